@@ -1,0 +1,1 @@
+bursar_library(bursar_core fmt::fmt)

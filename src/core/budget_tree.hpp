@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/units.hpp"
+
+namespace bursar {
+
+// A weight among siblings, or a percentage of the parent. Siblings with a share all use the same kind.
+struct Share {
+  static constexpr std::int64_t kOne = 1'000'000;
+
+  std::int64_t millionths = 0;  // 35 and 35% are both 35 * kOne.
+  bool percent = false;
+
+  bool operator==(const Share&) const = default;
+};
+
+// What a budget is given on one cluster.
+struct Grant {
+  Share share;
+  std::optional<int> max_gpus;  // Funded GPUs held at once, by the whole subtree.
+
+  bool operator==(const Grant&) const = default;
+};
+
+struct Budget {
+  BudgetId id{};
+  std::string path;
+  std::map<std::string, Grant, std::less<>> grants;  // By cluster; "" stands for every cluster not named.
+  std::vector<std::string> managers;
+  std::vector<std::string> members;
+  bool retired = false;  // Has no share and takes no jobs, but what it used still counts against its parents.
+
+  [[nodiscard]] Grant grant_on(std::string_view cluster) const;
+  bool operator==(const Budget&) const = default;
+};
+
+// Part of one cluster, moved from one budget to another on top of their shares.
+// A lender whose share has since shrunk lends what it still has.
+struct Loan {
+  BudgetId from{};
+  BudgetId to{};
+  std::string cluster;  // "" for every cluster.
+  Fraction amount = 0;
+
+  bool operator==(const Loan&) const = default;
+};
+
+struct BudgetFault {
+  std::string path;  // The budget to look at, so that a file's reader can name the line.
+  std::string message;
+};
+
+// A budget's part of a whole cluster.
+struct Portion {
+  Fraction whole = 0;  // With its children.
+  Fraction own = 0;    // For the jobs that name it: all of a leaf's, and what a parent's percentages leave over.
+
+  bool operator==(const Portion&) const = default;
+};
+
+// A checked, immutable tree. To change it, edit a copy of budgets() and make another.
+class BudgetTree {
+ public:
+  // Refuses bad paths, duplicates, missing parents, mixed kinds of share and percentages over 100.
+  static std::expected<BudgetTree, BudgetFault> make(std::vector<Budget> budgets, std::vector<Loan> loans = {});
+
+  // Parents before their children, siblings by name. Retired budgets are included.
+  [[nodiscard]] const std::vector<Budget>& budgets() const { return budgets_; }
+  [[nodiscard]] const std::vector<Loan>& loans() const { return loans_; }
+
+  [[nodiscard]] const Budget* find(BudgetId id) const;
+  [[nodiscard]] const Budget* find(std::string_view path) const;       // Never a retired one.
+  [[nodiscard]] const Budget* parent_of(BudgetId id) const;            // Null at the top.
+  [[nodiscard]] bool is_within(BudgetId id, BudgetId ancestor) const;  // True for the ancestor itself.
+
+  // In the order of budgets(), loans included.
+  [[nodiscard]] std::vector<Portion> portions(std::string_view cluster) const;
+
+  // A budget with no members inherits its parent's; with none above, anyone may spend it.
+  [[nodiscard]] bool may_spend(std::string_view person, BudgetId id) const;
+  // True for a manager of this budget or of one above it.
+  [[nodiscard]] bool manages(std::string_view person, BudgetId id) const;
+
+ private:
+  static constexpr std::size_t kTop = SIZE_MAX;
+
+  [[nodiscard]] std::optional<BudgetFault> link();
+  [[nodiscard]] std::optional<BudgetFault> check_shares(std::string_view cluster) const;
+  void apply(const Loan& loan, std::span<Portion> portions) const;
+  void resize(std::size_t index, Fraction change, std::span<Portion> portions) const;
+
+  std::vector<Budget> budgets_;
+  std::vector<Loan> loans_;
+  std::vector<std::size_t> parents_;
+  std::map<BudgetId, std::size_t> by_id_;
+  std::map<std::string, std::size_t, std::less<>> by_path_;
+};
+
+// "language/pretrain" for "language/pretrain/ana"; "" at the top.
+std::string_view parent_path(std::string_view path);
+
+}  // namespace bursar

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/reasons.hpp"
+#include "core/units.hpp"
+
+namespace bursar {
+
+// All that the policy knows of a job. How long it will take is not part of it.
+struct JobRequest {
+  JobId id{};
+  std::string person;
+  BudgetId budget{};
+  Time submitted;  // Its age, kept across runs and updates.
+
+  int nodes = 1;
+  Resources each{.gpus = 1};          // On each node.
+  std::string gpu_type;               // Empty for any. Case does not matter.
+  std::vector<std::string> clusters;  // Empty for any. A job stays on the first one that it runs on.
+  std::shared_ptr<const std::vector<std::string>> allowed_nodes;  // Null for any.
+
+  Duration min_runtime{};  // Zero makes it free.
+  Duration grace{};
+  Duration restart{};  // The work that resuming costs it.
+  int priority = 0;    // Higher goes first, among its owner's jobs in its budget.
+  bool first = false;  // Put ahead of colleagues' jobs by a manager.
+  bool resume = true;  // Requeued after a preemption.
+  int past_runs = 0;
+
+  [[nodiscard]] int gpus() const { return nodes * each.gpus; }
+};
+
+struct Stop {
+  Time at;
+  StopReason reason;
+
+  bool operator==(const Stop&) const = default;
+};
+
+// One stay of a job on its nodes. It is charged `rate` × (end − start), unless refunded.
+struct Run {
+  JobId job{};
+  int number = 1;
+  std::string cluster;
+  BudgetId budget{};
+  std::string person;
+  std::vector<std::string> nodes;
+  int gpus = 0;        // On all nodes.
+  MilliGpus rate = 0;  // By the dominant resource; zero for a free run.
+  bool funded = false;
+  bool debug_lane = false;
+
+  Time start;            // When it was decided, until `started`; then when it really began.
+  bool started = false;  // A run that ends without having started is not charged.
+  Time protected_until;
+  std::optional<Stop> stop;
+  std::optional<Time> end;
+  bool refunded = false;
+
+  [[nodiscard]] Charge charge(Time now) const { return refunded ? 0 : rate * (end.value_or(now) - start).count(); }
+  bool operator==(const Run&) const = default;
+};
+
+// A promise that a waiting job starts on these nodes by this time.
+struct Booking {
+  JobId job{};
+  Time made;
+  Time start_by;
+  std::vector<std::string> nodes;  // Empty when a node's failure ended the booking and no other could be made.
+  BookingCause cause = BookingCause::booked;
+
+  bool operator==(const Booking&) const = default;
+};
+
+}  // namespace bursar

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/budget_tree.hpp"
+#include "core/job.hpp"
+#include "core/units.hpp"
+
+namespace bursar {
+
+// From `time` on, a budget has this part of a cluster.
+struct ShareStep {
+  Time time;
+  std::string cluster;
+  BudgetId budget{};
+  Portion portion;
+};
+
+// From `time` on, a cluster has this capacity. GPUs that a run still holds on a draining node are in service.
+struct CapacityStep {
+  Time time;
+  std::string cluster;
+  int gpus = 0;
+  int out_of_service = 0;
+  int held_by_others = 0;
+  MilliGpus in_service = 0;  // Weighted by rate: what shares are shares of.
+};
+
+// What was decided since the last plan. The caller stores it, then acts on it.
+struct Plan {
+  std::vector<Run> starts;
+  std::vector<Run> stops;         // To be signalled now. Their room is theirs until Scheduler::ended.
+  std::vector<Booking> bookings;  // Each replaces the job's last. A job's start, update or withdrawal ends it.
+  std::vector<ShareStep> shares;
+  std::vector<CapacityStep> capacity;
+  Time next_pass = kNever;  // When to pass again if nothing else happens.
+};
+
+// What a stored past gives back to a new Scheduler, each list in order of time.
+// For steps: those inside the window, and for each cluster or budget the last one before it.
+struct History {
+  std::vector<ShareStep> shares;
+  std::vector<CapacityStep> capacity;
+  std::vector<Run> runs;  // Those that ended inside the window.
+};
+
+}  // namespace bursar

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/units.hpp"
+
+namespace bursar {
+
+enum class WaitCause : std::uint8_t {
+  next_pass,       // No pass has looked at it yet.
+  clearing,        // Its room is held for it while the last runs there stop.
+  booked,          // It has a booking.
+  protected_runs,  // The room that it needs is held by runs inside their minimum runtime, or booked.
+  outranked,       // Runs past their protection hold the room, and it may not stop them.
+  not_covered,     // A large job that its budget's window has no room for yet.
+  saving_up,       // Its budget is saving up: for this job, or for the one in WaitReason::job.
+  never_covered,   // It asks for more than a whole window's allotment: it runs when its turn and room coincide.
+  max_gpus,        // Its budget, or one above, holds as many GPUs as it may.
+  no_idle_gpus,    // A free job takes only idle GPUs.
+  no_nodes,        // Too few of the nodes that could hold it are in service.
+};
+
+struct WaitReason {
+  WaitCause cause = WaitCause::next_pass;
+  std::optional<JobId> job;   // saving_up: the job saved for.
+  std::optional<Time> until;  // clearing, booked: when it starts at the latest.
+
+  bool operator==(const WaitReason&) const = default;
+};
+
+enum class StopCause : std::uint8_t {
+  // Preemptions. The job is requeued unless it said --no-resume.
+  funded_job,  // It was free, and a funded job needed the room.
+  debug_job,
+  booking,
+  drain,
+  priority,      // Its owner's job of higher priority.
+  put_first,     // A job that its budget's manager put first.
+  lighter_user,  // A job of a colleague who has used much less.
+  owed_budget,
+  lower_standing,
+  saving_up,  // Its budget gave way, to save up for a large job.
+  idle,       // It left its GPUs unused.
+  // These may come inside the minimum runtime. The first three requeue like a preemption.
+  node_failed,
+  administrator,
+  start_failed,  // The engine could not start the whole job, and took it back.
+  cancelled,
+  time_limit,
+};
+
+// Two budgets as they stood when they were compared: where their paths part.
+struct Comparison {
+  BudgetId stopped{};
+  double stopped_standing = 0;
+  BudgetId favoured{};
+  double favoured_standing = 0;
+
+  bool operator==(const Comparison&) const = default;
+};
+
+struct StopReason {
+  StopCause cause = StopCause::cancelled;
+  std::optional<JobId> for_job;
+  std::optional<Comparison> standings;
+  std::string note;  // drain, node_failed: the node. administrator, start_failed: the reason given.
+
+  bool operator==(const StopReason&) const = default;
+};
+
+enum class BookingCause : std::uint8_t {
+  booked,
+  earlier,      // Room came free sooner.
+  node_failed,  // One of its nodes left service, so it was booked again.
+  clearing,     // The job's victims have been chosen, and their room is held for it.
+};
+
+[[nodiscard]] constexpr bool is_preemption(StopCause cause) { return cause <= StopCause::idle; }
+[[nodiscard]] constexpr bool requeues(StopCause cause) { return cause <= StopCause::start_failed; }
+
+// The names are the enumerators' own. They are stored, and part of the API.
+std::string_view name_of(WaitCause cause);
+std::string_view name_of(StopCause cause);
+std::string_view name_of(BookingCause cause);
+std::optional<StopCause> stop_cause_named(std::string_view name);
+std::optional<BookingCause> booking_cause_named(std::string_view name);
+
+}  // namespace bursar

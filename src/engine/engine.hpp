@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/events.hpp"
+#include "engine/orders.hpp"
+
+namespace bursar {
+
+// May be called from any thread. The events of one call are applied together, before the next pass.
+using EngineSink = std::function<void(std::vector<EngineEvent>)>;
+
+// Executes decisions on one cluster. Every order returns at once: slow work runs on the engine's own threads, and is
+// retried there until it succeeds or no longer applies. Repeating an order is harmless.
+class Engine {
+ public:
+  Engine() = default;
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  virtual ~Engine() = default;  // Joins its threads and leaves running jobs running.
+
+  // Reports every node, what became of each known job, every job that is not known, and then Synced.
+  // The server then repeats the launch of each run that has not started, and the stop of each that is stopping.
+  virtual void start(std::vector<KnownJob> known, EngineSink sink) = 0;
+
+  virtual void launch(LaunchOrder order) = 0;
+  virtual void stop(StopOrder order) = 0;
+
+  // The run's end is stored, so the engine may drop what it kept in order to report it.
+  virtual void forget(const JobRef& /*job*/, int /*run*/) {}
+
+  // The rest is for engines that keep a queue of their own, where every job has a handle.
+  [[nodiscard]] virtual bool has_own_queue() const { return false; }
+  // Creates a job from `bursar submit` in that queue. Answered by JobSeen with `id` set, or by JobGone.
+  virtual void enqueue(EnqueueOrder /*order*/) {}
+  // Ends a waiting job there: it was cancelled in bursar, or refused.
+  virtual void discard(const JobRef& /*job*/, std::string /*reason*/) {}
+  // Shows a waiting job's owner a sentence, in the engine's own tools.
+  virtual void tell(const JobRef& /*job*/, Notice /*notice*/) {}
+  // Mirrors a drain that began in bursar; an empty reason lifts it.
+  virtual void set_drain(const std::string& /*node*/, std::optional<std::string> /*reason*/) {}
+
+  // Blocks, so it is called off the scheduling thread. Reads only what the job's owner could read.
+  virtual std::expected<LogChunk, std::string> read_log(const LogQuery& query) = 0;
+};
+
+}  // namespace bursar

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/node.hpp"
+#include "core/units.hpp"
+
+namespace bursar {
+
+// Engines say how long ago a thing happened, never when: only the server's clock is free of steps.
+
+// A node exists, or has changed. The server fills in the cluster.
+struct NodeSeen {
+  NodeSpec node;
+  Service service = Service::up;  // By the engine's own state, leaving out drains that bursar mirrored there.
+  std::string reason;
+  Resources held_by_others;
+};
+
+struct NodeGone {
+  std::string node;
+};
+
+// A job waits in the engine's own queue, or has changed there. For a new handle the server makes a job.
+struct JobSeen {
+  std::string handle;
+  std::optional<JobId> id;  // Set for a job that Engine::enqueue created.
+  std::string name;
+  std::string person;
+  std::optional<uid_t> uid;
+  std::string budget;         // A path or a unique last name; empty for the default.
+  std::string budget_within;  // If set: the only subtree that it may spend, whatever the members, and its default.
+  Duration age{};
+
+  int nodes = 1;
+  Resources each;
+  std::string gpu_type;
+  std::shared_ptr<const std::vector<std::string>> allowed_nodes;  // Null for any.
+  std::optional<Duration> min_runtime;
+  std::optional<Duration> grace;
+  std::optional<Duration> time_limit;
+  int priority = 0;
+  bool resume = true;
+
+  std::string held;     // Why it may not start yet (a dependency, a hold); empty when it may.
+  std::string refusal;  // Why the engine cannot run it at all; the server records that and discards it.
+};
+
+// A job left the engine's queue while it had no run.
+struct JobGone {
+  std::string handle;
+  std::optional<JobId> id;  // Set when Engine::enqueue failed.
+  std::string reason;
+};
+
+// Someone else started a waiting job: in shadow mode, or while the cluster was handed back.
+struct JobStartedOutside {
+  std::string handle;
+  std::vector<std::string> nodes;
+  Duration ago{};
+};
+
+// The whole job is really running.
+struct RunStarted {
+  JobId job{};
+  int run = 1;
+  Duration ago{};
+  std::vector<std::vector<int>> devices;  // The GPU indices on each node, where the engine knows them.
+};
+
+enum class RunEnding : std::uint8_t {
+  exited,        // By itself, before any stop reached it.
+  stopped,       // After a StopOrder, whatever its exit code.
+  cancelled,     // By its owner, in the engine's own tools.
+  time_limit,    // By the engine's own limit.
+  node_failed,   // Lost with its node, or requeued by the engine: it waits again.
+  start_failed,  // Never whole, and taken back: it waits again.
+};
+
+// Every process of the run is gone, and its GPUs are free. For a run that began with JobStartedOutside the engine
+// knows only the handle: if that is set, it names the job, and its current run is meant.
+struct RunEnded {
+  JobId job{};
+  int run = 1;
+  std::string handle;
+  Duration ago{};
+  RunEnding ending = RunEnding::exited;
+  std::optional<int> exit_code;  // 128 + N after signal N.
+  std::string note;
+};
+
+// A run outlived its kill on these nodes. RunEnded follows if it ever goes.
+struct RunStuck {
+  JobId job{};
+  int run = 1;
+  std::vector<std::string> nodes;
+};
+
+// The first full report is complete: scheduling may begin.
+struct Synced {};
+
+// For `bursar status`.
+struct EngineCondition {
+  std::string trouble;             // Empty when all is well.
+  std::vector<std::string> notes;  // Standing facts, such as "the GPUs are logical".
+};
+
+using EngineEvent = std::variant<NodeSeen, NodeGone, JobSeen, JobGone, JobStartedOutside, RunStarted, RunEnded,
+                                 RunStuck, Synced, EngineCondition>;
+
+}  // namespace bursar

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/job.hpp"
+
+namespace bursar {
+
+struct JobRef {
+  JobId id{};
+  std::string handle;  // The engine's own name for the job; empty on the local engine.
+};
+
+// What a job from `bursar submit` runs, and as whom.
+struct Program {
+  std::string person;
+  uid_t uid = 0;
+  gid_t gid = 0;
+  std::string name;
+  std::vector<std::string> command;  // With a script, its arguments.
+  std::string script;                // Its text as submitted; empty for a plain command.
+  std::string directory;
+  std::vector<std::string> environment;  // NAME=value
+  std::string output;                    // A file for standard output beside the log, patterns already expanded.
+  std::string error;                     // The same for standard error.
+  std::string image;                     // Kubernetes only.
+  std::string kube_namespace;            // Kubernetes only.
+  bool terminal = false;                 // Runs on a pseudo-terminal that can be attached to.
+  int signal = 15;                       // The stop signal.
+};
+
+struct EnqueueOrder {
+  JobRequest request;
+  std::string budget;
+  Program program;
+  std::optional<Duration> time_limit;
+};
+
+struct LaunchOrder {
+  JobRef job;
+  int run = 1;
+  std::vector<std::string> nodes;
+  Resources each;
+  Duration min_runtime{};
+  Duration grace{};
+  std::optional<Program> program;  // Empty for a job that was submitted to the engine.
+};
+
+struct StopOrder {
+  JobRef job;
+  int run = 1;
+  Duration grace{};  // From the first such order, even across a restart.
+  bool requeue = false;
+  std::string reason;  // A sentence for the job's owner.
+};
+
+struct Notice {
+  std::string kind;  // "waiting", "booked" or "note".
+  std::string text;
+};
+
+// A live job as the store has it, for reconciling.
+struct KnownJob {
+  JobRef job;
+  std::optional<LaunchOrder> run;  // Its run, if it has one that has not ended.
+};
+
+struct LogQuery {
+  JobRef job;
+  uid_t uid = 0;
+  gid_t gid = 0;
+  std::uint64_t offset = 0;
+  std::size_t limit = std::size_t{1} << 20;
+};
+
+struct LogChunk {
+  std::string bytes;
+  std::uint64_t next_offset = 0;
+};
+
+}  // namespace bursar

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/budget_tree.hpp"
+#include "core/job.hpp"
+#include "core/node.hpp"
+
+namespace bursar {
+
+// A scenario starts at Time{}.
+struct ScenarioJob {
+  std::string name;
+  JobRequest request;  // Its id is its place in Scenario::jobs.
+  Duration duration{};
+  std::optional<Duration> give_up;
+  std::optional<Duration> recorded_wait;  // In an imported history: how long it really waited.
+};
+
+enum class FaultKind : std::uint8_t { drain, crash };
+
+struct Fault {
+  std::string node;
+  Time time;
+  FaultKind kind = FaultKind::drain;
+  Duration repair{};
+};
+
+struct Scenario {
+  std::vector<NodeSpec> nodes;
+  BudgetTree budgets;
+  std::vector<ScenarioJob> jobs;  // In any order.
+  std::vector<Fault> faults;      // In any order.
+};
+
+}  // namespace bursar

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/settings.hpp"
+#include "sim/scenario.hpp"
+
+namespace bursar {
+
+enum class Outcome : std::uint8_t { completed, preempted, crashed, running };
+std::string_view name_of(Outcome outcome);
+
+struct ScheduledRun {
+  JobId job{};
+  Time start;
+  Time stop;  // When it was signalled, else `end`.
+  Time end;
+  Outcome outcome = Outcome::running;
+  bool funded = false;
+  MilliGpus rate = 0;
+  std::vector<std::uint32_t> nodes;  // Places in Scenario::nodes.
+};
+
+struct RefusedJob {
+  JobId job{};
+  std::string reason;
+};
+
+struct Schedule {
+  Time until;
+  std::vector<ScheduledRun> runs;  // In order of start.
+  std::vector<Booking> bookings;   // Each time that one was made or moved.
+  std::vector<RefusedJob> refused;
+};
+
+// Called now and then with the time reached.
+using Progress = std::function<void(Time)>;
+
+// Drives the core through a scenario. Limits in `settings` that the scenario's jobs exceed refuse those jobs.
+Schedule simulate(const Scenario& scenario, const Settings& settings, Time until, const Progress& progress = {});
+
+}  // namespace bursar
