@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/settings.hpp"
+#include "sim/scenario.hpp"
+#include "sim/scores.hpp"
+#include "sim/simulate.hpp"
+
+namespace bursar {
+
+// The simulator's report.html: one self-contained file, with the policies side by side.
+// Its size does not grow with the scenario: long series are averaged, and the timeline shows a sample.
+class ReportPage {
+ public:
+  // `scenario` must outlive the page. `title` names it for the reader.
+  ReportPage(const Scenario& scenario, std::string title, Time warmup, Time until);
+
+  // Keeps only a digest, so the caller may drop each schedule before it simulates the next.
+  void add(Policy policy, const Schedule& schedule, const Scores& scores);
+
+  [[nodiscard]] std::string html() const;
+
+ private:
+  const Scenario* scenario_;
+  std::string title_;
+  Time warmup_;
+  Time until_;
+  std::vector<std::string> policies_;  // Each as JSON.
+};
+
+}  // namespace bursar
