@@ -1,0 +1,179 @@
+#include "net/web_client.hpp"
+
+#include <curl/curl.h>
+
+#include <algorithm>
+#include <array>
+#include <exception>
+#include <new>
+#include <utility>
+
+namespace bursar {
+
+template <auto Release>
+struct CurlDeleter {
+  void operator()(auto* handle) const { Release(handle); }
+};
+
+template <typename Handle, auto Release>
+using CurlOwned = std::unique_ptr<Handle, CurlDeleter<Release>>;
+
+namespace {
+
+constexpr long kConnectSeconds = 10;
+constexpr long kKeepAliveSeconds = 15;  // So that a silent stream notices a peer that has vanished.
+constexpr int kPollMilliseconds = 1000;
+
+// What one exchange has received so far.
+struct Exchange {
+  CURL* easy;
+  const WebRequest& request;
+  WebReply reply;
+  bool declined = false;
+  bool too_large = false;
+  std::exception_ptr thrown;
+  std::array<char, CURL_ERROR_SIZE> error{};
+
+  void read_status() {
+    long status = 0;
+    curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
+    reply.status = static_cast<int>(status);
+  }
+
+  bool take(std::string_view bytes) {
+    read_status();
+    if (request.on_data && reply.ok()) {
+      declined = !request.on_data(bytes);
+      return !declined;
+    }
+    too_large = reply.body.size() + bytes.size() > request.max_reply_bytes;
+    if (!too_large) reply.body += bytes;
+    return !too_large;
+  }
+};
+
+std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t size, void* context) {
+  auto& exchange = *static_cast<Exchange*>(context);
+  try {
+    return exchange.take({bytes, size}) ? size : 0;
+  } catch (...) {  // It must not unwind through libcurl.
+    exchange.thrown = std::current_exception();
+    return 0;
+  }
+}
+
+void set_pem(CURL* easy, CURLoption option, std::string& pem) {
+  if (pem.empty()) return;
+  curl_blob blob{.data = pem.data(), .len = pem.size(), .flags = CURL_BLOB_NOCOPY};
+  curl_easy_setopt(easy, option, &blob);
+}
+
+void set_connection(CURL* easy, TlsTrust& trust) {
+  curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+  curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(easy, CURLOPT_USERAGENT, "bursar");
+  curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
+  curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+  curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, kKeepAliveSeconds);
+  curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, kKeepAliveSeconds);
+  // With one request at a time HTTP/2 gains nothing, and an abandoned stream would leave its connection in doubt.
+  curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_1_1);
+  if (!trust.authority.empty()) {
+    curl_easy_setopt(easy, CURLOPT_CAINFO, nullptr);
+    curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
+  }
+  set_pem(easy, CURLOPT_CAINFO_BLOB, trust.authority);
+  set_pem(easy, CURLOPT_SSLCERT_BLOB, trust.certificate);
+  set_pem(easy, CURLOPT_SSLKEY_BLOB, trust.key);
+}
+
+void set_exchange(Exchange& exchange, curl_slist* headers) {
+  CURL* easy = exchange.easy;
+  const WebRequest& request = exchange.request;
+  curl_easy_setopt(easy, CURLOPT_URL, request.url.c_str());
+  curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
+  curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout.count()));
+  curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, exchange.error.data());
+  curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, &receive);
+  curl_easy_setopt(easy, CURLOPT_WRITEDATA, &exchange);
+  if (!request.body.empty() || request.method == "POST") {
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
+  }
+}
+
+// Unlike curl_easy_perform, this can be woken the moment that a stop is asked for.
+CURLcode perform(CURLM* multi, CURL* easy, const std::stop_token& stop) {
+  const std::stop_callback wake{stop, [multi] { curl_multi_wakeup(multi); }};
+  curl_multi_add_handle(multi, easy);
+  int running = 0;
+  while (!stop.stop_requested() && curl_multi_perform(multi, &running) == CURLM_OK && running > 0) {
+    curl_multi_poll(multi, nullptr, 0, kPollMilliseconds, nullptr);
+  }
+  int queued = 0;
+  const CURLMsg* done = curl_multi_info_read(multi, &queued);
+  const CURLcode result = done != nullptr ? done->data.result : CURLE_ABORTED_BY_CALLBACK;
+  curl_multi_remove_handle(multi, easy);
+  return result;
+}
+
+std::expected<WebReply, std::string> outcome(Exchange& exchange, CURLcode result) {
+  if (exchange.thrown) std::rethrow_exception(exchange.thrown);
+  if (exchange.too_large) {
+    return std::unexpected("the reply is over " + std::to_string(exchange.request.max_reply_bytes) + " bytes");
+  }
+  if (result == CURLE_ABORTED_BY_CALLBACK) return std::unexpected("the request was cancelled");
+  if (result != CURLE_OK && !exchange.declined) {
+    return std::unexpected(exchange.error.front() != '\0' ? exchange.error.data() : curl_easy_strerror(result));
+  }
+  exchange.read_status();
+  curl_off_t seconds = 0;
+  curl_easy_getinfo(exchange.easy, CURLINFO_RETRY_AFTER, &seconds);
+  if (seconds > 0) exchange.reply.retry_after = std::chrono::seconds{seconds};
+  return std::move(exchange.reply);
+}
+
+bool breaks_line(const std::string& text) { return text.find_first_of("\r\n") != std::string::npos; }
+
+}  // namespace
+
+struct WebClient::Session {
+  TlsTrust trust;
+  CurlOwned<CURLM, curl_multi_cleanup> multi{curl_multi_init()};
+  CurlOwned<CURL, curl_easy_cleanup> easy{curl_easy_init()};
+};
+
+WebClient::WebClient(TlsTrust trust) {
+  static const CURLcode kStarted = curl_global_init(CURL_GLOBAL_DEFAULT);
+  session_ = std::make_unique<Session>(Session{.trust = std::move(trust)});
+  if (kStarted != CURLE_OK || !session_->multi || !session_->easy) throw std::bad_alloc{};
+}
+
+WebClient::WebClient(WebClient&& other) noexcept = default;
+WebClient& WebClient::operator=(WebClient&& other) noexcept = default;
+WebClient::~WebClient() = default;
+
+std::expected<WebReply, std::string> WebClient::send(const WebRequest& request) {
+  if (std::ranges::any_of(request.headers, breaks_line)) return std::unexpected("a header contains a line break");
+  const CurlOwned<curl_slist, curl_slist_free_all> headers{curl_slist_append(nullptr, "Expect:")};
+  for (const std::string& header : request.headers) curl_slist_append(headers.get(), header.c_str());
+
+  CURL* easy = session_->easy.get();
+  Exchange exchange{.easy = easy, .request = request};
+  set_connection(easy, session_->trust);
+  set_exchange(exchange, headers.get());
+  const CURLcode result = perform(session_->multi.get(), easy, request.stop);
+  // The options point into this frame, so they go with it. Open connections stay.
+  const CurlOwned<CURL, curl_easy_reset> options{easy};
+  return outcome(exchange, result);
+}
+
+std::string url_escape(std::string_view text) {
+  if (text.empty()) return {};  // libcurl takes a length of zero to mean "find the terminator".
+  const CurlOwned<char, curl_free> escaped{curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size()))};
+  if (!escaped) throw std::bad_alloc{};
+  return escaped.get();
+}
+
+}  // namespace bursar
