@@ -1,0 +1,67 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <exception>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "server/http/response.hpp"
+#include "server/http/stream.hpp"
+
+namespace bursar {
+
+// The way back to one request's caller. Copy it to any thread and answer when ready: the first answer counts.
+// If the last copy goes without an answer, the caller gets 503.
+class Reply {
+ public:
+  // The transport's end.
+  class Sink {
+   public:
+    Sink() = default;
+    Sink(const Sink&) = delete;
+    Sink& operator=(const Sink&) = delete;
+    virtual ~Sink() = default;
+
+    virtual void send(Response response) = 0;
+    virtual std::shared_ptr<Stream> stream(Response head) = 0;
+    virtual std::shared_ptr<Stream> upgrade(std::string protocol) = 0;
+    [[nodiscard]] virtual bool abandoned() const = 0;
+  };
+
+  explicit Reply(std::shared_ptr<Sink> sink) : sink_{std::move(sink)} {}
+
+  void send(Response response) const { sink_->send(std::move(response)); }
+  void json(const boost::json::value& body, HttpStatus status = HttpStatus::ok) const {
+    send(json_response(body, status));
+  }
+  void fail(const std::exception_ptr& error) const { send(problem_response(error)); }
+
+  // Runs `work`, and answers with a problem if it throws.
+  template <typename Work>
+  void guard(const Work& work) const {
+    try {
+      work();
+    } catch (...) {
+      fail(std::current_exception());
+    }
+  }
+
+  // Answers 200 now, and sends the body in chunks.
+  [[nodiscard]] std::shared_ptr<Stream> stream(std::string content_type, NamedValues headers = {}) const {
+    return sink_->stream({.content_type = std::move(content_type), .headers = std::move(headers)});
+  }
+
+  // Answers 101, after which raw bytes flow both ways.
+  [[nodiscard]] std::shared_ptr<Stream> upgrade(std::string protocol) const {
+    return sink_->upgrade(std::move(protocol));
+  }
+
+  // Whether the caller has hung up, so that a long wait on their behalf can be dropped.
+  [[nodiscard]] bool abandoned() const { return sink_->abandoned(); }
+
+ private:
+  std::shared_ptr<Sink> sink_;
+};
+
+}  // namespace bursar
