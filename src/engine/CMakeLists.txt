@@ -1,0 +1,2 @@
+# Each engine is a library of its own.
+bursar_add_subdirectories(${CMAKE_CURRENT_SOURCE_DIR})

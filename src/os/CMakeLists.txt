@@ -1,0 +1,1 @@
+bursar_library(bursar_os fmt::fmt Threads::Threads)

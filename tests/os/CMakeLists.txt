@@ -1,0 +1,1 @@
+bursar_test(os_test bursar_os)
