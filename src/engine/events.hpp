@@ -65,6 +65,7 @@ struct JobStartedOutside {
   std::string handle;
   std::vector<std::string> nodes;
   Duration ago{};
+  std::string log_location;  // As in RunStarted.
 };
 
 // The whole job is really running.
@@ -73,6 +74,7 @@ struct RunStarted {
   int run = 1;
   Duration ago{};
   std::vector<std::vector<int>> devices;  // The GPU indices on each node, where the engine knows them.
+  std::string log_location;               // If set, kept with the job for LogQuery: engines forget ended jobs.
 };
 
 enum class RunEnding : std::uint8_t {

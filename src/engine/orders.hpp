@@ -74,6 +74,7 @@ struct LogQuery {
   JobRef job;
   uid_t uid = 0;
   gid_t gid = 0;
+  std::string log_location;  // The last that the engine reported for the job.
   std::uint64_t offset = 0;
   std::size_t limit = std::size_t{1} << 20;
 };
