@@ -1,0 +1,85 @@
+#include "cli/client/tls.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <openssl/ssl.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+
+#include "cli/client/connection.hpp"
+#include "formats/mistake.hpp"
+
+namespace bursar {
+namespace {
+
+void* openssl_symbol(const char* name) {
+  static void* const kLibrary = dlopen(fmt::format("libssl.so.{}", OPENSSL_SHLIB_VERSION).c_str(), RTLD_LAZY);
+  void* const symbol = kLibrary == nullptr ? nullptr : dlsym(kLibrary, name);
+  if (symbol == nullptr) throw std::runtime_error("https needs OpenSSL's libssl: install it");
+  return symbol;
+}
+
+// The function of that name, with the type that OpenSSL's header gives it.
+#define BURSAR_OPENSSL(function) reinterpret_cast<decltype(&(function))>(openssl_symbol(#function))
+
+SSL* new_verifying_session(const std::string& ca_file) {
+  const std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> context{
+      BURSAR_OPENSSL(SSL_CTX_new)(BURSAR_OPENSSL(TLS_client_method)()), BURSAR_OPENSSL(SSL_CTX_free)};
+  if (!context) throw std::runtime_error("OpenSSL could not start");
+  if (ca_file.empty()) {
+    BURSAR_OPENSSL(SSL_CTX_set_default_verify_paths)(context.get());
+  } else if (BURSAR_OPENSSL(SSL_CTX_load_verify_file)(context.get(), ca_file.c_str()) != 1) {
+    throw Mistake(fmt::format("cannot read certificates from {}: name a PEM file", ca_file));
+  }
+  BURSAR_OPENSSL(SSL_CTX_set_verify)(context.get(), SSL_VERIFY_PEER, nullptr);
+  BURSAR_OPENSSL(SSL_CTX_set_options)(context.get(), SSL_OP_IGNORE_UNEXPECTED_EOF);  // HTTP has its own lengths.
+  BURSAR_OPENSSL(SSL_CTX_ctrl)(context.get(), SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, nullptr);
+  return BURSAR_OPENSSL(SSL_new)(context.get());
+}
+
+}  // namespace
+
+TlsSession::TlsSession(int socket, const Endpoint& endpoint)
+    : session_{new_verifying_session(endpoint.ca_file), BURSAR_OPENSSL(SSL_free)} {
+  (void)std::signal(SIGPIPE, SIG_IGN);  // OpenSSL writes without MSG_NOSIGNAL.
+  SSL* const session = session_.get();
+  std::string host = endpoint.host;
+  if (session == nullptr || BURSAR_OPENSSL(SSL_set1_host)(session, host.c_str()) != 1) {
+    throw std::runtime_error("OpenSSL could not start");
+  }
+  BURSAR_OPENSSL(SSL_ctrl)(session, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, host.data());
+  BURSAR_OPENSSL(SSL_set_fd)(session, socket);
+  if (BURSAR_OPENSSL(SSL_connect)(session) == 1) return;
+
+  if (const auto verdict = BURSAR_OPENSSL(SSL_get_verify_result)(session); verdict != X509_V_OK) {
+    throw Mistake(
+        fmt::format("the certificate of {} is not trusted ({}): check the address, or name its authority "
+                    "with --ca-file",
+                    endpoint.address, BURSAR_OPENSSL(X509_verify_cert_error_string)(verdict)));
+  }
+  throw Unreachable(fmt::format("{} did not answer in TLS: check that it serves https", endpoint.address));
+}
+
+ssize_t TlsSession::read(std::span<char> bytes) {
+  return outcome(BURSAR_OPENSSL(SSL_read)(session_.get(), bytes.data(), static_cast<int>(bytes.size())));
+}
+
+ssize_t TlsSession::write(std::string_view bytes) {
+  const auto count = static_cast<int>(std::min<std::size_t>(bytes.size(), SSL3_RT_MAX_PLAIN_LENGTH));
+  const ssize_t sent = outcome(BURSAR_OPENSSL(SSL_write)(session_.get(), bytes.data(), count));
+  if (sent == 0) errno = EPIPE;
+  return sent == 0 ? -1 : sent;
+}
+
+ssize_t TlsSession::outcome(int result) const {
+  if (result > 0) return result;
+  const int system_error = errno;
+  const int error = BURSAR_OPENSSL(SSL_get_error)(session_.get(), result);
+  if (error == SSL_ERROR_ZERO_RETURN) return 0;
+  errno = error == SSL_ERROR_SSL ? EPROTO : system_error;
+  return -1;
+}
+
+}  // namespace bursar

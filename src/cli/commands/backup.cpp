@@ -1,0 +1,7 @@
+#include "cli/commands/commands.hpp"
+
+namespace bursar {
+
+Command backup_command() { return {.name = "backup", .summary = "Not written yet"}; }
+
+}  // namespace bursar

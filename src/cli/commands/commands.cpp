@@ -1,0 +1,35 @@
+#include "cli/commands/commands.hpp"
+
+#include <initializer_list>
+#include <utility>
+
+namespace bursar {
+namespace {
+
+Command make_command_tree() {
+  Command root{
+      .name = "bursar",
+      .summary = "A GPU scheduler that delivers budgets of time",
+      .details = "`bursar COMMAND --help` describes a command, with examples.",
+      .examples = {"bursar demo", "bursar submit --gpus 4 --min-runtime 2h -- python train.py", "bursar why 17"},
+  };
+  const auto add = [&root](std::string_view group, std::initializer_list<Command (*)()> declarations) {
+    for (const auto declare : declarations) root.subcommands.emplace_back(declare()).group = group;
+  };
+  add("Jobs", {shell_command, attach_command});
+  add("Budgets", {budget_command, report_command, dashboard_command});
+  add("Running a cluster", {serve_command, nodes_command, drain_command, undrain_command, token_command, doctor_command,
+                            hand_back_command, backup_command, verify_command});
+  add("Trying it", {simulate_command, import_command});
+  add("This program", {version_command});
+  return root;
+}
+
+}  // namespace
+
+const Command& command_tree() {
+  static const Command kTree = make_command_tree();
+  return kTree;
+}
+
+}  // namespace bursar

@@ -1,0 +1,25 @@
+#include <map>
+#include <string_view>
+
+#include "cli/commands/commands.hpp"
+#include "cli/framework/program.hpp"
+#include "cli/heavy/heavy.hpp"
+
+namespace bursar {
+namespace {
+
+int run_heavy_command(const Arguments& arguments) {
+  static const std::map<std::string_view, CommandFunction> kFunctions{
+      {"serve", run_serve},   {"backup", run_backup}, {"verify", run_verify},       {"simulate", run_simulate},
+      {"import", run_import}, {"doctor", run_doctor}, {"hand-back", run_hand_back},
+  };
+  const std::string_view path = arguments.command;
+  return kFunctions.at(path.substr(0, path.find(' ')))(arguments);
+}
+
+}  // namespace
+}  // namespace bursar
+
+int main(int argc, char** argv) {
+  return bursar::run_program(bursar::command_tree(), {argv, static_cast<std::size_t>(argc)}, bursar::run_heavy_command);
+}
