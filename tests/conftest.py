@@ -1,0 +1,71 @@
+"""Fixtures for every pytest suite. BURSAR_BUILD names the folder of the programs under test (default: build)."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import REPOSITORY, Sandbox, Server, User  # noqa: E402
+from harness.sandbox import public_folder  # noqa: E402
+from harness.users import unix_user  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def programs() -> Iterator[Path]:
+    """The built programs, copied to where every user can run them: the checkout may be closed to others."""
+    build = Path(os.environ.get("BURSAR_BUILD", REPOSITORY / "build"))
+    assert (build / "bursar").exists(), f"{build}/bursar is not built: run scripts/test"
+    folder = public_folder()
+    for name in ("bursar", "bursar-server", "bursar-supervisor"):
+        if (build / name).exists():
+            shutil.copyfile(build / name, folder / name)
+            (folder / name).chmod(0o755)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def sandbox(programs: Path) -> Iterator[Sandbox]:
+    made = Sandbox(programs)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def serve(sandbox: Sandbox) -> Iterator[Callable[..., Server]]:
+    """Starts a server with Server's arguments. A failed test shows each server's log."""
+    servers: list[Server] = []
+
+    def start(*flags: object, **options: Any) -> Server:
+        servers.append(Server(sandbox, *flags, **options))
+        return servers[-1].start()
+
+    yield start
+    for each in servers:
+        print(f"--- the log of {each.address} ---\n{each.log()}")
+
+
+@pytest.fixture
+def server(serve: Callable[..., Server]) -> Server:
+    """One node of eight logical GPUs, with no configuration."""
+    return serve()
+
+
+@pytest.fixture(scope="session")
+def ana() -> User:
+    return unix_user("ana")
+
+
+@pytest.fixture(scope="session")
+def ben() -> User:
+    return unix_user("ben")
+
+
+@pytest.fixture(scope="session")
+def cleo() -> User:
+    return unix_user("cleo")
