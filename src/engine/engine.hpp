@@ -44,6 +44,8 @@ class Engine {
   virtual void tell(const JobRef& /*job*/, Notice /*notice*/) {}
   // Mirrors a drain that began in bursar; an empty reason lifts it.
   virtual void set_drain(const std::string& /*node*/, std::optional<std::string> /*reason*/) {}
+  // An operator asks to lift a drain that began in the engine. NodeSeen follows if that works.
+  virtual void resume(const std::string& /*node*/) {}
 
   // Blocks, so it is called off the scheduling thread. Reads only what the job's owner could read.
   virtual std::expected<LogChunk, std::string> read_log(const LogQuery& query) = 0;

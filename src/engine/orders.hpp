@@ -68,6 +68,7 @@ struct Notice {
 struct KnownJob {
   JobRef job;
   std::optional<LaunchOrder> run;  // Its run, if it has one that has not ended.
+  bool started = false;            // The store has that run's RunStarted, so its launch will not be repeated.
 };
 
 struct LogQuery {
