@@ -1,6 +1,8 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
+#include <string_view>
 
 namespace bursar {
 
@@ -10,5 +12,15 @@ class Mistake : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+// Calls `read`, and puts the flag, field or line in front of its Mistake: about("--grace", [&] { ... }).
+template <typename Read>
+decltype(auto) about(std::string_view subject, const Read& read) {
+  try {
+    return read();
+  } catch (const Mistake& mistake) {
+    throw Mistake(std::string{subject} + ": " + mistake.what());
+  }
+}
 
 }  // namespace bursar

@@ -1,0 +1,156 @@
+#include "formats/json.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/json/parser.hpp>
+#include <charconv>
+#include <cmath>
+
+#include "formats/text.hpp"
+#include "formats/times.hpp"
+
+namespace bursar {
+namespace {
+
+template <typename Number, typename... Format>
+void append_number(std::string& text, Number number, Format... format) {
+  std::array<char, 400> digits;  // NOLINT(*-member-init): filled below. The longest double has 326 characters.
+  text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number, format...).ptr);
+}
+
+void append_escaped(std::string& text, std::string_view string) {
+  const auto needs_escape = [](unsigned char letter) { return letter < ' ' || letter == '"' || letter == '\\'; };
+  while (true) {
+    const auto* special = std::ranges::find_if(string, needs_escape);
+    text.append(string.begin(), special);
+    if (special == string.end()) return;
+    if (*special == '\n') {
+      text += "\\n";
+    } else if (*special == '"' || *special == '\\') {
+      text += {'\\', *special};
+    } else {
+      text += fmt::format("\\u{:04x}", int{*special});
+    }
+    string = {special + 1, string.end()};
+  }
+}
+
+class JsonPrinter {
+ public:
+  JsonPrinter(std::string& text, bool pretty) : text_(&text), pretty_(pretty) {}
+
+  // NOLINTBEGIN(misc-no-recursion): values nest, and parse_json bounds how deeply.
+  void print(const json::value& value) {
+    switch (value.kind()) {
+      case json::kind::object:
+        return print_all(value.get_object(), '{', '}');
+      case json::kind::array:
+        return print_all(value.get_array(), '[', ']');
+      case json::kind::string:
+        return append_json_string(*text_, value.get_string());
+      case json::kind::int64:
+        return append_number(*text_, value.get_int64());
+      case json::kind::uint64:
+        return append_number(*text_, value.get_uint64());
+      case json::kind::bool_:
+        *text_ += value.get_bool() ? "true" : "false";
+        return;
+      default:
+        if (value.is_double() && std::isfinite(value.get_double())) {
+          return append_number(*text_, value.get_double(), std::chars_format::fixed);
+        }
+        *text_ += "null";
+    }
+  }
+
+ private:
+  void print(const json::key_value_pair& field) {
+    append_json_string(*text_, field.key());
+    *text_ += pretty_ ? ": " : ":";
+    print(field.value());
+  }
+
+  template <typename Items>
+  void print_all(const Items& items, char open, char close) {
+    *text_ += open;
+    ++depth_;
+    for (const auto& item : items) {
+      if (&item != items.begin()) *text_ += ',';
+      new_line();
+      print(item);
+    }
+    --depth_;
+    if (!items.empty()) new_line();
+    *text_ += close;
+  }
+  // NOLINTEND(misc-no-recursion)
+
+  void new_line() {
+    if (pretty_) text_->append("\n").append(2 * depth_, ' ');
+  }
+
+  std::string* text_;
+  bool pretty_;
+  std::size_t depth_ = 0;
+};
+
+json::value whole_or_decimal(std::int64_t amount, std::int64_t unit) {
+  if (amount % unit == 0) return amount / unit;
+  return static_cast<double>(amount) / static_cast<double>(unit);
+}
+
+}  // namespace
+
+json::value parse_json(std::string_view text, std::size_t deepest) {
+  if (text.starts_with("\uFEFF")) text.remove_prefix(3);
+  json::parse_options options;
+  options.max_depth = deepest;
+  json::parser parser{{}, options};
+  json::error_code error;
+  const std::size_t read = parser.write(text.data(), text.size(), error);
+  if (error == json::error::too_deep) {
+    throw Mistake(fmt::format("the JSON nests more than {} levels deep; flatten it", deepest));
+  }
+  if (error) throw Mistake(fmt::format("this is not valid JSON ({} at byte {}); correct it", error.message(), read));
+  return parser.release();
+}
+
+std::string to_text(const json::value& value) {
+  std::string text;
+  append_json(text, value);
+  return text;
+}
+
+std::string to_pretty_text(const json::value& value) {
+  std::string text;
+  JsonPrinter{text, true}.print(value);
+  return text;
+}
+
+void append_json(std::string& text, const json::value& value) { JsonPrinter{text, false}.print(value); }
+
+void append_json_string(std::string& text, std::string_view string) {
+  text += '"';
+  if (is_valid_utf8(string)) {
+    append_escaped(text, string);
+  } else {
+    append_escaped(text, valid_utf8(string));
+  }
+  text += '"';
+}
+
+json::value json_time(Time time) { return time >= kNever ? json::value(nullptr) : json::value(format_time(time)); }
+
+json::value json_time(std::optional<Time> time) { return json_time(time.value_or(kNever)); }
+
+json::value json_seconds(Duration duration) { return whole_or_decimal(duration.count(), 1000); }
+
+json::value json_seconds(std::optional<Duration> duration) {
+  return duration ? json_seconds(*duration) : json::value(nullptr);
+}
+
+json::value json_gpu_seconds(Charge charge) { return whole_or_decimal(charge, kGpuSecond); }
+
+}  // namespace bursar

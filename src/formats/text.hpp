@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace bursar {
+
+constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+constexpr bool is_letter(char letter) { return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z'); }
+bool all_digits(std::string_view text);  // False for no text.
+
+// Without the white space around it, no-break and zero-width spaces included.
+std::string_view trimmed(std::string_view text);
+std::string lowercase(std::string_view text);  // ASCII only, whatever the locale.
+bool same_ignoring_case(std::string_view left, std::string_view right);
+
+// Every piece between separators, empty ones too.
+std::vector<std::string_view> split(std::string_view text, char separator);
+// The trimmed, non-empty pieces between any of `separators`.
+std::vector<std::string> split_list(std::string_view text, std::string_view separators = ",; \t\r\n");
+
+bool is_valid_utf8(std::string_view text);
+std::string valid_utf8(std::string_view text);  // Each stray byte becomes U+FFFD.
+void append_utf8(std::string& text, char32_t code_point);
+
+// One line that cannot move the cursor, set a colour or reorder what follows: controls are spelled out, as \n or \x1b.
+std::string terminal_safe(std::string_view text);
+std::size_t display_width(std::string_view text);  // In terminal columns.
+
+// A person's text for a message: terminal-safe, in single quotes, and cut if it is long.
+std::string in_quotes(std::string_view text);
+
+// "; did you mean 'window'?" if one of `known` is a slip of the fingers away, else "".
+std::string did_you_mean(std::string_view text, std::span<const std::string> known);
+
+std::string counted(std::size_t count, std::string_view noun);  // "1 job", "23,859 jobs".
+std::string with_thousands(long long number);                   // "23,859".
+
+}  // namespace bursar
