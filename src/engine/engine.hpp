@@ -39,7 +39,7 @@ class Engine {
   // Creates a job from `bursar submit` in that queue. Answered by JobSeen with `id` set, or by JobGone.
   virtual void enqueue(EnqueueOrder /*order*/) {}
   // Ends a waiting job there: it was cancelled in bursar, or refused.
-  virtual void discard(const JobRef& /*job*/, std::string /*reason*/) {}
+  virtual void discard(const JobRef& /*job*/, std::string /*reason*/, Discard /*why*/) {}
   // Shows a waiting job's owner a sentence, in the engine's own tools.
   virtual void tell(const JobRef& /*job*/, Notice /*notice*/) {}
   // Mirrors a drain that began in bursar; an empty reason lifts it.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/job.hpp"
+#include "core/reasons.hpp"
 
 namespace bursar {
 
@@ -39,6 +40,7 @@ struct EnqueueOrder {
   std::string budget;
   Program program;
   std::optional<Duration> time_limit;
+  bool administrator = false;  // Its owner is one, so the engine need not ask what they may do there.
 };
 
 struct LaunchOrder {
@@ -57,7 +59,10 @@ struct StopOrder {
   Duration grace{};  // From the first such order, even across a restart.
   bool requeue = false;
   std::string reason;  // A sentence for the job's owner.
+  StopCause cause = StopCause::cancelled;
 };
+
+enum class Discard : std::uint8_t { cancelled, refused };
 
 struct Notice {
   std::string kind;  // "waiting", "booked" or "note".
@@ -78,6 +83,8 @@ struct LogQuery {
   std::string log_location;  // The last that the engine reported for the job.
   std::uint64_t offset = 0;
   std::size_t limit = std::size_t{1} << 20;
+  std::string person;  // Who asks.
+  bool administrator = false;
 };
 
 struct LogChunk {
