@@ -1,0 +1,9 @@
+#pragma once
+
+namespace bursar {
+
+class Server;
+
+void install_access(Server& server);
+
+}  // namespace bursar

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/budget_tree.hpp"
+
+namespace bursar {
+
+class Control;
+class Server;
+
+// Its `load` observer gives the Scheduler the stored tree, seeding an empty store from `serve --budgets`.
+// It is installed first, so that every other feature finds the tree there.
+void install_budgets(Server& server);
+
+struct BudgetWish {
+  std::string person;
+  std::string budget;  // A path or a unique last name; empty for the person's default.
+  std::string within;  // If set: the only subtree that may be spent, whatever its members, and the default.
+  // The job runs whatever bursar says, as in shadow mode, so it is never refused. An unknown name becomes a new
+  // budget if none are configured; otherwise the job goes to the person's default, or to one made for such jobs.
+  bool observed = false;
+};
+
+struct BudgetChoice {
+  BudgetId budget{};
+  std::optional<BudgetTree> grown_tree;  // Set if the budget does not exist yet.
+};
+
+// Changes nothing. Throws Mistake for an unknown or ambiguous budget, and a 403 Problem for one that the person may
+// not spend.
+BudgetChoice choose_budget(const Control& control, const BudgetWish& wish);
+
+// Stores the grown tree and gives it to the Scheduler, once the person's first job is sure to be accepted.
+void open_personal_budget(Control& control, const std::string& person, BudgetTree grown_tree);
+
+}  // namespace bursar

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/events.hpp"
+#include "server/jobs/job.hpp"
+
+namespace bursar {
+
+class Control;
+
+template <typename... Arguments>
+class Hook {
+ public:
+  void add(std::function<void(Arguments...)> observer) { observers_.push_back(std::move(observer)); }
+  void operator()(Arguments... arguments) const {
+    for (const auto& observer : observers_) observer(arguments...);
+  }
+
+ private:
+  std::vector<std::function<void(Arguments...)>> observers_;
+};
+
+// Features add to these while they are installed. Those given a Control run on the control thread.
+struct Observers {
+  // Inside a transaction. `load` runs at start, on becoming leader and after a failed commit: it must replace all
+  // that the feature keeps in memory by what the store has. The Scheduler then has its budgets and nodes but no jobs,
+  // and `node_seen` follows for each node.
+  Hook<Control&> load;
+  Hook<Control&, const JobEvent&> job;
+  Hook<Control&, const NodeSeen&> node_seen;  // After set_node and set_held_by_others. Never sets the service.
+  Hook<Control&, const NodeGone&> node_gone;  // After remove_node.
+  Hook<Control&, const RunStuck&> run_stuck;  // After Scheduler::stuck.
+  Hook<Control&> reconfigured;                // After SIGHUP has replaced every Setting.
+
+  // Before a submission is accepted: throws to refuse it.
+  Hook<const Control&, const Job&, const Program&> vet;
+  // When one job is shown: may add sentences for its owner.
+  Hook<const Control&, const Job&, std::vector<std::string>&> warn;
+  // For `bursar status`: may add sentences about what needs an operator.
+  Hook<const Control&, std::vector<std::string>&> alert;
+
+  Hook<const Control&> committed;         // After each commit that changed something.
+  Hook<std::chrono::nanoseconds> passed;  // How long each pass took.
+
+  // On the main thread: open sockets and start threads; close and join them.
+  Hook<> serving;
+  Hook<> stopping;
+};
+
+}  // namespace bursar

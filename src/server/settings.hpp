@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/settings.hpp"
+#include "formats/yaml.hpp"
+#include "server/options.hpp"
+
+namespace bursar {
+
+struct ClusterSettings {
+  std::string name;
+  std::string engine;
+  YamlSection options;  // For the engine's factory to read.
+};
+
+struct JobLimits {
+  int max_array_size = 10'000;
+  int max_jobs_per_person = 100'000;  // Queued and running.
+  int max_retries = 100;
+};
+
+// The parts of the configuration that belong to no feature, with the flags applied.
+struct ServerSettings {
+  std::filesystem::path state;
+  std::string database;
+  bool shadow = false;
+  std::vector<ClusterSettings> clusters;
+
+  // A reload changes only these, and not the window.
+  Settings policy;
+  Duration restart = std::chrono::minutes{1};  // The work that resuming is taken to cost a job.
+  JobLimits limits;
+};
+
+ServerSettings read_server_settings(const YamlSection& root, const ServeOptions& flags);
+
+}  // namespace bursar

@@ -1,0 +1,9 @@
+#include "server/terminal/terminal.hpp"
+
+#include "server/server.hpp"
+
+namespace bursar {
+
+void install_terminal(Server& /*server*/) {}
+
+}  // namespace bursar

@@ -1,0 +1,47 @@
+#include "store/database.hpp"
+
+namespace bursar {
+
+std::int64_t Database::execute(std::string_view sql, std::span<const SqlValue> parameters) {
+  note_write();
+  return run(sql, parameters, {});
+}
+
+void Database::define(std::string_view script) {
+  note_write();
+  run_script(script);
+}
+
+void Database::note_write() {
+  ++writes_;
+  if (writing_) return;
+  begin_writing();
+  writing_ = true;
+}
+
+void Database::commit() {
+  if (!writing_) return;
+  run_script("COMMIT");
+  writing_ = false;
+}
+
+void Database::rollback() noexcept {
+  writing_ = false;
+  try {
+    run_script("ROLLBACK");
+  } catch (const StoreError&) {  // NOLINT(bugprone-empty-catch): the failure itself has ended the transaction.
+  }
+}
+
+void Database::snapshot(const std::function<void()>& read) {
+  begin_reading();
+  try {
+    read();
+  } catch (...) {
+    rollback();
+    throw;
+  }
+  rollback();
+}
+
+}  // namespace bursar

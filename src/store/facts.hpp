@@ -1,0 +1,31 @@
+#pragma once
+
+// Single named values, such as the store's format.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "store/database.hpp"
+
+namespace bursar {
+
+inline void save_fact(Database& db, std::string_view name, std::string_view value) {
+  db.execute("INSERT INTO facts (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+             {name, value});
+}
+
+inline void save_fact(Database& db, std::string_view name, std::int64_t value) {
+  save_fact(db, name, std::to_string(value));
+}
+
+inline std::optional<std::string> fact(Database& db, std::string_view name) {
+  return db.scalar<std::string>("SELECT value FROM facts WHERE name = ?", {name});
+}
+
+inline std::optional<std::int64_t> integer_fact(Database& db, std::string_view name) {
+  return db.scalar<std::int64_t>("SELECT value FROM facts WHERE name = ?", {name});
+}
+
+}  // namespace bursar

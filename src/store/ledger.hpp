@@ -1,0 +1,47 @@
+#pragma once
+
+// The tables from which every account is worked out: runs, shares and capacity.
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/job.hpp"
+#include "core/plan.hpp"
+#include "store/database.hpp"
+
+namespace bursar {
+
+// A run, with what its engine said of it.
+struct RunRecord : Run {
+  std::string ending;  // The name of its RunEnding; empty until it ends.
+  std::optional<int> exit_code;
+  std::string note;
+  std::vector<std::vector<int>> devices;  // The GPU indices on each node, where the engine knows them.
+
+  bool operator==(const RunRecord&) const = default;
+};
+
+using RunVisitor = std::function<void(RunRecord)>;
+
+void save_run(Database& db, const RunRecord& run);
+std::vector<RunRecord> runs_of(Database& db, JobId job);
+std::vector<RunRecord> unended_runs(Database& db);
+// Each run that overlaps the period: those that have ended in order of their ends, then the rest.
+void for_each_run(Database& db, Time from, Time to, const RunVisitor& visit);
+
+void save_step(Database& db, const ShareStep& step);
+void save_step(Database& db, const CapacityStep& step);
+// In order of time: the steps inside the period, and for each cluster or budget the one in force at `from`.
+std::vector<ShareStep> share_steps(Database& db, Time from, Time to);
+std::vector<CapacityStep> capacity_steps(Database& db, Time from, Time to);
+
+// What a Scheduler whose window begins at `from` is restored from.
+History load_history(Database& db, Time from);
+
+void save_booking(Database& db, const Booking& booking);
+void drop_booking(Database& db, JobId job);
+std::vector<Booking> load_bookings(Database& db);
+
+}  // namespace bursar

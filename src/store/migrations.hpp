@@ -1,0 +1,16 @@
+#pragma once
+
+#include "store/database.hpp"
+
+namespace bursar {
+
+// The format that this build writes: the number of its last migration.
+int newest_format();
+
+// Zero for an empty database. Throws Mistake for a store that a newer bursar wrote.
+int stored_format(Database& db);
+
+// Brings the store to the given format in one transaction, and commits it.
+void migrate(Database& db, int format = newest_format());
+
+}  // namespace bursar

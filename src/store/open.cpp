@@ -1,0 +1,33 @@
+#include "store/open.hpp"
+
+#include "formats/mistake.hpp"
+
+namespace bursar {
+
+StoreAddress StoreAddress::of(std::string_view database, const std::filesystem::path& state) {
+  if (database.empty()) return {.file = state / "bursar.db"};
+  if (database.starts_with("postgres://") || database.starts_with("postgresql://")) {
+    return {.postgres_url = std::string{database}};
+  }
+  for (const std::string_view scheme : {"sqlite://", "sqlite:"}) {
+    if (database.starts_with(scheme) && database.size() > scheme.size()) {
+      return {.file = std::filesystem::absolute(database.substr(scheme.size()))};
+    }
+  }
+  throw Mistake{"the database must be given as postgres://USER@HOST/NAME or sqlite:PATH"};
+}
+
+std::string StoreAddress::describe() const {
+  if (!is_postgres()) return file.string();
+  // A password may stand before the host or among the options.
+  std::string_view rest = postgres_url;
+  rest.remove_prefix(rest.find("://") + 3);
+  if (const std::size_t at = rest.rfind('@'); at != std::string_view::npos) rest.remove_prefix(at + 1);
+  return "postgres://" + std::string{rest.substr(0, rest.find('?'))};
+}
+
+std::unique_ptr<Database> open_database(const StoreAddress& address, StoreAccess access) {
+  return address.is_postgres() ? open_postgres(address.postgres_url, access) : open_sqlite(address.file, access);
+}
+
+}  // namespace bursar
