@@ -1,0 +1,1 @@
+# The server's configuration. docs/kubernetes.md and docs/operators.md list the settings.

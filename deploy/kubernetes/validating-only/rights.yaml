@@ -1,0 +1,50 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: bursar-control}
+rules:
+# To place and to stop.
+- {apiGroups: [""], resources: [pods], verbs: [patch, delete]}
+- {apiGroups: [batch], resources: [jobs], verbs: [patch, delete]}
+- {apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+# Only for `bursar submit` and `bursar logs`, which first ask whether the person has the same right.
+- {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+- {apiGroups: [batch], resources: [jobs], verbs: [create]}
+- {apiGroups: [""], resources: [services], verbs: [create]}
+- {apiGroups: [""], resources: [pods/log], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: bursar-control}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: bursar-control}
+subjects: [{kind: ServiceAccount, name: bursar, namespace: bursar}]
+---
+# RBAC cannot select namespaces by label, so this narrows the rights above to the managed ones.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: bursar-confined}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: ["", batch], apiVersions: [v1], operations: [CREATE, UPDATE, DELETE],
+       resources: [pods, services, jobs, jobs/status]}
+  matchConditions:
+  - name: by-bursar
+    expression: request.userInfo.username == 'system:serviceaccount:bursar:bursar'
+  validations:
+  # A run that outlives its namespace's label must still be stoppable.
+  - expression: >-
+      (has(namespaceObject.metadata.labels) && 'bursar/managed' in namespaceObject.metadata.labels &&
+       namespaceObject.metadata.labels['bursar/managed'] == 'true') ||
+      (oldObject != null && oldObject.metadata.?annotations[?'bursar/run'].hasValue())
+    message: bursar acts only in namespaces labelled bursar/managed=true
+  - expression: >-
+      request.resource.resource != 'services' ||
+      (object.metadata.name == 'bursar-ranks' && dyn(object.spec).?clusterIP.orValue('') == 'None')
+    message: the only Service that bursar creates is the headless bursar-ranks
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: bursar-confined}
+spec: {policyName: bursar-confined, validationActions: [Deny]}
