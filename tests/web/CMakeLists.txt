@@ -1,0 +1,1 @@
+bursar_test(web_tests bursar_web)

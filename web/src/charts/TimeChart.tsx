@@ -1,0 +1,147 @@
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import uPlot from "uplot";
+import { type Calendar, moment, tickLabels, ticks } from "../text/calendar";
+import { decimal } from "../text/format";
+import { Facts, Swatch, Tooltip } from "../ui/parts";
+import { type Size, useSize } from "../ui/size";
+import { useStore } from "../ui/store";
+import { rem, theme, token } from "../ui/theme";
+
+export interface Series {
+  name: string;
+  colour: string;
+  /** Areas are stacked, the first at the bottom. */
+  shape: "area" | "faint area" | "line" | "dashed";
+  values: number[];
+}
+
+interface Props {
+  label: string;
+  calendar: Calendar;
+  times: number[];
+  series: Series[];
+  /** In rem. */
+  height: number;
+  /** The top of the scale, for charts that are compared with each other. */
+  ceiling?: number;
+}
+
+type Look = Omit<Series, "values">;
+
+const isArea = ({ shape }: Look) => shape.endsWith("area");
+
+function stacked(times: number[], series: Series[]): uPlot.AlignedData {
+  let floor = times.map(() => 0);
+  const levels = series.map((one) =>
+    isArea(one) ? (floor = floor.map((level, index) => level + (one.values[index] ?? 0))) : one.values,
+  );
+  return [times, ...levels];
+}
+
+function plotSeries(look: Look): uPlot.Series {
+  const colour = token(look.colour);
+  const points = { show: false };
+  if (isArea(look)) return { points, width: 0, fill: colour + (look.shape === "area" ? "e6" : "47") };
+  return { points, width: 1.75, stroke: colour, dash: look.shape === "dashed" ? [6, 4] : [] };
+}
+
+function plotOptions(looks: Look[], calendar: Calendar, size: Size, ceiling = 0): uPlot.Options {
+  const unit = rem();
+  const axis = { font: `${0.85 * unit}px ${token("text")}`, stroke: token("muted"), ticks: { show: false } };
+  const areas = looks.flatMap((look, index) => (isArea(look) ? [index + 1] : []));
+  return {
+    ...size,
+    padding: [unit / 2, 2 * unit, 0, 0],
+    legend: { show: false },
+    cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
+    scales: { x: { time: false }, y: { range: (_plot, _min, max) => [0, 1.05 * Math.max(max, ceiling) || 1] } },
+    series: [{}, ...looks.map(plotSeries)],
+    bands: areas.slice(1).map((upper, index) => ({ series: [upper, areas[index] ?? 0] })),
+    axes: [
+      {
+        ...axis,
+        size: 2 * unit,
+        grid: { show: false },
+        splits: (_plot, _axis, from, to) => ticks(calendar, from, to, size.width / (7 * unit)),
+        values: (_plot, times) => tickLabels(calendar, times),
+      },
+      {
+        ...axis,
+        size: 3.6 * unit,
+        space: 2.6 * unit,
+        grid: { stroke: token("line"), width: 1 },
+        values: (_plot, values) => values.map((value) => decimal(value, 2)),
+      },
+    ],
+  };
+}
+
+/** GPUs over time. The arrow keys read out its values. */
+export function TimeChart({ label, calendar, times, series, height, ceiling }: Props) {
+  const holder = useRef<HTMLDivElement>(null);
+  const size = useSize(holder);
+  const currentTheme = useStore(theme);
+  const [plot, setPlot] = useState<uPlot>();
+  const [cursor, setCursor] = useState<number>();
+  const data = useMemo(() => stacked(times, series), [times, series]);
+  const looks = JSON.stringify(series, ["name", "colour", "shape"]); // New values alone need no new plot.
+
+  useLayoutEffect(() => {
+    if (!holder.current || size.width === 0) return;
+    const shown = JSON.parse(looks) as Look[];
+    const options = plotOptions(shown, calendar, size, ceiling);
+    options.hooks = { setCursor: [(moved) => setCursor(moved.cursor.idx ?? undefined)] };
+    const made = new uPlot(options, [[], ...shown.map(() => [])], holder.current);
+    setPlot(made);
+    return () => made.destroy();
+  }, [looks, calendar, size, ceiling, currentTheme]);
+
+  useLayoutEffect(() => plot?.setData(data), [plot, data]);
+
+  const onKeyDown = (event: KeyboardEvent) => {
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    const time = step && times[cursor === undefined ? times.length - 1 : cursor + step];
+    if (!step || time === undefined) return;
+    event.preventDefault();
+    plot?.setCursor({ left: plot.valToPos(time, "x"), top: 0 });
+  };
+  const onBlur = () => plot?.setCursor({ left: -10, top: -10 });
+
+  const time = cursor === undefined ? undefined : times[cursor];
+  return (
+    <figure class="chart">
+      <div
+        class="plot"
+        style={{ height: `${height}rem` }}
+        role="group"
+        aria-label={label}
+        tabIndex={0}
+        {...{ onKeyDown, onBlur }}
+      >
+        <div ref={holder} style={{ height: "100%" }} />
+        <div aria-live="polite">
+          {plot && cursor !== undefined && time !== undefined && (
+            <Tooltip x={plot.over.offsetLeft + plot.valToPos(time, "x")} y={0} within={size}>
+              <strong>{moment(calendar, time)}</strong>
+              <Facts facts={series.map((one) => [<Name look={one} />, decimal(one.values[cursor] ?? 0, 1)])} />
+            </Tooltip>
+          )}
+        </div>
+      </div>
+      <figcaption class="legend">
+        {series.map((one) => (
+          <Name look={one} />
+        ))}
+      </figcaption>
+    </figure>
+  );
+}
+
+function Name({ look }: { look: Look }) {
+  return (
+    <span>
+      <Swatch colour={look.colour} shape={look.shape} />
+      {look.name}
+    </span>
+  );
+}

@@ -1,0 +1,44 @@
+// Few colours can be told apart, so a budget takes the colour of its group: the deepest level of the tree that fits.
+
+const COLOURS = 8;
+export const OTHER = "series-other";
+
+export function seriesColour(index: number): string {
+  return index >= 0 && index < COLOURS ? `series-${index + 1}` : OTHER;
+}
+
+export function isWithin(path: string, ancestor: string): boolean {
+  return ancestor === "" || path === ancestor || path.startsWith(`${ancestor}/`);
+}
+
+export function depthOf(path: string): number {
+  return path === "" ? 0 : path.split("/").length;
+}
+
+export function parentOf(path: string): string {
+  return path.slice(0, Math.max(0, path.lastIndexOf("/")));
+}
+
+export interface Palette {
+  groups: { path: string; colour: string }[];
+  colourOf: (path: string) => string;
+}
+
+/** Colours for the budgets within `focus`. All others are grey. */
+export function paletteFor(paths: Iterable<string>, focus = ""): Palette {
+  const inside = [...new Set(paths)].filter((path) => isWithin(path, focus));
+  const cut = (path: string, depth: number) => path.split("/").slice(0, depth).join("/");
+  const groupsAt = (depth: number) => {
+    const groups = [...new Set(inside.map((path) => cut(path, depth)))];
+    const parents = new Set(groups.map(parentOf));
+    return groups.filter((group) => !parents.has(group)).sort();
+  };
+
+  const deepest = inside.reduce((most, path) => Math.max(most, depthOf(path)), 0);
+  let depth = depthOf(focus) + 1;
+  while (depth < deepest && groupsAt(depth + 1).length <= COLOURS) depth++;
+
+  const groups = groupsAt(depth).map((path, index) => ({ path, colour: seriesColour(index) }));
+  const colours = new Map(groups.map(({ path, colour }) => [path, colour]));
+  return { groups, colourOf: (path) => colours.get(cut(path, depth)) ?? OTHER };
+}

@@ -1,0 +1,28 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { localCalendar, scenarioCalendar, tickLabels, ticks } from "../src/text/calendar";
+import { DAY, duration, gpuTime, HOUR, percent, seconds } from "../src/text/format";
+
+test("a duration has its two largest units, and rounding carries", () => {
+  const written = [0, 59.6, 90, 1799, 3599, 2 * HOUR - 10, 26.5 * HOUR, 3 * DAY - 60].map(duration);
+  assert.deepEqual(written, ["0 s", "1 min", "1 min 30 s", "30 min", "1 h", "2 h", "26 h 30 min", "3 d"]);
+});
+
+test("a shortfall never reads as 100%", () => {
+  assert.deepEqual([percent(0.99996), percent(0.996, 0), percent(1), percent(0.5)], ["99.9%", "99%", "100%", "50.0%"]);
+});
+
+test("GPU time is in the unit that suits its size", () => {
+  assert.deepEqual([30, 600, 5400, 12345 * HOUR].map(gpuTime), ["30 GPU-s", "10 GPU-min", "1.5 GPU-h", "12,345 GPU-h"]);
+});
+
+test("ticks fall on round times, and midnight is named for its day", () => {
+  const times = ticks(scenarioCalendar, 0.7 * DAY, 1.4 * DAY, 5);
+  assert.deepEqual(tickLabels(scenarioCalendar, times), ["18:00", "day 1", "06:00"]);
+});
+
+test("ticks stay on midnight across the end of summer time", () => {
+  process.env.TZ = "Europe/Berlin";
+  const times = ticks(localCalendar, seconds("2026-10-23T12:00:00Z"), seconds("2026-10-26T12:00:00Z"), 5);
+  assert.deepEqual(tickLabels(localCalendar, times), ["Sat 24 Oct", "Sun 25 Oct", "Mon 26 Oct"]);
+});

@@ -1,0 +1,44 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { layOut } from "../src/timeline/layout";
+import type { Run } from "../src/timeline/model";
+import { confined, zoomed } from "../src/timeline/viewport";
+
+const NODES = ["n1", "n2", "n3"].map((name) => ({ name, gpus: 4 }));
+
+function run(job: string, gpusPerNode: number, start: number, end: number | null, rest: Partial<Run> = {}): Run {
+  const plain = { name: "", person: "ana", budget: "a", nodes: ["n1"], nodeCount: 1, funded: true, outcome: "" };
+  return { ...plain, job, gpusPerNode, start, end, protectedUntil: start, preempted: null, ...rest };
+}
+
+function placed(...runs: Run[]): string[] {
+  const layout = layOut({ nodes: NODES, runs, bookings: [], outages: [] });
+  return layout.runs.map(({ subject, row, rows }) => `${subject.job}: ${row}+${rows}`);
+}
+
+test("a run is drawn on the GPUs that the engine gave it", () => {
+  assert.deepEqual(placed(run("a", 3, 0, 9, { nodes: ["n2"], devices: [[3, 0, 2]] })), ["a: 4+1", "a: 6+2"]);
+});
+
+test("without that knowledge, runs take vacant rows, side by side where they can", () => {
+  const runs = [run("a", 1, 0, 5), run("b", 1, 1, null), run("c", 2, 6, 9), run("d", 1, 7, 9)];
+  assert.deepEqual(placed(...runs), ["a: 0+1", "b: 1+1", "c: 2+2", "d: 0+1"]);
+});
+
+test("a run that begins just before the last one has ended takes that one's rows", () => {
+  assert.equal(placed(run("a", 2, 0, null), run("b", 2, 1, 10.1), run("c", 2, 10, 20)).at(-1), "c: 2+2");
+});
+
+test("a gang on neighbouring nodes is one bar, and a node that is gone is left out", () => {
+  assert.deepEqual(placed(run("a", 4, 0, 9, { nodes: ["n3", "gone", "n2"] })), ["a: 4+8"]);
+});
+
+test("zooming keeps the point under the pointer in place, down to a limit", () => {
+  assert.deepEqual(zoomed({ from: 0, to: 100 }, 0.5, 0.2, 1), { from: 10, to: 60 });
+  assert.deepEqual(zoomed({ from: 0, to: 100 }, 0.001, 0.5, 10), { from: 45, to: 55 });
+});
+
+test("a view slides back inside its bounds", () => {
+  assert.deepEqual(confined({ from: 90, to: 120 }, { from: 0, to: 100 }), { from: 70, to: 100 });
+  assert.deepEqual(confined({ from: -50, to: 120 }, { from: 0, to: 100 }), { from: 0, to: 100 });
+});
