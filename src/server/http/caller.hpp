@@ -17,6 +17,7 @@ struct Caller {
   Proof proof = Proof::none;
   bool administrator = false;
   bool read_only = false;
+  std::string token_id;  // When the proof is a token.
 
   // The account that the caller's jobs run as. Absent when the person has none on this machine, and never root's for a
   // token or a proxy's header.

@@ -22,11 +22,14 @@ struct Peer {
   std::optional<gid_t> gid;
   std::string address;  // Known over TCP.
   bool encrypted = false;
+
+  [[nodiscard]] std::string name() const { return uid ? "uid " + std::to_string(*uid) : address; }
 };
 
 // A plain value: copy it into work that answers later. Accessors throw Mistake, which answers 400.
 struct Request {
   std::string method;
+  std::string target;                 // The path and query as they were sent.
   std::vector<std::string> segments;  // Of the path, decoded.
   NamedValues parameters;             // What the route's {placeholders} matched.
   NamedValues query_values;           // Decoded, in order.
@@ -48,5 +51,8 @@ struct Request {
   // Parses the body, which must be a JSON object. No body is an empty object.
   [[nodiscard]] boost::json::object json() const;
 };
+
+// Reads a whole number from a path or a query. The mistake names it.
+std::int64_t named_integer(std::string_view name, std::string_view text);
 
 }  // namespace bursar

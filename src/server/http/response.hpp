@@ -5,6 +5,7 @@
 #include <exception>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 #include "server/http/request.hpp"
 
@@ -53,6 +54,9 @@ class Problem : public std::runtime_error {
  private:
   HttpStatus status_;
 };
+
+// As in "Not Found".
+std::string_view status_phrase(HttpStatus status);
 
 Response json_response(const boost::json::value& body, HttpStatus status = HttpStatus::ok);
 Response text_response(std::string body, std::string content_type = "text/plain; charset=utf-8");

@@ -46,10 +46,13 @@ class Router {
 
   [[nodiscard]] const std::vector<Route>& routes() const { return routes_; }
 
+  [[nodiscard]] bool open_to_anyone(const Request& request) const;
+
   // Finds the route, checks `request.caller` against it, and runs its handler.
   void dispatch(Request request, const Reply& reply) const;
 
  private:
+  [[nodiscard]] const Route* find(const Request& request) const;
   void add(std::string_view method, std::string_view pattern, Allow allow, Handler handler);
 
   std::vector<Route> routes_;

@@ -17,7 +17,7 @@ class Stream {
   virtual ~Stream() = default;
 
   // Queues bytes and returns at once. False means "enough for now": wait for `on_drained` before writing more.
-  // A peer that stops reading, or falls megabytes behind, is disconnected.
+  // A peer that falls megabytes behind is disconnected.
   virtual bool write(std::string bytes) = 0;
 
   // Ends the answer once what is queued has been sent.

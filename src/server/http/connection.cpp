@@ -1,0 +1,237 @@
+#include "server/http/connection.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "server/http/connection_reply.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr std::size_t kReadAheadBytes = 64UZ * 1024;
+
+void append_header(std::string& head, std::string_view name, std::string_view value) {
+  head.append(name).append(": ");
+  std::ranges::replace_copy_if(value, std::back_inserter(head), [](unsigned char byte) { return byte < ' '; }, ' ');
+  head += "\r\n";
+}
+
+// All but the headers that frame the body, and the blank line.
+std::string response_head(const Response& response, bool keep_alive) {
+  std::string head =
+      fmt::format("HTTP/1.1 {} {}\r\n", std::to_underlying(response.status), status_phrase(response.status));
+  if (!response.content_type.empty()) append_header(head, "Content-Type", response.content_type);
+  for (const auto& [name, value] : response.headers) append_header(head, name, value);
+  if (std::ranges::count(response.headers, "Cache-Control", &NamedValues::value_type::first) == 0) {
+    head += "Cache-Control: no-store\r\n";
+  }
+  head += "X-Content-Type-Options: nosniff\r\n";
+  if (!keep_alive) head += "Connection: close\r\n";
+  return head;
+}
+
+}  // namespace
+
+Connection::Connection(const Host& host, std::unique_ptr<Wire> wire, Peer peer)
+    : host_{&host}, wire_{std::move(wire)}, peer_{std::move(peer)} {}
+
+void Connection::start() { await_request(host_->limits.slow_client); }
+
+void Connection::close() {
+  if (std::exchange(phase_, Phase::closed) == Phase::closed) return;
+  const auto alive = shared_from_this();
+  *gone_ = true;
+  wire_->close();
+  release_stream();
+  host_->closed(*this);
+}
+
+void Connection::check_deadline(Clock::time_point now) {
+  if (now < deadline_) return;
+  if (phase_ == Phase::reading && reader_ && reader_->began()) {
+    refuse(problem_response(HttpStatus::request_timeout, "the request took too long to arrive; send it at once"));
+  } else {
+    close();
+  }
+}
+
+void Connection::await_request(Duration patience) {
+  phase_ = Phase::reading;
+  deadline_ = Clock::now() + patience;
+  head_only_ = false;
+  reader_.emplace(host_->limits.body_bytes);
+  if (!received_.empty()) read_request();
+  read_more();
+}
+
+// A read stays pending even while a request is being answered: that is how a peer's leaving is noticed.
+void Connection::read_more() {
+  if (read_pending_ || *gone_ || received_.size() >= kReadAheadBytes) return;
+  read_pending_ = true;
+  wire_->read([self = shared_from_this()](std::string_view bytes) { self->received(bytes); });
+}
+
+void Connection::received(std::string_view bytes) {
+  read_pending_ = false;
+  if (phase_ == Phase::closed) return;
+  if (bytes.empty()) {
+    peer_finished();
+    return;
+  }
+  if (phase_ != Phase::lingering && phase_ != Phase::streaming) received_ += bytes;
+  if (phase_ == Phase::reading) read_request();
+  take_input();
+}
+
+// The peer may have closed only its own direction, so an answer that is on its way is still sent.
+void Connection::peer_finished() {
+  *gone_ = true;
+  if (phase_ == Phase::handling) {
+    deadline_ = Clock::now() + host_->limits.slow_client;
+  } else if (phase_ != Phase::answering) {
+    close();
+  }
+}
+
+void Connection::read_request() {
+  if (!reader_) return;
+  if (!reader_->began()) deadline_ = Clock::now() + host_->limits.slow_client;
+  std::optional<Request> request;
+  try {
+    request = reader_->read(received_);
+  } catch (...) {
+    refuse(problem_response(std::current_exception()));
+    return;
+  }
+  if (refusal_) {
+    refuse(*refusal_);
+  } else if (request) {
+    phase_ = Phase::handling;
+    deadline_ = Clock::time_point::max();
+    keep_alive_ = reader_->keep_alive();
+    chunked_ = !reader_->speaks_http_1_0();
+    head_only_ = request->method == "HEAD";
+    request->peer = peer_;
+    const Reply reply{std::make_shared<ConnectionSink>(weak_from_this(), host_->post, gone_)};
+    reply.guard([&] { host_->handle(std::move(*request), reply); });
+  } else if (reader_->take_expectation()) {
+    send("HTTP/1.1 100 Continue\r\n\r\n");
+  }
+}
+
+void Connection::refuse(const Response& problem) {
+  phase_ = Phase::handling;
+  keep_alive_ = false;
+  answer(problem);
+}
+
+void Connection::answer(const Response& response) {
+  if (phase_ != Phase::handling) return;
+  phase_ = Phase::answering;
+  deadline_ = Clock::now() + host_->limits.slow_client;
+  const bool has_body = response.status != HttpStatus::no_content && response.status != HttpStatus::not_modified;
+  queued_ += response_head(response, keep_alive_);
+  if (has_body) queued_ += fmt::format("Content-Length: {}\r\n", response.body.size());
+  queued_ += "\r\n";
+  send(has_body && !head_only_ ? std::string_view{response.body} : "");
+}
+
+void Connection::begin_stream(const Response& head, std::shared_ptr<ConnectionStream> stream) {
+  stream_ = std::move(stream);
+  phase_ = Phase::streaming;
+  keep_alive_ = false;
+  queued_ += response_head(head, keep_alive_);
+  if (chunked_) queued_ += "Transfer-Encoding: chunked\r\n";
+  send("X-Accel-Buffering: no\r\n\r\n");  // Or nginx would hold a live stream back.
+  if (head_only_) {
+    chunked_ = false;
+    end_stream();
+  }
+}
+
+void Connection::begin_upgrade(std::string_view protocol, std::shared_ptr<ConnectionStream> stream) {
+  stream_ = std::move(stream);
+  phase_ = Phase::upgraded;
+  keep_alive_ = false;
+  chunked_ = false;
+  send(fmt::format("HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: {}\r\n\r\n", protocol));
+}
+
+void Connection::write_stream(std::string_view bytes) {
+  if (phase_ != Phase::streaming && phase_ != Phase::upgraded) return;
+  if (queued_.size() > HttpLimits::kStreamBacklogBytes) {
+    close();
+    return;
+  }
+  if (chunked_) queued_ += fmt::format("{:x}\r\n", bytes.size());
+  queued_ += bytes;
+  send(chunked_ ? "\r\n" : "");
+}
+
+void Connection::end_stream() {
+  if (phase_ != Phase::streaming && phase_ != Phase::upgraded) return;
+  phase_ = Phase::answering;
+  send(chunked_ ? "0\r\n\r\n" : "");
+}
+
+void Connection::take_input() {
+  if (phase_ == Phase::upgraded && !received_.empty() && stream_->deliver(received_)) received_.clear();
+  read_more();
+}
+
+void Connection::send(std::string_view bytes) {
+  queued_ += bytes;
+  if (sending_.empty()) write_more();
+}
+
+void Connection::write_more() {
+  if (sent_ == sending_.size()) {
+    sending_ = std::exchange(queued_, {});
+    sent_ = 0;
+  }
+  if (sending_.empty()) {
+    sending_.shrink_to_fit();
+    all_sent();
+    return;
+  }
+  wire_->write(std::string_view{sending_}.substr(sent_),
+               [self = shared_from_this()](std::size_t count) { self->wrote(count); });
+}
+
+void Connection::wrote(std::size_t count) {
+  if (phase_ == Phase::closed) return;
+  if (count == 0) {
+    close();
+    return;
+  }
+  sent_ += count;
+  // A stream's reader may pause for as long as it likes, as a pager does: the backlog bounds what that costs.
+  if (phase_ == Phase::answering && !stream_) deadline_ = Clock::now() + host_->limits.slow_client;
+  write_more();
+}
+
+void Connection::all_sent() {
+  if (phase_ == Phase::streaming || phase_ == Phase::upgraded) {
+    stream_->drained();
+  } else if (phase_ == Phase::answering && *gone_) {
+    close();
+  } else if (phase_ == Phase::answering && keep_alive_) {
+    await_request(HttpLimits::kIdleTime);
+  } else if (phase_ == Phase::answering) {
+    phase_ = Phase::lingering;
+    deadline_ = Clock::now() + host_->limits.slow_client;
+    received_.clear();
+    wire_->finish_writing();
+    release_stream();
+    read_more();
+  }
+}
+
+void Connection::release_stream() {
+  if (const auto stream = std::exchange(stream_, nullptr)) stream->finish();
+}
+
+}  // namespace bursar

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "server/http/reply.hpp"
+#include "server/http/wire.hpp"
+
+namespace bursar {
+
+class Connection;
+
+// Carries a stream's calls from any thread to its connection.
+class ConnectionStream : public Stream, public std::enable_shared_from_this<ConnectionStream> {
+ public:
+  ConnectionStream(std::weak_ptr<Connection> connection, PostToHttpThread post);
+
+  bool write(std::string bytes) override;
+  void close() override;
+  [[nodiscard]] bool closed() const override { return closed_; }
+  void on_drained(std::function<void()> callback) override;
+  void on_closed(std::function<void()> callback) override;
+  void on_input(std::function<void(std::string_view)> callback) override;
+
+  // For the connection, on the HTTP thread.
+  void drained();
+  bool deliver(std::string_view input);  // False while nobody listens.
+  void finish();
+
+ private:
+  std::weak_ptr<Connection> connection_;
+  PostToHttpThread post_;
+  std::atomic<bool> closed_ = false;
+  std::atomic<std::size_t> backlog_ = 0;
+
+  // The HTTP thread's alone.
+  std::size_t handed_over_ = 0;
+  bool finished_ = false;
+  std::function<void()> on_drained_;
+  std::function<void()> on_closed_;
+  std::function<void(std::string_view)> on_input_;
+};
+
+// Carries one request's answer from any thread to its connection.
+class ConnectionSink : public Reply::Sink {
+ public:
+  ConnectionSink(std::weak_ptr<Connection> connection, PostToHttpThread post,
+                 std::shared_ptr<const std::atomic<bool>> gone);
+  ConnectionSink(const ConnectionSink&) = delete;
+  ConnectionSink& operator=(const ConnectionSink&) = delete;
+  ~ConnectionSink() override;
+
+  void send(Response response) final;
+  std::shared_ptr<Stream> stream(Response head) override;
+  std::shared_ptr<Stream> upgrade(std::string protocol) override;
+  [[nodiscard]] bool abandoned() const override { return *gone_; }
+
+ private:
+  std::shared_ptr<Stream> open_stream(std::function<void(Connection&, std::shared_ptr<ConnectionStream>)> begin);
+
+  std::weak_ptr<Connection> connection_;
+  PostToHttpThread post_;
+  std::shared_ptr<const std::atomic<bool>> gone_;
+  std::atomic<bool> answered_ = false;
+};
+
+}  // namespace bursar

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "server/http/request.hpp"
+
+namespace bursar {
+
+// Turns the bytes of one HTTP/1.1 request into a Request, as they arrive.
+class RequestReader {
+ public:
+  explicit RequestReader(std::size_t body_limit);
+  RequestReader(const RequestReader&) = delete;
+  RequestReader& operator=(const RequestReader&) = delete;
+  ~RequestReader();
+
+  // Takes what it can from the front of `bytes`, and gives the request once it is whole. Throws Problem.
+  std::optional<Request> read(std::string& bytes);
+
+  [[nodiscard]] bool began() const;
+  [[nodiscard]] bool keep_alive() const;
+  [[nodiscard]] bool speaks_http_1_0() const;
+
+  // True once, when the peer waits to be told to send its body.
+  bool take_expectation();
+
+ private:
+  class Parser;
+  std::unique_ptr<Parser> parser_;
+  std::size_t body_limit_;
+  std::size_t header_bytes_ = 0;
+  bool expectation_ = false;
+};
+
+}  // namespace bursar

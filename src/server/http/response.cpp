@@ -1,0 +1,50 @@
+#include "server/http/response.hpp"
+
+#include <boost/beast/http/status.hpp>
+#include <boost/json/object.hpp>
+#include <utility>
+
+#include "formats/json.hpp"
+#include "formats/mistake.hpp"
+#include "os/log.hpp"
+
+namespace bursar {
+
+std::string_view status_phrase(HttpStatus status) {
+  return boost::beast::http::obsolete_reason(boost::beast::http::int_to_status(std::to_underlying(status)));
+}
+
+Response json_response(const boost::json::value& body, HttpStatus status) {
+  return {.status = status, .content_type = "application/json", .body = to_text(body) + '\n'};
+}
+
+Response text_response(std::string body, std::string content_type) {
+  return {.content_type = std::move(content_type), .body = std::move(body)};
+}
+
+Response problem_response(HttpStatus status, const std::string& detail) {
+  const boost::json::object problem{
+      {"title", std::string{status_phrase(status)}}, {"status", std::to_underlying(status)}, {"detail", detail}};
+  Response response = json_response(problem, status);
+  response.content_type = "application/problem+json";
+  if (status == HttpStatus::unauthorized) response.headers.emplace_back("WWW-Authenticate", "Bearer realm=\"bursar\"");
+  if (status == HttpStatus::too_many_requests || status == HttpStatus::unavailable) {
+    response.headers.emplace_back("Retry-After", "1");
+  }
+  return response;
+}
+
+Response problem_response(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const Problem& problem) {
+    return problem_response(problem.status(), problem.what());
+  } catch (const Mistake& mistake) {
+    return problem_response(HttpStatus::bad_request, mistake.what());
+  } catch (const std::exception& failure) {
+    log_error("a request failed: {}", failure.what());
+    return problem_response(HttpStatus::internal_error, "the server failed to answer; its log has the cause");
+  }
+}
+
+}  // namespace bursar
