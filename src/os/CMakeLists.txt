@@ -1,1 +1,8 @@
 bursar_library(bursar_os fmt::fmt Threads::Threads)
+
+set(version_source ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
+add_custom_target(bursar_version
+  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION} -DOUTPUT=${version_source}
+          -P ${PROJECT_SOURCE_DIR}/cmake/write_version.cmake
+  BYPRODUCTS ${version_source})
+target_sources(bursar_os PRIVATE ${version_source})
