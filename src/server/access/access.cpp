@@ -1,9 +1,118 @@
 #include "server/access/access.hpp"
 
-#include "server/server.hpp"
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "formats/json.hpp"
+#include "os/log.hpp"
+#include "server/access/access_state.hpp"
+#include "server/access/openapi_text.hpp"
+#include "server/access/token_routes.hpp"
+#include "server/http/paging.hpp"
 
 namespace bursar {
+namespace {
 
-void install_access(Server& /*server*/) {}
+// The host as a browser would need it in a URL.
+std::string reachable_host(const std::string& host) {
+  if (host != "0.0.0.0" && host != "::") return host.contains(':') ? fmt::format("[{}]", host) : host;
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  return ::gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "localhost";
+}
+
+std::string listen_on_tcp(HttpServer& http, const ListenAddress& address, const AccessSettings& settings) {
+  const std::uint16_t port = http.listen(TcpListening{
+      .host = address.host, .port = address.port, .tls = settings.tls, .allow_plaintext = settings.allow_plaintext});
+  return fmt::format("{}://{}:{}", settings.tls ? "https" : "http", reachable_host(address.host), port);
+}
+
+void warn_of_open_proxy(const AccessSettings& settings) {
+  const auto has_loopback = [](const Subnet& subnet) { return subnet.contains("127.0.0.1") || subnet.contains("::1"); };
+  if (settings.proxy && settings.proxy->secret_hash.empty() &&
+      std::ranges::any_of(settings.proxy->from, has_loopback)) {
+    log_warning("any program on this machine, jobs included, can pose as the proxy; set access.proxy.secret_file");
+  }
+}
+
+void open_sockets(const Server& server, AccessState& access, const std::optional<ListenAddress>& flag) {
+  const auto settings = access.settings.get();
+  if (const auto address = flag ? flag : settings->listen) {
+    access.url = listen_on_tcp(access.http, *address, *settings);
+    log_info("listening on {}", access.url);
+  }
+  warn_of_open_proxy(*settings);
+  access.http.listen(server.options().socket());
+  access.http.start();
+}
+
+void adopt_settings(AccessState& access, const AccessSettings& at_start) {
+  const auto settings = access.settings.get();
+  access.http.set_limits(settings->limits);
+  if (settings->tls) access.http.set_certificate(*settings->tls);
+  if (settings->listen != at_start.listen || settings->tls.has_value() != at_start.tls.has_value()) {
+    log_warning("a change of access.listen, or to or from TLS, takes effect at the next start");
+  }
+  warn_of_open_proxy(*settings);
+}
+
+json::object caller_json(const Caller& caller) {
+  constexpr std::array kProofNames{"none", "peer_credentials", "token", "proxy", "munge"};
+  return {{"person", caller.person},
+          {"administrator", caller.administrator},
+          {"read_only", caller.read_only},
+          {"identified_by", kProofNames.at(std::to_underlying(caller.proof))}};
+}
+
+json::array routes_json(const Router& router) {
+  constexpr std::array kAllowNames{"anyone", "readers", "people", "owner", "managers", "administrators"};
+  json::array items;
+  for (const Route& route : router.routes()) {
+    items.push_back(json::object{
+        {"method", route.method}, {"path", route.pattern}, {"allow", kAllowNames.at(std::to_underlying(route.allow))}});
+  }
+  return items;
+}
+
+void add_description_routes(Router& router) {
+  router.get("/v1/me", Allow::readers,
+             [](const Request& request, const Reply& reply) { reply.json(caller_json(request.caller)); });
+  router.get("/v1/routes", Allow::readers, [&router](const Request& request, const Reply& reply) {
+    reply.send(page_of(routes_json(router), requested_page(request)));
+  });
+  router.get("/v1/openapi.yaml", Allow::readers, [](const Request& /*request*/, const Reply& reply) {
+    reply.send(text_response(std::string{openapi_text()}, "application/yaml"));
+  });
+}
+
+}  // namespace
+
+void install_access(Server& server) {
+  std::optional<ListenAddress> flag;
+  if (!server.options().listen.empty()) flag = parse_listen_address(server.options().listen);
+  const auto access = std::make_shared<AccessState>(server);
+
+  add_description_routes(server.router());
+  add_token_routes(server, access);
+  add_sign_in_routes(server, access);
+
+  Observers& observers = server.observers();
+  observers.load.add([access](Control& control) {
+    access->tokens.load(control.db());
+    access->gate.accept_munge_by_default(
+        std::ranges::any_of(control.clusters(), [](const auto& entry) { return entry.second.engine_name == "slurm"; }));
+  });
+  observers.reconfigured.add(
+      [access, at_start = access->settings.get()](Control& /*control*/) { adopt_settings(*access, *at_start); });
+  observers.serving.add([&server, access, flag] { open_sockets(server, *access, flag); });
+  observers.stopping.add([access] { access->http.stop(); });
+}
 
 }  // namespace bursar

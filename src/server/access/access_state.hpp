@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "server/access/access_settings.hpp"
+#include "server/access/gate.hpp"
+#include "server/access/tokens.hpp"
+#include "server/http/http_server.hpp"
+#include "server/server.hpp"
+
+namespace bursar {
+
+// What this folder's routes and observers share.
+struct AccessState {
+  explicit AccessState(Server& server)
+      : settings{server.configuration().section("access", read_access_settings)},
+        gate{server.router(), server.clock(), tokens, settings},
+        http{[this](Request request, const Reply& reply) { gate.admit(std::move(request), reply); }, settings->limits} {
+  }
+
+  Setting<AccessSettings> settings;
+  Tokens tokens;
+  Gate gate;
+  std::string url;  // Where it listens on TCP, if it does. Set before the first request.
+  HttpServer http;
+};
+
+}  // namespace bursar

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/units.hpp"
+
+namespace bursar {
+
+class Control;
+class Database;
+
+enum class TokenKind : std::uint8_t {
+  api,      // From `bursar token`.
+  sign_in,  // The code in a dashboard link. It can only be exchanged, once, for a session.
+  session,  // Held by a browser.
+};
+
+std::string_view token_kind_name(TokenKind kind);
+
+struct Token {
+  std::string id;    // Public: the start of the hash.
+  std::string hash;  // The secret itself is never kept.
+  TokenKind kind = TokenKind::api;
+  std::string person;
+  std::string name;
+  bool read_only = false;
+  std::string created_by;
+  std::string parent_id;  // The token that was used to make it, if any. It never outlives that one.
+  Time created;
+  Time expires;
+};
+
+struct IssuedToken {
+  Token token;
+  std::string secret;
+};
+
+// The store's tokens, mirrored in memory so that the HTTP thread checks one without waiting for a batch.
+// Only the control thread changes them.
+class Tokens {
+ public:
+  void load(Database& db);
+  [[nodiscard]] bool loaded() const;
+
+  // Gives the draft its secret, its id and its time of creation.
+  IssuedToken issue(Control& control, Token draft);
+
+  // Revokes the tokens that were made with it too.
+  void revoke(Control& control, const std::string& id);
+
+  // These see only tokens that have not expired.
+  [[nodiscard]] std::optional<Token> with_secret(std::string_view secret, Time now) const;
+  [[nodiscard]] std::optional<Token> with_id(std::string_view id, Time now) const;
+  [[nodiscard]] std::vector<Token> all(Time now) const;  // Oldest first.
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, Token, std::less<>> by_id_;
+  bool loaded_ = false;
+};
+
+}  // namespace bursar
