@@ -1,16 +1,13 @@
 # Two programs share one command tree. The client links only what it needs, since every library slows its start.
 
-find_package(Boost 1.81 REQUIRED COMPONENTS json)
 find_package(CLI11 REQUIRED)
 find_package(OpenSSL REQUIRED)
 
 file(GLOB_RECURSE light CONFIGURE_DEPENDS *.cpp)
 list(FILTER light EXCLUDE REGEX "/cli/(heavy/.*|main\\.cpp)$")
 add_library(bursar_cli STATIC ${light})
-target_link_libraries(bursar_cli PUBLIC bursar_options bursar_os $<TARGET_NAME_IF_EXISTS:bursar_formats> Boost::json
-                      PRIVATE CLI11::CLI11 ${CMAKE_DL_LIBS})
+target_link_libraries(bursar_cli PUBLIC bursar_options bursar_os bursar_formats PRIVATE CLI11::CLI11 ${CMAKE_DL_LIBS})
 target_include_directories(bursar_cli SYSTEM PRIVATE ${OPENSSL_INCLUDE_DIR})
-set_source_files_properties(commands/version.cpp PROPERTIES COMPILE_DEFINITIONS BURSAR_VERSION="${PROJECT_VERSION}")
 
 add_executable(bursar main.cpp)
 target_link_libraries(bursar PRIVATE bursar_cli)

@@ -8,10 +8,14 @@
 #include <charconv>
 #include <optional>
 
+#include "formats/json.hpp"
+#include "formats/text.hpp"
 #include "os/munge.hpp"
 
 namespace bursar {
 namespace {
+
+constexpr std::size_t kLongestPage = 10'000;
 
 using BodyReceiver = std::function<void(std::string_view)>;
 
@@ -29,10 +33,8 @@ ApiReply read_reply_head(Connection& connection) {
   if (!first.starts_with("HTTP/1.") || first.size() < kVersion.size()) connection.fail("its answer is not HTTP");
   ApiReply reply{.status = static_cast<int>(number_in_reply(connection, first.substr(kVersion.size(), 3), 10))};
   for (std::string line = connection.read_line(); !line.empty(); line = connection.read_line()) {
-    std::string name = line.substr(0, line.find(':'));
-    const std::size_t value = std::min(line.size(), line.find_first_not_of(" \t", name.size() + 1));
-    std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
-    reply.headers[name] = line.substr(value);
+    const std::string name = lowercase(line.substr(0, line.find(':')));
+    reply.headers[name] = trimmed(std::string_view{line}.substr(std::min(line.size(), name.size() + 1)));
   }
   return reply;
 }
@@ -126,9 +128,8 @@ Connection Client::upgrade(const ApiRequest& request) const {
 }
 
 boost::json::value Client::exchange(std::string method, std::string target, const boost::json::value* body) const {
-  const ApiReply reply = send({.method = std::move(method),
-                               .target = std::move(target),
-                               .body = body != nullptr ? boost::json::serialize(*body) : ""});
+  const ApiReply reply =
+      send({.method = std::move(method), .target = std::move(target), .body = body != nullptr ? to_text(*body) : ""});
   if (reply.body.empty()) return nullptr;
   std::error_code not_json;
   boost::json::value answer = boost::json::parse(reply.body, not_json);
@@ -152,16 +153,19 @@ boost::json::value Client::patch(std::string target, const boost::json::value& b
 
 boost::json::value Client::remove(std::string target) const { return exchange("DELETE", std::move(target), nullptr); }
 
-boost::json::array Client::list(const std::string& target) const {
+boost::json::array Client::list(const std::string& target, std::size_t most) const {
   boost::json::array items;
-  for (std::string page_target = target;;) {
+  for (std::string after; items.size() < most;) {
+    std::string page_target = target;
+    add_query(page_target, "limit", std::to_string(std::min(kLongestPage, most - items.size())));
+    if (!after.empty()) add_query(page_target, "after", after);
     boost::json::value page = get(page_target);
     for (boost::json::value& item : page.at("items").as_array()) items.push_back(std::move(item));
     const boost::json::value& next = page.at("next");
-    if (next.is_null()) return items;
-    page_target = target;
-    add_query(page_target, "after", next.is_string() ? std::string{next.get_string()} : boost::json::serialize(next));
+    if (next.is_null()) break;
+    after = next.is_string() ? std::string{next.get_string()} : to_text(next);
   }
+  return items;
 }
 
 std::string url_escaped(std::string_view text) {

@@ -2,6 +2,7 @@
 
 #include <boost/json/value.hpp>
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
@@ -58,8 +59,8 @@ class Client {
   boost::json::value patch(std::string target, const boost::json::value& body) const;
   boost::json::value remove(std::string target) const;
 
-  // Every item of a paged listing.
-  [[nodiscard]] boost::json::array list(const std::string& target) const;
+  // The items of a paged listing, from as many pages as it takes.
+  [[nodiscard]] boost::json::array list(const std::string& target, std::size_t most = SIZE_MAX) const;
 
   ApiReply send(const ApiRequest& request) const;
   // The same, with the body handed over as it arrives.

@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "cli/client/tls.hpp"
+#include "os/error.hpp"
 
 namespace bursar {
 namespace {
@@ -31,7 +32,6 @@ void limit_waits(const Fd& socket, std::chrono::seconds timeout) {
 }
 
 [[noreturn]] void fail_to_connect(const Endpoint& endpoint, int error) {
-  if (error == EINTR) throw Interrupted{};
   if (error == ENOENT || error == ECONNREFUSED) {
     throw Unreachable(
         fmt::format("no server is running at {}: start one with `bursar serve`, or name yours with "
@@ -66,7 +66,7 @@ Fd connect_tcp(const Endpoint& endpoint) {
   }
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> addresses{found, freeaddrinfo};
   int error = 0;
-  for (const addrinfo* each = found; each != nullptr && error != EINTR; each = each->ai_next) {
+  for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
     Fd stream{socket(each->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
     limit_waits(stream, kConnectTimeout);
     const int on = 1;
@@ -96,7 +96,7 @@ void Connection::set_timeout(std::chrono::seconds timeout) { limit_waits(socket_
 bool Connection::has_buffered() const { return !buffer_.empty(); }
 
 void Connection::fail(std::string_view cause) const {
-  throw Unreachable(fmt::format("lost the server at {}: {}", address_, cause));
+  throw ConnectionLost(fmt::format("lost the server at {}: {}", address_, cause));
 }
 
 void Connection::write(std::string_view bytes) {
@@ -110,8 +110,8 @@ void Connection::write(std::string_view bytes) {
 
 bool Connection::receive() {
   std::array<char, 1 << 16> bytes{};  // Larger than a TLS record, so that OpenSSL keeps nothing back.
-  const ssize_t count = tls_ ? tls_->read(bytes) : recv(socket_.get(), bytes.data(), bytes.size(), 0);
-  if (count < 0 && errno == EINTR) throw Interrupted{};
+  const ssize_t count =
+      uninterrupted([&] { return tls_ ? tls_->read(bytes) : recv(socket_.get(), bytes.data(), bytes.size(), 0); });
   if (count < 0) fail(socket_error_text(errno));
   buffer_.append(bytes.data(), static_cast<std::size_t>(count));
   return count > 0;

@@ -12,16 +12,16 @@
 
 namespace bursar {
 
-// The server could not be reached, or the connection broke. Trying again may work.
+// The server could not be reached. Trying again may work.
 class Unreachable : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-// A signal that the command catches arrived while it was waiting for the server.
-class Interrupted : public std::runtime_error {
+// The connection broke, so the server may have acted on the request.
+class ConnectionLost : public Unreachable {
  public:
-  Interrupted() : std::runtime_error("interrupted") {}
+  using Unreachable::Unreachable;
 };
 
 class TlsSession;

@@ -1,12 +1,13 @@
 #include <fmt/format.h>
 
 #include "cli/commands/commands.hpp"
+#include "os/version.hpp"
 
 namespace bursar {
 namespace {
 
 int print_version(const Arguments& /*arguments*/) {
-  fmt::print("bursar {}\n", BURSAR_VERSION);
+  fmt::print("bursar {}\n", version_text());
   return 0;
 }
 

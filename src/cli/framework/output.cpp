@@ -9,15 +9,26 @@
 #include <string>
 #include <system_error>
 
-#include <boost/json/serialize.hpp>
+#include "formats/text.hpp"
 
 namespace bursar {
 
-void print_json(const boost::json::value& value) { fmt::print("{}\n", boost::json::serialize(value)); }
+void print_json(const boost::json::value& value) {
+  fmt::print("{}\n", isatty(STDOUT_FILENO) != 0 ? to_pretty_text(value) : to_text(value));
+}
+
+void print_answer(const Arguments& arguments, const json::value& answer,
+                  const std::function<std::string(const JsonFields&)>& as_text) {
+  if (arguments.has("json")) {
+    print_json(answer);
+  } else {
+    fmt::print("{}", as_text(JsonFields{answer}));
+  }
+}
 
 void print_note(std::string_view text) {
   (void)std::fflush(stdout);
-  (void)std::fputs(fmt::format("bursar: {}\n", text).c_str(), stderr);
+  (void)std::fputs(fmt::format("bursar: {}\n", terminal_safe(text)).c_str(), stderr);
 }
 
 void flush_output() {

@@ -1,11 +1,19 @@
 #pragma once
 
-#include <boost/json/value.hpp>
+#include <functional>
+#include <string>
 #include <string_view>
+
+#include "cli/framework/command.hpp"
+#include "formats/json.hpp"
 
 namespace bursar {
 
-void print_json(const boost::json::value& value);
+void print_json(const json::value& value);  // Indented on a terminal.
+
+// The object itself with --json, and otherwise its text for people.
+void print_answer(const Arguments& arguments, const json::value& answer,
+                  const std::function<std::string(const JsonFields&)>& as_text);
 
 // One line on standard error, as "bursar: TEXT". Control characters in it are made harmless.
 void print_note(std::string_view text);

@@ -1,0 +1,251 @@
+#include "cli/commands/job_options.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <limits>
+#include <random>
+#include <thread>
+
+#include "cli/framework/output.hpp"
+#include "cli/jobs/job_id.hpp"
+#include "formats/durations.hpp"
+#include "formats/json.hpp"
+#include "formats/quantities.hpp"
+#include "formats/text.hpp"
+#include "os/child.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr std::chrono::seconds kSubmitPatience{30};
+
+using FieldReader = json::value (*)(std::string_view);
+
+json::value text_field(std::string_view text) { return json::string{text}; }
+json::value count_field(std::string_view text) { return parse_count(text); }
+json::value memory_field(std::string_view text) { return parse_memory(text); }
+json::value cpus_field(std::string_view text) { return parse_cpus(text) / 1000.0; }
+json::value signal_field(std::string_view text) { return parse_signal(text); }
+json::value seconds_field(std::string_view text) { return json_seconds(parse_duration(text)); }
+json::value priority_field(std::string_view text) {
+  return parse_integer(text, std::numeric_limits<int>::min(), std::numeric_limits<int>::max());
+}
+
+struct JobField {
+  std::string_view option;
+  std::string_view field;
+  FieldReader read;
+};
+
+constexpr auto kSingleFields = std::to_array<JobField>({
+    {"budget", "budget", text_field},
+    {"gpus", "gpus", count_field},
+    {"nodes", "nodes", count_field},
+    {"cpus", "cpus", cpus_field},
+    {"memory", "memory_mib", memory_field},
+    {"gpu-type", "gpu_type", text_field},
+    {"min-runtime", "min_runtime_seconds", seconds_field},
+    {"grace", "grace_seconds", seconds_field},
+    {"signal", "signal", signal_field},
+    {"time-limit", "time_limit_seconds", seconds_field},
+    {"priority", "priority", priority_field},
+    {"name", "name", text_field},
+    {"image", "image", text_field},
+    {"namespace", "namespace", text_field},
+    {"array", "array", text_field},
+    {"retries", "retries", count_field},
+    {"output", "output", text_field},
+    {"error", "error", text_field},
+    {"webhook", "webhook", text_field},
+});
+
+json::value job_id_field(std::string_view text) { return parse_job_id(text); }
+
+constexpr auto kListFields = std::to_array<JobField>({
+    {"cluster", "clusters", text_field},
+    {"after", "after", job_id_field},
+    {"after-ok", "after_ok", job_id_field},
+});
+
+json::value read_field(const JobField& field, std::string_view text) {
+  return about(fmt::format("--{}", field.option), [&] { return field.read(text); });
+}
+
+// --min-runtime, --debug and --free each answer the same question.
+void choose_protection(const Arguments& arguments, json::object& job) {
+  std::vector<std::string_view> chosen;
+  for (const std::string_view option : {"min-runtime", "debug", "free"}) {
+    if (arguments.has(option)) chosen.push_back(option);
+  }
+  if (chosen.empty()) return;
+  if (chosen.size() > 1)
+    throw Mistake(fmt::format("--{} contradict each other: keep one", fmt::join(chosen, " and --")));
+  for (const std::string_view field : {"min_runtime_seconds", "debug", "free"}) job.erase(field);
+  if (chosen.front() != "min-runtime") job[chosen.front()] = true;
+}
+
+json::object inherited_environment() {
+  json::object environment;
+  for (const std::string& entry : own_environment()) {
+    const std::string name = entry.substr(0, entry.find('='));
+    // The server keeps a job's environment, and must never hold a token in the clear.
+    if (name.empty() || name == entry || name == "BURSAR_TOKEN") continue;
+    if (is_valid_utf8(entry)) {
+      environment[name] = entry.substr(name.size() + 1);
+    } else {
+      print_note(fmt::format("the job will not see the variable {}, which is not UTF-8", name));
+    }
+  }
+  return environment;
+}
+
+void add_variable(json::object& environment, const std::string& setting) {
+  const std::string name = setting.substr(0, setting.find('='));
+  const char* const own = secure_getenv(name.c_str());
+  if (name.empty() || (name == setting && own == nullptr)) {
+    throw Mistake(fmt::format("--env {} gives no variable a value: write --env NAME=VALUE", in_quotes(setting)));
+  }
+  environment[name] = name == setting ? std::string{own} : setting.substr(name.size() + 1);
+}
+
+std::string job_directory(std::string_view asked) {
+  std::error_code missing;
+  std::filesystem::path directory = asked;
+  if (!directory.is_absolute()) {
+    directory = std::filesystem::current_path(missing);
+    if (missing) throw Mistake("this folder no longer exists: change to one that does, or give --chdir");
+    if (!asked.empty()) directory = (directory / asked).lexically_normal();
+  }
+  if (!is_valid_utf8(directory.native())) throw Mistake("the job's folder has a name that is not UTF-8: rename it");
+  return directory;
+}
+
+std::string new_idempotency_key() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+}
+
+// Once a request may have arrived, only an answer tells whether the job exists. Its key makes asking again safe.
+ApiReply send_until_answered(const Client& client, const ApiRequest& request) {
+  std::optional<std::chrono::steady_clock::time_point> deadline;
+  for (;;) {
+    try {
+      return client.send(request);
+    } catch (const Unreachable& failure) {
+      if (!deadline && dynamic_cast<const ConnectionLost*>(&failure) == nullptr) throw;
+      const auto now = std::chrono::steady_clock::now();
+      if (!deadline) deadline = now + kSubmitPatience;
+      if (now > *deadline) {
+        throw Unreachable(
+            "the server went away and may have accepted the job: check `bursar jobs` before trying again");
+      }
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds{200});
+  }
+}
+
+}  // namespace
+
+std::vector<Option> job_options() {
+  return {
+      {.name = "budget",
+       .value = "PATH",
+       .help = "The budget to spend (default: your only one, or your chosen one)",
+       .completes = Completes::budget},
+      {.name = "gpus", .value = "N", .help = "GPUs on each node (default: 1)"},
+      {.name = "nodes", .value = "N", .help = "Nodes, which start and stop together (default: 1)"},
+      {.name = "cpus", .value = "N", .help = "CPUs on each node"},
+      {.name = "memory", .value = "SIZE", .help = "Memory on each node, such as 64G"},
+      {.name = "cluster", .value = "NAME", .help = "A cluster that it may run on", .repeats = true},
+      {.name = "gpu-type", .value = "TYPE", .help = "Only GPUs of this type, such as h100"},
+      {.name = "min-runtime",
+       .value = "DURATION",
+       .help = "How long each run is protected from preemption (default: 1h, or a shorter time limit)"},
+      {.name = "debug", .help = "A short minimum runtime, so that a small job starts through the debug lane"},
+      {.name = "free", .help = "Use idle GPUs only: never charged, and never protected"},
+      {.name = "grace", .value = "DURATION", .help = "The time between the stop signal and the kill (default: 30s)"},
+      {.name = "signal", .value = "NAME", .help = "The stop signal (default: TERM)"},
+      {.name = "no-resume", .help = "End the job when it is preempted, instead of requeueing it"},
+      {.name = "time-limit", .value = "DURATION", .help = "End the job when its runs add up to this"},
+      {.name = "priority", .value = "N", .help = "Higher goes first among your own jobs in the budget (default: 0)"},
+      {.name = "name", .value = "NAME", .help = "What listings call it"},
+      {.name = "env", .value = "NAME=VALUE", .help = "Set a variable; NAME alone passes yours on", .repeats = true},
+      {.name = "chdir",
+       .value = "DIR",
+       .help = "The folder to run in (default: this one)",
+       .completes = Completes::folder},
+  };
+}
+
+std::vector<Option> batch_job_options() {
+  std::vector<Option> options = job_options();
+  options.insert(
+      options.end(),
+      {
+          {.name = "after", .value = "ID", .help = "Start after this job has ended, however it ends", .repeats = true},
+          {.name = "after-ok", .value = "ID", .help = "Start only if this job completes", .repeats = true},
+          {.name = "retries", .value = "N", .help = "Run it again after a failure, up to N times"},
+          {.name = "output",
+           .value = "FILE",
+           .help = "Write standard output here too; %j is the id, %x the name, %A and %a the array and the index",
+           .completes = Completes::file},
+          {.name = "error", .value = "FILE", .help = "The same for standard error", .completes = Completes::file},
+          {.name = "webhook", .value = "URL", .help = "Post here when it starts, is stopped and ends"},
+          {.name = "image", .value = "IMAGE", .help = "Kubernetes: the container's image, which sees only --env"},
+          {.name = "namespace", .value = "NAME", .help = "Kubernetes: the namespace to run in"},
+      });
+  return options;
+}
+
+void apply_job_options(const Arguments& arguments, json::object& job) {
+  choose_protection(arguments, job);
+  for (const JobField& field : kSingleFields) {
+    if (arguments.has(field.option)) job[field.field] = read_field(field, arguments.at(field.option));
+  }
+  for (const JobField& field : kListFields) {
+    if (!arguments.has(field.option)) continue;
+    json::array& list = job[field.field].emplace_array();
+    for (const std::string& value : arguments.values(field.option)) {
+      for (const std::string_view item : split(value, ',')) list.push_back(read_field(field, item));
+    }
+  }
+  if (arguments.has("no-resume")) job["resume"] = false;
+}
+
+json::object job_body(const Arguments& arguments, json::object defaults) {
+  for (const auto& [name, values] : arguments.given) {
+    for (const std::string& value : values) {
+      if (!is_valid_utf8(value)) throw Mistake(fmt::format("{} is not UTF-8: spell it another way", in_quotes(value)));
+    }
+  }
+  json::object job = std::move(defaults);
+  apply_job_options(arguments, job);
+
+  // A container has folders and variables of its own, and anyone who can read its Job can read them.
+  const bool in_container = job.contains("image");
+  const std::string directory = arguments.value("chdir").value_or(JsonFields{job}.text("directory").value_or(""));
+  if (!in_container || !directory.empty()) job["directory"] = in_container ? directory : job_directory(directory);
+  json::object environment = in_container ? json::object{} : inherited_environment();
+  for (const std::string& setting : arguments.values("env")) add_variable(environment, setting);
+  job["environment"] = std::move(environment);
+  return job;
+}
+
+json::object submit_job(const Client& client, const json::object& body) {
+  const ApiReply reply = send_until_answered(client, {.method = "POST",
+                                                      .target = "/v1/jobs",
+                                                      .body = to_text(body),
+                                                      .headers = {{"Idempotency-Key", new_idempotency_key()}}});
+  json::object job = std::move(parse_json(reply.body).as_object());
+  print_warnings(job);
+  return job;
+}
+
+void print_warnings(const json::object& answer) {
+  for (const std::string& warning : JsonFields{answer}.texts("warnings")) print_note(warning);
+}
+
+}  // namespace bursar

@@ -1,0 +1,97 @@
+#include <fmt/format.h>
+
+#include "cli/client/client.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/framework/output.hpp"
+#include "cli/jobs/job_text.hpp"
+#include "formats/durations.hpp"
+#include "formats/table.hpp"
+
+namespace bursar {
+namespace {
+
+std::string listing_target(const Arguments& arguments, const Client& client) {
+  std::string target = "/v1/jobs";
+  if (arguments.has("all")) add_query(target, "all", "true");
+  if (arguments.has("state")) add_query(target, "state", fmt::format("{}", fmt::join(arguments.values("state"), ",")));
+  if (arguments.has("mine") && arguments.has("user"))
+    throw Mistake("--mine and --user contradict each other: keep one");
+  if (arguments.has("mine")) add_query(target, "person", client.get("/v1/me").at("person").as_string());
+  if (arguments.has("user")) add_query(target, "person", arguments.at("user"));
+  for (const std::string_view filter : {"budget", "cluster", "name", "array", "order"}) {
+    if (arguments.has(filter)) add_query(target, filter, arguments.at(filter));
+  }
+  return target;
+}
+
+std::string jobs_table(const json::array& jobs) {
+  const Time now = wall_time();
+  Table table{{{"ID", Align::right},
+               {"NAME"},
+               {"USER"},
+               {"BUDGET"},
+               {"STATE"},
+               {"GPUS", Align::right},
+               {"RUNTIME", Align::right},
+               {"NOTE"}}};
+  for (const json::value& item : jobs) {
+    const JsonFields job{item};
+    const bool has_run = job.integer("run_count") != 0;
+    table.add({std::to_string(job.required_integer("id")), name_text(job), job.required_text("person"),
+               job.text("budget").value_or(""), job.required_text("state"), gpus_text(job),
+               has_run ? format_rough_duration(job.duration("runtime_seconds").value_or(Duration{})) : "-",
+               situation_text(job, now)});
+  }
+  return table.text();
+}
+
+int list_jobs(const Arguments& arguments) {
+  const auto limit = arguments.integer("limit", 1, INT32_MAX).value_or(INT64_MAX);
+  const Client client{arguments};
+  const json::value jobs = client.list(listing_target(arguments, client), static_cast<std::size_t>(limit));
+  if (arguments.has("json")) {
+    print_json(jobs);
+  } else if (jobs.get_array().empty()) {
+    fmt::print("No jobs.{}\n",
+               arguments.has("all") || arguments.has("state") ? "" : " --all shows those that have ended.");
+  } else {
+    fmt::print("{}", jobs_table(jobs.get_array()));
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command jobs_command() {
+  return {
+      .name = "jobs",
+      .summary = "List the jobs that are queued or running",
+      .options =
+          {
+              {.name = "all", .help = "Those that have ended too", .letter = 'a'},
+              {.name = "mine", .help = "Only yours"},
+              {.name = "user", .value = "NAME", .help = "Only this person's", .letter = 'u'},
+              {.name = "budget",
+               .value = "PATH",
+               .help = "Only in this budget or below",
+               .completes = Completes::budget},
+              {.name = "state",
+               .value = "STATE",
+               .help = "Only queued, running, stopping, completed, failed or cancelled ones",
+               .repeats = true},
+              {.name = "cluster", .value = "NAME", .help = "Only on this cluster"},
+              {.name = "name", .value = "NAME", .help = "Only with this name"},
+              {.name = "array", .value = "ID", .help = "Only the jobs of this array", .completes = Completes::job},
+              {.name = "order",
+               .value = "ORDER",
+               .help = "By id, newest first, or as the scheduler will try them",
+               .choices = {"id", "newest", "queue"}},
+              {.name = "limit", .value = "N", .help = "Only the first N"},
+          },
+      .examples = {"bursar jobs --mine", "bursar jobs --budget language --state failed --order newest --limit 20"},
+      .json = true,
+      .run = list_jobs,
+  };
+}
+
+}  // namespace bursar

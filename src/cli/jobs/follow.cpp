@@ -1,0 +1,65 @@
+#include "cli/jobs/follow.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "cli/framework/output.hpp"
+#include "cli/jobs/job_id.hpp"
+#include "cli/jobs/job_text.hpp"
+#include "formats/json.hpp"
+#include "os/fd.hpp"
+
+namespace bursar {
+
+void outlast_restarts(const std::function<void()>& attempt) {
+  constexpr std::chrono::milliseconds kFirstPause{50};
+  constexpr std::chrono::milliseconds kLongestPause{1000};
+  std::chrono::milliseconds pause = kFirstPause;
+  for (bool told = false;; pause = std::min(pause * 2, kLongestPause)) {
+    try {
+      attempt();
+      return;
+    } catch (const Unreachable&) {
+      if (!told && pause == kLongestPause) {
+        print_note("the server is away; waiting for it to return");
+        told = true;
+      }
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+json::object wait_for_job(const Client& client, std::int64_t job) {
+  json::object found;
+  do {
+    outlast_restarts(
+        [&] { found = parse_json(client.send({.target = job_target(job, "/wait"), .timeout = {}}).body).as_object(); });
+  } while (!has_ended(JsonFields{found}));
+  return found;
+}
+
+void follow_log(const Client& client, std::int64_t job, std::uint64_t offset) {
+  outlast_restarts([&] {
+    const std::string target = job_target(job, fmt::format("/logs?follow=true&offset={}", offset));
+    client.stream({.target = target, .timeout = {}}, [&offset](std::string_view bytes) {
+      write_all(STDOUT_FILENO, bytes);
+      offset += bytes.size();
+    });
+  });
+}
+
+int report_ending(const json::object& job) {
+  const JsonFields fields{job};
+  if (fields.text("state") == "completed") return 0;
+  if (fields.text("end_cause") != "exited") {
+    print_note(fmt::format("job {} {}: {}", fields.required_integer("id"),
+                           fields.text("state") == "cancelled" ? "was cancelled" : "failed", ending_text(fields)));
+  }
+  const auto code = fields.integer("exit_code").value_or(0);
+  return code > 0 && code <= UINT8_MAX ? static_cast<int>(code) : 1;
+}
+
+}  // namespace bursar

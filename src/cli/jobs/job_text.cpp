@@ -1,0 +1,93 @@
+#include "cli/jobs/job_text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "formats/times.hpp"
+
+namespace bursar {
+namespace {
+
+std::string waiting_text(const JsonFields& job, const JsonFields& waiting, Time now) {
+  static const std::map<std::string_view, std::string_view> kPhrases{
+      {"next_pass", "just queued"},
+      {"protected_runs", "waits for protected runs"},
+      {"outranked", "waits for its turn"},
+      {"not_covered", "its budget does not cover it yet"},
+      {"saving_up", "its budget is saving up"},
+      {"never_covered", "larger than its budget's allotment"},
+      {"max_gpus", "its budget is at max_gpus"},
+      {"no_idle_gpus", "waits for idle GPUs"},
+      {"no_nodes", "too few nodes in service"},
+      {"dependency", "waits for another job"},
+      {"array_limit", "its array is at its limit"},
+      {"enqueuing", "entering its engine's queue"},
+  };
+  const std::string cause = waiting.required_text("cause");
+  if (const auto until = waiting.time("until")) {
+    return fmt::format("{} by {}", cause == "booked" ? "booked to start" : "starts", format_time_near(*until, now));
+  }
+  if (const auto other = waiting.integer("job")) {
+    return fmt::format("{} for job {}", cause == "saving_up" ? "saving up" : "waits", *other);
+  }
+  const auto phrase = kPhrases.find(cause);
+  return phrase != kPhrases.end() ? std::string{phrase->second} : job.text("note").value_or(spaced(cause));
+}
+
+std::string running_text(const JsonFields& run, Time now) {
+  if (const auto stop = run.object("stop")) {
+    const auto other = stop->integer("for_job");
+    return other ? fmt::format("preempted for job {}", *other) : spaced(stop->required_text("cause"));
+  }
+  if (run.flag("started") != true) return "starting";
+  if (run.flag("funded") != true) return "free";
+  const Time until = run.time("protected_until").value_or(now);
+  return until > now ? "protected until " + format_time_near(until, now) : "past its protection";
+}
+
+}  // namespace
+
+Time wall_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
+bool has_ended(const JsonFields& job) {
+  const auto state = job.text("state");
+  return state == "completed" || state == "failed" || state == "cancelled";
+}
+
+std::string name_text(const JsonFields& job) {
+  const std::string name = job.text("name").value_or("");
+  const auto array = job.object("array");
+  return array ? fmt::format("{}[{}]", name, array->required_integer("index")) : name;
+}
+
+std::string gpus_text(const JsonFields& job) {
+  const auto nodes = job.required_integer("nodes");
+  const auto gpus = job.required_integer("gpus");
+  return nodes == 1 ? std::to_string(gpus) : fmt::format("{}x{}", nodes, gpus);
+}
+
+std::string ending_text(const JsonFields& job) {
+  const std::string cause = job.text("end_cause").value_or("");
+  if (cause == "exited") return fmt::format("exit code {}", job.integer("exit_code").value_or(0));
+  if (const auto note = job.text("note"); note && !note->empty()) return *note;
+  if (cause == "time_limit") return "it reached its time limit";
+  if (cause == "not_resumed") return "it was stopped, and had said --no-resume";
+  return spaced(cause);
+}
+
+std::string situation_text(const JsonFields& job, Time now) {
+  if (has_ended(job)) return ending_text(job);
+  if (const auto run = job.object("run")) return running_text(*run, now);
+  const auto waiting = job.object("waiting");
+  return waiting ? waiting_text(job, *waiting, now) : "";
+}
+
+std::string spaced(std::string_view cause) {
+  std::string words{cause};
+  std::ranges::replace(words, '_', ' ');
+  return words;
+}
+
+}  // namespace bursar
