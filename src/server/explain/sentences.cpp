@@ -1,0 +1,139 @@
+#include "server/explain/sentences.hpp"
+
+#include <fmt/format.h>
+
+#include <ctime>
+#include <utility>
+
+#include "formats/quantities.hpp"
+#include "formats/times.hpp"
+#include "server/control/control.hpp"
+
+namespace bursar {
+namespace {
+
+std::string job_phrase(std::optional<JobId> job) {
+  return job ? fmt::format("job {}", std::to_underlying(*job)) : "another job";
+}
+
+std::string hold_sentence(const Job& job) {
+  switch (job.hold) {
+    case Hold::dependency:
+      return "Waiting for the jobs that it comes after to end";
+    case Hold::array_limit:
+      return fmt::format("Waiting because its array runs only {} at a time", job.array ? job.array->limit : 0);
+    case Hold::enqueuing:
+      return "Waiting to enter its engine's queue";
+    case Hold::engine:
+      return job.note.empty() ? "Held by its engine" : "Held by its engine: " + job.note;
+    case Hold::none:
+      break;
+  }
+  return {};
+}
+
+std::string cause_sentence(const Control& control, const Job& job, const WaitReason& reason) {
+  const auto budget = [&] { return budget_path(control, job.request.budget); };
+  const auto by = [&] { return reason.until ? " by " + clock_text(control, *reason.until) : " soon"; };
+  switch (reason.cause) {
+    case WaitCause::next_pass:
+      return "Waiting for the scheduler's next pass";
+    case WaitCause::clearing:
+      return fmt::format("Starting{}, when the runs that make room for it have stopped", by());
+    case WaitCause::booked:
+      return "Booked to start" + by();
+    case WaitCause::protected_runs:
+      return "Waiting for GPUs that are booked, or held by runs inside their minimum runtime";
+    case WaitCause::outranked:
+      return "Waiting for its turn: it may not stop the runs that hold the GPUs";
+    case WaitCause::not_covered:
+      return fmt::format("Waiting until {} has room for it in its allotment", budget());
+    case WaitCause::saving_up:
+      return fmt::format("Waiting while {} is saving up for {}", budget(),
+                         reason.job.value_or(job.id()) == job.id() ? "it" : job_phrase(reason.job));
+    case WaitCause::never_covered:
+      return fmt::format("Waiting for its turn and room to coincide: it needs more than the whole allotment of {}",
+                         budget());
+    case WaitCause::max_gpus:
+      return fmt::format("Waiting because {}, or a budget above it, holds its max_gpus", budget());
+    case WaitCause::no_idle_gpus:
+      return "Waiting for idle GPUs, which are all that a free job may take";
+    case WaitCause::no_nodes:
+      return "Waiting because too few of the nodes that could hold it are in service";
+  }
+  std::unreachable();
+}
+
+std::string stop_cause_sentence(const StopReason& reason) {
+  const std::string other = job_phrase(reason.for_job);
+  const std::string node = reason.note.empty() ? "one of its nodes" : reason.note;
+  const std::string note = reason.note.empty() ? "" : ": " + reason.note;
+  switch (reason.cause) {
+    case StopCause::funded_job:
+      return fmt::format("Preempted for {}, which is funded, while this run was free", other);
+    case StopCause::debug_job:
+      return fmt::format("Preempted for {}, which came through the debug lane", other);
+    case StopCause::booking:
+      return fmt::format("Preempted for {}, which had a booking on its nodes", other);
+    case StopCause::drain:
+      return fmt::format("Preempted because {} was draining", node);
+    case StopCause::priority:
+      return fmt::format("Preempted for {}, to which its owner gave a higher priority", other);
+    case StopCause::put_first:
+      return fmt::format("Preempted for {}, which its budget's manager put first", other);
+    case StopCause::lighter_user:
+      return fmt::format("Preempted for {}, of a colleague who had used much less", other);
+    case StopCause::owed_budget:
+      return fmt::format("Preempted for {}, whose budget held less than its share", other);
+    case StopCause::lower_standing:
+      return fmt::format("Preempted for {}, whose budget had a lower standing", other);
+    case StopCause::saving_up:
+      return fmt::format("Preempted for {}, while its own budget was saving up for a large job", other);
+    case StopCause::idle:
+      return fmt::format("Preempted for {}, because it had left its GPUs unused", other);
+    case StopCause::node_failed:
+      return fmt::format("Stopped because {} failed", node);
+    case StopCause::administrator:
+      return "Stopped by an administrator" + note;
+    case StopCause::start_failed:
+      return "Taken back because it did not start whole" + note;
+    case StopCause::cancelled:
+      return "Cancelled" + note;
+    case StopCause::time_limit:
+      return "Stopped at its time limit";
+  }
+  std::unreachable();
+}
+
+}  // namespace
+
+std::string wait_sentence(const Control& control, const Job& job) {
+  if (!job.is_waiting()) return hold_sentence(job);
+  return cause_sentence(control, job, control.scheduler().wait_reason(job.id()));
+}
+
+std::string stop_sentence(const Control& control, const Run& run) {
+  if (!run.stop) return {};
+  std::string sentence = stop_cause_sentence(run.stop->reason);
+  if (const auto& standings = run.stop->reason.standings) {
+    sentence += fmt::format(" ({} stood at {}, {} at {})", budget_path(control, standings->favoured),
+                            format_standing(standings->favoured_standing), budget_path(control, standings->stopped),
+                            format_standing(standings->stopped_standing));
+  }
+  return sentence;
+}
+
+std::string clock_text(const Control& control, Time time) {
+  const Time wall = control.clock().to_wall(time);
+  const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(wall).time_since_epoch().count();
+  std::tm local{};
+  localtime_r(&seconds, &local);
+  return fmt::format("{} {}", format_time_near(wall, control.clock().to_wall(control.now())), local.tm_zone);
+}
+
+std::string budget_path(const Control& control, BudgetId budget) {
+  const Budget* const found = control.scheduler().budgets().find(budget);
+  return found != nullptr ? found->path : "its budget";
+}
+
+}  // namespace bursar

@@ -1,0 +1,25 @@
+#pragma once
+
+// Each typed reason in one line, for listings and for an engine's own tools. `bursar why` builds on these.
+
+#include <string>
+
+#include "core/job.hpp"
+#include "server/jobs/job.hpp"
+
+namespace bursar {
+
+class Control;
+
+// For a queued job. Cheap, and the same from pass to pass until the reason changes.
+std::string wait_sentence(const Control& control, const Job& job);
+
+// For a run that was stopped; empty for any other.
+std::string stop_sentence(const Control& control, const Run& run);
+
+// A time on the server's clock, in its zone: "18:00:05 CET", with the date if it is not today.
+std::string clock_text(const Control& control, Time time);
+
+std::string budget_path(const Control& control, BudgetId budget);
+
+}  // namespace bursar
