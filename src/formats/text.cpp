@@ -203,17 +203,22 @@ std::string in_quotes(std::string_view text) {
   return fmt::format("'{}{}'", terminal_safe(text.substr(0, kept)), kept < text.size() ? "..." : "");
 }
 
-std::string did_you_mean(std::string_view text, std::span<const std::string> known) {
-  if (text.size() > kLongestQuote) return "";
-  const std::string* nearest = nullptr;
+std::optional<std::string> closest_word(std::string_view text, std::span<const std::string> known) {
+  if (text.size() > kLongestQuote) return std::nullopt;
+  std::optional<std::string> nearest;
   std::size_t least = text.size() < 4 ? 2 : 3;
   for (const std::string& candidate : known) {
     if (const std::size_t distance = edit_distance(text, candidate); distance < least) {
       least = distance;
-      nearest = &candidate;
+      nearest = candidate;
     }
   }
-  return nearest == nullptr ? "" : fmt::format("; did you mean {}?", in_quotes(*nearest));
+  return nearest;
+}
+
+std::string did_you_mean(std::string_view text, std::span<const std::string> known) {
+  const auto nearest = closest_word(text, known);
+  return nearest ? fmt::format("; did you mean {}?", in_quotes(*nearest)) : "";
 }
 
 std::string counted(std::size_t count, std::string_view noun) {

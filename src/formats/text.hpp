@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,7 +34,8 @@ std::size_t display_width(std::string_view text);  // In terminal columns.
 // A person's text for a message: terminal-safe, in single quotes, and cut if it is long.
 std::string in_quotes(std::string_view text);
 
-// "; did you mean 'window'?" if one of `known` is a slip of the fingers away, else "".
+// The one of `known` that is a slip of the fingers away, and the same as "; did you mean 'window'?" or "".
+std::optional<std::string> closest_word(std::string_view text, std::span<const std::string> known);
 std::string did_you_mean(std::string_view text, std::span<const std::string> known);
 
 std::string counted(std::size_t count, std::string_view noun);  // "1 job", "23,859 jobs".

@@ -1,0 +1,133 @@
+#include "formats/budgets_file.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "formats/csv_reader.hpp"
+#include "formats/quantities.hpp"
+#include "formats/text.hpp"
+
+namespace bursar {
+namespace {
+
+enum BudgetColumn : std::uint8_t { kPath, kShare, kCluster, kMaxGpus, kManagers, kMembers };
+
+constexpr auto kBudgetColumns = std::to_array<CsvColumn>({
+    {"budget", Need::required, "budget_path path"},
+    {"share", Need::required, "shares"},
+    {"cluster"},
+    {"max_gpus", Need::optional, "max_gpu maximum_gpus"},
+    {"managers", Need::optional, "manager"},
+    {"members", Need::optional, "member"},
+});
+
+constexpr std::size_t kLongestPersonName = 255;
+
+void add_new(std::vector<std::string>& people, const std::vector<std::string>& more) {
+  for (const std::string& person : more) {
+    if (std::ranges::find(people, person) == people.end()) people.push_back(person);
+  }
+}
+
+void add_people(std::vector<std::string>& people, const CsvReader& row, BudgetColumn column) {
+  if (!row.filled(column)) return;
+  add_new(people, row.parsed(column, [&](auto... /*cell*/) { return parse_people(row.raw(column)); }));
+}
+
+Grant grant_in(const CsvReader& row) {
+  row.refuse_split_number(kShare);
+  if (row.raw(kShare).empty()) row.refuse(kShare, "the cell is empty; write 0 for no share");
+  const auto parse = [&](std::string_view text, DecimalMark mark) {
+    return parse_share(row.unit(kShare) == "%" ? text : row.raw(kShare), mark);
+  };
+  Grant grant{.share = row.parsed(kShare, parse)};
+  const std::string limit = lowercase(row.raw(kMaxGpus));
+  if (row.filled(kMaxGpus) && limit != "none" && limit != "unlimited") {
+    grant.max_gpus = static_cast<int>(row.integer(kMaxGpus, 0, std::numeric_limits<int>::max()));
+  }
+  return grant;
+}
+
+}  // namespace
+
+std::string BudgetsFile::where(std::string_view path) const {
+  const auto found = lines.find(path);
+  return found == lines.end() ? name : fmt::format("{}:{}", name, found->second);
+}
+
+BudgetTree BudgetsFile::tree() const {
+  auto made = BudgetTree::make(budgets);
+  if (!made) throw Mistake(fmt::format("{}: {}", where(made.error().path), terminal_safe(made.error().message)));
+  return std::move(*made);
+}
+
+BudgetsFile read_budgets_file(TextSource source) {
+  CsvReader row{std::move(source), kBudgetColumns};
+  BudgetsFile file{.name = row.file_name(),
+                   .has_max_gpus = row.has_column(kMaxGpus),
+                   .has_managers = row.has_column(kManagers),
+                   .has_members = row.has_column(kMembers)};
+  std::map<std::string, std::size_t> places;
+  while (row.next()) {
+    row.refuse_totals(kPath);
+    const std::string path = tidy_budget_path(without_formula_guard(row.name(kPath)));
+    const auto [place, is_new] = places.try_emplace(path, file.budgets.size());
+    if (is_new) {
+      file.budgets.push_back({.id = static_cast<BudgetId>(places.size()), .path = path});
+      file.lines.emplace(path, row.line());
+    }
+    Budget& budget = file.budgets[place->second];
+    const std::string_view cluster = row.filled(kCluster) ? without_formula_guard(row.name(kCluster)) : "";
+    if (!budget.grants.emplace(cluster, grant_in(row)).second) {
+      row.refuse(fmt::format("budget {} is already on line {}; keep one row", in_quotes(path), file.lines.at(path)));
+    }
+    add_people(budget.managers, row, kManagers);
+    add_people(budget.members, row, kMembers);
+  }
+  if (file.budgets.empty()) throw Mistake(fmt::format("{} lists no budgets; add a row under its header", file.name));
+  return file;
+}
+
+std::string budgets_csv(const std::vector<Budget>& budgets) {
+  const auto people = [](const auto& names) { return spreadsheet_cell(fmt::to_string(fmt::join(names, " "))); };
+  std::string text = "budget,share,cluster,max_gpus,managers,members\n";
+  for (const Budget& budget : budgets) {
+    if (budget.retired) continue;
+    auto grants = budget.grants;
+    if (grants.empty()) grants.emplace("", Grant{});
+    for (const auto& [cluster, grant] : grants) {
+      text += fmt::format("{},{},{},{},{},{}\n", spreadsheet_cell(budget.path), format_share(grant.share),
+                          spreadsheet_cell(cluster), grant.max_gpus ? std::to_string(*grant.max_gpus) : "",
+                          people(budget.managers), people(budget.members));
+    }
+  }
+  return text;
+}
+
+std::string tidy_budget_path(std::string_view text) {
+  std::vector<std::string_view> names = split(text, '/');
+  std::ranges::transform(names, names.begin(), trimmed);
+  if (names.size() > 1 && names.back().empty()) names.pop_back();
+  if (names.size() > 1 && names.front().empty()) names.erase(names.begin());
+  return fmt::to_string(fmt::join(names, "/"));
+}
+
+std::vector<std::string> parse_people(std::string_view text) {
+  std::string plain{without_formula_guard(text)};
+  for (std::size_t at = plain.find("\u00A0"); at != std::string::npos; at = plain.find("\u00A0", at)) {
+    plain.replace(at, 2, " ");
+  }
+  std::vector<std::string> people;
+  add_new(people, split_list(plain, ",;| \t\r\n"));
+  for (const std::string& person : people) {
+    if (terminal_safe(person) != person || person.size() > kLongestPersonName) {
+      throw Mistake(fmt::format("{} cannot be a person's name; write login names, such as ana ben", in_quotes(person)));
+    }
+  }
+  return people;
+}
+
+}  // namespace bursar

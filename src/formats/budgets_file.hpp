@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/budget_tree.hpp"
+#include "formats/text_source.hpp"
+
+namespace bursar {
+
+// What a budgets.csv says. It need not be a whole tree.
+struct BudgetsFile {
+  std::string name;
+  std::vector<Budget> budgets;  // In the file's order, numbered from 1.
+  std::map<std::string, std::size_t, std::less<>> lines;
+  bool has_max_gpus = false;
+  bool has_managers = false;
+  bool has_members = false;
+
+  [[nodiscard]] std::string where(std::string_view path) const;  // "budgets.csv:7"
+  [[nodiscard]] BudgetTree tree() const;                         // Throws a Mistake that names the line.
+};
+
+BudgetsFile read_budgets_file(TextSource source);
+
+// Read back by read_budgets_file, and safe to open in a spreadsheet. Retired budgets are left out.
+std::string budgets_csv(const std::vector<Budget>& budgets);
+
+// Without spaces around its names or slashes at its ends.
+std::string tidy_budget_path(std::string_view text);
+
+// Names separated by spaces, commas or semicolons, each once.
+std::vector<std::string> parse_people(std::string_view text);
+
+}  // namespace bursar

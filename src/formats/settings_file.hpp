@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/settings.hpp"
+#include "formats/yaml.hpp"
+
+namespace bursar {
+
+// The configuration's `policy` section, which the server and the simulator share. Its keys are Settings' own names.
+Settings read_settings(const YamlSection& policy);
+
+}  // namespace bursar

@@ -1,0 +1,1 @@
+bursar_library(bursar_sim bursar_core bursar_formats)

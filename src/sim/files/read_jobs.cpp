@@ -1,0 +1,157 @@
+#include "sim/files/read_jobs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "formats/budgets_file.hpp"
+#include "formats/csv_reader.hpp"
+#include "formats/text.hpp"
+#include "sim/files/read_nodes.hpp"
+#include "sim/files/time_column.hpp"
+
+namespace bursar {
+namespace {
+
+enum JobColumn : std::uint8_t {
+  kJobName,
+  kUser,
+  kBudget,
+  kSubmit,
+  kNodes,
+  kGpusPerNode,
+  kDuration,
+  kMinRuntime,
+  kGrace,
+  kRestart,
+  kGiveUp,
+  kPriority,
+  kJobCluster,
+  kJobGpuType,
+  kJobCpus,
+  kJobMemory,
+  kRecordedWait,
+};
+
+constexpr auto kJobColumns = std::to_array<CsvColumn>({
+    {"job", Need::required, "job_id"},
+    {"user", Need::required, "person"},
+    {"budget", Need::required},
+    {"submit", Need::required, "submit_time submitted"},
+    {"nodes", Need::required},
+    {"gpus_per_node", Need::required},
+    {"duration", Need::required},
+    {"min_runtime", Need::required, "minimum_runtime"},
+    {"grace"},
+    {"restart"},
+    {"give_up"},
+    {"priority"},
+    {"cluster", Need::optional, "clusters"},
+    {"gpu_type"},
+    {"cpus", Need::optional, "cpu"},
+    {"memory", Need::optional, "mem"},
+    {"recorded_wait"},
+});
+
+constexpr int kMostGpusOfJob = 100'000'000;
+constexpr int kMostNodesOfJob = 1'000'000;
+constexpr int kHighestPriority = 1'000'000'000;
+
+// Rounding up keeps a protection whole, and a funded job funded.
+Duration seconds_in(const CsvReader& row, JobColumn column) {
+  return std::chrono::ceil<std::chrono::seconds>(row.duration(column));
+}
+
+std::optional<Duration> any_seconds_in(const CsvReader& row, JobColumn column) {
+  return row.filled(column) ? std::optional{seconds_in(row, column)} : std::nullopt;
+}
+
+BudgetId budget_in(const CsvReader& row, const BudgetTree& budgets) {
+  const std::string_view path = row.name(kBudget);
+  const Budget* budget = budgets.find(path);
+  if (budget == nullptr) budget = budgets.find(tidy_budget_path(without_formula_guard(path)));
+  if (budget != nullptr) return budget->id;
+  std::vector<std::string> paths;
+  std::ranges::transform(budgets.budgets(), std::back_inserter(paths), &Budget::path);
+  const std::string hint = did_you_mean(path, paths);
+  row.refuse(kBudget, fmt::format("{} is not in budgets.csv{}", in_quotes(path),
+                                  hint.empty() ? "; add it there, with a share of 0 to run it as free" : hint));
+}
+
+void read_size(const CsvReader& row, JobRequest& request) {
+  request.nodes = static_cast<int>(row.integer(kNodes, 1, kMostNodesOfJob));
+  request.each.gpus =
+      static_cast<int>(row.integer(kGpusPerNode, 0, std::min(kMostGpusOnNode, kMostGpusOfJob / request.nodes)));
+  if (row.filled(kJobCpus)) request.each.millicpus = row.cpus(kJobCpus);
+  if (row.filled(kJobMemory)) request.each.memory_mib = row.memory(kJobMemory);
+  if (row.filled(kJobGpuType)) request.gpu_type = row.name(kJobGpuType);
+  if (row.filled(kJobCluster)) request.clusters = split_list(row.name(kJobCluster), ",;| ");
+}
+
+void read_job(const CsvReader& row, const BudgetTree& budgets, ScenarioJob& job) {
+  JobRequest& request = job.request;
+  job.name = row.name(kJobName);
+  request.person = row.name(kUser);
+  request.budget = budget_in(row, budgets);
+  read_size(row, request);
+  job.duration = seconds_in(row, kDuration);
+  request.min_runtime = seconds_in(row, kMinRuntime);
+  request.grace = any_seconds_in(row, kGrace).value_or(Duration{});
+  request.restart = any_seconds_in(row, kRestart).value_or(Duration{});
+  job.give_up = any_seconds_in(row, kGiveUp);
+  job.recorded_wait = any_seconds_in(row, kRecordedWait);
+  if (row.filled(kPriority)) {
+    request.priority = static_cast<int>(row.integer(kPriority, -kHighestPriority, kHighestPriority));
+  }
+}
+
+// Sorting hashes takes far less memory than a set of names.
+void refuse_repeated_names(const std::vector<ScenarioJob>& jobs, std::span<const std::size_t> lines,
+                           std::string_view file_name) {
+  std::vector<std::pair<std::size_t, std::size_t>> hashed;
+  hashed.reserve(jobs.size());
+  for (const ScenarioJob& job : jobs) hashed.emplace_back(std::hash<std::string>{}(job.name), hashed.size());
+  std::ranges::sort(hashed);
+  const auto first = std::ranges::adjacent_find(hashed, [&](const auto& left, const auto& right) {
+    return left.first == right.first && jobs[left.second].name == jobs[right.second].name;
+  });
+  if (first == hashed.end()) return;
+  throw Mistake(fmt::format("{}:{}: job {} is already on line {}; give each job its own name", file_name,
+                            lines[std::next(first)->second], in_quotes(jobs[first->second].name),
+                            lines[first->second]));
+}
+
+// Growing the list by doubling would copy it, and briefly hold it twice.
+std::size_t rows_expected(TextSource& source, const std::filesystem::path& path) {
+  const std::string_view sample = source.peek(1);
+  std::error_code error;
+  const std::uintmax_t bytes = std::filesystem::file_size(path, error);
+  constexpr std::size_t kShortestRow = 16;
+  const auto lines = static_cast<std::size_t>(std::ranges::count(sample, '\n')) + 1;
+  return error ? 0 : bytes / std::max(kShortestRow, sample.size() / lines);
+}
+
+}  // namespace
+
+JobsFile read_jobs(const std::filesystem::path& path, const BudgetTree& budgets) {
+  TextSource source = TextSource::open(path);
+  const std::size_t expected = rows_expected(source, path);
+  CsvReader row{std::move(source), kJobColumns};
+  TimeColumn submit{path, kJobColumns, kSubmit};
+  std::vector<ScenarioJob> jobs;
+  std::vector<std::size_t> lines;
+  jobs.reserve(expected);
+  while (row.next()) {
+    ScenarioJob& job = jobs.emplace_back();
+    job.request.id = static_cast<JobId>(lines.size());
+    lines.push_back(row.line());
+    read_job(row, budgets, job);
+    job.request.submitted = std::chrono::floor<std::chrono::seconds>(as_utc(submit.read(row)));
+  }
+  submit.refuse_day_numbers();
+  refuse_repeated_names(jobs, lines, row.file_name());
+  return {.jobs = std::move(jobs), .dated = submit.holds_dates(), .date_order = submit.order()};
+}
+
+}  // namespace bursar

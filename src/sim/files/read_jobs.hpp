@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "formats/times.hpp"
+#include "sim/scenario.hpp"
+
+namespace bursar {
+
+struct JobsFile {
+  std::vector<ScenarioJob> jobs;
+  bool dated = false;  // Then the submit times count from 1970.
+  DateOrder date_order = DateOrder::unknown;
+};
+
+JobsFile read_jobs(const std::filesystem::path& path, const BudgetTree& budgets);
+
+}  // namespace bursar

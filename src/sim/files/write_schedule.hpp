@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+
+#include "formats/json.hpp"
+#include "sim/scores.hpp"
+
+namespace bursar {
+
+// Writes runs.csv, bookings.csv and scores.json.
+void write_schedule(const std::filesystem::path& folder, const Scenario& scenario, const Schedule& schedule,
+                    const Scores& scores);
+
+// With the keys and the rounding of bench/audit.
+json::object scores_json(const Scores& scores);
+json::object percentiles_json(const Percentiles& percentiles);
+
+}  // namespace bursar
