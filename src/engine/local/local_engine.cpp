@@ -1,0 +1,148 @@
+#include "engine/local/local_engine.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "engine/local/log_retention.hpp"
+#include "engine/local/machine.hpp"
+#include "engine/local/run_table.hpp"
+#include "formats/mistake.hpp"
+#include "os/child.hpp"
+#include "os/error.hpp"
+#include "os/log.hpp"
+#include "os/user_file.hpp"
+
+namespace bursar {
+namespace {
+
+class LocalEngine final : public Engine {
+ public:
+  explicit LocalEngine(LocalSettings settings) : settings_{std::move(settings)} {}
+
+  void start(std::vector<KnownJob> known, EngineSink sink) override {
+    sink_ = std::move(sink);
+    runner_ = std::jthread{[this, known = std::move(known)](const std::stop_token& stop) { run(known, stop); }};
+    cleaner_ = std::jthread{[this](const std::stop_token& stop) { clean(stop); }};
+  }
+
+  void launch(LaunchOrder order) override {
+    give([this, order = std::move(order)] { runs_.launch(order); });
+  }
+  void stop(StopOrder order) override {
+    give([this, order = std::move(order)] { runs_.stop(order); });
+  }
+  void forget(const JobRef& job, int run) override {
+    give([this, id = job.id, run] { runs_.forget(id, run); });
+  }
+
+  std::expected<LogChunk, std::string> read_log(const LogQuery& query) override {
+    // Followers ask often, and mostly there is nothing new: that much is known without opening it.
+    const std::filesystem::path path = layout_.job_file(query.uid, query.job.id, ".log");
+    struct stat status{};
+    if (::lstat(path.c_str(), &status) != 0 || std::cmp_less_equal(status.st_size, query.offset)) {
+      return LogChunk{.next_offset = query.offset};
+    }
+    auto bytes = read_as({.uid = query.uid, .gid = query.gid}, path, query.offset, query.limit);
+    if (!bytes) return std::unexpected{fmt::format("cannot read {}: {}", path.native(), bytes.error().message())};
+    const std::uint64_t next_offset = query.offset + bytes->size();
+    return LogChunk{.bytes = std::move(*bytes), .next_offset = next_offset};
+  }
+
+ private:
+  void give(std::function<void()> order) {
+    const std::scoped_lock lock{mutex_};
+    given_.push_back(std::move(order));
+    wakeup_.signal();
+  }
+
+  void run(const std::vector<KnownJob>& known, const std::stop_token& stop) {
+    const std::stop_callback on_stop{stop, [this] { wakeup_.signal(); }};
+    bool synced = false;
+    while (!stop.stop_requested()) {
+      try {
+        if (!synced) runs_.reconcile(known);
+        obey_orders();
+        std::vector<EngineEvent> events = runs_.settle();
+        if (!std::exchange(synced, true)) events.emplace_back(Synced{});
+        if (!events.empty()) sink_(std::move(events));
+        if (!stop.stop_requested()) runs_.wait(wakeup_.fd());
+      } catch (const std::system_error& failure) {
+        log_error("local engine: {}; trying again", failure.what());
+        std::this_thread::sleep_for(std::chrono::seconds{1});
+      }
+    }
+  }
+
+  // An order that throws stays first in line.
+  void obey_orders() {
+    {
+      const std::scoped_lock lock{mutex_};
+      wakeup_.clear();
+      std::ranges::move(std::exchange(given_, {}), std::back_inserter(taken_));
+    }
+    for (; !taken_.empty(); taken_.pop_front()) taken_.front()();
+  }
+
+  void clean(const std::stop_token& stop) const {
+    const Duration period =
+        std::clamp<Duration>(settings_.log_retention, std::chrono::seconds{1}, std::chrono::hours{1});
+    std::mutex unshared;
+    std::unique_lock lock{unshared};
+    std::condition_variable_any stopped;
+    while (!stop.stop_requested()) {
+      delete_old_logs(layout_, settings_.log_retention, stop);
+      stopped.wait_for(lock, stop, period, [] { return false; });
+    }
+  }
+
+  LocalSettings settings_;
+  LocalLayout layout_{.state = settings_.state_folder};
+  Machine machine_ = inspect_machine(settings_);
+  EngineSink sink_;
+
+  std::mutex mutex_;
+  std::vector<std::function<void()>> given_;
+  Wakeup wakeup_;
+
+  // The runner's alone.
+  RunTable runs_{settings_, machine_};
+  std::deque<std::function<void()>> taken_;
+
+  std::jthread runner_;
+  std::jthread cleaner_;
+};
+
+void make_own_folder(const std::filesystem::path& folder, mode_t mode) {
+  struct stat status{};
+  if ((::mkdir(folder.c_str(), mode) != 0 && errno != EEXIST) || ::stat(folder.c_str(), &status) != 0) {
+    throw Mistake{errno_text("cannot make " + folder.native()) + "; choose another --state"};
+  }
+  if (status.st_uid != ::geteuid() || ::chmod(folder.c_str(), mode) != 0) {
+    throw Mistake{
+        fmt::format("{} belongs to another user; run the server as them, or choose another --state", folder.native())};
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Engine> make_local_engine(LocalSettings settings) {
+  if (settings.supervisor.empty()) settings.supervisor = own_program_folder() / "bursar-supervisor";
+  if (::access(settings.supervisor.c_str(), X_OK) != 0) {
+    throw Mistake{errno_text(settings.supervisor.native()) + "; build or install it beside bursar-server"};
+  }
+  settings.state_folder = std::filesystem::absolute(settings.state_folder);
+  const LocalLayout layout{.state = settings.state_folder};
+  make_own_folder(layout.runs(), 0700);
+  make_own_folder(layout.logs(), 0711);
+  make_own_folder(layout.checkpoints(), 0711);
+  return std::make_unique<LocalEngine>(std::move(settings));
+}
+
+}  // namespace bursar

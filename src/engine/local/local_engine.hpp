@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/engine.hpp"
+
+namespace bursar {
+
+struct LocalSettings {
+  std::filesystem::path state_folder;
+  std::filesystem::path supervisor;  // By default, the bursar-supervisor beside this program.
+
+  std::optional<int> logical_gpus;  // On each logical node. Without it, NVML is asked.
+  int logical_nodes = 1;
+  std::string gpu_type;  // By default from the GPUs' name.
+  bool confine_devices = true;
+
+  std::uint64_t log_limit = std::uint64_t{1} << 30U;  // Bytes, for each job.
+  Duration log_retention = std::chrono::days{30};     // From a job's last run.
+  Duration kill_timeout = std::chrono::seconds{30};   // A run that outlives its kill by this long is stuck.
+};
+
+// Runs jobs as processes of this machine. Throws Mistake if it cannot work with these settings.
+std::unique_ptr<Engine> make_local_engine(LocalSettings settings);
+
+}  // namespace bursar

@@ -1,0 +1,123 @@
+#include "engine/local/run/journal.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <ctime>
+#include <utility>
+
+#include "engine/local/run/fields.hpp"
+#include "os/fd.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr std::array<std::pair<RunEnding, std::string_view>, 4> kJournalEndings{{
+    {RunEnding::exited, "exited"},
+    {RunEnding::stopped, "stopped"},
+    {RunEnding::node_failed, "node_failed"},
+    {RunEnding::start_failed, "start_failed"},
+}};
+
+Duration duration_of(const timespec& time) { return Duration{(time.tv_sec * 1000) + (time.tv_nsec / 1'000'000)}; }
+
+Duration read_clock(clockid_t clock) {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return duration_of(time);
+}
+
+// Goes last in its write, so that a reader who finds it finds the rest.
+void add_stamp(Fields& fields, const std::string& name, Stamp stamp) {
+  fields.add(name + "_wall_ms", stamp.wall.count()).add(name + "_boot_ms", stamp.since_boot.count());
+}
+
+std::optional<Stamp> find_stamp(const Fields& fields, const std::string& name) {
+  const auto since_boot = fields.find_number(name + "_boot_ms");
+  if (!since_boot) return std::nullopt;
+  return Stamp{.since_boot = Duration{*since_boot}, .wall = fields.number<Duration>(name + "_wall_ms")};
+}
+
+RunPlacement placement_in(const Fields& fields) {
+  RunPlacement placement{.boot_id = fields.text("boot"),
+                         .token = fields.text("token"),
+                         .uid = fields.number<uid_t>("uid"),
+                         .cgroup = fields.text("cgroup"),
+                         .nodes = fields.texts("node")};
+  for (const std::string& node : placement.nodes) placement.devices.push_back(fields.numbers<int>("gpu." + node));
+  return placement;
+}
+
+std::optional<RunOutcome> outcome_in(const Fields& fields) {
+  const std::optional<Stamp> at = find_stamp(fields, "ended");
+  if (!at) return std::nullopt;
+  RunOutcome outcome{.at = *at, .exit_code = fields.find_number("exit_code"), .note = fields.text("note")};
+  for (const auto& [ending, name] : kJournalEndings) {
+    if (name == fields.text("ending")) outcome.ending = ending;
+  }
+  return outcome;
+}
+
+}  // namespace
+
+Duration time_since_boot() { return read_clock(CLOCK_BOOTTIME); }
+
+Stamp Stamp::now() { return {.since_boot = time_since_boot(), .wall = read_clock(CLOCK_REALTIME)}; }
+
+RunFacts Journal::read() const {
+  struct stat status{};
+  if (::stat(path_.c_str(), &status) != 0 && errno == ENOENT) return {};
+  const Fields fields{read_all(open_file(path_, O_RDONLY).get())};
+  return {.placement = placement_in(fields),
+          .claimed = fields.number<bool>("claimed"),
+          .started = find_stamp(fields, "started"),
+          .ranks = fields.numbers<pid_t>("rank"),
+          .stuck_on = fields.texts("stuck_on"),
+          .outcome = outcome_in(fields),
+          .last_sign_of_life = duration_of(status.st_mtim)};
+}
+
+void Journal::begin(const RunPlacement& placement) const {
+  Fields fields;
+  fields.add("boot", placement.boot_id).add("token", placement.token).add("uid", placement.uid);
+  fields.add("cgroup", placement.cgroup).add_each("node", placement.nodes);
+  for (std::size_t rank = 0; rank < placement.nodes.size(); ++rank) {
+    fields.add_each("gpu." + placement.nodes[rank], placement.devices[rank]);
+  }
+  write(O_CREAT | O_TRUNC, fields.encoded());
+}
+
+int Journal::claim() {
+  claimed_ = open_file(path_, O_WRONLY | O_APPEND);
+  write(0, Fields{}.add("claimed", 1).encoded());
+  return claimed_.get();
+}
+
+void Journal::started(Stamp at, const std::vector<pid_t>& ranks) const {
+  Fields fields;
+  add_stamp(fields.add_each("rank", ranks), "started", at);
+  write(0, fields.encoded());
+}
+
+void Journal::stuck(const std::vector<std::string>& nodes) const {
+  write(0, Fields{}.add_each("stuck_on", nodes).encoded());
+}
+
+void Journal::ended(const RunOutcome& outcome) const {
+  Fields fields;
+  for (const auto& [ending, name] : kJournalEndings) {
+    if (ending == outcome.ending) fields.add("ending", name);
+  }
+  if (outcome.exit_code) fields.add("exit_code", *outcome.exit_code);
+  add_stamp(fields.add("note", outcome.note), "ended", outcome.at);
+  write(O_CREAT, '\n' + fields.encoded());  // A write that failed before may have left half a line.
+}
+
+void Journal::touch() const noexcept { ::futimens(claimed_.get(), nullptr); }
+
+void Journal::write(int flags, const std::string& text) const {
+  write_all(claimed_ ? claimed_.get() : open_file(path_, O_WRONLY | O_APPEND | flags).get(), text);
+}
+
+}  // namespace bursar

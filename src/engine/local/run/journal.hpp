@@ -1,0 +1,77 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/units.hpp"
+#include "engine/events.hpp"
+#include "os/fd.hpp"
+
+namespace bursar {
+
+// A clock that never steps, and goes on through a suspend.
+Duration time_since_boot();
+
+// When something happened. The wall clock is the fallback for a reader on a later boot.
+struct Stamp {
+  Duration since_boot{};
+  Duration wall{};
+
+  static Stamp now();
+};
+
+// What the engine notes before it starts a supervisor.
+struct RunPlacement {
+  std::string boot_id;
+  std::string token;  // In the environment of the run's processes, to find them should the supervisor be killed.
+  uid_t uid = 0;
+  std::string cgroup;
+  std::vector<std::string> nodes;
+  std::vector<std::vector<int>> devices;  // On each node.
+};
+
+struct RunOutcome {
+  Stamp at;
+  RunEnding ending = RunEnding::exited;
+  std::optional<int> exit_code;
+  std::string note;
+};
+
+// All that is known of a run.
+struct RunFacts {
+  RunPlacement placement;
+  bool claimed = false;  // A supervisor has taken it on, so it must never be launched again.
+  std::optional<Stamp> started;
+  std::vector<pid_t> ranks;
+  std::vector<std::string> stuck_on;
+  std::optional<RunOutcome> outcome;
+  Duration last_sign_of_life{};  // By the wall clock.
+};
+
+// A run's file of facts, which only grows. It fits the disk block that its first write takes, so a disk that fills
+// later does not lose the exit code. Writers throw std::system_error.
+class Journal {
+ public:
+  explicit Journal(std::filesystem::path path) : path_{std::move(path)} {}
+
+  [[nodiscard]] RunFacts read() const;  // Empty if there is no file.
+
+  void begin(const RunPlacement& placement) const;
+  int claim();  // Keeps the file open from then on, so that it may be renamed. Returns that descriptor.
+  void started(Stamp at, const std::vector<pid_t>& ranks) const;
+  void stuck(const std::vector<std::string>& nodes) const;
+  void ended(const RunOutcome& outcome) const;
+  void touch() const noexcept;  // A sign of life: after a power cut, the run is charged until the last.
+
+ private:
+  void write(int flags, const std::string& text) const;
+
+  std::filesystem::path path_;
+  Fd claimed_;
+};
+
+}  // namespace bursar

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "core/units.hpp"
+
+namespace bursar {
+
+// "12.1" is the first run of job 12.
+inline std::string run_name(JobId job, int run) {
+  return std::to_string(std::to_underlying(job)) + '.' + std::to_string(run);
+}
+
+// Where the local engine keeps things in the state folder.
+struct LocalLayout {
+  std::filesystem::path state;
+
+  // The server's alone, so that no job can forge what is said of it.
+  [[nodiscard]] std::filesystem::path runs() const { return state / "runs"; }
+  [[nodiscard]] std::filesystem::path last_boot() const { return runs() / "boot"; }
+  [[nodiscard]] std::filesystem::path journal(const std::string& run) const { return runs() / (run + ".journal"); }
+  [[nodiscard]] std::filesystem::path control(const std::string& run) const { return runs() / (run + ".control"); }
+  [[nodiscard]] std::filesystem::path terminal(const std::string& run) const { return runs() / (run + ".terminal"); }
+
+  // Each user owns a folder in these two, and only a process of that user opens what is in it.
+  [[nodiscard]] std::filesystem::path logs() const { return state / "logs"; }
+  [[nodiscard]] std::filesystem::path checkpoints() const { return state / "checkpoints"; }
+
+  [[nodiscard]] std::filesystem::path job_file(uid_t owner, JobId job, std::string_view extension) const {
+    return logs() / std::to_string(owner) / std::to_string(std::to_underlying(job)).append(extension);
+  }
+  [[nodiscard]] std::filesystem::path checkpoint(uid_t owner, JobId job) const {
+    return checkpoints() / std::to_string(owner) / std::to_string(std::to_underlying(job));
+  }
+};
+
+}  // namespace bursar

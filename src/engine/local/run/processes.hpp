@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/units.hpp"
+
+namespace bursar {
+
+struct ProcessEntry {
+  pid_t pid = 0;
+  pid_t parent = 0;
+  pid_t group = 0;
+  pid_t session = 0;
+  bool dead = false;  // It only waits to be reaped.
+  Duration born{};    // Since boot.
+};
+
+// The processes that `is_root` picks, and all their descendants.
+std::vector<ProcessEntry> process_trees(const std::function<bool(const ProcessEntry&)>& is_root);
+
+// Signals each once, by whole groups, so that a child forked meanwhile is not missed.
+void signal_processes(const std::vector<ProcessEntry>& processes, int signal);
+
+// Whether the process belongs to `owner`, and was started with this NAME=value.
+bool started_with(pid_t pid, uid_t owner, std::string_view variable);
+
+// A file of /proc or /sys; empty if it cannot be read.
+std::string read_kernel_file(const std::string& path);
+
+}  // namespace bursar

@@ -1,0 +1,79 @@
+#include "engine/local/run/run_plan.hpp"
+
+#include <stdexcept>
+
+#include "engine/local/run/fields.hpp"
+
+namespace bursar {
+
+std::string encode_plan(const RunPlan& plan) {
+  const Program& program = plan.program;
+  return Fields{}
+      .add("state", plan.layout.state.native())
+      .add("job", std::to_underlying(plan.job))
+      .add("run", plan.run)
+      .add("uid", program.uid)
+      .add("gid", program.gid)
+      .add_each("argument", program.command)
+      .add("script", program.script)
+      .add("directory", program.directory)
+      .add_each("variable", program.environment)
+      .add("output", program.output)
+      .add("error", program.error)
+      .add("terminal", program.terminal ? 1 : 0)
+      .add("signal", program.signal)
+      .add_each("group", plan.groups)
+      .add("min_runtime_ms", plan.min_runtime.count())
+      .add("grace_ms", plan.grace.count())
+      .add("kill_timeout_ms", plan.kill_timeout.count())
+      .add("log_limit", std::to_string(plan.log_limit))
+      .add_each("node", plan.nodes)
+      .add_each("visible_devices", plan.visible_devices)
+      .add("cgroup", plan.cgroup)
+      .add_each("denied_minor", plan.denied_minors)
+      .encoded();
+}
+
+RunPlan decode_plan(std::string_view text) {
+  const Fields fields{text};
+  if (!fields.find_number("uid")) throw std::invalid_argument{"it is started by `bursar serve`, not by hand"};
+  return {.layout = {.state = fields.text("state")},
+          .job = fields.number<JobId>("job"),
+          .run = fields.number<int>("run"),
+          .program = {.uid = fields.number<uid_t>("uid"),
+                      .gid = fields.number<gid_t>("gid"),
+                      .command = fields.texts("argument"),
+                      .script = fields.text("script"),
+                      .directory = fields.text("directory"),
+                      .environment = fields.texts("variable"),
+                      .output = fields.text("output"),
+                      .error = fields.text("error"),
+                      .terminal = fields.number<bool>("terminal"),
+                      .signal = fields.number<int>("signal")},
+          .groups = fields.numbers<gid_t>("group"),
+          .min_runtime = fields.number<Duration>("min_runtime_ms"),
+          .grace = fields.number<Duration>("grace_ms"),
+          .kill_timeout = fields.number<Duration>("kill_timeout_ms"),
+          .log_limit = fields.number<std::uint64_t>("log_limit"),
+          .nodes = fields.texts("node"),
+          .visible_devices = fields.texts("visible_devices"),
+          .cgroup = fields.text("cgroup"),
+          .denied_minors = fields.numbers<int>("denied_minor")};
+}
+
+std::string encode_stop(const StopOrder& order) {
+  return Fields{}
+      .add("grace_ms", order.grace.count())
+      .add("requeue", order.requeue ? 1 : 0)
+      .add("reason", order.reason.substr(0, 1000))
+      .encoded();
+}
+
+StopOrder decode_stop(std::string_view text) {
+  const Fields fields{text};
+  return {.grace = fields.number<Duration>("grace_ms"),
+          .requeue = fields.number<bool>("requeue"),
+          .reason = fields.text("reason")};
+}
+
+}  // namespace bursar

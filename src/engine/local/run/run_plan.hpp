@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/local/run/layout.hpp"
+#include "engine/orders.hpp"
+#include "os/user.hpp"
+
+namespace bursar {
+
+// A supervisor finds its plan on standard input, and its listening control socket here.
+inline constexpr int kControlFd = 3;
+inline constexpr std::string_view kRunTokenVariable = "BURSAR_RUN_TOKEN";
+
+// What a supervisor is to run. It has one rank for each node.
+struct RunPlan {
+  LocalLayout layout;
+  JobId job{};
+  int run = 1;
+  Program program;
+  std::vector<gid_t> groups;
+  Duration min_runtime{};
+  Duration grace{};
+  Duration kill_timeout{};
+  std::uint64_t log_limit = 0;
+  std::vector<std::string> nodes;
+  std::vector<std::string> visible_devices;  // CUDA_VISIBLE_DEVICES, for each rank.
+  std::string cgroup;                        // To be made for it; empty for none.
+  std::vector<int> denied_minors;            // The N of each /dev/nvidiaN that is not its own.
+
+  [[nodiscard]] std::string name() const { return run_name(job, run); }
+  [[nodiscard]] Credentials owner() const { return {.uid = program.uid, .gid = program.gid, .groups = groups}; }
+  [[nodiscard]] std::filesystem::path file(std::string_view extension) const {
+    return layout.job_file(program.uid, job, extension);
+  }
+};
+
+std::string encode_plan(const RunPlan& plan);
+RunPlan decode_plan(std::string_view text);
+
+// The one message that the engine sends on the control socket. Any message back means "read the journal".
+std::string encode_stop(const StopOrder& order);
+StopOrder decode_stop(std::string_view text);
+
+}  // namespace bursar

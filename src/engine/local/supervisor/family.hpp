@@ -1,0 +1,47 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/local/run/processes.hpp"
+#include "engine/local/run/run_plan.hpp"
+#include "os/fd.hpp"
+
+namespace bursar {
+
+// Every process below a supervisor. As their subreaper it inherits whichever loses its parent, so none can slip away,
+// and having no children is proof that all are gone.
+class Family {
+ public:
+  explicit Family(const RunPlan& plan) : plan_{plan} {}
+
+  // If it throws, no rank runs the job's command, and those that were forked exit.
+  void start(int journal);
+  bool reap();  // False once there is no child left.
+
+  [[nodiscard]] const std::vector<pid_t>& ranks() const { return ranks_; }
+  [[nodiscard]] bool ranks_exited() const { return live_ranks_.empty(); }
+  [[nodiscard]] int exit_code() const { return exit_code_; }  // That of the first rank to fail.
+  [[nodiscard]] std::string complaint() const;                // Why the command could not be run, if so.
+
+  [[nodiscard]] std::vector<ProcessEntry> job_processes() const;  // All but the scribe.
+  [[nodiscard]] std::vector<std::string> nodes_of(const std::vector<ProcessEntry>& processes) const;
+
+  void tell_terminal(std::string_view sentence) const;
+  void dismiss_scribe() { notices_.reset(); }
+  void kill_scribe() const;
+
+ private:
+  const RunPlan& plan_;
+  std::vector<pid_t> ranks_;
+  std::vector<pid_t> live_ranks_;
+  int exit_code_ = 0;
+  pid_t scribe_ = 0;
+  Fd notices_;
+  Fd complaints_;
+};
+
+}  // namespace bursar

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "os/fd.hpp"
+
+namespace bursar {
+
+// Writes what it can, and drops the rest: a full disk must not stop a job.
+void write_or_drop(const Fd& file, std::string_view bytes) noexcept;
+
+// A job's log, which all its runs add to. Past its limit it keeps only the last of each run's output, where the
+// error that ended it will be.
+class JobLog {
+ public:
+  JobLog(const std::filesystem::path& path, std::uint64_t limit, bool first_run);
+
+  void append(std::string_view bytes);
+  void finish();
+  [[nodiscard]] std::string last(std::size_t count) const;
+
+ private:
+  Fd file_;
+  std::uint64_t size_;
+  std::uint64_t limit_;
+  std::size_t tail_limit_;
+  std::string tail_;
+  std::uint64_t past_limit_ = 0;
+};
+
+}  // namespace bursar

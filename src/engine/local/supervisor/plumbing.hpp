@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string_view>
+
+#include "engine/local/run/run_plan.hpp"
+#include "os/fd.hpp"
+
+namespace bursar {
+
+// The pipes between a supervisor and its children: the ranks, and the scribe that writes down what they print.
+struct Plumbing {
+  explicit Plumbing(const RunPlan& plan);
+
+  Pipe output = make_pipe();
+  Pipe error;                     // Only with a file of its own: one pipe keeps the two streams in order.
+  Pipe gate = make_pipe();        // The scribe lets each rank go with a byte, once the job's files are ready.
+  Pipe notices = make_pipe();     // To the scribe, for the terminal. Closed when the job's processes are gone.
+  Pipe complaints = make_pipe();  // To the supervisor: why the job could not be started.
+
+  Fd terminal_master;
+  Fd terminal_slave;
+  Fd terminal_listener;
+
+  // Ends a child that has failed to start the job, with the cause in the run's note.
+  [[noreturn]] void give_up(std::string_view cause, int exit_code) const;
+};
+
+// Becomes the job's owner, with none of the server's advantages. Throws std::system_error.
+void become_owner(const RunPlan& plan);
+
+}  // namespace bursar

@@ -1,0 +1,134 @@
+#include "engine/local/supervisor/rank.hpp"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <tuple>
+
+#include "engine/local/run/cgroup.hpp"
+#include "os/child.hpp"
+#include "os/error.hpp"
+#include "os/run_program.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr int kNotRunnable = 126;  // As shells have them.
+constexpr int kNoSuchCommand = 127;
+
+int unused_port() {
+  const Fd socket{or_throw(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")};
+  sockaddr_in address{.sin_family = AF_INET};
+  socklen_t size = sizeof address;
+  or_throw(::bind(socket.get(), reinterpret_cast<sockaddr*>(&address), size), "bind");
+  or_throw(::getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address), &size), "getsockname");
+  return ntohs(address.sin_port);
+}
+
+std::string_view without_blanks(std::string_view text) {
+  text = text.substr(0, text.find_last_not_of(" \t\r") + 1);
+  return text.substr(std::min(text.size(), text.find_first_not_of(" \t")));
+}
+
+void connect_streams(std::size_t rank, const Plumbing& plumbing) {
+  if (rank == 0 && plumbing.terminal_slave) {
+    or_throw(::ioctl(plumbing.terminal_slave.get(), TIOCSCTTY, 0), "TIOCSCTTY");
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::dup2(plumbing.terminal_slave.get(), stream);
+    return;
+  }
+  ::dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
+  ::dup2(plumbing.output.writing.get(), STDOUT_FILENO);
+  ::dup2((plumbing.error.writing ? plumbing.error : plumbing.output).writing.get(), STDERR_FILENO);
+}
+
+// A terminal returns to the folder where its last run left it, if that is still there.
+std::string enter_folder(const RunPlan& plan) {
+  if (plan.program.terminal && plan.run > 1) {
+    const Fd file{::open(plan.file(".folder").c_str(), O_RDONLY | O_CLOEXEC)};
+    std::string folder = file ? read_all(file.get()) : "";
+    if (::chdir(folder.c_str()) == 0) return folder;
+  }
+  or_throw(::chdir(plan.program.directory.c_str()), "cannot enter " + plan.program.directory);
+  return plan.program.directory;
+}
+
+std::vector<std::string> command_of(const RunPlan& plan) {
+  if (plan.program.script.empty()) return plan.program.command;
+  std::vector<std::string> command = interpreter_of(plan.program.script);
+  command.push_back(plan.file(".script"));
+  command.insert(command.end(), plan.program.command.begin(), plan.program.command.end());
+  return command;
+}
+
+[[noreturn]] void fail_rank(const Plumbing& plumbing, const std::string& cause, int exit_code) {
+  const std::string line = "bursar: " + cause + '\n';
+  std::ignore = ::write(STDERR_FILENO, line.data(), line.size());
+  plumbing.give_up(cause, exit_code);
+}
+
+}  // namespace
+
+std::vector<std::string> run_environment(const RunPlan& plan) {
+  using std::chrono::seconds;
+  std::vector<std::string> environment = plan.program.environment;
+  const auto set = [&](const std::string& name, const std::string& value) {
+    set_variable(environment, name + '=' + value);
+  };
+  const auto protected_until = std::chrono::system_clock::now().time_since_epoch() + plan.min_runtime;
+  set("BURSAR_JOB_ID", std::to_string(std::to_underlying(plan.job)));
+  set("BURSAR_RUN", std::to_string(plan.run));
+  set("BURSAR_PROTECTED_UNTIL", std::to_string(std::chrono::floor<seconds>(protected_until).count()));
+  set("BURSAR_CHECKPOINT_DIR", plan.layout.checkpoint(plan.program.uid, plan.job));
+  if (plan.nodes.size() > 1) {
+    set("MASTER_ADDR", "127.0.0.1");
+    set("MASTER_PORT", std::to_string(unused_port()));
+    set("NNODES", std::to_string(plan.nodes.size()));
+  }
+  if (plan.program.terminal) {
+    set("HISTFILE", plan.file(".history"));
+    set("PROMPT_COMMAND", "history -a");  // Bash then saves each command at once, and a kill loses none.
+    set("SAVEHIST", "10000");             // Zsh saves none without it.
+  }
+  return environment;
+}
+
+std::vector<std::string> interpreter_of(std::string_view script) {
+  const std::string_view line =
+      script.starts_with("#!") ? without_blanks(script.substr(2, script.find('\n') - 2)) : std::string_view{};
+  if (line.empty()) return {::access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh"};
+  const std::size_t blank = line.find_first_of(" \t");
+  if (blank == std::string_view::npos) return {std::string{line}};
+  return {std::string{line.substr(0, blank)}, std::string{without_blanks(line.substr(blank))}};
+}
+
+void become_rank(const RunPlan& plan, std::size_t rank, std::vector<std::string> environment, Plumbing& plumbing) {
+  try {
+    ::setsid();
+    reset_signals();
+    connect_streams(rank, plumbing);
+    if (!plan.cgroup.empty()) enter_cgroup(plan.cgroup);
+    become_owner(plan);
+    plumbing.gate.writing.reset();
+    if (read_all(plumbing.gate.reading.get(), 1).empty()) ::_exit(1);  // The scribe has said why.
+
+    set_variable(environment, "PWD=" + enter_folder(plan));
+    set_variable(environment, "CUDA_VISIBLE_DEVICES=" + plan.visible_devices.at(rank));
+    if (plan.nodes.size() > 1) set_variable(environment, "NODE_RANK=" + std::to_string(rank));
+    const std::vector<std::string> command = command_of(plan);
+    const std::string& program = command.at(0);
+    std::vector<char*> envp = null_terminated(environment);
+    environ = envp.data();  // So that it is the job's PATH that is searched.
+    ::execvp(program.c_str(), null_terminated(command).data());
+    const int failure = errno;
+    fail_rank(plumbing, errno_text("cannot run " + program, failure),
+              failure == ENOENT ? kNoSuchCommand : kNotRunnable);
+  } catch (const std::exception& failure) {
+    fail_rank(plumbing, failure.what(), kNotRunnable);
+  }
+}
+
+}  // namespace bursar

@@ -1,0 +1,2 @@
+bursar_test(local_test bursar_local_engine)
+add_dependencies(local_test bursar-supervisor)
