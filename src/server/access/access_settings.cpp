@@ -23,7 +23,7 @@ std::optional<TlsFiles> read_tls_files(const YamlSection& access) {
   const auto certificate = section.path("certificate");
   const auto key = section.path("key");
   if (!certificate || !key) access.refuse("tls", "needs both a certificate and a key; add the one that is missing");
-  const TlsFiles files{.certificate = *certificate, .key = *key};
+  TlsFiles files{.certificate = *certificate, .key = *key};
   about(access.where("tls"), [&] { check_tls_files(files); });
   return files;
 }

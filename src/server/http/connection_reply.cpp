@@ -57,7 +57,8 @@ void ConnectionStream::on_input(std::function<void(std::string_view)> callback) 
 }
 
 void ConnectionStream::drained() {
-  if ((backlog_ -= std::exchange(handed_over_, 0)) == 0 && on_drained_) on_drained_();
+  const std::size_t left = backlog_ -= std::exchange(handed_over_, 0);
+  if (left == 0 && on_drained_) on_drained_();
 }
 
 bool ConnectionStream::deliver(std::string_view input) {
