@@ -1,6 +1,7 @@
 #include "engine/local/local_engine.hpp"
 
 #include <fmt/core.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 
 #include "engine/local/log_retention.hpp"
 #include "engine/local/machine.hpp"
+#include "engine/local/run/run_socket.hpp"
 #include "engine/local/run_table.hpp"
 #include "formats/mistake.hpp"
 #include "os/child.hpp"
@@ -22,9 +24,9 @@
 namespace bursar {
 namespace {
 
-class LocalEngine final : public Engine {
+class ThreadedLocalEngine final : public LocalEngine {
  public:
-  explicit LocalEngine(LocalSettings settings) : settings_{std::move(settings)} {}
+  explicit ThreadedLocalEngine(LocalSettings settings) : settings_{std::move(settings)} {}
 
   void start(std::vector<KnownJob> known, EngineSink sink) override {
     sink_ = std::move(sink);
@@ -53,6 +55,12 @@ class LocalEngine final : public Engine {
     if (!bytes) return std::unexpected{fmt::format("cannot read {}: {}", path.native(), bytes.error().message())};
     const std::uint64_t next_offset = query.offset + bytes->size();
     return LogChunk{.bytes = std::move(*bytes), .next_offset = next_offset};
+  }
+
+  [[nodiscard]] std::shared_ptr<GpuAccess> gpus() const override { return machine_.gpu_access; }
+
+  [[nodiscard]] Fd connect_terminal(JobId job, int run) const override {
+    return connect_to(layout_.terminal(run_name(job, run)), SOCK_STREAM);
   }
 
  private:
@@ -132,7 +140,7 @@ void make_own_folder(const std::filesystem::path& folder, mode_t mode) {
 
 }  // namespace
 
-std::unique_ptr<Engine> make_local_engine(LocalSettings settings) {
+std::unique_ptr<LocalEngine> make_local_engine(LocalSettings settings) {
   if (settings.supervisor.empty()) settings.supervisor = own_program_folder() / "bursar-supervisor";
   if (::access(settings.supervisor.c_str(), X_OK) != 0) {
     throw Mistake{errno_text(settings.supervisor.native()) + "; build or install it beside bursar-server"};
@@ -142,7 +150,7 @@ std::unique_ptr<Engine> make_local_engine(LocalSettings settings) {
   make_own_folder(layout.runs(), 0700);
   make_own_folder(layout.logs(), 0711);
   make_own_folder(layout.checkpoints(), 0711);
-  return std::make_unique<LocalEngine>(std::move(settings));
+  return std::make_unique<ThreadedLocalEngine>(std::move(settings));
 }
 
 }  // namespace bursar

@@ -28,9 +28,13 @@ void declare_logical_nodes(Machine& machine, int gpus, const LocalSettings& sett
 }
 
 void find_gpus(Machine& machine) {
-  const auto nvml = Nvml::open();
+  const auto access = std::make_shared<GpuAccess>();
+  const auto nvml = access->nvml();
   for (int gpu = 0; nvml && gpu < (*nvml)->count(); ++gpu) machine.gpus.push_back((*nvml)->identity(gpu));
-  if (!machine.gpus.empty()) return;
+  if (!machine.gpus.empty()) {
+    machine.gpu_access = access;
+    return;
+  }
   machine.notes.push_back(
       fmt::format("no GPU was found ({}), so only jobs with --gpus 0 can run: to try bursar without GPUs, start the "
                   "server with --logical-gpus 8",

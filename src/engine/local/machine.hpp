@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,7 +17,8 @@ struct Machine {
   std::string boot_id;
   std::vector<NodeSpec> nodes;
   std::vector<GpuIdentity> gpus;  // Empty when they are logical.
-  std::filesystem::path cgroup;   // Where runs are confined; empty if they are not.
+  std::shared_ptr<GpuAccess> gpu_access;
+  std::filesystem::path cgroup;  // Where runs are confined; empty if they are not.
   std::vector<std::string> notes;
 
   [[nodiscard]] std::string visible_devices(const std::vector<int>& devices) const;

@@ -1,11 +1,55 @@
+#include <algorithm>
+
+#include "engine/local/local_engine.hpp"
 #include "formats/mistake.hpp"
 #include "server/engines/engines.hpp"
 #include "server/server.hpp"
 
 namespace bursar {
+namespace {
 
-std::unique_ptr<Engine> make_local_engine(const Server& /*server*/, const EngineRequest& /*request*/) {
-  throw Mistake{"this build has no local engine"};
+constexpr int kMostLogicalGpus = 100'000;
+constexpr std::int64_t kSmallestLogLimit = 1024;
+
+void check_sole_local_cluster(const Server& server) {
+  if (server.options().shadow) {
+    throw Mistake{"shadow mode watches another scheduler: add --engine slurm or --engine kubernetes"};
+  }
+  if (std::ranges::count(server.settings()->clusters, "local", &ClusterSettings::engine) > 1) {
+    throw Mistake{"two clusters have the local engine, but this machine is one: keep one of them"};
+  }
+}
+
+void read_logical_nodes(LocalSettings& settings, const ServeOptions& flags, const YamlSection& options) {
+  const std::optional<int> gpus = options.count("logical_gpus");
+  const std::optional<int> nodes = options.count("logical_nodes", 1);
+  settings.logical_gpus = flags.logical_gpus ? flags.logical_gpus : gpus;
+  settings.logical_nodes = flags.logical_nodes.value_or(nodes.value_or(1));
+  if (!settings.logical_gpus && (flags.logical_nodes || nodes)) {
+    throw Mistake{"logical nodes have logical GPUs: add --logical-gpus N"};
+  }
+  if (std::int64_t{std::max(1, settings.logical_gpus.value_or(0))} * settings.logical_nodes > kMostLogicalGpus) {
+    throw Mistake{"that is over 100,000 logical GPUs: declare fewer, or use `bursar simulate`"};
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Engine> make_local_engine(const Server& server, const EngineRequest& request) {
+  check_sole_local_cluster(server);
+  const YamlSection& options = request.options;
+  LocalSettings settings{.state_folder = server.options().state};
+  read_logical_nodes(settings, server.options(), options);
+  settings.gpu_type = options.text("gpu_type").value_or("");
+  settings.confine_devices = options.flag("confine_devices").value_or(settings.confine_devices);
+  settings.kill_timeout = options.duration("kill_timeout").value_or(settings.kill_timeout);
+  settings.log_retention = options.duration("log_retention").value_or(settings.log_retention);
+  if (settings.log_retention <= Duration{}) options.refuse("log_retention", "must be above zero, such as 30d");
+  if (const auto limit = options.size("log_limit")) {
+    if (*limit < kSmallestLogLimit) options.refuse("log_limit", "must be at least 1K; write a size such as 100M");
+    settings.log_limit = static_cast<std::uint64_t>(*limit);
+  }
+  return make_local_engine(std::move(settings));
 }
 
 }  // namespace bursar
