@@ -1,1 +1,2 @@
-bursar_library(bursar_core fmt::fmt)
+find_package(Boost 1.81 REQUIRED)
+bursar_library(bursar_core fmt::fmt Boost::headers)

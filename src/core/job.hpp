@@ -61,7 +61,9 @@ struct Run {
   std::optional<Time> end;
   bool refunded = false;
 
-  [[nodiscard]] Charge charge(Time now) const { return refunded ? 0 : rate * (end.value_or(now) - start).count(); }
+  [[nodiscard]] Charge charge(Time now) const {
+    return started && !refunded ? rate * (end.value_or(now) - start).count() : 0;
+  }
   bool operator==(const Run&) const = default;
 };
 

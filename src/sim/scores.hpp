@@ -18,7 +18,7 @@ struct Percentiles {
   std::int64_t max = 0;
 };
 
-Percentiles percentiles_of(std::vector<std::int64_t> seconds);
+Percentiles percentiles_of(std::vector<std::int64_t> values);
 
 struct BudgetScore {
   std::string budget;

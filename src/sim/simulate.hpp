@@ -23,6 +23,7 @@ struct ScheduledRun {
   Outcome outcome = Outcome::running;
   bool funded = false;
   MilliGpus rate = 0;
+  bool resumed = false;              // Not its job's first run.
   std::vector<std::uint32_t> nodes;  // Places in Scenario::nodes.
 };
 
@@ -41,7 +42,7 @@ struct Schedule {
 // Called now and then with the time reached.
 using Progress = std::function<void(Time)>;
 
-// Drives the core through a scenario. Limits in `settings` that the scenario's jobs exceed refuse those jobs.
+// Drives the core through a scenario. The limits on minimum runtime and grace are raised to what its jobs ask.
 Schedule simulate(const Scenario& scenario, const Settings& settings, Time until, const Progress& progress = {});
 
 }  // namespace bursar

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/job.hpp"
+#include "core/ledger/ledger.hpp"
+
+namespace bursar::core {
+
+using JobIndex = std::uint32_t;
+using NodeIndex = std::uint32_t;
+using PersonIndex = std::uint32_t;
+using TypeIndex = std::uint32_t;
+inline constexpr TypeIndex kAnyType = 0;
+
+// What decides where a job fits. If one job of a shape finds no room, nor will the next.
+struct Shape {
+  int nodes = 1;
+  Resources each;
+  TypeIndex gpu_type = kAnyType;
+  const std::vector<std::string>* allowed_nodes = nullptr;  // Sorted, and owned by the job's request.
+  Duration min_runtime{};                                   // Zero when it runs as free.
+  Duration grace{};
+
+  [[nodiscard]] int gpus() const { return nodes * each.gpus; }
+  bool operator==(const Shape&) const = default;
+};
+
+//   waiting → booked → clearing → launching → running → stopping
+// A job may skip booked and clearing, and returns to waiting after a preemption.
+enum class Phase : std::uint8_t { gone, waiting, booked, clearing, launching, running, stopping };
+
+// Room that a clearing job takes over when a stopped run has left.
+struct Bequest {
+  JobIndex from = 0;
+  NodeIndex node = 0;
+  Resources amount;
+};
+
+struct LiveJob {
+  Phase phase = Phase::gone;
+  bool funded = false;
+  bool in_lane = false;       // Waiting in the debug lane, or started through it.
+  bool is_protected = false;  // From when it has its room until its minimum runtime is over.
+  bool started = false;
+  bool idle = false;
+  bool stuck = false;
+  bool refund = false;
+  bool saved_for = false;
+  bool may_book = true;  // False while another cluster has booked it.
+  AccountIndex account = 0;
+  SpenderIndex spender = 0;
+  PersonIndex person = 0;
+  Shape shape;
+  MilliGpus rate = 0;  // Until it has nodes: the least that it could be.
+  Time waiting_since;
+
+  std::vector<NodeIndex> nodes;   // From booked on.
+  std::optional<Time> booked_by;  // Kept while clearing, so that a promise broken by a failure can be renewed.
+  Time booked_at;
+  Time start;                      // While clearing: when the last victim must have left.
+  std::vector<Bequest> bequests;   // While clearing.
+  std::vector<JobIndex> heirs;     // The clearing jobs that wait for this run.
+  std::optional<StopReason> doom;  // Why it is stopping, or will be once its protection ends.
+  Time signalled;
+  Commitment commitment;       // Its present part in the ledger.
+  Commitment lane_commitment;  // And in its owner's allowance.
+
+  JobRequest request;
+
+  [[nodiscard]] bool waits() const { return phase >= Phase::waiting && phase <= Phase::clearing; }
+  [[nodiscard]] bool runs() const { return phase >= Phase::launching; }
+  [[nodiscard]] Time protected_until() const { return start + shape.min_runtime; }
+  [[nodiscard]] Charge min_charge() const { return rate * shape.min_runtime.count(); }
+  // The work that stopping it loses. Never zero, so that fewer GPUs are always cheaper.
+  [[nodiscard]] std::int64_t stop_cost() const {
+    return ((shape.grace + request.restart).count() + 1) * std::max(1, shape.gpus());
+  }
+};
+
+}  // namespace bursar::core

@@ -1,0 +1,59 @@
+#include "core/ledger/level.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace bursar::core {
+
+void Level::add(Time from, std::int64_t change) {
+  if (change == 0) return;
+  auto step = steps_.end();
+  while (step != steps_.begin() && std::prev(step)->time >= from) --step;
+  if (step == steps_.end() || step->time != from) {
+    const bool first = step == steps_.begin();
+    const Step added{.time = from,
+                     .level = first ? 0 : std::prev(step)->level,
+                     .area = first ? (steps_.empty() ? 0 : step->area) : std::prev(step)->area_until(from)};
+    step = steps_.insert(step, added);
+  }
+  step->level += change;
+  for (++step; step != steps_.end(); ++step) {
+    step->level += change;
+    step->area = std::prev(step)->area_until(step->time);
+  }
+}
+
+Level Level::sum(const std::vector<const Level*>& parts) {
+  std::vector<std::pair<Time, std::int64_t>> changes;
+  for (const Level* part : parts) {
+    std::int64_t before = 0;
+    for (const Step& step : part->steps_)
+      changes.emplace_back(step.time, step.level - std::exchange(before, step.level));
+  }
+  std::ranges::sort(changes);
+  Level total;
+  for (const auto& [time, change] : changes) total.add(time, change);
+  return total;
+}
+
+std::int64_t Level::area(Time begin, Time end) const {
+  if (steps_.empty()) return 0;
+  std::size_t last = steps_.size() - 1;
+  return static_cast<std::int64_t>(area_until(end, last) - area_until(begin, window_cursor_));
+}
+
+std::uint64_t Level::area_until(Time time, std::size_t& cursor) const {
+  while (cursor + 1 < steps_.size() && steps_[cursor + 1].time <= time) ++cursor;
+  while (cursor > 0 && steps_[cursor].time > time) --cursor;
+  return steps_[cursor].area_until(std::max(time, steps_[cursor].time));
+}
+
+// Waits until half of the steps are stale, so that erasing costs a constant for each.
+void Level::forget_before(Time time) {
+  const std::size_t half = steps_.size() / 2;
+  if (half == 0 || steps_[half].time > time) return;
+  steps_.erase(steps_.begin(), steps_.begin() + static_cast<std::ptrdiff_t>(half));
+  window_cursor_ -= std::min(window_cursor_, half);
+}
+
+}  // namespace bursar::core

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/units.hpp"
+
+namespace bursar::core {
+
+// A quantity that changes in steps, with its exact integral. Only the changes are recorded, so no answer depends on
+// when or how often it is asked for.
+class Level {
+ public:
+  // Raises the level from `from` on. That may lie in the past: a late report, or a refund.
+  void add(Time from, std::int64_t change);
+
+  static Level sum(const std::vector<const Level*>& parts);
+
+  [[nodiscard]] std::int64_t current() const { return steps_.empty() ? 0 : steps_.back().level; }
+
+  // Constant time while `begin` only creeps forward and `end` is the present, as with a sliding window.
+  [[nodiscard]] std::int64_t area(Time begin, Time end) const;
+
+  void forget_before(Time time);
+
+ private:
+  struct Step {
+    Time time;
+    std::int64_t level = 0;
+    std::uint64_t area = 0;  // Up to `time`. It may wrap, and differences stay exact.
+
+    [[nodiscard]] std::uint64_t area_until(Time end) const {
+      return area + (static_cast<std::uint64_t>(level) * static_cast<std::uint64_t>((end - time).count()));
+    }
+  };
+
+  [[nodiscard]] std::uint64_t area_until(Time time, std::size_t& cursor) const;
+
+  std::vector<Step> steps_;
+  mutable std::size_t window_cursor_ = 0;
+};
+
+}  // namespace bursar::core

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <expected>
+#include <span>
+
+#include "core/cluster/cluster.hpp"
+#include "core/scheduler.hpp"
+
+namespace bursar::core {
+
+// Whether the job may use this cluster, and its nodes could hold it if they were empty.
+bool could_run(const Cluster& cluster, const JobRequest& job);
+
+// Refuses a job that could never run as it asks, so that it never waits in vain or holds others up.
+std::expected<Admission, Refusal> check_job(std::span<const Cluster> clusters, const Settings& settings,
+                                            const BudgetTree& budgets, const JobRequest& job);
+
+}  // namespace bursar::core

@@ -1,0 +1,34 @@
+#pragma once
+
+// Promises to large jobs. The end of every protection is known, so a booking needs no guess at runtimes.
+
+#include <span>
+
+#include "core/cluster/cluster.hpp"
+
+namespace bursar::core {
+
+bool is_covered(const Cluster& cluster, const LiveJob& job);
+bool could_be_covered(const Cluster& cluster, const LiveJob& job);
+
+// Whether a job that has found no room on its turn is due a booking.
+bool deserves_booking(const Cluster& cluster, const LiveJob& job);
+
+// Starts the job on a booking's footing if it can start now, and else books it. False if neither can be done.
+bool try_booking(Cluster& cluster, JobIndex index, BookingCause cause = BookingCause::booked);
+
+// Renews broken promises, starts the booked jobs that can start, clears nodes whose time has come, and moves
+// bookings earlier.
+void serve_bookings(Cluster& cluster, std::span<const NodeIndex> fresh);
+
+Time next_booking_event(const Cluster& cluster);
+
+// The earliest that protections and other bookings let the job start; kNever if they do not.
+Time earliest_start(const Cluster& cluster, JobIndex index);
+
+// Decides whether the budget saves up for the job at its head.
+void review_saving(Cluster& cluster, AccountIndex account);
+
+void restore_booking(Cluster& cluster, JobIndex index, const Booking& booking);
+
+}  // namespace bursar::core

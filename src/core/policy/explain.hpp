@@ -1,0 +1,23 @@
+#pragma once
+
+// Answers about a cluster, from the same functions that decide.
+
+#include <vector>
+
+#include "core/cluster/cluster.hpp"
+#include "core/views.hpp"
+
+namespace bursar::core {
+
+WaitReason wait_reason(const Cluster& cluster, JobIndex index);
+WaitExplanation explain_wait(const Cluster& cluster, JobIndex index);
+Exposure exposure(const Cluster& cluster, JobIndex index);
+
+// The waiting jobs, in the order that a pass would try them if none could start.
+std::vector<JobId> queue_order(const Cluster& cluster);
+
+BudgetStatus budget_status(const Cluster& cluster, BudgetId budget);
+NodeStatus node_status(const Cluster& cluster, const Node& node);
+GpuAccount gpu_account(const Cluster& cluster);
+
+}  // namespace bursar::core

@@ -1,0 +1,19 @@
+#pragma once
+
+// Where a job goes, and who must make way.
+
+#include <optional>
+#include <span>
+
+#include "core/cluster/room.hpp"
+#include "core/policy/node_offer.hpp"
+
+namespace bursar::core {
+
+// Idle GPUs if there are enough, else those of free runs, else the cheapest funded victims.
+std::optional<Room> find_room(const Cluster& cluster, const Ask& ask);
+
+// The same, among the given nodes only.
+std::optional<Room> find_room_among(const Cluster& cluster, const Ask& ask, std::span<const NodeIndex> nodes);
+
+}  // namespace bursar::core

@@ -1,0 +1,105 @@
+#include "core/policy/rights.hpp"
+
+#include "core/policy/timing.hpp"
+
+namespace bursar::core {
+namespace {
+
+constexpr int kFarLarger = 8;
+
+bool is_within_share(const Ledger& ledger, AccountIndex account) {
+  return ledger.holding(account) <= ledger.share_now(account) && ledger.standing(account) < 1;
+}
+
+std::optional<StopCause> colleague_outranks(const Cluster& cluster, const LiveJob& job, const LiveJob& victim) {
+  if (cluster.settings.policy != Policy::bursar) return std::nullopt;
+  if (job.request.first != victim.request.first) {
+    return job.request.first ? std::optional{StopCause::put_first} : std::nullopt;
+  }
+  if (job.spender == victim.spender) {
+    return job.request.priority > victim.request.priority ? std::optional{StopCause::priority} : std::nullopt;
+  }
+  // With the job's own minimum counted in, the victim's owner cannot turn round and do the same.
+  const Charge with_job = cluster.ledger.spent_by(job.spender) + job.min_charge();
+  if (is_much_heavier(cluster.ledger.spent_by(victim.spender), with_job)) return StopCause::lighter_user;
+  return std::nullopt;
+}
+
+bool must_be_patient(const Cluster& cluster, const LiveJob& job, Footing footing, const LiveJob& victim) {
+  return victim.shape.nodes > 1 && victim.shape.gpus() >= kFarLarger * job.shape.gpus() &&
+         cluster.now - job.waiting_since < patience(cluster.settings, footing);
+}
+
+}  // namespace
+
+Duration patience(const Settings& settings, Footing footing) {
+  if (settings.policy != Policy::bursar || footing >= Footing::booking) return {};
+  return footing == Footing::lane ? lane_patience(settings) : 2 * review_interval(settings);
+}
+
+std::optional<StopCause> budget_outranks(const Cluster& cluster, AccountIndex budget, AccountIndex victim,
+                                         MilliGpus rate) {
+  const Ledger& ledger = cluster.ledger;
+  const Policy policy = cluster.settings.policy;
+  if (policy == Policy::priority || policy == Policy::quota || cluster.is_saving(budget)) return std::nullopt;
+  if (policy == Policy::bursar && ledger.holding(victim) > ledger.share_now(victim) &&
+      ledger.holding(budget) + rate <= ledger.share_now(budget) && ledger.owed_now(budget)) {
+    return StopCause::owed_budget;
+  }
+  if (cluster.is_saving(victim)) return StopCause::saving_up;
+
+  const auto [ours, theirs] = ledger.parting(budget, victim);
+  if (ledger.standing(ours) + cluster.settings.preemption_margin >= ledger.standing(theirs)) return std::nullopt;
+  if (policy == Policy::bursar && is_within_share(ledger, victim)) return std::nullopt;
+  return StopCause::lower_standing;
+}
+
+std::optional<StopCause> job_outranks(const Cluster& cluster, const LiveJob& job, const LiveJob& victim) {
+  const auto cause = job.account == victim.account ? colleague_outranks(cluster, job, victim)
+                                                   : budget_outranks(cluster, job.account, victim.account, job.rate);
+  if (!cause && victim.idle && cluster.settings.stop_idle_runs) return StopCause::idle;
+  return cause;
+}
+
+// Of its own budget, a booking also takes back the room of later jobs that went round it. Otherwise a budget's small
+// jobs could keep its large one waiting for ever.
+bool booking_may_stop(const Cluster& cluster, const LiveJob& booked, const LiveJob& victim) {
+  if (booked.account != victim.account || !victim.funded || job_outranks(cluster, booked, victim)) return true;
+  const bool later =
+      std::pair{victim.request.submitted, victim.request.id} > std::pair{booked.request.submitted, booked.request.id};
+  return later && !colleague_outranks(cluster, victim, booked);
+}
+
+Reluctance reluctance(const Cluster& cluster, const LiveJob& job, Footing footing, const Occupant& occupant) {
+  if (!job.funded || occupant.grip == Grip::stuck) return Reluctance::forbidden;
+  if (occupant.grip == Grip::leaving) return Reluctance::none;
+  if (occupant.grip == Grip::free) return Reluctance::free_run;
+
+  const LiveJob& victim = cluster.jobs[occupant.job];
+  if (cluster.settings.stop_idle_runs && victim.idle) return Reluctance::none;
+  if (footing == Footing::lane || job_outranks(cluster, job, victim)) {
+    return must_be_patient(cluster, job, footing, victim) ? Reluctance::forbidden : Reluctance::outranked_run;
+  }
+  if (footing == Footing::promise || (footing == Footing::booking && booking_may_stop(cluster, job, victim))) {
+    return Reluctance::any_run;
+  }
+  return Reluctance::forbidden;
+}
+
+StopReason stop_reason(const Cluster& cluster, const LiveJob& job, Footing footing, const LiveJob& victim) {
+  StopReason reason{.cause = StopCause::funded_job, .for_job = job.request.id};
+  if (victim.funded) {
+    const auto merit = footing == Footing::lane ? std::nullopt : job_outranks(cluster, job, victim);
+    reason.cause = merit.value_or(footing == Footing::lane ? StopCause::debug_job : StopCause::booking);
+  }
+  const bool compared_at_parting = reason.cause == StopCause::lower_standing;
+  const auto [favoured, stopped] = compared_at_parting ? cluster.ledger.parting(job.account, victim.account)
+                                                       : std::pair{job.account, victim.account};
+  reason.standings = {.stopped = cluster.ledger[stopped].budget,
+                      .stopped_standing = cluster.ledger.standing(stopped),
+                      .favoured = cluster.ledger[favoured].budget,
+                      .favoured_standing = cluster.ledger.standing(favoured)};
+  return reason;
+}
+
+}  // namespace bursar::core

@@ -1,0 +1,48 @@
+#pragma once
+
+// Who may stop whom.
+
+#include <cstdint>
+#include <optional>
+
+#include "core/cluster/cluster.hpp"
+
+namespace bursar::core {
+
+// On what footing a job asks for room.
+enum class Footing : std::uint8_t {
+  turn,     // Its budget's: it may stop only what it outranks.
+  lane,     // It may stop any run past its protection.
+  booking,  // The same, but for its own budget's.
+  promise,  // Its booking has come due, and holds even if standings in its own budget have since turned.
+};
+
+// How readily a job takes an occupant's room, from the most.
+enum class Reluctance : std::uint8_t { none, free_run, outranked_run, any_run, forbidden };
+
+inline Depth deepest_reach(const Settings& settings, bool funded) {
+  if (!funded) return Depth::idle;
+  return settings.policy == Policy::priority || settings.policy == Policy::quota ? Depth::open : Depth::unprotected;
+}
+
+inline bool is_much_heavier(Charge heavier, Charge lighter) { return heavier / 2 > lighter; }
+
+// How long a small job waits before it stops a far larger one, in the hope of cheaper room.
+Duration patience(const Settings& settings, Footing footing);
+
+// Why one budget may stop another's runs for a job of this rate, if it may.
+std::optional<StopCause> budget_outranks(const Cluster& cluster, AccountIndex budget, AccountIndex victim,
+                                         MilliGpus rate);
+
+// Why a job may stop a funded run past its protection, if it may, on the footing of its turn.
+std::optional<StopCause> job_outranks(const Cluster& cluster, const LiveJob& job, const LiveJob& victim);
+
+// Whether a booking may take a run's room once its protection has ended.
+bool booking_may_stop(const Cluster& cluster, const LiveJob& booked, const LiveJob& victim);
+
+// Protection aside: the caller decides whether it will have ended.
+Reluctance reluctance(const Cluster& cluster, const LiveJob& job, Footing footing, const Occupant& occupant);
+
+StopReason stop_reason(const Cluster& cluster, const LiveJob& job, Footing footing, const LiveJob& victim);
+
+}  // namespace bursar::core

@@ -1,0 +1,20 @@
+#pragma once
+
+// The policy's own intervals. They follow the settings, so a window of minutes behaves like one of days.
+
+#include <algorithm>
+
+#include "core/settings.hpp"
+
+namespace bursar::core {
+
+// How often waiting jobs are tried again when nothing has happened: 5 minutes of a week, in which a standing
+// drifts by far less than the preemption margin.
+inline Duration review_interval(const Settings& settings) {
+  return std::max<Duration>(std::chrono::seconds{1}, settings.window / 2016);
+}
+
+// 30 seconds of 15 minutes.
+inline Duration lane_patience(const Settings& settings) { return settings.debug_min_runtime / 30; }
+
+}  // namespace bursar::core

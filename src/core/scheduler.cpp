@@ -1,0 +1,455 @@
+#include "core/scheduler.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+#include <unordered_set>
+
+#include "core/cluster/runs.hpp"
+#include "core/cluster/service.hpp"
+#include "core/cluster/waiting.hpp"
+#include "core/policy/admission.hpp"
+#include "core/policy/bookings.hpp"
+#include "core/policy/explain.hpp"
+#include "core/policy/pass.hpp"
+
+namespace bursar {
+namespace {
+
+using core::Cluster;
+using core::JobIndex;
+using core::LiveJob;
+using core::Phase;
+
+template <typename Item>
+void move_append(std::vector<Item>& from, std::vector<Item>& to) {
+  if (to.empty()) {
+    to.swap(from);
+  } else {
+    std::ranges::move(from, std::back_inserter(to));
+    from.clear();
+  }
+}
+
+void sort_allowed_nodes(JobRequest& job) {
+  if (!job.allowed_nodes) return;
+  std::vector<std::string> names = *job.allowed_nodes;
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  job.allowed_nodes = std::make_shared<const std::vector<std::string>>(std::move(names));
+}
+
+}  // namespace
+
+// Clusters share nothing but the jobs that may use several, which wait in each until one has room for them.
+struct Scheduler::State {
+  struct Place {
+    Cluster& cluster;
+    JobIndex index;
+
+    [[nodiscard]] LiveJob& job() const { return cluster.jobs[index]; }
+  };
+
+  Settings settings;
+  Time now;
+  BudgetTree budgets;
+  std::vector<Cluster> clusters;
+
+  Cluster& open_cluster(std::string_view name) {
+    const auto found = std::ranges::find(clusters, name, &Cluster::name);
+    if (found != clusters.end()) return *found;
+    Cluster& cluster = clusters.emplace_back(std::string{name}, settings, now);
+    if (!budgets.budgets().empty()) core::set_budgets(cluster, budgets);
+    return cluster;
+  }
+
+  Cluster* find_cluster(std::string_view name) {
+    const auto found = std::ranges::find(clusters, name, &Cluster::name);
+    return found == clusters.end() ? nullptr : &*found;
+  }
+
+  // Where the job is furthest on.
+  std::optional<Place> find(JobId id) {
+    std::optional<Place> best;
+    for (Cluster& cluster : clusters) {
+      const auto index = cluster.find(id);
+      if (index && (!best || cluster.jobs[*index].phase > best->job().phase)) best.emplace(cluster, *index);
+    }
+    return best;
+  }
+
+  Place waiting(JobId id) {
+    const auto place = find(id);
+    if (!place || !place->job().waits()) throw std::out_of_range("the scheduler has no such waiting job");
+    return *place;
+  }
+
+  Place running(JobId id) {
+    const auto place = find(id);
+    if (!place || !place->job().runs()) throw std::out_of_range("the scheduler has no such running job");
+    return *place;
+  }
+
+  std::optional<std::pair<Cluster&, core::NodeIndex>> find_node(std::string_view name) {
+    for (Cluster& cluster : clusters) {
+      const auto index = cluster.nodes.find(name);
+      if (index && !cluster.nodes[*index].removed) return {{cluster, *index}};
+    }
+    return std::nullopt;
+  }
+
+  std::pair<Cluster&, core::NodeIndex> node(std::string_view name) {
+    const auto found = find_node(name);
+    if (!found) throw std::out_of_range("the scheduler has no such node");
+    return *found;
+  }
+
+  void enqueue(JobRequest job) {
+    if (find(job.id)) throw std::logic_error("the scheduler already has this job");
+    if (clusters.size() == 1) {
+      core::enqueue(clusters.front(), core::admit(clusters.front(), std::move(job)));
+      return;
+    }
+    // A job is not free by accident on one cluster while its budget has a share of another.
+    std::vector<Cluster*> able;
+    for (Cluster& cluster : clusters) {
+      if (core::could_run(cluster, job)) able.push_back(&cluster);
+    }
+    const auto no_share = [&](Cluster* cluster) { return !core::has_share(*cluster, job.budget); };
+    if (job.min_runtime > Duration::zero() && !std::ranges::all_of(able, no_share)) std::erase_if(able, no_share);
+    if (able.empty()) {
+      const bool anywhere = job.clusters.empty();
+      able.push_back(anywhere && !clusters.empty() ? &clusters.front()
+                                                   : &open_cluster(anywhere ? kDefaultCluster : job.clusters.front()));
+    }
+    for (Cluster* cluster : able) core::enqueue(*cluster, core::admit(*cluster, job));
+  }
+
+  void discard_outside(const Cluster* kept, JobId id) {
+    for (Cluster& cluster : clusters) {
+      const auto index = &cluster == kept ? std::nullopt : cluster.find(id);
+      if (index) core::discard(cluster, *index);
+    }
+  }
+
+  // A job that has room on one cluster leaves the others' queues. One with a booking may still start sooner there.
+  void settle_shared_jobs(const Cluster& decided) {
+    for (const Run& run : decided.plan.starts) discard_outside(&decided, run.job);
+    for (const Booking& booking : decided.plan.bookings) {
+      const auto index = decided.find(booking.job);
+      if (!index) continue;
+      const Phase phase = decided.jobs[*index].phase;
+      if (phase >= Phase::clearing) discard_outside(&decided, booking.job);
+      for (Cluster& other : clusters) {
+        const auto there = &other == &decided ? std::nullopt : other.find(booking.job);
+        if (there) other.jobs[*there].may_book = phase == Phase::waiting;
+      }
+    }
+  }
+
+  Plan take_plan() {
+    Plan plan;
+    for (Cluster& cluster : clusters) {
+      core::recount_capacity(cluster);
+      move_append(cluster.plan.starts, plan.starts);
+      move_append(cluster.plan.stops, plan.stops);
+      move_append(cluster.plan.bookings, plan.bookings);
+      move_append(cluster.plan.shares, plan.shares);
+      move_append(cluster.plan.capacity, plan.capacity);
+    }
+    return plan;
+  }
+};
+
+Scheduler::Scheduler(Settings settings, Time now, const History& history)
+    : state_(std::make_unique<State>(State{.settings = std::move(settings), .now = now})) {
+  for (const CapacityStep& step : history.capacity) {
+    Cluster& cluster = state_->open_cluster(step.cluster);
+    cluster.ledger.record_in_service(step.time, step.in_service);
+    cluster.capacity = step;
+  }
+  for (const ShareStep& step : history.shares) state_->open_cluster(step.cluster).ledger.record(step);
+  for (Cluster& cluster : state_->clusters) core::recall_runs(cluster, history.runs);
+}
+
+Scheduler::Scheduler(const Scheduler& other) : state_(std::make_unique<State>(*other.state_)) {}
+Scheduler::Scheduler(Scheduler&& other) noexcept = default;
+Scheduler& Scheduler::operator=(const Scheduler& other) { return *this = Scheduler{other}; }
+Scheduler& Scheduler::operator=(Scheduler&& other) noexcept = default;
+Scheduler::~Scheduler() = default;
+
+void Scheduler::advance(Time now) {
+  if (now <= state_->now) return;
+  state_->now = now;
+  for (Cluster& cluster : state_->clusters) core::advance(cluster, now);
+}
+
+Plan Scheduler::pass() {
+  std::vector<Cluster>& clusters = state_->clusters;
+  if (clusters.size() == 1) {
+    core::run_pass(clusters.front());
+  } else {
+    // The emptiest first, so that a job with a choice stops nobody while another cluster has room.
+    std::vector<Cluster*> order;
+    for (Cluster& cluster : clusters) {
+      core::carry_out_due(cluster);
+      order.push_back(&cluster);
+    }
+    std::ranges::sort(order, {}, [](const Cluster* cluster) {
+      return std::tuple{-cluster->nodes.index(core::Depth::idle).gpus(),
+                        -cluster->nodes.index(core::Depth::open).gpus(), std::string_view{cluster->name}};
+    });
+    for (Cluster* cluster : order) {
+      core::run_pass(*cluster);
+      state_->settle_shared_jobs(*cluster);
+    }
+  }
+  Plan plan = state_->take_plan();
+  for (const Cluster& cluster : clusters) plan.next_pass = std::min(plan.next_pass, core::next_pass(cluster));
+  return plan;
+}
+
+Plan Scheduler::observe() {
+  Plan plan = state_->take_plan();
+  plan.stops.clear();
+  return plan;
+}
+
+void Scheduler::set_settings(Settings settings) {
+  settings.window = state_->settings.window;
+  settings.policy = state_->settings.policy;
+  state_->settings = settings;
+  for (Cluster& cluster : state_->clusters) {
+    cluster.settings = settings;
+    for (const core::Node& node : cluster.nodes.all()) {
+      if (!node.removed) core::set_node(cluster, NodeSpec{node.spec});
+    }
+  }
+}
+
+void Scheduler::set_budgets(BudgetTree budgets) {
+  state_->budgets = std::move(budgets);
+  for (Cluster& cluster : state_->clusters) core::set_budgets(cluster, state_->budgets);
+}
+
+void Scheduler::set_node(const NodeSpec& node) { core::set_node(state_->open_cluster(node.cluster), node); }
+
+void Scheduler::remove_node(std::string_view node) {
+  const auto [cluster, index] = state_->node(node);
+  core::set_service(cluster, index, Service::down);
+  core::set_drain_by(cluster, index, kNever);
+  cluster.nodes.remove(index);
+  cluster.capacity_changed = true;
+}
+
+void Scheduler::set_service(std::string_view node, Service service) {
+  const auto [cluster, index] = state_->node(node);
+  core::set_service(cluster, index, service);
+}
+
+void Scheduler::set_drain_by(std::string_view node, std::optional<Time> deadline) {
+  const auto [cluster, index] = state_->node(node);
+  core::set_drain_by(cluster, index, deadline.value_or(kNever));
+}
+
+void Scheduler::set_held_by_others(std::string_view node, Resources held) {
+  const auto [cluster, index] = state_->node(node);
+  core::set_held_by_others(cluster, index, held);
+}
+
+std::expected<Admission, Refusal> Scheduler::check(const JobRequest& job) const {
+  if (!job.allowed_nodes) return core::check_job(state_->clusters, state_->settings, state_->budgets, job);
+  JobRequest sorted = job;
+  sort_allowed_nodes(sorted);
+  return core::check_job(state_->clusters, state_->settings, state_->budgets, sorted);
+}
+
+std::expected<Admission, Refusal> Scheduler::submit(JobRequest job) {
+  for (Cluster& cluster : state_->clusters) core::recount_capacity(cluster);
+  auto admission = check(job);
+  if (admission) restore_job(std::move(job));
+  return admission;
+}
+
+std::expected<Admission, Refusal> Scheduler::update(JobRequest job) {
+  state_->waiting(job.id);
+  auto admission = check(job);
+  if (!admission) return admission;
+  withdraw(job.id);
+  restore_job(std::move(job));
+  return admission;
+}
+
+void Scheduler::withdraw(JobId job) {
+  state_->waiting(job);
+  state_->discard_outside(nullptr, job);
+}
+
+void Scheduler::stop(JobId job, StopReason reason, bool refund) {
+  const auto place = state_->running(job);
+  place.job().refund = place.job().refund || refund;
+  core::signal_stop(place.cluster, place.index, std::move(reason));
+}
+
+void Scheduler::started(JobId job, Time at) {
+  const auto place = state_->running(job);
+  core::confirm_start(place.cluster, place.index, std::min(std::max(at, place.job().start), state_->now));
+}
+
+void Scheduler::stuck(JobId job) {
+  const auto place = state_->running(job);
+  core::mark_stuck(place.cluster, place.index);
+}
+
+void Scheduler::set_idle(JobId job, bool idle) {
+  const auto place = state_->running(job);
+  if (std::exchange(place.job().idle, idle) == idle) return;
+  for (const core::NodeIndex node : place.job().nodes) place.cluster.nodes.freshen(node);
+}
+
+Run Scheduler::ended(JobId job, Time at, bool finished) {
+  const auto place = state_->running(job);
+  return core::end_run(place.cluster, place.index, at, finished);
+}
+
+Run Scheduler::adopt(JobId job, const std::vector<std::string>& nodes, Time at) {
+  const auto place = state_->waiting(job);
+  const JobRequest request = place.job().request;
+  const auto first = nodes.empty() ? std::nullopt : state_->find_node(nodes.front());
+  const std::string cluster = first ? first->first.name : place.cluster.name;
+  const bool funded = place.job().funded;
+  withdraw(job);
+  restore_run(request, {.number = request.past_runs + 1,
+                        .cluster = cluster,
+                        .nodes = nodes,
+                        .funded = funded,
+                        .start = std::min(at, state_->now),
+                        .started = true});
+  const auto adopted = state_->running(job);
+  return core::run_of(adopted.cluster, adopted.job());
+}
+
+void Scheduler::restore_job(JobRequest job) {
+  sort_allowed_nodes(job);
+  state_->enqueue(std::move(job));
+}
+
+void Scheduler::restore_run(JobRequest job, const Run& run) {
+  sort_allowed_nodes(job);
+  Cluster& cluster = state_->open_cluster(run.cluster);
+  core::resume_run(cluster, core::admit(cluster, std::move(job)), run);
+}
+
+void Scheduler::restore_booking(const Booking& booking) {
+  const auto node = booking.nodes.empty() ? std::nullopt : state_->find_node(booking.nodes.front());
+  const auto index = node ? node->first.find(booking.job) : std::nullopt;
+  if (!node || !index) return;
+  core::restore_booking(node->first, *index, booking);
+  if (node->first.jobs[*index].phase != Phase::waiting) state_->discard_outside(&node->first, booking.job);
+}
+
+Time Scheduler::now() const { return state_->now; }
+const Settings& Scheduler::settings() const { return state_->settings; }
+const BudgetTree& Scheduler::budgets() const { return state_->budgets; }
+
+std::vector<std::string> Scheduler::clusters() const {
+  std::vector<std::string> names;
+  for (const Cluster& cluster : state_->clusters) names.push_back(cluster.name);
+  return names;
+}
+
+std::vector<NodeStatus> Scheduler::nodes() const {
+  std::vector<NodeStatus> statuses;
+  for (const Cluster& cluster : state_->clusters) {
+    for (const core::Node& node : cluster.nodes.all()) {
+      if (!node.removed) statuses.push_back(core::node_status(cluster, node));
+    }
+  }
+  return statuses;
+}
+
+std::optional<NodeStatus> Scheduler::node(std::string_view name) const {
+  const auto found = state_->find_node(name);
+  if (!found) return std::nullopt;
+  return core::node_status(found->first, found->first.nodes[found->second]);
+}
+
+GpuAccount Scheduler::gpu_account(std::string_view cluster) const {
+  const Cluster* found = state_->find_cluster(cluster);
+  return found == nullptr ? GpuAccount{} : core::gpu_account(*found);
+}
+
+std::vector<BudgetStatus> Scheduler::budget_statuses(std::string_view cluster) const {
+  // A cluster that has no nodes yet has shares all the same.
+  std::optional<Cluster> empty;
+  const Cluster* found = state_->find_cluster(cluster);
+  if (found == nullptr) {
+    found = &empty.emplace(std::string{cluster}, state_->settings, state_->now);
+    core::set_budgets(*empty, state_->budgets);
+  }
+  std::vector<BudgetStatus> statuses;
+  for (const Budget& budget : state_->budgets.budgets()) statuses.push_back(core::budget_status(*found, budget.id));
+  return statuses;
+}
+
+Charge Scheduler::used_by(std::string_view person, BudgetId budget, std::string_view cluster) const {
+  const Cluster* found = state_->find_cluster(cluster);
+  return found == nullptr ? 0 : found->ledger.used_by(person, budget);
+}
+
+const JobRequest* Scheduler::request(JobId job) const {
+  const auto place = state_->find(job);
+  return place ? &place->job().request : nullptr;
+}
+
+std::optional<Run> Scheduler::run(JobId job) const {
+  const auto place = state_->find(job);
+  if (!place || !place->job().runs()) return std::nullopt;
+  return core::run_of(place->cluster, place->job());
+}
+
+std::optional<Booking> Scheduler::booking(JobId job) const {
+  const auto place = state_->find(job);
+  if (!place || (place->job().phase != Phase::booked && place->job().phase != Phase::clearing)) return std::nullopt;
+  const bool clearing = place->job().phase == Phase::clearing;
+  return core::booking_of(place->cluster, place->job(), clearing ? BookingCause::clearing : BookingCause::booked);
+}
+
+std::vector<JobId> Scheduler::running() const {
+  std::vector<JobId> ids;
+  for (const Cluster& cluster : state_->clusters) {
+    for (const LiveJob& job : cluster.jobs) {
+      if (job.runs()) ids.push_back(job.request.id);
+    }
+  }
+  std::ranges::sort(ids);
+  return ids;
+}
+
+std::vector<JobId> Scheduler::queue() const {
+  std::vector<JobId> ids;
+  std::unordered_set<JobId> seen;
+  for (const Cluster& cluster : state_->clusters) {
+    for (const JobId id : core::queue_order(cluster)) {
+      if (state_->clusters.size() == 1 || seen.insert(id).second) ids.push_back(id);
+    }
+  }
+  return ids;
+}
+
+WaitReason Scheduler::wait_reason(JobId job) const {
+  const auto place = state_->waiting(job);
+  return core::wait_reason(place.cluster, place.index);
+}
+
+WaitExplanation Scheduler::explain_wait(JobId job) const {
+  const auto place = state_->waiting(job);
+  return core::explain_wait(place.cluster, place.index);
+}
+
+Exposure Scheduler::exposure(JobId job) const {
+  const auto place = state_->running(job);
+  return core::exposure(place.cluster, place.index);
+}
+
+}  // namespace bursar

@@ -1,0 +1,274 @@
+#include "sim/scores.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <unordered_map>
+
+#include "sim/curve.hpp"
+#include "sim/inspection.hpp"
+#include "sim/work.hpp"
+
+namespace bursar {
+namespace {
+
+using std::chrono::hours;
+using std::chrono::seconds;
+
+// Scores are defined by these, whatever the settings that the schedule was made with.
+constexpr Duration kScoredWindow = std::chrono::days{7};
+constexpr Duration kDebugMinRuntime = std::chrono::minutes{15};
+constexpr int kDebugGpus = 8;
+constexpr int kGangGpus = 64;
+constexpr Duration kSweepGap = seconds{60};  // Short jobs closer together than this are a sweep, not debugging.
+
+// What became of a job.
+struct Fate {
+  const ScenarioJob* job = nullptr;
+  bool funded = false;
+  std::optional<Time> first_start;
+  std::optional<Time> completed;
+
+  [[nodiscard]] const JobRequest& request() const { return job->request; }
+
+  // When it stopped asking for GPUs.
+  [[nodiscard]] Time leaves_at(Time until) const {
+    if (first_start) return completed.value_or(until);
+    return job->give_up ? std::min(until, request().submitted + *job->give_up) : until;
+  }
+  [[nodiscard]] std::int64_t wait(Time until) const {
+    return (first_start.value_or(leaves_at(until)) - request().submitted) / seconds{1};
+  }
+  [[nodiscard]] GpuSpan demand(Time until) const { return {request().submitted, leaves_at(until), request().gpus()}; }
+};
+
+struct BudgetRecord {
+  std::vector<const Fate*> funded;
+  std::vector<GpuSpan> used;
+};
+
+struct ClusterSupply {
+  GpuCurve in_service;
+  std::unordered_map<BudgetId, double> shares;
+};
+
+double ratio(std::int64_t part, std::int64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(std::max<std::int64_t>(whole, 1));
+}
+
+std::unordered_map<BudgetId, double> shares_on(const BudgetTree& tree, std::string_view cluster) {
+  std::unordered_map<BudgetId, double> shares;
+  const std::vector<Portion> portions = tree.portions(cluster);
+  if (!tree.loans().empty()) {
+    for (std::size_t place = 0; place < portions.size(); ++place) {
+      shares[tree.budgets()[place].id] = ratio(portions[place].whole, kWhole);
+    }
+    return shares;
+  }
+  // A Fraction's nine digits are too few for hours owed to agree with the audit's to the last one.
+  std::map<const Budget*, std::int64_t> weights;
+  const auto share_of = [&](const Budget& budget) { return budget.retired ? Share{} : budget.grant_on(cluster).share; };
+  for (const Budget& budget : tree.budgets()) weights[tree.parent_of(budget.id)] += share_of(budget).millionths;
+  for (const Budget& budget : tree.budgets()) {
+    const Budget* parent = tree.parent_of(budget.id);
+    const Share share = share_of(budget);
+    const double above = parent == nullptr ? 1 : shares[parent->id];
+    const std::int64_t total = share.percent ? 100 * Share::kOne : std::max<std::int64_t>(weights[parent], 1);
+    shares[budget.id] = above * ratio(share.millionths, Share::kOne) / ratio(total, Share::kOne);
+  }
+  return shares;
+}
+
+std::vector<Fate> unstarted_fates(const Scenario& scenario) {
+  std::unordered_map<BudgetId, bool> has_share;
+  std::map<std::string_view, std::vector<Portion>> portions;
+  for (const NodeSpec& node : scenario.nodes) portions.try_emplace(node.cluster);
+  for (auto& [cluster, on_cluster] : portions) {
+    on_cluster = scenario.budgets.portions(cluster);
+    for (std::size_t place = 0; place < on_cluster.size(); ++place) {
+      if (on_cluster[place].own > 0) has_share[scenario.budgets.budgets()[place].id] = true;
+    }
+  }
+  std::vector<Fate> fates;
+  fates.reserve(scenario.jobs.size());
+  for (const ScenarioJob& job : scenario.jobs) {
+    fates.push_back({.job = &job, .funded = job.request.min_runtime > Duration{} && has_share[job.request.budget]});
+  }
+  return fates;
+}
+
+// The funded jobs submitted in the scored period, oldest first.
+std::vector<const Fate*> measured_fates(const std::vector<Fate>& fates, Time warmup, Time until) {
+  std::vector<const Fate*> measured;
+  for (const Fate& fate : fates) {
+    const Time submitted = fate.request().submitted;
+    if (fate.funded && submitted >= warmup && submitted < until) measured.push_back(&fate);
+  }
+  const auto age = [](const Fate* fate) { return std::pair{fate->request().submitted, fate}; };
+  if (!std::ranges::is_sorted(measured, {}, age)) std::ranges::sort(measured, {}, age);
+  return measured;
+}
+
+Waits waits_of(const std::vector<const Fate*>& measured, Time until) {
+  std::vector<std::int64_t> debug;
+  std::vector<std::int64_t> funded;
+  std::vector<std::int64_t> gang;
+  std::unordered_map<std::string_view, Time> last_short_job;
+  for (const Fate* fate : measured) {
+    const JobRequest& request = fate->request();
+    if (request.gpus() >= kGangGpus) gang.push_back(fate->wait(until));
+    if (request.min_runtime > kDebugMinRuntime) {
+      funded.push_back(fate->wait(until));
+    } else if (request.gpus() <= kDebugGpus) {
+      const auto [last, first] = last_short_job.try_emplace(request.person, request.submitted);
+      if (first || request.submitted - last->second >= kSweepGap) debug.push_back(fate->wait(until));
+      last->second = request.submitted;
+    }
+  }
+  return {.debug = percentiles_of(std::move(debug)),
+          .funded = percentiles_of(std::move(funded)),
+          .gang = percentiles_of(std::move(gang))};
+}
+
+// Scores that compare each budget's use with its share. All amounts are GPU-milliseconds.
+class Delivery {
+ public:
+  Delivery(std::vector<ClusterSupply> supplies, Time warmup, Time until)
+      : supplies_(std::move(supplies)), warmup_(warmup), until_(until) {}
+
+  void add(const Budget& budget, const BudgetRecord& record, Scores& scores) {
+    std::vector<GpuSpan> asked;
+    for (const Fate* fate : record.funded) asked.push_back(fate->demand(until_));
+    const GpuCurve demand{asked};
+    const GpuCurve used{record.used};
+
+    double owed = 0;
+    for (Time hour = warmup_; hour < until_; hour += hours{1}) {
+      const Time end = std::min<Time>(hour + hours{1}, until_);
+      owed += std::min(allotted(budget.id, hour, end), static_cast<double>(demand.area(hour, end)));
+    }
+    const auto received = static_cast<double>(used.area(warmup_, until_));
+    owed_ += owed;
+    delivered_ += std::min(owed, received);
+    if (owed > 0) scores.delivered_worst = std::min(scores.delivered_worst, received / owed);
+
+    std::vector<std::int64_t> waits;
+    for (const Fate* fate : record.funded) {
+      const JobRequest& request = fate->request();
+      if (request.submitted < warmup_) continue;
+      waits.push_back(fate->wait(until_));
+      if (request.gpus() >= kGangGpus && has_room(request, demand, used)) covered_gang_waits_.push_back(waits.back());
+    }
+    constexpr double kHour = Duration{hours{1}}.count();
+    scores.budgets.push_back({.budget = budget.path,
+                              .owed_hours = owed / kHour,
+                              .used_hours = received / kHour,
+                              .wait = percentiles_of(std::move(waits))});
+  }
+
+  void finish(Scores& scores) {
+    scores.delivered = owed_ > 0 ? delivered_ / owed_ : 1;
+    scores.covered_gang_wait = percentiles_of(std::move(covered_gang_waits_));
+    std::ranges::sort(scores.budgets, {}, &BudgetScore::budget);
+  }
+
+ private:
+  [[nodiscard]] double allotted(BudgetId budget, Time from, Time to) const {
+    double total = 0;
+    for (const ClusterSupply& supply : supplies_) {
+      total += supply.shares.at(budget) * static_cast<double>(supply.in_service.area(from, to));
+    }
+    return total;
+  }
+
+  // Whether the budget's window had room for everything that it was asking when the job came.
+  [[nodiscard]] bool has_room(const JobRequest& request, const GpuCurve& demand, const GpuCurve& used) const {
+    const Time now = request.submitted;
+    const std::int64_t asking = demand.area(now, now + Duration{1}) * request.min_runtime.count();
+    return static_cast<double>(used.area(now - kScoredWindow, now) + asking) <=
+           allotted(request.budget, now - kScoredWindow, now);
+  }
+
+  std::vector<ClusterSupply> supplies_;
+  Time warmup_;
+  Time until_;
+  double owed_ = 0;
+  double delivered_ = 0;
+  std::vector<std::int64_t> covered_gang_waits_;
+};
+
+}  // namespace
+
+Percentiles percentiles_of(std::vector<std::int64_t> values) {
+  if (values.empty()) return {};
+  std::ranges::sort(values);
+  const auto at = [&](double rank) {
+    return values[static_cast<std::size_t>(std::ceil(rank * static_cast<double>(values.size()))) - 1];
+  };
+  return {.count = values.size(), .p50 = at(0.5), .p90 = at(0.9), .p99 = at(0.99), .max = values.back()};
+}
+
+Scores score(const Scenario& scenario, const Schedule& schedule, Time warmup) {
+  const Time until = schedule.until;
+  Inspection inspection = inspect(scenario, schedule);
+  Scores scores{.violations = inspection.violations, .drain_time = percentiles_of(std::move(inspection.drain_seconds))};
+
+  std::vector<Fate> fates = unstarted_fates(scenario);
+  std::map<BudgetId, BudgetRecord> records;
+  std::int64_t held = 0;
+  std::int64_t held_funded = 0;
+  std::int64_t useful = 0;
+  for (const ScheduledRun& run : schedule.runs) {
+    Fate& fate = fates[static_cast<std::size_t>(run.job)];
+    if (!fate.first_start) fate.first_start = run.start;
+    if (run.outcome == Outcome::completed) fate.completed = run.end;
+    const GpuSpan span{run.start, run.end, fate.request().gpus()};
+    const Time began = run.stop - work_done(*fate.job, run);
+    held += span.area(warmup, until);
+    useful += GpuSpan{began, began + work_kept(*fate.job, run), span.gpus}.area(warmup, until);
+    if (!run.funded) continue;
+    held_funded += span.area(warmup, until);
+    records[fate.request().budget].used.push_back(span);
+    if (run.outcome == Outcome::preempted && run.stop >= warmup) ++scores.funded_preemptions;
+  }
+  std::int64_t asked = 0;
+  for (const Fate& fate : fates) {
+    if (fate.request().submitted >= until) continue;
+    asked += fate.demand(until).area(warmup, until);
+    if (fate.funded) records[fate.request().budget].funded.push_back(&fate);
+  }
+
+  std::vector<ClusterSupply> supplies;
+  std::int64_t supply = 0;
+  for (const auto& [cluster, spans] : inspection.in_service) {
+    supplies.push_back({GpuCurve{spans}, shares_on(scenario.budgets, cluster)});
+    supply += supplies.back().in_service.area(warmup, until);
+  }
+  scores.demand = ratio(asked, supply);
+  scores.occupancy = ratio(held, supply);
+  scores.goodput = ratio(useful, supply);
+  scores.free = held > 0 ? 1 - ratio(held_funded, held) : 0;
+
+  Delivery delivery{std::move(supplies), warmup, until};
+  for (const auto& [budget, record] : records) delivery.add(*scenario.budgets.find(budget), record, scores);
+  delivery.finish(scores);
+
+  const std::vector<const Fate*> measured = measured_fates(fates, warmup, until);
+  scores.waits = waits_of(measured, until);
+  for (const Fate* fate : measured) {
+    if (fate->completed) ++scores.funded_completed;
+    if (!fate->first_start && fate->leaves_at(until) < until) ++scores.funded_withdrawn;
+  }
+  return scores;
+}
+
+Waits recorded_waits(const Scenario& scenario, Time warmup, Time until) {
+  std::vector<Fate> fates = unstarted_fates(scenario);
+  std::erase_if(fates, [](const Fate& fate) { return !fate.job->recorded_wait; });
+  for (Fate& fate : fates) {
+    fate.first_start = std::min(until, fate.request().submitted + fate.job->recorded_wait.value_or(Duration{}));
+  }
+  return waits_of(measured_fates(fates, warmup, until), until);
+}
+
+}  // namespace bursar

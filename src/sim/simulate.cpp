@@ -1,0 +1,265 @@
+#include "sim/simulate.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <queue>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+
+#include "core/scheduler.hpp"
+#include "sim/work.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr Duration kProgressEvery = std::chrono::hours{6};
+
+// A scenario records what jobs asked for, so the limits make way for it.
+Settings admitting(const Scenario& scenario, Settings settings) {
+  for (const ScenarioJob& job : scenario.jobs) {
+    settings.max_min_runtime = std::max(settings.max_min_runtime, job.request.min_runtime);
+    settings.max_grace = std::max(settings.max_grace, job.request.grace);
+  }
+  settings.max_free_grace = settings.max_grace;
+  return settings;
+}
+
+// Plays the engine, the people and the hardware for a Scheduler.
+class Simulation {
+ public:
+  Simulation(const Scenario& scenario, const Settings& settings, Time until)
+      : scenario_(scenario),
+        scheduler_(admitting(scenario, settings), Time{}),
+        jobs_(scenario.jobs.size()),
+        nodes_(scenario.nodes.size()),
+        arrivals_(scenario.jobs.size()) {
+    schedule_.until = until;
+    scheduler_.set_budgets(scenario.budgets);
+    for (std::uint32_t node = 0; node < scenario.nodes.size(); ++node) {
+      scheduler_.set_node(scenario.nodes[node]);
+      node_places_.emplace(scenario.nodes[node].name, node);
+    }
+    for (std::uint32_t fault = 0; fault < scenario.faults.size(); ++fault) {
+      events_.push({scenario.faults[fault].time, Kind::fault, fault});
+    }
+    std::iota(arrivals_.begin(), arrivals_.end(), 0U);
+    std::ranges::sort(arrivals_, std::greater{}, [&](std::uint32_t job) { return std::pair{submitted(job), job}; });
+    schedule_.runs.reserve(scenario.jobs.size() * 3 / 2);
+  }
+
+  Schedule run(const Progress& progress) && {
+    Time reported{};
+    for (now_ = next_moment(); now_ < schedule_.until; now_ = next_moment()) {
+      scheduler_.advance(now_);
+      handle_events(Kind::repaired);
+      submit_arrivals();
+      // Runs with no grace or no work end at once, and their room is offered again in the same second.
+      pass();
+      while (handle_events(Kind::repaired) || withdraw_due()) pass();
+      if (progress && now_ >= reported + kProgressEvery) progress(reported = now_);
+    }
+    now_ = schedule_.until;
+    scheduler_.advance(now_);
+    handle_events(Kind::run_over);
+    return std::move(schedule_);
+  }
+
+ private:
+  enum class Kind : std::uint8_t { run_over, fault, repaired };  // In their order within a second.
+
+  struct Event {
+    Time time;
+    Kind kind = Kind::run_over;
+    std::uint32_t subject = 0;  // A run, or a fault.
+
+    auto operator<=>(const Event&) const = default;
+  };
+
+  static constexpr std::uint32_t kNoRun = UINT32_MAX;
+
+  struct JobState {
+    Duration done{};
+    Time over_at;
+    std::uint32_t run = kNoRun;  // The current one.
+    bool has_run = false;
+    bool signalled = false;
+  };
+
+  struct NodeState {
+    int runs = 0;
+    int faults = 0;
+    std::vector<std::uint32_t> awaiting_empty;  // Faults whose repair has not begun.
+  };
+
+  template <typename Item>
+  using Earliest = std::priority_queue<Item, std::vector<Item>, std::greater<>>;
+
+  static std::uint32_t place_of(JobId job) { return static_cast<std::uint32_t>(job); }
+  [[nodiscard]] Time submitted(std::uint32_t job) const { return scenario_.jobs[job].request.submitted; }
+
+  Time next_moment() {
+    while (!deadlines_.empty() && jobs_[deadlines_.top().second].has_run) deadlines_.pop();
+    while (!events_.empty() && is_stale(events_.top())) events_.pop();
+    Time next = std::chrono::ceil<std::chrono::seconds>(next_pass_);
+    if (!events_.empty()) next = std::min(next, events_.top().time);
+    if (!deadlines_.empty()) next = std::min(next, deadlines_.top().first);
+    if (!arrivals_.empty()) next = std::min(next, submitted(arrivals_.back()));
+    return std::max(next, now_);
+  }
+
+  [[nodiscard]] bool is_stale(const Event& event) const {
+    if (event.kind != Kind::run_over) return false;
+    const JobState& job = jobs_[place_of(schedule_.runs[event.subject].job)];
+    return job.run != event.subject || job.over_at != event.time;
+  }
+
+  bool handle_events(Kind last) {
+    bool any = false;
+    while (!events_.empty() && events_.top().time <= now_ && events_.top().kind <= last) {
+      const Event event = events_.top();
+      events_.pop();
+      if (is_stale(event)) continue;
+      any = true;
+      if (event.kind == Kind::fault) {
+        strike(event.subject);
+      } else if (event.kind == Kind::repaired) {
+        repair(scenario_.faults[event.subject]);
+      } else {
+        const JobId job = schedule_.runs[event.subject].job;
+        end_run(job, jobs_[place_of(job)].signalled ? Outcome::preempted : Outcome::completed);
+      }
+    }
+    return any;
+  }
+
+  void submit_arrivals() {
+    for (; !arrivals_.empty() && submitted(arrivals_.back()) <= now_; arrivals_.pop_back()) {
+      const ScenarioJob& job = scenario_.jobs[arrivals_.back()];
+      if (auto admission = scheduler_.submit(job.request); !admission) {
+        schedule_.refused.push_back({job.request.id, std::move(admission.error().message)});
+      } else if (job.give_up) {
+        deadlines_.emplace(job.request.submitted + *job.give_up, arrivals_.back());
+      }
+    }
+  }
+
+  // True if that left promised room free.
+  bool withdraw_due() {
+    bool freed = false;
+    for (; !deadlines_.empty() && deadlines_.top().first <= now_; deadlines_.pop()) {
+      const std::uint32_t job = deadlines_.top().second;
+      if (jobs_[job].has_run) continue;
+      freed = freed || scheduler_.booking(JobId{job}).has_value();
+      scheduler_.withdraw(JobId{job});
+    }
+    return freed;
+  }
+
+  void pass() {
+    Plan plan = scheduler_.pass();
+    next_pass_ = plan.next_pass;
+    for (const Run& run : plan.starts) start_run(run);
+    for (const Run& run : plan.stops) signal(run);
+    for (Booking& booking : plan.bookings) {
+      if (booking.cause != BookingCause::clearing) schedule_.bookings.push_back(std::move(booking));
+    }
+  }
+
+  void start_run(const Run& run) {
+    scheduler_.started(run.job, now_);
+    if (run.funded) next_pass_ = std::min(next_pass_, run.protected_until);
+    JobState& job = jobs_[place_of(run.job)];
+    const ScenarioJob& asked = scenario_.jobs[place_of(run.job)];
+    job.run = static_cast<std::uint32_t>(schedule_.runs.size());
+    job.over_at = now_ + (job.has_run ? asked.request.restart : Duration{}) + asked.duration - job.done;
+    job.has_run = true;
+    job.signalled = false;
+    events_.push({job.over_at, Kind::run_over, job.run});
+
+    ScheduledRun& scheduled = schedule_.runs.emplace_back(ScheduledRun{.job = run.job,
+                                                                       .start = now_,
+                                                                       .stop = schedule_.until,
+                                                                       .end = schedule_.until,
+                                                                       .funded = run.funded,
+                                                                       .rate = run.rate,
+                                                                       .resumed = run.number > 1});
+    scheduled.nodes.reserve(run.nodes.size());
+    for (const std::string& name : run.nodes) ++nodes_[scheduled.nodes.emplace_back(node_places_.at(name))].runs;
+  }
+
+  void signal(const Run& run) {
+    JobState& job = jobs_[place_of(run.job)];
+    const bool crashed_earlier = job.run == kNoRun || !run.stop || run.stop->reason.cause == StopCause::node_failed;
+    if (crashed_earlier || job.signalled || job.over_at <= now_) return;
+    job.signalled = true;
+    job.over_at = now_ + scenario_.jobs[place_of(run.job)].request.grace;
+    schedule_.runs[job.run].stop = now_;
+    events_.push({job.over_at, Kind::run_over, job.run});
+  }
+
+  void end_run(JobId id, Outcome outcome) {
+    JobState& job = jobs_[place_of(id)];
+    ScheduledRun& run = schedule_.runs[std::exchange(job.run, kNoRun)];
+    if (!job.signalled) run.stop = now_;
+    run.end = now_;
+    run.outcome = outcome;
+    job.done += work_kept(scenario_.jobs[place_of(id)], run);
+    scheduler_.ended(id, now_, outcome == Outcome::completed);
+    for (const std::uint32_t node : run.nodes) {
+      --nodes_[node].runs;
+      begin_repairs(nodes_[node]);
+    }
+  }
+
+  void strike(std::uint32_t place) {
+    const Fault& fault = scenario_.faults[place];
+    NodeState& node = nodes_[node_places_.at(fault.node)];
+    ++node.faults;
+    node.awaiting_empty.push_back(place);
+    scheduler_.set_service(fault.node, fault.kind == FaultKind::crash ? Service::down : Service::draining);
+    if (fault.kind == FaultKind::crash) {
+      const NodeStatus status = scheduler_.node(fault.node).value_or(NodeStatus{});
+      for (const JobId job : status.jobs) end_run(job, Outcome::crashed);
+    }
+    begin_repairs(node);
+  }
+
+  void begin_repairs(NodeState& node) {
+    if (node.runs > 0) return;
+    for (const std::uint32_t fault : node.awaiting_empty) {
+      events_.push({now_ + scenario_.faults[fault].repair, Kind::repaired, fault});
+    }
+    node.awaiting_empty.clear();
+  }
+
+  void repair(const Fault& fault) {
+    if (--nodes_[node_places_.at(fault.node)].faults == 0) scheduler_.set_service(fault.node, Service::up);
+  }
+
+  const Scenario& scenario_;
+  Scheduler scheduler_;
+  Schedule schedule_;
+  Time now_;
+  Time next_pass_;
+  std::vector<JobState> jobs_;
+  std::vector<NodeState> nodes_;
+  std::unordered_map<std::string_view, std::uint32_t> node_places_;
+  std::vector<std::uint32_t> arrivals_;  // The next one last.
+  Earliest<Event> events_;
+  Earliest<std::pair<Time, std::uint32_t>> deadlines_;
+};
+
+}  // namespace
+
+std::string_view name_of(Outcome outcome) {
+  static constexpr std::array<std::string_view, 4> kNames{"completed", "preempted", "crashed", "running"};
+  return kNames.at(std::to_underlying(outcome));
+}
+
+Schedule simulate(const Scenario& scenario, const Settings& settings, Time until, const Progress& progress) {
+  return Simulation{scenario, settings, until}.run(progress);
+}
+
+}  // namespace bursar
