@@ -1,6 +1,7 @@
 #include "sim/inspection.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "sim/work.hpp"
 
