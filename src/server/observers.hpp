@@ -35,6 +35,7 @@ struct Observers {
   Hook<Control&, const NodeSeen&> node_seen;  // After set_node and set_held_by_others. Never sets the service.
   Hook<Control&, const NodeGone&> node_gone;  // After remove_node.
   Hook<Control&, const RunStuck&> run_stuck;  // After Scheduler::stuck.
+  Hook<Control&, const std::string&> synced;  // This cluster's engine takes orders from now on.
   Hook<Control&> reconfigured;                // After SIGHUP has replaced every Setting.
 
   // Before a submission is accepted: throws to refuse it.

@@ -69,10 +69,14 @@ class Server {
   void work(std::function<void(Database&)> task);
   void background(std::function<void()> task);  // On a worker, for what blocks and needs no store.
 
+  // For whoever runs the server.
+  [[nodiscard]] Clusters make_clusters() const;  // With engines that have read their options, and not started.
   [[nodiscard]] ControlLoop& loop() { return *loop_; }
+  void reload();  // The configuration file. Changes nothing if it throws.
   void stop_workers();
 
  private:
+  bool configured_ = false;
   Configuration configuration_;
   Setting<ServerSettings> settings_;
   ServeOptions options_;

@@ -1,9 +1,29 @@
-#include <stdexcept>
+#include "server/serve.hpp"
 
+#include <optional>
+
+#include "cli/client/endpoint.hpp"
 #include "cli/heavy/heavy.hpp"
 
 namespace bursar {
 
-int run_serve(const Arguments& /*arguments*/) { throw std::runtime_error("serve is not written yet"); }
+int run_serve(const Arguments& arguments) {
+  const auto text = [&](std::string_view name) { return arguments.value(name).value_or(""); };
+  const auto count = [&](std::string_view name, int least, int most) -> std::optional<int> {
+    const std::optional<std::int64_t> number = arguments.integer(name, least, most);
+    return number ? std::optional{static_cast<int>(*number)} : std::nullopt;
+  };
+  serve({.state = text("state"),
+         .default_state = default_state_folder(),
+         .config = text("config"),
+         .budgets = text("budgets"),
+         .engine = text("engine"),
+         .shadow = arguments.has("shadow"),
+         .logical_gpus = count("logical-gpus", 0, 4096),
+         .logical_nodes = count("logical-nodes", 1, 100'000),
+         .listen = text("listen"),
+         .database = text("database")});
+  return 0;
+}
 
 }  // namespace bursar

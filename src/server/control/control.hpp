@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -26,7 +27,9 @@ struct Cluster {
   std::string engine_name;
   std::shared_ptr<Engine> engine;  // A worker may keep it, for read_log.
   bool synced = false;
+  std::set<std::string> reported_nodes;  // Until it has synced.
   EngineCondition condition;
+  std::string clash;  // A sentence, if it reported a node that another cluster has.
 };
 
 using Clusters = std::map<std::string, Cluster, std::less<>>;
@@ -66,10 +69,11 @@ class Control {
 
   [[nodiscard]] const Clusters& clusters() const { return clusters_; }
   [[nodiscard]] Engine* engine(std::string_view cluster) const;  // Null for a cluster that is not configured.
+  [[nodiscard]] bool has_own_queue(std::string_view cluster) const;
 
   // For whatever the world outside can see: an order to an engine, a webhook, a counter. Dropped if the commit fails.
   void after_commit(std::function<void()> effect) { effects_.push_back(std::move(effect)); }
-  // The same for an order. It is dropped while the engine has not synced: syncing repeats those that still apply.
+  // The same for an order. It is dropped in shadow mode, and until the engine has synced.
   void order(std::string_view cluster, std::function<void(Engine&)> give);
   [[nodiscard]] std::vector<std::function<void()>> take_effects() { return std::exchange(effects_, {}); }
 

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "core/job.hpp"
+#include "engine/events.hpp"
 #include "engine/orders.hpp"
 #include "store/ledger.hpp"
 
@@ -40,9 +41,12 @@ enum class EndCause : std::uint8_t {
 std::string_view name_of(JobState state);
 std::string_view name_of(Hold hold);
 std::string_view name_of(EndCause cause);
+std::string_view name_of(RunEnding ending);
 std::optional<JobState> job_state_named(std::string_view name);
 std::optional<Hold> hold_named(std::string_view name);
 std::optional<EndCause> end_cause_named(std::string_view name);
+
+inline std::string to_string(JobId id) { return std::to_string(static_cast<std::int64_t>(id)); }
 
 struct ArrayPlace {
   JobId id{};  // That of the array's first job.
@@ -50,7 +54,7 @@ struct ArrayPlace {
   int limit = 0;  // How many of its jobs may be under way at once; zero for any number.
 };
 
-// A row of the jobs table. What it runs stays in the store: see load_program.
+// A row of the jobs table. What it runs stays in the store: see programs.hpp.
 struct Job {
   JobRequest request;
   std::string name;
@@ -79,6 +83,7 @@ struct Job {
 
   [[nodiscard]] JobId id() const { return request.id; }
   [[nodiscard]] JobRef ref() const { return {.id = request.id, .handle = handle}; }
+  [[nodiscard]] bool has_run() const { return state == JobState::running || state == JobState::stopping; }
   [[nodiscard]] bool has_ended() const { return state >= JobState::completed; }
   // True if the Scheduler has it as a waiting job, and so can be asked why it waits.
   [[nodiscard]] bool is_waiting() const { return state == JobState::queued && hold == Hold::none; }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <boost/json/object.hpp>
+#include <vector>
 
+#include "server/http/caller.hpp"
 #include "server/jobs/job.hpp"
 
 namespace bursar {
@@ -9,7 +11,10 @@ namespace bursar {
 class Control;
 
 // What anyone may see of a job: nothing of its command or environment.
-boost::json::object job_json(const Control& control, const Job& job);
+boost::json::object job_json(const Control& control, const Job& job, boost::json::storage_ptr storage = {});
+// The same with its runs and dependencies, and with its program if that is the caller's to see.
+boost::json::object job_detail_json(const Control& control, const Job& job, const Caller& caller);
 boost::json::object run_json(const Control& control, const RunRecord& run);
+boost::json::array json_ids(const std::vector<JobId>& ids);
 
 }  // namespace bursar

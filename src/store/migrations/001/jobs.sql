@@ -73,13 +73,16 @@ CREATE TABLE discards (
   job BIGINT PRIMARY KEY,
   cluster TEXT NOT NULL,
   handle TEXT NOT NULL,
-  reason TEXT NOT NULL
+  reason TEXT NOT NULL,
+  ended_at BIGINT NOT NULL
 );
+CREATE INDEX discards_by_handle ON discards (handle);
 
 CREATE TABLE idempotency_keys (
   person TEXT NOT NULL,
   name TEXT NOT NULL,
   fingerprint TEXT NOT NULL,
   job BIGINT NOT NULL,
+  jobs BIGINT NOT NULL,
   PRIMARY KEY (person, name)
 );

@@ -80,5 +80,7 @@ CREATE TABLE nodes (
   reason TEXT NOT NULL,
   held_gpus BIGINT NOT NULL,
   held_millicpus BIGINT NOT NULL,
-  held_memory_mib BIGINT NOT NULL
+  held_memory_mib BIGINT NOT NULL,
+  place BIGINT NOT NULL  -- The order in which they were first seen, which breaks ties in placement.
 );
+CREATE INDEX nodes_by_place ON nodes (place);

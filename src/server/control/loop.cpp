@@ -1,0 +1,169 @@
+#include "server/control/loop.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <exception>
+
+#include "formats/mistake.hpp"
+#include "os/log.hpp"
+#include "server/control/reports.hpp"
+#include "server/jobs/runs.hpp"
+#include "server/server.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr Duration kLongestSleep = std::chrono::seconds{1};
+// How long the engines have to report, before requests are answered without their nodes and before the clusters that
+// have reported are scheduled without the rest.
+constexpr Duration kSyncPatience = std::chrono::seconds{5};
+
+bool is_synced(const Clusters::value_type& entry) { return entry.second.synced; }
+
+bool is_refusal(const std::exception& error) {
+  return dynamic_cast<const Mistake*>(&error) != nullptr || dynamic_cast<const Problem*>(&error) != nullptr;
+}
+
+}  // namespace
+
+ControlLoop::ControlLoop(Server& server, Clock& clock, Leadership::Open open, MakeClusters make_clusters)
+    : server_{server},
+      clock_{clock},
+      make_clusters_{std::move(make_clusters)},
+      inbox_{clock},
+      leadership_{std::move(open), server.store_address().is_postgres(), clock} {}
+
+ControlLoop::~ControlLoop() { let_go(); }
+
+void ControlLoop::every(Duration period, std::function<void(Control&)> task) {
+  periodic_.push_back({.period = period, .task = std::move(task)});
+}
+
+void ControlLoop::run() {
+  while (inbox_.wait(next_turn())) turn();
+  batch_ = {};
+  let_go();
+}
+
+Time ControlLoop::next_turn() const {
+  Time next = clock_.now() + kLongestSleep;
+  if (!deciding_) return std::min(next, next_recovery_);
+  if (holds_tasks()) return next;
+  for (const Periodic& periodic : periodic_) next = std::min(next, periodic.due);
+  return std::min({next, next_pass_, control_->runs().next_time_limit()});
+}
+
+bool ControlLoop::holds_tasks() const {
+  return deciding_ && !std::ranges::all_of(clusters_, is_synced) && clock_.now() < led_since_ + kSyncPatience;
+}
+
+bool ControlLoop::may_schedule() const {
+  return !server_.options().shadow && !holds_tasks() && std::ranges::any_of(clusters_, is_synced);
+}
+
+void ControlLoop::turn() {
+  if (!deciding_ && clock_.now() >= next_recovery_) recover();
+  inbox_.take_into(batch_);
+  try {
+    if (deciding_) decide();
+    if (!holds_tasks()) run_reads();
+  } catch (const std::exception& error) {
+    fail(error.what());
+  }
+  if (!deciding_) refuse_writes();
+}
+
+void ControlLoop::queue_periodic_tasks() {
+  for (Periodic& periodic : periodic_) {
+    if (periodic.due > control_->now()) continue;
+    periodic.due = control_->now() + periodic.period;
+    batch_.writes.push_back({.run = [&periodic](Control& control) {
+      periodic.task(control);
+      return Response{};
+    }});
+  }
+}
+
+void ControlLoop::decide() {
+  leadership_.renew();
+  Database& db = leadership_.db();
+  const std::uint64_t writes_before = db.writes();
+  control_->scheduler().advance(clock_.now());
+
+  bool eventful = !batch_.reports.empty() || control_->now() >= next_pass_;
+  for (const EngineReport& report : std::exchange(batch_.reports, {})) {
+    if (report.generation == generation_) apply_report(*control_, clusters_.at(report.cluster), report);
+  }
+  Answers answers;
+  const bool held = holds_tasks();
+  if (!held) {
+    queue_periodic_tasks();
+    for (const WriteTask& task : batch_.writes) run_write(task, answers);
+    eventful = control_->runs().enforce_time_limits() || eventful || !batch_.writes.empty();
+  }
+  if (eventful) pass();
+
+  leadership_.commit();
+  if (!held) batch_.writes.clear();
+  for (auto& [reply, response] : answers) reply.send(std::move(response));
+  run_effects();
+  if (db.writes() != writes_before) server_.observers().committed(*control_);
+}
+
+void ControlLoop::run_write(const WriteTask& task, Answers& answers) {
+  const std::uint64_t writes_before = leadership_.db().writes();
+  Response response;
+  try {
+    response = task.run(*control_);
+  } catch (const StoreError&) {
+    throw;
+  } catch (const std::exception& error) {
+    // A fault halfway through leaves memory and the store at odds, and only loading again mends that.
+    if (!is_refusal(error) && leadership_.db().writes() != writes_before) throw;
+    if (!task.reply && is_refusal(error)) log_warning("{}", error.what());
+    response = problem_response(std::current_exception());
+  }
+  if (task.reply) answers.emplace_back(*task.reply, std::move(response));
+}
+
+void ControlLoop::pass() {
+  const bool scheduling = may_schedule();
+  const auto began = std::chrono::steady_clock::now();
+  const Plan plan = scheduling ? control_->scheduler().pass() : control_->scheduler().observe();
+  if (scheduling) server_.observers().passed(std::chrono::steady_clock::now() - began);
+  control_->runs().carry_out(plan);
+  if (!scheduling && !server_.options().shadow) control_->runs().collect_stops();
+  next_pass_ = scheduling ? std::max(plan.next_pass, control_->now() + Duration{1}) : control_->now() + kLongestSleep;
+}
+
+void ControlLoop::run_effects() {
+  for (const auto& effect : control_->take_effects()) {
+    // A server that was paused since its commit must learn whether it still leads before it acts.
+    leadership_.renew();
+    try {
+      effect();
+    } catch (const std::exception& error) {
+      log_error("after a commit: {}", error.what());
+    }
+  }
+}
+
+void ControlLoop::run_reads() {
+  if (control_) control_->scheduler().advance(clock_.now());
+  for (const ReadTask& task : std::exchange(batch_.reads, {})) {
+    if (!control_) {
+      task.reply.send(refusal());
+      continue;
+    }
+    try {
+      task.run(*control_);
+    } catch (const StoreError& error) {
+      fail(error.what());
+      task.reply.send(refusal());
+    } catch (const std::exception&) {
+      task.reply.fail(std::current_exception());
+    }
+  }
+}
+
+}  // namespace bursar

@@ -1,0 +1,141 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <exception>
+
+#include "formats/mistake.hpp"
+#include "os/log.hpp"
+#include "server/control/loop.hpp"
+#include "server/control/restore.hpp"
+#include "server/jobs/runs.hpp"
+#include "server/server.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr Duration kRecoveryPeriod{500};
+
+}  // namespace
+
+void ControlLoop::start(Clusters clusters) {
+  if (leadership_.take()) {
+    lead(std::move(clusters));
+    return;
+  }
+  const bool local = std::ranges::any_of(clusters, [](const auto& each) { return each.second.engine_name == "local"; });
+  if (local || !server_.store_address().is_postgres()) {
+    throw Mistake{
+        fmt::format("another server is using {}: stop it first. A standby needs PostgreSQL, and Slurm or Kubernetes",
+                    server_.store_address().describe())};
+  }
+  log_info("another server leads, so this one stands by");
+}
+
+void ControlLoop::lead(Clusters clusters) {
+  control_.reset();
+  clusters_ = std::move(clusters);
+  control_ = restore_control(server_, leadership_.db(), clusters_);
+  leadership_.commit();
+
+  deciding_ = true;
+  led_since_ = clock_.now();
+  next_pass_ = {};
+  for (Periodic& periodic : periodic_) periodic.due = led_since_ + periodic.period;
+  set_condition({.leader = true});
+  start_engines();
+  run_effects();
+}
+
+void ControlLoop::start_engines() {
+  ++generation_;
+  for (const auto& [name, cluster] : clusters_) {
+    cluster.engine->start(control_->runs().known_on(name), [this, source = name,
+                                                            generation = generation_](std::vector<EngineEvent> events) {
+      inbox_.put(EngineReport{
+          .cluster = source, .generation = generation, .received = clock_.now(), .events = std::move(events)});
+    });
+  }
+}
+
+void ControlLoop::fail(const std::string& trouble) {
+  if (condition().trouble != trouble) log_error("the store is failing, so nothing new is accepted: {}", trouble);
+  deciding_ = false;
+  next_recovery_ = clock_.now() + kRecoveryPeriod;
+  control_.reset();
+  if (leadership_.leading()) load_for_reading();
+  if (!control_) let_go();
+  set_condition({.leader = leadership_.leading(), .trouble = trouble});
+}
+
+// A full disk can still be read, and people want to see their jobs and logs meanwhile.
+void ControlLoop::load_for_reading() noexcept {
+  Database& db = leadership_.db();
+  db.rollback();
+  try {
+    db.check_alive();
+    control_ = restore_control(server_, db, clusters_);
+  } catch (const std::exception& error) {
+    log_debug("nor can the store be read: {}", error.what());
+  }
+  db.rollback();
+}
+
+void ControlLoop::recover() {
+  next_recovery_ = clock_.now() + kRecoveryPeriod;
+  try {
+    if (!leadership_.leading() && !leadership_.take()) {
+      set_condition({});
+      return;
+    }
+    leadership_.db().check_alive();
+    try {
+      leadership_.prove_writable();
+    } catch (const StoreError&) {
+      if (!control_) throw;
+      leadership_.db().rollback();
+      return;
+    }
+    // The engines that failed batches were for must be gone before their successors start.
+    control_.reset();
+    clusters_.clear();
+    lead(make_clusters_());
+    log_info("this server leads, and its store takes writes");
+  } catch (const std::exception& error) {
+    fail(error.what());
+  }
+}
+
+void ControlLoop::let_go() noexcept {
+  deciding_ = false;
+  control_.reset();
+  leadership_.give_up();
+  clusters_.clear();
+}
+
+void ControlLoop::refuse_writes() {
+  batch_.reports.clear();
+  for (const WriteTask& task : std::exchange(batch_.writes, {})) {
+    if (task.reply) task.reply->send(refusal());
+  }
+}
+
+Response ControlLoop::refusal() const {
+  const std::string trouble = condition().trouble;
+  return problem_response(
+      HttpStatus::unavailable,
+      trouble.empty()
+          ? "this server is a standby: ask the leader"
+          : fmt::format("the store is failing ({}); running jobs go on, so try again once it is mended", trouble));
+}
+
+LoopCondition ControlLoop::condition() const {
+  const std::scoped_lock lock{condition_mutex_};
+  return condition_;
+}
+
+void ControlLoop::set_condition(LoopCondition condition) {
+  const std::scoped_lock lock{condition_mutex_};
+  condition_ = std::move(condition);
+}
+
+}  // namespace bursar

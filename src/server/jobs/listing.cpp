@@ -1,0 +1,265 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/json/monotonic_resource.hpp>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <ranges>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "formats/json.hpp"
+#include "formats/text.hpp"
+#include "server/http/paging.hpp"
+#include "server/jobs/job_json.hpp"
+#include "server/jobs/job_table.hpp"
+#include "server/jobs/routes.hpp"
+#include "server/server.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr std::size_t kJobsPerTurn = 500;  // So that a long listing never holds up a pass.
+constexpr std::int64_t kRowsPerQuery = 1000;
+
+enum class ListOrder : std::uint8_t { id, newest, queue };
+
+struct JobFilter {
+  std::set<JobState> states;  // Empty for any.
+  std::optional<std::string> person;
+  std::optional<std::set<BudgetId>> budgets;
+  std::optional<std::string> cluster;
+  std::optional<std::string> name;
+  std::optional<std::int64_t> array;
+
+  [[nodiscard]] bool matches(const Job& job) const {
+    const JobRequest& request = job.request;
+    return (states.empty() || states.contains(job.state)) && (!person || request.person == *person) &&
+           (!budgets || budgets->contains(request.budget)) &&
+           (!cluster || std::ranges::count(request.clusters, *cluster) > 0) && (!name || job.name.contains(*name)) &&
+           (!array || (job.array && job.array->id == JobId{*array}));
+  }
+};
+
+std::set<JobState> states_in(const Request& request) {
+  std::set<JobState> states;
+  for (const std::string& name : split_list(request.query("state").value_or(""))) {
+    const std::optional<JobState> state = job_state_named(lowercase(name));
+    if (!state) {
+      throw Mistake{fmt::format("{} is not a state: use queued, running, stopping, completed, failed or cancelled",
+                                in_quotes(name))};
+    }
+    states.insert(*state);
+  }
+  return states;
+}
+
+std::set<BudgetId> subtree_named(const BudgetTree& tree, const std::string& name) {
+  std::set<BudgetId> subtree;
+  const bool is_path = tree.find(name) != nullptr;
+  for (const Budget& budget : tree.budgets()) {
+    const Budget* parent = tree.parent_of(budget.id);
+    const bool named = budget.path == name || (!is_path && budget.path.ends_with("/" + name));
+    if (named || (parent != nullptr && subtree.contains(parent->id))) subtree.insert(budget.id);
+  }
+  if (subtree.empty())
+    throw Mistake{fmt::format("there is no budget {}; `bursar budget list` shows them", in_quotes(name))};
+  return subtree;
+}
+
+JobFilter filter_in(const Control& control, const Request& request) {
+  JobFilter filter{.states = states_in(request),
+                   .person = request.query("person"),
+                   .cluster = request.query("cluster"),
+                   .name = request.query("name"),
+                   .array = request.integer_query("array")};
+  if (const auto budget = request.query("budget"))
+    filter.budgets = subtree_named(control.scheduler().budgets(), *budget);
+  if (filter.person) filter.person = valid_utf8(*filter.person);
+  return filter;
+}
+
+ListOrder order_in(const Request& request) {
+  const std::string order = request.query("order").value_or("id");
+  if (order == "id") return ListOrder::id;
+  if (order == "newest") return ListOrder::newest;
+  if (order == "queue") return ListOrder::queue;
+  throw Mistake{fmt::format("{} is not an order: use id, newest or queue", in_quotes(order))};
+}
+
+// Jobs with runs, then waiting jobs as a pass would try them, then held ones.
+std::vector<JobId> in_queue_order(const Control& control) {
+  std::vector<JobId> ids = control.scheduler().running();
+  std::ranges::copy(control.scheduler().queue(), std::back_inserter(ids));
+  for (const auto& [id, job] : control.live_jobs()) {
+    if (job.hold != Hold::none) ids.push_back(id);
+  }
+  return ids;
+}
+
+// One page of GET /v1/jobs: its jobs are chosen, and then written out a few hundred at a turn.
+class JobListing : public std::enable_shared_from_this<JobListing> {
+ public:
+  JobListing(const Control& control, const Request& request, Reply reply)
+      : server_{control.server()},
+        reply_{std::move(reply)},
+        filter_{filter_in(control, request)},
+        order_{order_in(request)},
+        page_{requested_page(request)},
+        after_{page_.integer_after()},
+        with_ended_{filter_.states.empty() ? request.flag("all") : *filter_.states.rbegin() >= JobState::completed} {
+    if (with_ended_ && order_ == ListOrder::queue)
+      throw Mistake{"only live jobs have a place in the queue: use another order"};
+  }
+
+  JobListing(const JobListing&) = delete;
+  JobListing& operator=(const JobListing&) = delete;
+  ~JobListing() {
+    if (stream_) stream_->close();
+  }
+
+  void begin(const Control& control) {
+    if (with_ended_) {
+      server_.work(reply_, [self = shared_from_this()](Database& db) {
+        self->choose_stored(db);
+        self->write_later();
+      });
+      return;
+    }
+    if (order_ == ListOrder::queue) choose_by_place(control);
+    const LiveJobs& live = control.live_jobs();
+    if (order_ == ListOrder::id)
+      choose_live(std::ranges::subrange{live.upper_bound(JobId{after_.value_or(0)}), live.end()});
+    if (order_ == ListOrder::newest) {
+      choose_live(std::ranges::subrange{live.begin(), after_ ? live.lower_bound(JobId{*after_}) : live.end()} |
+                  std::views::reverse);
+    }
+    write_some(control);
+  }
+
+ private:
+  // False once the page is full.
+  bool offer(const Job& job, std::int64_t cursor) {
+    if (!filter_.matches(job)) return true;
+    if (ids_.size() == page_.limit) {
+      more_ = true;
+      return false;
+    }
+    ids_.push_back(job.id());
+    cursor_ = cursor;
+    if (job.has_ended()) ended_.emplace(job.id(), job);
+    return true;
+  }
+
+  void choose_live(const auto& entries) {
+    for (const auto& [id, job] : entries) {
+      if (!offer(job, std::to_underlying(id))) return;
+    }
+  }
+
+  void choose_by_place(const Control& control) {
+    std::int64_t place = 0;
+    for (const JobId id : in_queue_order(control)) {
+      if (++place > after_.value_or(0) && !offer(*control.live_job(id), place)) return;
+    }
+  }
+
+  void choose_stored(Database& db) {
+    const bool newest = order_ == ListOrder::newest;
+    std::vector<SqlValue> parameters{std::nullopt};
+    if (filter_.person) parameters.emplace_back(*filter_.person);
+    if (filter_.array) parameters.emplace_back(*filter_.array);
+    const std::string clause = fmt::format(
+        "WHERE id {} ? {} {} ORDER BY id {} LIMIT {}", newest ? "<" : ">", filter_.person ? "AND person = ?" : "",
+        filter_.array ? "AND array_id = ?" : "", newest ? "DESC" : "", kRowsPerQuery);
+    std::int64_t reached = after_.value_or(newest ? std::numeric_limits<std::int64_t>::max() : 0);
+    for (std::int64_t rows = kRowsPerQuery; rows == kRowsPerQuery && !more_ && !reply_.abandoned();) {
+      rows = 0;
+      parameters.front() = reached;
+      for_each_job(db, clause, parameters, [&](const Job& job) {
+        ++rows;
+        reached = std::to_underlying(job.id());
+        offer(job, reached);
+      });
+    }
+  }
+
+  void write_later() {
+    server_.read(reply_, [self = shared_from_this()](const Control& control) { self->write_some(control); });
+  }
+
+  void write_job(const Control& control, const Job& job) {
+    std::array<unsigned char, 8192> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init): only ever written.
+    json::monotonic_resource memory{buffer.data(), buffer.size()};
+    if (body_.back() != '[') body_ += ',';
+    append_json(body_, job_json(control, job, &memory));
+  }
+
+  void write_some(const Control& control) {
+    for (const std::size_t end = std::min(ids_.size(), written_ + kJobsPerTurn); written_ < end; ++written_) {
+      const JobId id = ids_[written_];
+      if (const Job* live = control.live_job(id)) {
+        write_job(control, *live);
+      } else if (with_ended_) {
+        const auto ended = ended_.extract(id);
+        write_job(control, ended ? ended.mapped() : control.job(id));
+      }
+    }
+    const bool done = written_ == ids_.size();
+    if (done) body_ += fmt::format(R"(],"next":{}}})", more_ ? fmt::format(R"("{}")", cursor_) : "null");
+    if (done && !stream_) {
+      reply_.send({.content_type = "application/json", .body = std::move(body_)});
+      return;
+    }
+    send_part(done);
+  }
+
+  // A long page is sent as it is written, so that it is never whole in memory.
+  void send_part(bool last) {
+    if (!stream_) stream_ = reply_.stream("application/json");
+    // The last character stays behind, to show whether the next job needs a comma.
+    const std::string kept = last ? "" : body_.substr(body_.size() - 1);
+    body_.resize(body_.size() - kept.size());
+    stream_->write(std::exchange(body_, kept));
+    if (last) {
+      std::exchange(stream_, nullptr)->close();
+      return;
+    }
+    const auto waiting = std::make_shared<std::shared_ptr<JobListing>>(shared_from_this());
+    stream_->on_drained([waiting] {
+      if (const std::shared_ptr<JobListing> self = std::exchange(*waiting, nullptr)) self->write_later();
+    });
+  }
+
+  Server& server_;
+  Reply reply_;
+  JobFilter filter_;
+  ListOrder order_;
+  Page page_;
+  std::optional<std::int64_t> after_;
+  bool with_ended_;
+
+  std::vector<JobId> ids_;
+  std::map<JobId, Job> ended_;
+  std::int64_t cursor_ = 0;
+  bool more_ = false;
+
+  std::size_t written_ = 0;
+  std::string body_ = R"({"items":[)";
+  std::shared_ptr<Stream> stream_;
+};
+
+}  // namespace
+
+void install_job_listing(Server& server) {
+  server.router().get("/v1/jobs", Allow::readers, [&server](const Request& request, const Reply& reply) {
+    server.read(reply, [request, reply](const Control& control) {
+      std::make_shared<JobListing>(control, request, reply)->begin(control);
+    });
+  });
+}
+
+}  // namespace bursar

@@ -1,0 +1,25 @@
+#pragma once
+
+// The two small languages of a submission, both as sbatch has them.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/jobs/job.hpp"
+
+namespace bursar {
+
+struct ArrayShape {
+  std::vector<int> indices;  // Ascending, each once.
+  int limit = 0;             // Zero for none.
+};
+
+// Reads 0-99, 1,3,5-7, 0-30:10 and any of them with %LIMIT. Throws Mistake.
+ArrayShape parse_array(std::string_view text, int most_jobs);
+
+// %j is the job's id, %A its array's, %a its index there, %x its name, %u its owner and %% a percent sign.
+// %4a pads a number with zeros. Anything else stays as it is.
+std::string expand_pattern(std::string_view pattern, const Job& job);
+
+}  // namespace bursar

@@ -1,0 +1,62 @@
+// What engines are told about runs.
+
+#include "server/explain/sentences.hpp"
+#include "server/jobs/engine_queues.hpp"
+#include "server/jobs/programs.hpp"
+#include "server/jobs/runs.hpp"
+#include "server/server.hpp"
+
+namespace bursar {
+
+LaunchOrder Runs::launch_order(const Job& job, const RunRecord& run) const {
+  LaunchOrder order{.job = job.ref(),
+                    .run = run.number,
+                    .nodes = run.nodes,
+                    .each = job.request.each,
+                    .min_runtime = run.protected_until - run.start,
+                    .grace = job.request.grace};
+  if (job.program) order.program = program_for(job, load_program(control_.db(), *job.program).program);
+  return order;
+}
+
+std::vector<KnownJob> Runs::known_on(std::string_view cluster) const {
+  std::vector<KnownJob> known;
+  for (const auto& [id, job] : control_.live_jobs()) {
+    const RunRecord* run = find(id);
+    if (job.cluster != cluster || (run == nullptr && !control_.has_own_queue(cluster))) continue;
+    KnownJob& entry = known.emplace_back(KnownJob{.job = job.ref()});
+    if (run == nullptr || control_.queues().awaits_handle(job)) continue;
+    entry.run = launch_order(job, *run);
+    entry.started = run->started;
+  }
+  return known;
+}
+
+void Runs::repeat_orders(std::string_view cluster) {
+  for (const auto& [id, run] : live_) {
+    if (run.cluster == cluster) give_orders(job_of(run));
+  }
+}
+
+void Runs::give_orders(const Job& job) {
+  const RunRecord& run = live_.at(job.id());
+  if (!run.started && !control_.queues().awaits_handle(job)) {
+    control_.order(run.cluster, [order = launch_order(job, run)](Engine& engine) { engine.launch(order); });
+  }
+  order_stop(job, run);
+}
+
+void Runs::order_stop(const Job& job, const RunRecord& run) {
+  if (!run.stop || control_.queues().awaits_handle(job)) return;
+  const StopCause cause = run.stop->reason.cause;
+  StopOrder order{.job = job.ref(),
+                  .run = run.number,
+                  .grace = run.funded ? job.request.grace
+                                      : std::min(job.request.grace, control_.scheduler().settings().max_free_grace),
+                  .requeue = requeues(cause) && (job.request.resume || !run.started),
+                  .reason = stop_sentence(control_, run),
+                  .cause = cause};
+  control_.order(run.cluster, [order = std::move(order)](Engine& engine) { engine.stop(order); });
+}
+
+}  // namespace bursar

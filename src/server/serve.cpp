@@ -1,0 +1,152 @@
+#include "server/serve.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <exception>
+#include <system_error>
+#include <thread>
+
+#include "formats/mistake.hpp"
+#include "os/fd.hpp"
+#include "os/log.hpp"
+#include "os/version.hpp"
+#include "server/access/access.hpp"
+#include "server/budgets/budgets.hpp"
+#include "server/control/loop.hpp"
+#include "server/dashboard/dashboard.hpp"
+#include "server/explain/explain.hpp"
+#include "server/health/health.hpp"
+#include "server/jobs/routes.hpp"
+#include "server/metrics/metrics.hpp"
+#include "server/server.hpp"
+#include "server/status.hpp"
+#include "server/terminal/terminal.hpp"
+#include "server/utilization/utilization.hpp"
+#include "server/webhooks/webhooks.hpp"
+
+namespace bursar {
+namespace {
+
+// People reach the socket, their logs and their checkpoints through this folder, whatever the server's umask.
+void make_state_folder(const std::filesystem::path& folder) {
+  if (std::filesystem::exists(folder)) return;
+  if (folder.has_relative_path()) make_state_folder(folder.parent_path());
+  if (std::filesystem::create_directory(folder) && geteuid() == 0) chmod(folder.c_str(), 0755);
+}
+
+// A server that was just killed may take a moment to let go.
+bool lock_soon(const Fd& file) {
+  constexpr int kTries = 20;
+  for (int tries = 0; tries < kTries; ++tries) {
+    if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds{50});
+  }
+  return false;
+}
+
+Fd lock_state_folder(const std::filesystem::path& folder) {
+  Fd lock;
+  try {
+    make_state_folder(folder);
+    lock = open_file(folder / "bursar.lock", O_RDWR | O_CREAT | O_NOFOLLOW);
+  } catch (const std::system_error& error) {
+    throw Mistake{fmt::format("cannot keep state in {} ({}): choose another folder with --state", folder.string(),
+                              error.code().message())};
+  }
+  if (!lock_soon(lock)) {
+    throw Mistake{fmt::format("another server is already using {}: stop it, or choose another folder with --state",
+                              folder.string())};
+  }
+  return lock;
+}
+
+// Each run and each follower of a log holds a file open.
+void allow_most_open_files() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// Blocked before any thread starts, so that they reach only sigwait.
+sigset_t block_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
+  sigset_t blocked = signals;
+  // These two are to be errors of the write that causes them.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) sigaddset(&blocked, signal);
+  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+  return signals;
+}
+
+void wait_for_stop(Server& server, const sigset_t& signals) {
+  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {
+    try {
+      server.reload();
+      log_info("reloaded the configuration");
+    } catch (const std::exception& error) {
+      log_error("kept the configuration as it was: {}", error.what());
+    }
+  }
+}
+
+// The control thread and the features' own, stopped in an order in which none outlives what it uses.
+class Running {
+ public:
+  explicit Running(Server& server) : server_{server}, control_{[&server] { server.loop().run(); }} {}
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running() {
+    server_.loop().inbox().close();
+    control_.join();
+    server_.observers().stopping();
+    server_.stop_workers();
+  }
+
+ private:
+  Server& server_;
+  std::jthread control_;
+};
+
+}  // namespace
+
+void install_features(Server& server) {
+  for (const auto install : {install_budgets, install_health, install_job_routes, install_job_listing, install_job_logs,
+                             install_job_waits, install_notices, install_status, install_explain, install_webhooks,
+                             install_utilization, install_metrics, install_terminal, install_dashboard}) {
+    install(server);
+  }
+}
+
+void serve(const ServeOptions& flags) {
+  const sigset_t signals = block_signals();
+  allow_most_open_files();
+  Fd lock;  // Held until the server is quite gone.
+  Server server{flags, Surroundings::real()};
+  install_features(server);
+  install_access(server);
+  Clusters clusters = server.make_clusters();
+  server.configuration().refuse_unknown_keys();
+
+  lock = lock_state_folder(server.options().state);
+  try {
+    server.loop().start(std::move(clusters));
+  } catch (const StoreError& error) {
+    throw Mistake{fmt::format("cannot open the store ({}): mend it, or check --state and --database", error.what())};
+  }
+  const Running running{server};
+  server.observers().serving();
+  log_info("bursar {} is serving, with its store in {}", version_text(), server.store_address().describe());
+  for (const std::string& note : standing_notes(server)) log_info("{}", note);
+  wait_for_stop(server, signals);
+  log_info("stopping; running jobs go on");
+}
+
+}  // namespace bursar
