@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "cli/framework/suggest.hpp"
 #include "formats/mistake.hpp"
+#include "formats/text.hpp"
 
 namespace bursar {
 namespace {
