@@ -15,6 +15,7 @@ CREATE TABLE gpu_use (
 CREATE TABLE gpu_samples (
   job BIGINT PRIMARY KEY,
   sampled_at BIGINT NOT NULL,
+  stale_at BIGINT NOT NULL,
   utilization DOUBLE PRECISION NOT NULL,
   idle_gpus BIGINT NOT NULL,
   idle_since BIGINT  -- Since when some of its GPUs have been idle.

@@ -1,0 +1,58 @@
+#include "server/health/health_settings.hpp"
+
+#include "formats/numbers.hpp"
+#include "formats/text.hpp"
+#include "os/run_program.hpp"
+
+namespace bursar {
+namespace {
+
+// A list is a program and its arguments; a single text is for the shell. A program that is missing would fail on
+// every node at once, so it is refused here.
+std::vector<std::string> health_command(const YamlSection& section, std::string_view key) {
+  std::vector<std::string> words = section.texts(key);
+  if (words.empty()) return words;
+  if (!section.is_list(key)) {
+    std::string& text = words.front();
+    for (auto at = text.find("{node}"); at != std::string::npos; at = text.find("{node}", at)) {
+      text.replace(at, std::string_view{"{node}"}.size(), "${BURSAR_NODE}");
+    }
+    return {"/bin/sh", "-c", text};
+  }
+  if (!find_program(words.front())) {
+    section.refuse(key, in_quotes(words.front()) + " is not a program that can be run; give its full path");
+  }
+  return words;
+}
+
+void read_period(const YamlSection& section, std::string_view key, Duration& period) {
+  period = section.duration(key).value_or(period);
+  if (period < std::chrono::seconds{1}) section.refuse(key, "must be at least 1s");
+}
+
+}  // namespace
+
+HealthSettings read_health_settings(const YamlSection& section) {
+  HealthSettings settings{.check = health_command(section, "check"), .repair = health_command(section, "repair")};
+  read_period(section, "interval", settings.interval);
+  read_period(section, "check_timeout", settings.check_timeout);
+  read_period(section, "repair_timeout", settings.repair_timeout);
+  if (const auto xids = section.texts("fatal_xids"); section.is_list("fatal_xids") || !xids.empty()) {
+    settings.fatal_xids.clear();
+    for (const std::string& xid : xids) {
+      settings.fatal_xids.push_back(about(section.where("fatal_xids"), [&] { return parse_count(xid); }));
+    }
+  }
+
+  HealthRules& rules = settings.rules;
+  rules.can_repair = !settings.repair.empty();
+  rules.failures = section.count("failures", 1).value_or(rules.failures);
+  rules.max_drained = section.ratio("max_drained").value_or(rules.max_drained);
+  rules.max_faults = section.count("max_faults", 1).value_or(rules.max_faults);
+  rules.fault_window = section.duration("fault_window").value_or(rules.fault_window);
+  rules.max_repairs = section.count("max_repairs", 1).value_or(rules.max_repairs);
+  rules.repair_wait = section.duration("repair_wait").value_or(rules.repair_wait);
+  return settings;
+}
+
+}  // namespace bursar

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "formats/yaml.hpp"
+#include "server/health/node_health.hpp"
+
+namespace bursar {
+
+// The `health` section. docs/monitoring.md explains each.
+struct HealthSettings {
+  std::vector<std::string> check;
+  std::vector<std::string> repair;
+  Duration interval = std::chrono::seconds{30};
+  Duration check_timeout = std::chrono::minutes{1};
+  Duration repair_timeout = std::chrono::minutes{30};
+  // Faults of the hardware. Most other Xids are a job's own doing, and must not let it take a node out.
+  std::vector<std::uint64_t> fatal_xids{48, 62, 64, 74, 79, 95, 119, 120, 140};
+  HealthRules rules;
+};
+
+HealthSettings read_health_settings(const YamlSection& section);
+
+}  // namespace bursar

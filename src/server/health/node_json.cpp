@@ -1,0 +1,90 @@
+#include "server/health/node_json.hpp"
+
+#include "formats/numbers.hpp"
+#include "server/control/control.hpp"
+
+namespace bursar {
+namespace {
+
+json::value node_text(const std::string& text) { return text.empty() ? json::value{} : json::value(text); }
+
+json::value node_time(const Control& control, std::optional<Time> time) {
+  return time ? json::value(control.clock().text(*time)) : json::value{};
+}
+
+json::array node_job_ids(const std::vector<JobId>& jobs) {
+  json::array ids;
+  for (const JobId job : jobs) ids.emplace_back(std::to_underlying(job));
+  return ids;
+}
+
+std::string_view node_state_name(const NodeStatus& status, const NodeHealth& health, Service service) {
+  if (health.at_stage(FaultStage::held) || health.at_stage(FaultStage::repairing)) return name_of(health.fault->stage);
+  return service == Service::draining && status.jobs.empty() ? "drained" : name_of(service);
+}
+
+json::value node_drain_json(const Control& control, const NodeHealth& health) {
+  std::optional<DrainCause> cause = health.cause(control.now());
+  if (!cause && health.drain) cause = {DrainSource::by_operator, health.drain->reason};
+  if (!cause) return nullptr;
+  const OperatorDrain* drain = cause->source == DrainSource::by_operator ? &*health.drain : nullptr;
+  std::optional<Time> since;
+  if (drain != nullptr) since = drain->since;
+  if (cause->source == DrainSource::health_check) since = health.fault->since;
+  return json::object{{"source", name_of(cause->source)},
+                      {"reason", cause->reason},
+                      {"person", node_text(drain != nullptr ? drain->person : "")},
+                      {"since", node_time(control, since)},
+                      {"by", node_time(control, health.drain ? health.drain->by : std::nullopt)}};
+}
+
+json::value node_check_json(const Control& control, const NodeHealth& health) {
+  if (!health.last_check && !health.fault) return nullptr;
+  const CheckResult check = health.last_check ? *health.last_check : CheckResult{.ok = false};
+  const bool ok = check.ok && !(health.fault && health.fault->lasting);
+  return json::object{{"checked_at", node_time(control, health.last_check ? std::optional{check.at} : std::nullopt)},
+                      {"ok", ok},
+                      {"output", !ok && check.output.empty() ? health.fault.value_or(Fault{}).reason : check.output},
+                      {"repairs", health.fault ? health.fault->repairs : 0},
+                      {"held", health.at_stage(FaultStage::held)}};
+}
+
+// That of its jobs, each over all its nodes, weighted by the GPUs that they hold here.
+json::value node_utilization(const Control& control, const NodeStatus& status, const LastSamples& samples) {
+  double busy = 0;
+  int measured = 0;
+  for (const JobId id : status.jobs) {
+    const auto sample = samples.find(id);
+    const Job* job = control.live_job(id);
+    if (sample == samples.end() || job == nullptr) continue;
+    busy += sample->second.utilization * job->request.each.gpus;
+    measured += job->request.each.gpus;
+  }
+  return measured == 0 ? json::value{} : json::value(rounded(busy / measured, 4));
+}
+
+}  // namespace
+
+json::object node_json(const Control& control, const NodeStatus& status, const NodeHealth& health,
+                       const LastSamples& samples) {
+  const Resources& has = status.spec.resources;
+  const Service service = health.service(control.now());
+  return {{"name", status.spec.name},
+          {"cluster", status.spec.cluster},
+          {"rack", node_text(status.spec.rack)},
+          {"gpu_type", node_text(status.spec.gpu_type)},
+          {"gpus", has.gpus},
+          {"idle_gpus", service == Service::up ? status.idle.gpus : 0},
+          {"gpus_held_by_others", status.held_by_others.gpus},
+          {"cpus", has.millicpus == 0 ? json::value{} : json::value(has.millicpus / 1000.0)},
+          {"memory_mib", has.memory_mib == 0 ? json::value{} : json::value(has.memory_mib)},
+          {"jobs", node_job_ids(status.jobs)},
+          {"booked_for", node_job_ids(status.booked_for)},
+          {"service", name_of(service)},
+          {"state", node_state_name(status, health, service)},
+          {"drain", node_drain_json(control, health)},
+          {"health", node_check_json(control, health)},
+          {"utilization", node_utilization(control, status, samples)}};
+}
+
+}  // namespace bursar

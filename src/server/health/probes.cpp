@@ -1,0 +1,63 @@
+#include "server/health/probes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/text.hpp"
+#include "os/run_program.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr std::size_t kLongestCheckOutput = 300;
+
+std::string with_node(std::string word, const std::string& node) {
+  constexpr std::string_view kMark = "{node}";
+  for (auto at = word.find(kMark); at != std::string::npos; at = word.find(kMark, at + node.size())) {
+    word.replace(at, kMark.size(), node);
+  }
+  return word;
+}
+
+CheckResult run_on_node(const Probe& probe, const std::vector<std::string>& command, Duration timeout,
+                        const std::string& reason) {
+  Invocation invocation{
+      .extra_environment = {"BURSAR_NODE=" + probe.node, "BURSAR_CLUSTER=" + probe.cluster, "BURSAR_REASON=" + reason},
+      .timeout = timeout,
+      .output_limit = std::size_t{1} << 20U,
+      .cancel = probe.cancel};
+  for (const std::string& word : command) invocation.command.push_back(with_node(word, probe.node));
+  const ProgramResult result = run_program(invocation);
+  if (result.ok()) return {};
+  return {.ok = false, .output = terminal_safe(valid_utf8(result.complaint().substr(0, kLongestCheckOutput)))};
+}
+
+CheckResult check_gpus(GpuAccess& gpus, const HealthSettings& settings) {
+  const auto nvml = gpus.nvml();
+  if (!nvml) return {.ok = false, .output = nvml.error()};
+  for (const auto [gpu, xid] : (*nvml)->new_xid_errors()) {
+    if (std::ranges::count(settings.fatal_xids, xid) == 0) continue;
+    return {.ok = false, .lasting = true, .output = fmt::format("GPU {} reported Xid {}", gpu, xid)};
+  }
+  for (int gpu = 0; gpu < (*nvml)->count(); ++gpu) {
+    if (const auto fault = (*nvml)->fault(gpu)) return {.ok = false, .output = *fault};
+  }
+  return {};
+}
+
+}  // namespace
+
+CheckResult check_node(const Probe& probe) {
+  const HealthSettings& settings = *probe.settings;
+  CheckResult result = probe.gpus ? check_gpus(*probe.gpus, settings) : CheckResult{};
+  if (!result.ok || settings.check.empty()) return result;
+  return run_on_node(probe, settings.check, settings.check_timeout, "");
+}
+
+CheckResult repair_node(const Probe& probe, const std::string& reason) {
+  if (probe.gpus) probe.gpus->release();
+  return run_on_node(probe, probe.settings->repair, probe.settings->repair_timeout, reason);
+}
+
+}  // namespace bursar

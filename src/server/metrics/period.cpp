@@ -1,0 +1,35 @@
+#include "server/metrics/period.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/mistake.hpp"
+#include "formats/text.hpp"
+#include "formats/times.hpp"
+#include "server/control/control.hpp"
+#include "server/http/response.hpp"
+
+namespace bursar {
+
+std::string requested_cluster(const Control& control, const Request& request) {
+  std::string cluster = request.query("cluster").value_or("");
+  if (cluster.empty() || control.clusters().contains(cluster)) return cluster;
+  throw Problem{HttpStatus::not_found,
+                fmt::format("there is no cluster {}; `bursar status` lists them", in_quotes(cluster))};
+}
+
+MeasuredPeriod measured_period(const Control& control, const Request& request) {
+  const Clock& clock = control.clock();
+  const Time now = clock.now();
+  const auto time_named = [&](std::string_view name, Time otherwise) {
+    const std::optional<std::string> text = request.query(name);
+    return text ? clock.from_wall(about(name, [&] { return parse_past_time(*text, clock.to_wall(now)); })) : otherwise;
+  };
+  const Time to = std::min(time_named("to", now), now);
+  const Time from = time_named("from", to - control.scheduler().settings().window);
+  if (from >= to) throw Mistake{"the period is empty or has not begun; give a `from` that is before `to` and now"};
+  return {.cluster = requested_cluster(control, request), .from = from, .to = to};
+}
+
+}  // namespace bursar

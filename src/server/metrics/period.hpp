@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "core/units.hpp"
+#include "server/http/request.hpp"
+
+namespace bursar {
+
+class Control;
+
+// What a measure is taken over.
+struct MeasuredPeriod {
+  std::string cluster;  // Empty for all.
+  Time from;
+  Time to;
+};
+
+std::string requested_cluster(const Control& control, const Request& request);  // ?cluster=
+
+// ?cluster=&from=&to=, by default the window. It never reaches past now.
+MeasuredPeriod measured_period(const Control& control, const Request& request);
+
+}  // namespace bursar

@@ -1,0 +1,65 @@
+#include "server/utilization/gpu_use.hpp"
+
+#include <chrono>
+
+namespace bursar {
+
+std::optional<double> GpuUse::utilization() const {
+  if (measured == 0) return std::nullopt;
+  return static_cast<double>(busy) / static_cast<double>(measured);
+}
+
+GpuUse& GpuUse::operator+=(const GpuUse& other) {
+  measured += other.measured;
+  busy += other.busy;
+  idle += other.idle;
+  return *this;
+}
+
+void add_gpu_use(Database& db, const Run& run, Time at, GpuUse use) {
+  const Time hour = std::chrono::floor<std::chrono::hours>(at);
+  db.execute(
+      "INSERT INTO gpu_use (hour, job, budget, cluster, person, measured, busy, idle) VALUES (?, ?, ?, ?, ?, ?, ?, ?) "
+      "ON CONFLICT (hour, job, budget) DO UPDATE SET measured = gpu_use.measured + excluded.measured, "
+      "busy = gpu_use.busy + excluded.busy, idle = gpu_use.idle + excluded.idle",
+      {hour, run.job, run.budget, run.cluster, run.person, use.measured, use.busy, use.idle});
+}
+
+std::vector<JobGpuUse> gpu_use_in(Database& db, const MeasuredPeriod& period) {
+  const Time first_hour = std::chrono::floor<std::chrono::hours>(period.from);
+  std::vector<JobGpuUse> jobs;
+  db.query(
+      "SELECT job, budget, cluster, person, CAST(SUM(measured) AS BIGINT), CAST(SUM(busy) AS BIGINT), "
+      "CAST(SUM(idle) AS BIGINT) FROM gpu_use WHERE hour >= ? AND hour <= ? GROUP BY job, budget, cluster, person",
+      {first_hour, period.to}, [&](const Row& row) {
+        JobGpuUse job;
+        row.read(job.job, job.budget, job.cluster, job.person, job.use.measured, job.use.busy, job.use.idle);
+        if (period.cluster.empty() || job.cluster == period.cluster) jobs.push_back(std::move(job));
+      });
+  return jobs;
+}
+
+void save_sample(Database& db, JobId job, const GpuSample& sample) {
+  db.execute(
+      "INSERT INTO gpu_samples (job, sampled_at, stale_at, utilization, idle_gpus, idle_since) "
+      "VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
+      "ON CONFLICT (job) DO UPDATE SET sampled_at = ?2, stale_at = ?3, utilization = ?4, idle_gpus = ?5, idle_since = "
+      "?6",
+      {job, sample.at, sample.stale_at, sample.utilization, sample.idle_gpus, sample.idle_since});
+}
+
+void drop_sample(Database& db, JobId job) { db.execute("DELETE FROM gpu_samples WHERE job = ?", {job}); }
+
+LastSamples last_samples(Database& db, Time now) {
+  LastSamples samples;
+  db.query("SELECT job, sampled_at, stale_at, utilization, idle_gpus, idle_since FROM gpu_samples WHERE stale_at > ?",
+           {now}, [&](const Row& row) {
+             JobId job{};
+             GpuSample sample;
+             row.read(job, sample.at, sample.stale_at, sample.utilization, sample.idle_gpus, sample.idle_since);
+             samples.emplace(job, sample);
+           });
+  return samples;
+}
+
+}  // namespace bursar
