@@ -18,7 +18,7 @@ add_custom_command(
   OUTPUT ${here}/bundle.cpp
   COMMAND ${CMAKE_COMMAND} -E env NODE_PATH=${here}/node_modules
           ${here}/node_modules/.bin/esbuild dashboard=${web}/src/dashboard/main.tsx report=${web}/src/report/main.tsx
-          --bundle --minify --target=es2022 --log-level=warning --outdir=${here}/dist
+          --bundle --minify --target=es2022 --loader:.woff2=dataurl --log-level=warning --outdir=${here}/dist
   COMMAND ${CMAKE_COMMAND} -D web=${web} -D here=${here} -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
   DEPENDS ${installed} ${web_sources} ${web}/tsconfig.json embed.cmake bundle.cpp.in
   COMMENT "Bundling the dashboard"

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "core/units.hpp"
@@ -28,6 +29,9 @@ class GpuSeries {
 
   void add(Time start, Time end, std::int64_t gpus);
 
+  // For a level that moves in steps, given in order of time.
+  void set(Time since, std::int64_t gpus) { change_at(since, gpus - std::exchange(level_, gpus)); }
+
   // Rounded to hundredths.
   [[nodiscard]] std::vector<double> means() const;
 
@@ -41,6 +45,7 @@ class GpuSeries {
 
   SeriesSteps steps_;
   std::vector<Change> changes_;
+  std::int64_t level_ = 0;  // As last set.
 };
 
 }  // namespace bursar

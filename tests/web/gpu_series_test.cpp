@@ -25,6 +25,13 @@ TEST(GpuSeries, CountsOnlyThePartInsideThePeriod) {
   EXPECT_THAT(series.means(), ElementsAre(2, 2));
 }
 
+TEST(GpuSeries, ALevelHoldsUntilItIsSetAgain) {
+  GpuSeries series{SeriesSteps::dividing(Time{10s}, Time{40s}, 3)};
+  series.set(Time{0s}, 16);
+  series.set(Time{25s}, 8);
+  EXPECT_THAT(series.means(), ElementsAre(16, 12, 8));
+}
+
 TEST(GpuSeries, AShortLastStepIsNotDiluted) {
   GpuSeries series{SeriesSteps::dividing(Time{0s}, Time{10s}, 3)};
   series.add(Time{0s}, kNever, 5);

@@ -20,7 +20,7 @@ interface Props {
   calendar: Calendar;
   times: number[];
   series: Series[];
-  /** In rem. */
+  /** The least, in rem. */
   height: number;
   /** The top of the scale, for charts that are compared with each other. */
   ceiling?: number;
@@ -112,13 +112,13 @@ export function TimeChart({ label, calendar, times, series, height, ceiling }: P
     <figure class="chart">
       <div
         class="plot"
-        style={{ height: `${height}rem` }}
+        style={{ minHeight: `${height}rem` }}
         role="group"
         aria-label={label}
         tabIndex={0}
         {...{ onKeyDown, onBlur }}
       >
-        <div ref={holder} style={{ height: "100%" }} />
+        <div ref={holder} class="holder" />
         <div aria-live="polite">
           {plot && cursor !== undefined && time !== undefined && (
             <Tooltip x={plot.over.offsetLeft + plot.valToPos(time, "x")} y={0} within={size}>

@@ -1,8 +1,8 @@
 import "../style/shared.css";
 import "../style/report.css";
 
-import { render } from "preact";
 import { duration } from "../text/format";
+import { mount } from "../ui/mount";
 import { Logo } from "../ui/parts";
 import { ThemeSwitch } from "../ui/theme";
 import { AllScores, Answer, EachBudget } from "./Comparison";
@@ -66,4 +66,4 @@ function ReportPage({ report }: { report: Report }) {
 
 const report = JSON.parse(document.getElementById("data")?.textContent ?? "") as Report;
 document.title = `${report.scenario.title} · bursar report`;
-render(<ReportPage report={report} />, document.getElementById("page") ?? document.body);
+mount(<ReportPage report={report} />);

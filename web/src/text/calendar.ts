@@ -7,11 +7,17 @@ export interface Calendar {
   day: (time: number) => string;
 }
 
-const weekdayAndDate = new Intl.DateTimeFormat("en-GB", { weekday: "short", day: "numeric", month: "short" });
+const weekdayAndDate = new Intl.DateTimeFormat("en-GB", {
+  weekday: "short",
+  day: "numeric",
+  month: "short",
+  timeZone: "UTC",
+});
+const localOffset = (time: number) => -new Date(time * 1000).getTimezoneOffset() * MINUTE;
 
 export const localCalendar: Calendar = {
-  offset: (time) => -new Date(time * 1000).getTimezoneOffset() * MINUTE,
-  day: (time) => weekdayAndDate.format(time * 1000).replace(",", ""),
+  offset: localOffset,
+  day: (time) => weekdayAndDate.format((time + localOffset(time)) * 1000).replace(",", ""),
 };
 
 export const scenarioCalendar: Calendar = {

@@ -99,8 +99,7 @@ function Stage(props: Props & { palette: Palette; move: (change?: Move) => void 
   }, [size, palette, currentTheme]);
 
   useLayoutEffect(() => {
-    const frame = requestAnimationFrame(() => painter?.paint({ layout, view, now, calendar, marked }));
-    return () => cancelAnimationFrame(frame);
+    painter?.paint({ layout, view, now, calendar, marked });
   }, [painter, layout, view, now, calendar, marked]);
 
   const across = (event: MouseEvent) => (event.offsetX - area.left) / area.width;

@@ -1,0 +1,10 @@
+#pragma once
+
+namespace bursar {
+
+class Server;
+
+// GET /v1/events: server-sent events that say only that something has changed, so no role can learn too much.
+void install_change_stream(Server& server);
+
+}  // namespace bursar

@@ -1,0 +1,113 @@
+import { useMemo } from "preact/hooks";
+import { depthOf, paletteFor } from "../../charts/palette";
+import { decimal, HOUR } from "../../text/format";
+import { Badge, Swatch, Table } from "../../ui/parts";
+import type { Account, Budget, Report } from "../api/budgets";
+import { linkTo, useQuery } from "../shell/route";
+import { Standing, StandingMeter } from "./Standing";
+
+/** Shares as typed so far, by path. */
+export type Drafts = ReadonlyMap<string, string>;
+
+interface Props {
+  budgets: Budget[];
+  report: Report | undefined;
+  /** Given only while the shares are being edited. */
+  drafts: Drafts | undefined;
+  onDrafts: (drafts: Drafts) => void;
+}
+
+export function ShareInput({ budget, drafts, onDrafts }: { budget: Budget; drafts: Drafts } & Pick<Props, "onDrafts">) {
+  return (
+    <input
+      class="share"
+      aria-label={`Share of ${budget.budget}`}
+      value={drafts.get(budget.budget) ?? budget.share_as_set}
+      onInput={(event) => onDrafts(new Map(drafts).set(budget.budget, event.currentTarget.value))}
+    />
+  );
+}
+
+function Share({ budget }: { budget: Budget }) {
+  const onLoan = Math.abs(budget.share - parseFloat(budget.share_as_set)) > 0.005;
+  const now = `${decimal(budget.share, 2)}${budget.share_kind === "percent" ? "%" : ""}`;
+  return (
+    <>
+      {budget.share_as_set}
+      {onLoan && (
+        <span class="muted" title="With its loans">
+          {" "}
+          → {now}
+        </span>
+      )}
+    </>
+  );
+}
+
+/** In the one unit that suits the largest, so that a column can be compared by eye. */
+function timeUnit(accounts: Account[]): [name: string, seconds: number] {
+  const largest = Math.max(0, ...accounts.map((account) => account.allotted_gpu_seconds));
+  return largest < 10 * HOUR ? ["GPU-minutes", 60] : ["GPU-hours", HOUR];
+}
+
+export function Tree({ budgets, report, drafts, onDrafts }: Props) {
+  const query = useQuery();
+  const palette = useMemo(() => paletteFor(budgets.map(({ budget }) => budget)), [budgets]);
+  const accounts = new Map(report?.rows.map((row) => [row.budget, row]));
+  const [unitName, unit] = timeUnit(report?.rows ?? []);
+  const time = (gpuSeconds?: number) =>
+    gpuSeconds === undefined ? "–" : decimal(gpuSeconds / unit, gpuSeconds < 10 * unit ? 1 : 0);
+  return (
+    <div class="tree">
+      <Table headings={["Budget", "#Share", "#GPUs held / share", "#Standing", "", "#Allotted", "#Owed", "#Received"]}>
+        {budgets.map((budget) => {
+          const path = budget.budget;
+          const [depth, colour, account] = [depthOf(path) - 1, palette.colourOf(path), accounts.get(path)];
+          const chosen = path === query.budget;
+          return (
+            <tr key={path} class={depth === 0 ? "top" : undefined} aria-current={chosen || undefined}>
+              <th scope="row" class="nowrap" style={{ paddingLeft: `${0.5 + 1.15 * depth}rem` }}>
+                <a
+                  class="quiet"
+                  aria-label={path}
+                  href={linkTo("budgets", { ...query, budget: chosen ? undefined : path })}
+                >
+                  {(depth === 0 || palette.groups.some((group) => group.path === path)) && <Swatch colour={colour} />}
+                  {path.split("/").at(-1)}
+                </a>{" "}
+                {budget.owed_now && <Badge tone="accent">owed now</Badge>}{" "}
+                {budget.saving_for !== null && (
+                  <a href={linkTo(`jobs/${budget.saving_for}`)}>
+                    <Badge tone="warn">saving up</Badge>
+                  </a>
+                )}
+              </th>
+              <td class="number">
+                {drafts && budget.may_edit ? (
+                  <ShareInput {...{ budget, drafts, onDrafts }} />
+                ) : (
+                  <Share budget={budget} />
+                )}
+              </td>
+              <td class="number">
+                {decimal(budget.holding_gpus, 1)} <span class="muted">/ {decimal(budget.share_gpus, 1)}</span>
+              </td>
+              <td class="number">
+                <Standing value={budget.standing} />
+              </td>
+              <td class="gauge">
+                <StandingMeter budget={budget} colour={colour} />
+              </td>
+              <td class="number">{time(account?.allotted_gpu_seconds)}</td>
+              <td class="number">{time(account?.owed_gpu_seconds)}</td>
+              <td class="number">{time(account?.received_gpu_seconds)}</td>
+            </tr>
+          );
+        })}
+      </Table>
+      <p class="note">
+        Times are {unitName} in the period. A budget is owed its allotment only while it has funded work to run.
+      </p>
+    </div>
+  );
+}

@@ -1,0 +1,73 @@
+import { count, duration, gpuTime, seconds, words } from "../../text/format";
+import { Badge, Card, Empty, Meter, Table } from "../../ui/parts";
+import { isPreemption, type JobRun } from "../api/jobs";
+import { useNow } from "../api/live";
+import { Clock, JobLink, Sentence } from "../shell/page";
+
+function Outcome({ run }: { run: JobRun }) {
+  const { stop } = run;
+  if (stop) {
+    return (
+      <>
+        <Badge tone="warn">{isPreemption(stop.cause) ? "preempted" : words(stop.cause)}</Badge>{" "}
+        <Sentence text={stop.reason} />{" "}
+        {stop.for_job !== null && (
+          <span class="nowrap">
+            See job <JobLink id={stop.for_job} />.
+          </span>
+        )}
+      </>
+    );
+  }
+  if (!run.ended_at) return <Badge tone="accent">{run.started ? "running" : "starting"}</Badge>;
+  if (run.exit_code === null) return <Badge tone="warn">{words(run.ending ?? "ended")}</Badge>;
+  return <Badge tone={run.exit_code === 0 ? "good" : "bad"}>exit code {run.exit_code}</Badge>;
+}
+
+export function Runs({ runs }: { runs: JobRun[] }) {
+  const now = useNow();
+  if (runs.length === 0) {
+    return (
+      <Card title="Runs">
+        <Empty title="It has not run" />
+      </Card>
+    );
+  }
+  const lengthOf = (run: JobRun) => Math.max(0, (run.ended_at ? seconds(run.ended_at) : now) - seconds(run.started_at));
+  const protectionOf = (run: JobRun) => seconds(run.protected_until ?? run.started_at) - seconds(run.started_at);
+  const longest = Math.max(...runs.flatMap((run) => [lengthOf(run), protectionOf(run)]));
+  return (
+    <Card title="Runs" note="The solid part of each bar was protected; the mark is where its protection ends.">
+      <Table headings={["Run", "Started", "Where", "#Held for", "", "#Charged", "Outcome"]}>
+        {runs.map((run) => {
+          const safe = Math.min(lengthOf(run), protectionOf(run));
+          const parts = [
+            { value: safe, colour: "series-1" },
+            { value: lengthOf(run) - safe, colour: "series-1", faint: true },
+          ];
+          return (
+            <tr>
+              <th scope="row">{run.number}</th>
+              <td>
+                <Clock at={run.started_at} />
+              </td>
+              <td title={run.nodes.join(" ")}>
+                {run.nodes.length > 3 ? count(run.nodes.length, "node") : run.nodes.join(", ")}
+              </td>
+              <td class="number">{duration(lengthOf(run))}</td>
+              <td class="gauge">
+                <Meter parts={parts} max={longest} mark={run.funded ? protectionOf(run) : undefined} />
+              </td>
+              <td class="number">
+                {run.refunded ? "refunded" : run.funded ? gpuTime(run.charged_gpu_seconds) : "free"}
+              </td>
+              <td class="prose">
+                <Outcome run={run} />
+              </td>
+            </tr>
+          );
+        })}
+      </Table>
+    </Card>
+  );
+}

@@ -1,0 +1,147 @@
+import { paletteFor } from "../../charts/palette";
+import { count, decimal, gpuTime, percent } from "../../text/format";
+import { Card, Empty, Meter, Swatch, Table } from "../../ui/parts";
+import type { Budget } from "../api/budgets";
+import type { Page } from "../api/client";
+import { useGet } from "../api/live";
+import type { GpuAccount } from "../api/server";
+import { useBudgets } from "../budgets/BudgetsPage";
+import { Standing, StandingMeter } from "../budgets/Standing";
+import { sizeOf } from "../job/parts";
+import { type Queue, Start } from "../queue/QueuePage";
+import { BudgetLink, JobLink, Loaded } from "../shell/page";
+import { usePast } from "../shell/period";
+import { linkTo } from "../shell/route";
+
+const LISTED = 4;
+
+export function RightNow({ gpus }: { gpus: GpuAccount }) {
+  const parts = [
+    { name: "Funded", value: gpus.funded, colour: "series-1" },
+    { name: "Free", value: gpus.free, colour: "series-1", faint: true },
+    ...(gpus.held_by_others > 0
+      ? [{ name: "Held by others", value: gpus.held_by_others, colour: "series-other" }]
+      : []),
+    { name: "Idle", value: gpus.idle, colour: "line" },
+    { name: "Out of service", value: gpus.out_of_service, colour: "series-6" },
+  ];
+  return (
+    <Card title="Right now" note={`Where the ${count(gpus.capacity, "GPU")} are.`}>
+      <div class="account stack">
+        <Meter parts={parts} max={gpus.capacity} />
+        <dl class="sum">
+          {parts.map(({ name, value, colour, faint }) => (
+            <>
+              <dt>
+                <Swatch colour={colour} shape={faint ? "faint" : ""} />
+                {name}
+              </dt>
+              <dd>{decimal(value)}</dd>
+            </>
+          ))}
+          <dt>
+            <a class="quiet" href={linkTo("queue")}>
+              Asked for by the queue
+            </a>
+          </dt>
+          <dd>{decimal(gpus.queued)}</dd>
+        </dl>
+      </div>
+    </Card>
+  );
+}
+
+function StandingTable({ budgets }: { budgets: Budget[] }) {
+  const palette = paletteFor(budgets.map(({ budget }) => budget));
+  const top = budgets
+    .filter(({ budget }) => !budget.includes("/"))
+    .sort((left, right) => right.fraction - left.fraction);
+  if (top.length === 0) return <Empty title="No budgets yet">Each person gets an equal one on first use.</Empty>;
+  return (
+    <Table headings={["Budget", "#Share", "#GPUs held", "#Standing", ""]}>
+      {top.slice(0, 2 * LISTED).map((budget) => (
+        <tr key={budget.budget}>
+          <th scope="row" class="nowrap">
+            <Swatch colour={palette.colourOf(budget.budget)} />
+            <BudgetLink path={budget.budget} />
+          </th>
+          <td class="number">{percent(budget.fraction, 0)}</td>
+          <td class="number">{decimal(budget.holding_gpus, 1)}</td>
+          <td class="number">
+            <Standing value={budget.standing} />
+          </td>
+          <td class="gauge wide">
+            <StandingMeter budget={budget} colour={palette.colourOf(budget.budget)} />
+          </td>
+        </tr>
+      ))}
+    </Table>
+  );
+}
+
+export function Standings({ cluster }: { cluster: string }) {
+  return (
+    <Card title="Standings" actions={<a href={linkTo("budgets")}>All budgets →</a>}>
+      <Loaded live={useBudgets(cluster)}>{(budgets) => <StandingTable budgets={budgets} />}</Loaded>
+    </Card>
+  );
+}
+
+export function NextToStart() {
+  return (
+    <Card title="First in the queue" actions={<a href={linkTo("queue")}>The whole queue →</a>}>
+      <Loaded live={useGet<Queue>(`queue?limit=${LISTED}`, 2)}>
+        {({ items, estimating }) =>
+          items.length === 0 ? (
+            <Empty title="Nobody is waiting" />
+          ) : (
+            <Table headings={["Job", "Budget", "#Size", "#Start"]}>
+              {items.map((job) => (
+                <tr key={job.id}>
+                  <th scope="row">
+                    <JobLink id={job.id} name={job.name} />
+                  </th>
+                  <td>
+                    <BudgetLink path={job.budget} />
+                  </td>
+                  <td class="number">{sizeOf(job)}</td>
+                  <td class="number">
+                    <Start job={job} estimating={estimating} />
+                  </td>
+                </tr>
+              ))}
+            </Table>
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}
+
+interface IdleBudget {
+  budget: string;
+  idle_gpu_seconds: number;
+  utilization: number;
+}
+
+export function IdleTime({ cluster, period }: { cluster: string; period: number }) {
+  return (
+    <Card title="Held, but idle">
+      <Loaded live={usePast<Page<IdleBudget>>("utilization", { cluster, by: "budget", limit: LISTED }, period)}>
+        {({ items }) => (
+          <Table headings={["Budget", "#Idle", "#Utilization"]}>
+            {items.map(({ budget, idle_gpu_seconds, utilization }) => (
+              <tr key={budget}>
+                <th scope="row">
+                  <BudgetLink path={budget} />
+                </th>
+                <td class="number">{gpuTime(idle_gpu_seconds)}</td>
+                <td class="number">{percent(utilization, 0)}</td>
+              </tr>
+            ))}
+          </Table>
+        )}
+      </Loaded>
+    </Card>
+  );
+}

@@ -1,0 +1,113 @@
+import { count } from "../../text/format";
+import { Badge, Empty, Table } from "../../ui/parts";
+import { type Page, withQuery } from "../api/client";
+import type { Job } from "../api/jobs";
+import { useGet } from "../api/live";
+import type { Context } from "../api/server";
+import { Standing } from "../budgets/Standing";
+import { JobFilters, protectionOf, sizeOf } from "../job/parts";
+import { BudgetLink, Clock, JobLink, Loaded, PageHeading, Relative, Sentence } from "../shell/page";
+import { linkTo, useQuery } from "../shell/route";
+
+interface QueuedJob extends Job {
+  /** Null while it is held, as by a dependency. */
+  position: number | null;
+  standing: number | null;
+  reason: string;
+  estimated_start_at: string | null;
+  debug_lane: boolean;
+}
+
+export interface Queue extends Page<QueuedJob> {
+  total: number;
+  estimating: boolean;
+}
+
+/** A booking is a promise and an estimate is a guess, so the two never look alike. */
+export function Start({ job, estimating }: { job: QueuedJob; estimating: boolean }) {
+  if (job.booking) {
+    return (
+      <>
+        <Badge tone="good">booked</Badge> by <Clock at={job.booking.start_by} />
+      </>
+    );
+  }
+  if (!job.estimated_start_at)
+    return <span class="muted">{estimating && job.position ? "estimating…" : "no estimate"}</span>;
+  return (
+    <span class="muted">
+      estimated <Clock at={job.estimated_start_at} />
+    </span>
+  );
+}
+
+function QueueTable({ queue }: { queue: Queue }) {
+  return (
+    <Table headings={["#Turn", "Job", "Budget", "#Standing", "#Size", "#Min. runtime", "Why it waits", "Start"]}>
+      {queue.items.map((job) => (
+        <tr key={job.id}>
+          <td class="number muted">{job.position ?? "held"}</td>
+          <th scope="row">
+            <JobLink id={job.id} name={job.name} />
+            <p class="note nowrap">
+              {job.person}, <Relative at={job.submitted_at} />
+            </p>
+          </th>
+          <td>
+            <BudgetLink path={job.budget} />
+          </td>
+          <td class="number">{job.funded ? <Standing value={job.standing} /> : "–"}</td>
+          <td class="number">{sizeOf(job)}</td>
+          <td class="number">
+            {job.debug_lane && <Badge tone="accent">debug</Badge>} {protectionOf(job)}
+          </td>
+          <td class="prose">
+            <Sentence text={job.reason} />
+          </td>
+          <td class="nowrap">
+            <Start job={job} estimating={queue.estimating} />
+          </td>
+        </tr>
+      ))}
+    </Table>
+  );
+}
+
+export function QueuePage({ caller }: Context) {
+  const query = useQuery();
+  const { person, budget, after } = query;
+  const live = useGet<Queue>(withQuery("queue", { limit: 50, person, budget, after }));
+  const total = live.value && <Badge tone="muted">{count(live.value.total, "job")}</Badge>;
+  return (
+    <>
+      <PageHeading
+        title="Queue"
+        badge={total}
+        note="In the order that the scheduler tries them. A booking is a promise; an estimate is not."
+      >
+        <JobFilters caller={caller} />
+      </PageHeading>
+      <section class="card">
+        <Loaded live={live}>
+          {(queue) => (
+            <>
+              {queue.items.length > 0 ? (
+                <QueueTable queue={queue} />
+              ) : person || budget || after ? (
+                <Empty title="No waiting job matches">
+                  See <a href={linkTo("queue")}>the whole queue</a>.
+                </Empty>
+              ) : (
+                <Empty title="Nobody is waiting">
+                  Submit work with <code>bursar submit -- python train.py</code>, or see{" "}
+                  <a href={linkTo("jobs", { state: "running,stopping" })}>what is running</a>.
+                </Empty>
+              )}
+              {queue.next !== null && <a href={linkTo("queue", { ...query, after: queue.next })}>Further back →</a>}
+            </>
+          )}
+        </Loaded>
+      </section>
+    </>
+  );
+}

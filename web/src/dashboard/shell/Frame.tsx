@@ -1,0 +1,102 @@
+import type { ComponentChildren } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import { Logo, Notice } from "../../ui/parts";
+import { useStore } from "../../ui/store";
+import { ThemeSwitch } from "../../ui/theme";
+import { sessionToken } from "../api/client";
+import { connection } from "../api/live";
+import type { Caller, Status } from "../api/server";
+import { Sentence } from "./page";
+import { linkTo, route, setQuery } from "./route";
+import { signOut } from "./Session";
+
+const TABS = [
+  ["", "Overview"],
+  ["budgets", "Budgets"],
+  ["queue", "Queue"],
+  ["jobs", "Jobs"],
+  ["timeline", "Timeline"],
+  ["nodes", "Nodes"],
+] as const;
+
+const CONNECTION_NAMES = { connecting: "Connecting", live: "Live", lost: "Offline" };
+
+interface Props {
+  caller: Caller;
+  status: Status | undefined;
+  children: ComponentChildren;
+}
+
+function ClusterChoice({ status }: { status: Status }) {
+  const chosen = useStore(route).query.cluster ?? status.clusters[0]?.name;
+  return (
+    <select
+      aria-label="Cluster"
+      value={chosen}
+      onChange={(event) => setQuery({ cluster: event.currentTarget.value, rows: undefined })}
+    >
+      {status.clusters.map(({ name }) => (
+        <option>{name}</option>
+      ))}
+    </select>
+  );
+}
+
+function Troubles({ status }: { status: Status }) {
+  const troubles = [status.store.trouble, ...status.clusters.map(({ trouble }) => trouble), ...status.warnings];
+  return (
+    <>
+      {status.shadow && (
+        <Notice tone="muted">Shadow mode: bursar is watching this cluster, and changes nothing.</Notice>
+      )}
+      {[...new Set(troubles)].map(
+        (text) =>
+          text && (
+            <Notice tone="warn">
+              <Sentence text={text} />
+            </Notice>
+          ),
+      )}
+    </>
+  );
+}
+
+export function Frame({ caller, status, children }: Props) {
+  const { path } = useStore(route);
+  const state = useStore(connection);
+  const main = useRef<HTMLElement>(null);
+  useEffect(() => scrollTo(0, 0), [path]);
+  return (
+    <>
+      <button class="skip" onClick={() => main.current?.focus()}>
+        Skip to the content
+      </button>
+      <header class="bar">
+        <Logo />
+        <nav aria-label="Pages">
+          {TABS.map(([tab, name]) => (
+            <a href={linkTo(tab)} aria-current={path.split("/")[0] === tab ? "page" : undefined}>
+              {name}
+            </a>
+          ))}
+        </nav>
+        <div class="row">
+          {status && status.clusters.length > 1 && <ClusterChoice status={status} />}
+          <span class={`connection ${state}`}>{CONNECTION_NAMES[state]}</span>
+          <span class="caller">{caller.read_only ? `${caller.person} (read-only)` : caller.person}</span>
+          {sessionToken.value && <button onClick={() => void signOut()}>Sign out</button>}
+          <ThemeSwitch />
+        </div>
+      </header>
+      <main ref={main} class="page" tabIndex={-1}>
+        {state === "lost" && (
+          <Notice tone="bad">
+            The server cannot be reached, so this page is standing still. Running jobs go on. Trying again…
+          </Notice>
+        )}
+        {status && <Troubles status={status} />}
+        {children}
+      </main>
+    </>
+  );
+}

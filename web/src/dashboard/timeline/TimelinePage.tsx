@@ -1,0 +1,105 @@
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { localCalendar } from "../../text/calendar";
+import { count, MINUTE } from "../../text/format";
+import { type Layout, layOut } from "../../timeline/layout";
+import { Timeline } from "../../timeline/Timeline";
+import { lengthOf, type Span, type Viewport } from "../../timeline/viewport";
+import { Empty, Notice } from "../../ui/parts";
+import { serverNow, useLive, useNow } from "../api/live";
+import type { Context } from "../api/server";
+import { Loaded, PageHeading } from "../shell/page";
+import { PeriodChoice, usePeriod } from "../shell/period";
+import { linkTo, setQuery, useQuery } from "../shell/route";
+import { type LoadedHistory, loadHistory } from "./history";
+
+/** The part of the first view that lies ahead of now, for protections and bookings. */
+const AHEAD = 0.18;
+
+/** Laying out takes a moment, so a large timeline is brought up to date less often. */
+const RUNS_PER_SECOND = 3000;
+
+function spanOf(from?: string, to?: string): Span | undefined {
+  const span = { from: Number(from), to: Number(to) };
+  return span.from >= 0 && span.to > span.from && Number.isFinite(span.to) ? span : undefined;
+}
+
+/** What the reader has zoomed to. It reaches the address once they pause, since browsers ration changes to that. */
+function useChosenView(): [Partial<Viewport>, (view: Partial<Viewport>) => void] {
+  const { from, to, rows } = useQuery();
+  const [moving, setMoving] = useState<Partial<Viewport>>();
+  useEffect(() => {
+    if (!moving) return;
+    const timer = setTimeout(() => {
+      const rowText = moving.rows && `${moving.rows.from.toFixed(1)}-${moving.rows.to.toFixed(1)}`;
+      setQuery({ from: moving.time?.from.toFixed(1), to: moving.time?.to.toFixed(1), rows: rowText });
+      setMoving(undefined);
+    }, 300);
+    return () => clearTimeout(timer);
+  }, [moving]);
+  return [moving ?? { time: spanOf(from, to), rows: spanOf(...(rows?.split("-") ?? [])) }, setMoving];
+}
+
+function lastPromise({ runs, bookings }: Layout): number {
+  return [...runs, ...bookings].reduce((latest, { subject }) => Math.max(latest, subject.protectedUntil), 0);
+}
+
+function LiveTimeline({ history, period }: { history: LoadedHistory; period: number }) {
+  const query = useQuery();
+  const now = useNow();
+  const [chosen, choose] = useChosenView();
+  const layout = useMemo(() => layOut(history), [history]);
+  const promised = useMemo(() => lastPromise(layout), [layout]);
+  const paths = history.budgets.join("\n");
+  const budgets = useMemo(() => paths.split("\n").filter(Boolean), [paths]);
+  if (layout.rows === 0) return <Empty title="No GPUs">The engine has reported no node with GPUs yet.</Empty>;
+
+  const past = Math.max(MINUTE, Math.min(period, now - history.from));
+  const following = { from: now - past, to: now + AHEAD * past };
+  const bounds = { from: Math.min(history.from, following.from), to: Math.max(following.to, promised + AHEAD * past) };
+  const onView = (view?: Viewport) => {
+    // Moving among the rows alone keeps following the clock.
+    const drift = view ? Math.abs(view.time.from - following.from) + Math.abs(view.time.to - following.to) : 0;
+    choose({ rows: view?.rows, time: drift < lengthOf(following) / 100 ? undefined : view?.time });
+  };
+  return (
+    <>
+      {history.truncated && <Notice tone="warn">Only the latest {count(history.runs.length, "run")} are shown.</Notice>}
+      <Timeline
+        {...{ layout, budgets, now, bounds, onView }}
+        calendar={localCalendar}
+        view={{ time: chosen.time ?? following, rows: chosen.rows ?? { from: 0, to: layout.rows } }}
+        focus={query.budget ?? ""}
+        onFocus={(budget) => setQuery({ budget })}
+        marked={query.job}
+        onOpen={(job) => location.assign(linkTo(`jobs/${job}`))}
+      />
+    </>
+  );
+}
+
+export function TimelinePage({ status, cluster }: Context) {
+  const period = usePeriod(status);
+  const query = useQuery();
+  const [size, setSize] = useState(0);
+  // A shared link may look further back than the period.
+  const from = () => Math.min(serverNow() - period, spanOf(query.from, query.to)?.from ?? Infinity);
+  const live = useLive<LoadedHistory>(
+    `${period}`,
+    (signal, last) => loadHistory(cluster.name, from(), signal, last),
+    Math.max(1, size / RUNS_PER_SECOND),
+  );
+  useEffect(() => setSize(live.value?.runs.length ?? 0), [live.value]);
+  return (
+    <>
+      <PageHeading
+        title="Timeline"
+        note="A row for each GPU. Right of the line lies what is promised: protections and bookings."
+      >
+        <PeriodChoice status={status} />
+      </PageHeading>
+      <section class="card grows">
+        <Loaded live={live}>{(history) => <LiveTimeline history={history} period={period} />}</Loaded>
+      </section>
+    </>
+  );
+}
