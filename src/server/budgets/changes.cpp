@@ -1,0 +1,80 @@
+#include "server/budgets/changes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "formats/text.hpp"
+#include "server/budgets/differences.hpp"
+#include "server/budgets/draft.hpp"
+#include "server/budgets/rights.hpp"
+#include "server/control/control.hpp"
+#include "server/http/response.hpp"
+
+namespace bursar {
+namespace {
+
+void vet_removal(const Control& control, const Budget& budget, std::vector<std::string>& warnings) {
+  for (const LoanRecord& loan : load_loans(control.db())) {
+    if (loan.from != budget.id && loan.to != budget.id) continue;
+    throw Problem{
+        HttpStatus::conflict,
+        fmt::format("{} is part of a loan; end that first with `bursar budget revert {}`", budget.path, loan.change)};
+  }
+  const auto jobs = static_cast<std::size_t>(std::ranges::count_if(
+      control.live_jobs(), [&](const auto& entry) { return entry.second.request.budget == budget.id; }));
+  if (jobs == 0) return;
+  // People who started before there were budgets must not stand in the way of the first ones.
+  if (is_personal(budget) || !budgets_are_configured(control.db())) {
+    warnings.push_back(fmt::format("{} has {}, whose next runs will be free", budget.path, counted(jobs, "live job")));
+    return;
+  }
+  throw Problem{HttpStatus::conflict,
+                fmt::format("{} cannot be removed while it has {}; set its share to 0 until they end, or rename it "
+                            "with `bursar budget move`",
+                            budget.path, counted(jobs, "live job"))};
+}
+
+bool adds_a_budget(const BudgetEdit& edit) { return edit.before.retired && !edit.after.retired; }
+
+}  // namespace
+
+void adopt_tree(Control& control, BudgetTree tree, BudgetChange& change) {
+  const BudgetTree& present = control.scheduler().budgets();
+  change.made = control.now();
+  change.edits = edits_between(present, tree);
+  for (const Budget& budget : tree.budgets()) {
+    const Budget* stored = present.find(budget.id);
+    if (stored == nullptr || *stored != budget) save_budget(control.db(), budget);
+  }
+  save_change(control.db(), change);
+  if (std::ranges::all_of(tree.budgets(), &Budget::retired)) set_budgets_configured(control.db(), false);
+  control.scheduler().set_budgets(std::move(tree));
+}
+
+std::vector<std::string> vet_tree(const Control& control, const Caller& caller, const BudgetTree& tree) {
+  const BudgetTree& present = control.scheduler().budgets();
+  const std::vector<BudgetEdit> edits = edits_between(present, tree);
+  BudgetRights{present, caller}.require(edits);
+  std::vector<std::string> warnings;
+  for (const BudgetEdit& edit : edits) {
+    if (edit.after.retired) vet_removal(control, edit.before, warnings);
+  }
+  return warnings;
+}
+
+json::object propose_tree(Control& control, const Caller& caller, BudgetTree tree, BudgetChange change, bool dry_run) {
+  const std::vector<std::string> warnings = vet_tree(control, caller, tree);
+  const std::vector<BudgetEdit> edits = edits_between(control.scheduler().budgets(), tree);
+  json::object answer{
+      {"change", nullptr}, {"differences", differences_json(edits)}, {"warnings", json_strings(warnings)}};
+  if (dry_run || answer.at("differences").as_array().empty()) return answer;
+
+  if (change.action == "apply" || std::ranges::any_of(edits, adds_a_budget)) set_budgets_configured(control.db(), true);
+  change.person = caller.person;
+  adopt_tree(control, std::move(tree), change);
+  answer["change"] = change.id;
+  return answer;
+}
+
+}  // namespace bursar

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/json.hpp"
+#include "server/budgets/records.hpp"
+#include "server/http/caller.hpp"
+
+namespace bursar {
+
+class Control;
+
+// The one way in which the tree changes: it is stored, entered in the history, and given to the Scheduler.
+// Fills in the change's id, time and edits.
+void adopt_tree(Control& control, BudgetTree tree, BudgetChange& change);
+
+// Throws unless the caller may make this tree of the present one. Returns what they should know if they do.
+std::vector<std::string> vet_tree(const Control& control, const Caller& caller, const BudgetTree& tree);
+
+// Vets it and, unless this is a dry run or nothing differs, adopts it. Returns {change, differences, warnings}.
+json::object propose_tree(Control& control, const Caller& caller, BudgetTree tree, BudgetChange change,
+                          bool dry_run = false);
+
+}  // namespace bursar

@@ -1,0 +1,177 @@
+// Which budget a job spends.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "formats/text.hpp"
+#include "server/budgets/budgets.hpp"
+#include "server/budgets/changes.hpp"
+#include "server/budgets/draft.hpp"
+#include "server/budgets/naming.hpp"
+#include "server/budgets/routes.hpp"
+#include "server/server.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr Share kEqualShare{.millionths = Share::kOne};
+constexpr std::string_view kBudgetOfLastResort = "unbudgeted";
+
+// Empty if the tree cannot take it.
+std::optional<BudgetChoice> opened_on_first_use(const BudgetTree& tree, std::string name, Share share,
+                                                std::vector<std::string> members = {}) {
+  std::ranges::replace(name, '/', '_');
+  if (const Budget* existing = tree.find(name)) return BudgetChoice{.budget = existing->id};
+  try {
+    BudgetDraft draft{tree};
+    Budget& budget = draft.open(name);
+    budget.grants[""].share = share;
+    budget.members = std::move(members);
+    return BudgetChoice{.budget = budget.id, .grown_tree = draft.tree()};
+  } catch (const Mistake&) {
+    return std::nullopt;
+  }
+}
+
+template <typename Keep>
+void prefer(std::vector<const Budget*>& budgets, const Keep& keep) {
+  if (std::ranges::any_of(budgets, keep)) std::erase_if(budgets, std::not_fn(keep));
+}
+
+// Those that the person could mean by naming none: where they are a member rather than open to all, and only leaves.
+std::vector<const Budget*> likely_budgets(const BudgetTree& tree, const std::string& person) {
+  std::vector<const Budget*> budgets;
+  for (const Budget& budget : tree.budgets()) {
+    if (budget.retired || !tree.may_spend(person, budget.id)) continue;
+    if (!budgets.empty() && path_is_within(budget.path, budgets.back()->path)) budgets.pop_back();
+    budgets.push_back(&budget);
+  }
+  prefer(budgets, [&](const Budget* budget) { return !tree.may_spend("", budget->id); });
+  prefer(budgets, [&](const Budget* budget) { return budget->path == person || budget->path.ends_with('/' + person); });
+  return budgets;
+}
+
+void require_member(const BudgetTree& tree, const std::string& person, const Budget& budget) {
+  if (tree.may_spend(person, budget.id)) return;
+  throw Problem{HttpStatus::forbidden,
+                fmt::format("{} is not a member of {}; ask one of its managers to add them, or name another budget",
+                            terminal_safe(person), budget.path)};
+}
+
+BudgetChoice default_budget_of(const Control& control, const std::string& person) {
+  const BudgetTree& tree = control.scheduler().budgets();
+  if (const auto chosen = load_default_budget(control.db(), person)) {
+    if (!tree.find(*chosen)->retired && tree.may_spend(person, *chosen)) return {.budget = *chosen};
+  }
+  if (!budgets_are_configured(control.db())) {
+    auto own = opened_on_first_use(tree, person, kEqualShare, {person});
+    if (own && (own->grown_tree || tree.may_spend(person, own->budget))) return std::move(*own);
+  }
+  const std::vector<const Budget*> likely = likely_budgets(tree, person);
+  if (likely.size() == 1) return {.budget = likely.front()->id};
+  if (likely.empty()) {
+    throw Problem{HttpStatus::forbidden,
+                  fmt::format("{} is a member of no budget; ask a manager to add them (see `bursar budget list`)",
+                              terminal_safe(person))};
+  }
+  throw Mistake(fmt::format("{} may spend {}; name one with --budget, or choose one with `bursar budget default PATH`",
+                            terminal_safe(person), paths_in_words(likely)));
+}
+
+BudgetChoice choice_within(const BudgetTree& tree, const BudgetWish& wish) {
+  const Budget& top = budget_called(tree, wish.within);
+  if (wish.budget.empty()) return {.budget = top.id};
+  std::vector<const Budget*> called = budgets_called(tree, wish.budget);
+  if (const Budget* below = tree.find(top.path + '/' + wish.budget); below != nullptr && called.size() != 1) {
+    called = {below};
+  }
+  prefer(called, [&](const Budget* budget) { return tree.is_within(budget->id, top.id); });
+  const Budget& budget = called.size() == 1 ? *called.front() : budget_called(tree, wish.budget);
+  if (tree.is_within(budget.id, top.id)) return {.budget = budget.id};
+  throw Problem{HttpStatus::forbidden,
+                fmt::format("{} is outside {}, which is all that may be spent from here; name a budget inside it",
+                            budget.path, top.path)};
+}
+
+BudgetChoice checked_choice(const Control& control, const BudgetWish& wish) {
+  const BudgetTree& tree = control.scheduler().budgets();
+  if (!wish.within.empty()) return choice_within(tree, wish);
+  if (wish.budget.empty()) return default_budget_of(control, wish.person);
+
+  std::vector<const Budget*> called = budgets_called(tree, wish.budget);
+  if (called.empty() && wish.budget == wish.person && !budgets_are_configured(control.db())) {
+    if (auto own = opened_on_first_use(tree, wish.person, kEqualShare, {wish.person})) return std::move(*own);
+  }
+  prefer(called, [&](const Budget* budget) { return tree.may_spend(wish.person, budget->id); });
+  const Budget& budget = called.size() == 1 ? *called.front() : budget_called(tree, wish.budget);
+  if (!wish.observed) require_member(tree, wish.person, budget);
+  return {.budget = budget.id};
+}
+
+std::optional<BudgetChoice> choice_unless_refused(const Control& control, const BudgetWish& wish) {
+  try {
+    return checked_choice(control, wish);
+  } catch (const Mistake&) {
+    return std::nullopt;
+  } catch (const Problem&) {
+    return std::nullopt;
+  }
+}
+
+BudgetChoice choice_for_observed_job(const Control& control, const BudgetWish& wish) {
+  const BudgetTree& tree = control.scheduler().budgets();
+  auto choice = choice_unless_refused(control, wish);
+  if (!choice && !budgets_are_configured(control.db())) {
+    choice = opened_on_first_use(tree, wish.budget.empty() ? wish.within : wish.budget, kEqualShare);
+  }
+  if (!choice) choice = choice_unless_refused(control, {.person = wish.person, .within = wish.within});
+  if (!choice) choice = opened_on_first_use(tree, std::string{kBudgetOfLastResort}, Share{});
+  return choice ? std::move(*choice) : checked_choice(control, wish);
+}
+
+Response default_budget_response(const Control& control, const Request& request) {
+  const std::string& person = request.caller.person;
+  const auto choice = choice_unless_refused(control, {.person = person});
+  json::object answer{{"person", person}, {"budget", nullptr}, {"chosen", false}};
+  if (choice) {
+    const BudgetTree& tree = choice->grown_tree ? *choice->grown_tree : control.scheduler().budgets();
+    answer["budget"] = tree.find(choice->budget)->path;
+    answer["chosen"] = load_default_budget(control.db(), person) == choice->budget;
+  }
+  return json_response(answer);
+}
+
+Response choose_default_budget(Control& control, const Request& request) {
+  const json::object body = request.json();
+  const JsonFields fields{body};
+  fields.allow_only({"budget"});
+  std::optional<BudgetId> chosen;
+  if (const auto name = fields.text("budget")) {
+    const BudgetTree& tree = control.scheduler().budgets();
+    const Budget& budget = budget_called(tree, *name);
+    require_member(tree, request.caller.person, budget);
+    chosen = budget.id;
+  }
+  save_default_budget(control.db(), request.caller.person, chosen);
+  return default_budget_response(control, request);
+}
+
+}  // namespace
+
+BudgetChoice choose_budget(const Control& control, const BudgetWish& wish) {
+  return wish.observed ? choice_for_observed_job(control, wish) : checked_choice(control, wish);
+}
+
+void open_personal_budget(Control& control, const std::string& person, BudgetTree grown_tree) {
+  BudgetChange change{.action = "first_use", .reason = fmt::format("for a job of {}", person)};
+  adopt_tree(control, std::move(grown_tree), change);
+}
+
+void add_default_budget_routes(Server& server) {
+  server.router().get("/v1/budgets/default", Allow::people, server.reads(default_budget_response));
+  server.router().put("/v1/budgets/default", Allow::people, server.writes(choose_default_budget));
+}
+
+}  // namespace bursar

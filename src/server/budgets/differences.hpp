@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/budget_tree.hpp"
+#include "formats/json.hpp"
+#include "server/budgets/records.hpp"
+
+namespace bursar {
+
+// In the order of `after`. What happens to a budget that is retired in both is nobody's concern, and is left out.
+std::vector<BudgetEdit> edits_between(const BudgetTree& before, const BudgetTree& after);
+
+// One {budget, field, cluster, before, after, text} for each value that differs.
+json::array differences_json(std::span<const BudgetEdit> edits);
+
+inline json::value text_or_null(std::string_view text) { return text.empty() ? json::value{} : json::value(text); }
+
+}  // namespace bursar

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/budget_tree.hpp"
+#include "formats/budgets_file.hpp"
+#include "server/budgets/records.hpp"
+
+namespace bursar {
+
+// A copy of the tree to edit. Nothing is checked as a whole until tree(), so that shares can be traded in one step.
+// A budget keeps its id, and with it its history, through every edit.
+class BudgetDraft {
+ public:
+  explicit BudgetDraft(const BudgetTree& tree) : budgets_(tree.budgets()), loans_(tree.loans()) {}
+
+  // These pointers and references last until the next call that adds a budget.
+  [[nodiscard]] Budget* find(std::string_view path);  // Never a retired one.
+  [[nodiscard]] Budget& at(BudgetId id);
+  Budget& open(const std::string& path);  // A new budget, or a retired one brought back empty.
+
+  void move(BudgetId id, const std::string& path);  // With everything below it.
+  void retire(BudgetId id);                         // Likewise.
+
+  // Makes room for the percentages of `kept`: their siblings divide what is left in their present proportions, unless
+  // they are percentages that fit as they are.
+  void rebalance(const std::set<BudgetId>& kept);
+
+  // Sets the budgets that the file lists. Their unlisted children and siblings are retired if `may_divide` their
+  // parent, so a file may cover the whole tree or one part of it. What the file has no column for stays as it is.
+  void apply(const BudgetsFile& file, const std::function<bool(std::string_view parent)>& may_divide);
+
+  // Puts back what the edits changed. Throws a 409 Problem if any of that has changed again.
+  void undo(std::span<const BudgetEdit> edits);
+
+  [[nodiscard]] std::vector<Loan>& loans() { return loans_; }
+
+  // Throws Mistake, with the line if the fault lies in `file`.
+  [[nodiscard]] BudgetTree tree(const BudgetsFile* file = nullptr) const;
+
+ private:
+  void rename_subtree(const std::string& from, const std::string& to);
+
+  std::vector<Budget> budgets_;
+  std::vector<Loan> loans_;
+};
+
+// One that was opened for a person on first use, or looks like it.
+bool is_personal(const Budget& budget);
+
+}  // namespace bursar

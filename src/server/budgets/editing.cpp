@@ -1,0 +1,63 @@
+// Setting shares and people, and applying a file.
+
+#include "server/budgets/changes.hpp"
+#include "server/budgets/naming.hpp"
+#include "server/budgets/proposals.hpp"
+#include "server/budgets/routes.hpp"
+#include "server/server.hpp"
+
+namespace bursar {
+namespace {
+
+// Asking for what is so already changes nothing, but is still no answer to give to someone who manages nothing.
+void require_some_budget(const BudgetTree& tree, const Caller& caller, std::string_view path) {
+  const BudgetRights rights{tree, caller};
+  const auto managed = [&](const Budget& budget) { return !budget.retired && rights.manages(budget.path); };
+  if (std::ranges::none_of(tree.budgets(), managed)) rights.require_manager(parent_path(path), "change these budgets");
+}
+
+// Each answer names the latest change, and a caller who has shown a dry run to someone hands that back.
+Response answer_proposal(Control& control, const Request& request, const JsonFields& body, BudgetTree tree,
+                         std::string action) {
+  const auto seen = body.integer("latest_change");
+  if (seen && *seen != latest_change(control.db())) {
+    throw Problem{HttpStatus::conflict, "someone changed the budgets meanwhile; look at the difference again"};
+  }
+  json::object answer =
+      propose_tree(control, request.caller, std::move(tree), {.action = std::move(action), .reason = reason_in(body)},
+                   body.flag("dry_run").value_or(false));
+  answer["latest_change"] = latest_change(control.db());
+  return json_response(answer);
+}
+
+Response patch_budgets(Control& control, const Request& request) {
+  const json::object body = request.json();
+  const JsonFields fields{body};
+  const std::vector<JsonFields> items = fields.objects("budgets");
+  require_some_budget(control.scheduler().budgets(), request.caller,
+                      items.empty() ? "" : items.front().required_text("budget"));
+  fields.allow_only({"budgets", "rebalance", "reason", "dry_run", "latest_change"});
+  if (items.empty())
+    fields.refuse("budgets", R"(is missing; give a list such as [{"budget": "vision", "share": "35%"}])");
+  BudgetDraft draft{control.scheduler().budgets()};
+  std::string action = edit_budgets(control, draft, fields);
+  return answer_proposal(control, request, fields, draft.tree(), std::move(action));
+}
+
+Response put_budgets(Control& control, const Request& request) {
+  require_some_budget(control.scheduler().budgets(), request.caller, "");
+  const json::object body = request.json();
+  const JsonFields fields{body};
+  fields.allow_only({"csv", "file_name", "reason", "dry_run", "latest_change"});
+  const BudgetRights rights{control.scheduler().budgets(), request.caller};
+  return answer_proposal(control, request, fields, tree_with_file(control, file_in(fields), &rights), "apply");
+}
+
+}  // namespace
+
+void add_budget_editing_routes(Server& server) {
+  server.router().patch("/v1/budgets", Allow::managers, server.writes(patch_budgets));
+  server.router().put("/v1/budgets", Allow::managers, server.writes(put_budgets));
+}
+
+}  // namespace bursar

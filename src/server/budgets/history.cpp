@@ -1,0 +1,143 @@
+// Who changed what, and undoing it.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "server/budgets/changes.hpp"
+#include "server/budgets/differences.hpp"
+#include "server/budgets/loans.hpp"
+#include "server/budgets/naming.hpp"
+#include "server/budgets/proposals.hpp"
+#include "server/budgets/routes.hpp"
+#include "server/http/paging.hpp"
+#include "server/server.hpp"
+
+namespace bursar {
+namespace {
+
+// A change, with the loan that it made or ended.
+struct HistoryEntry {
+  BudgetChange change;
+  std::optional<LoanRecord> loan;
+
+  HistoryEntry(Database& db, BudgetChange stored) : change(std::move(stored)) {
+    if (change.loan) loan = load_loan(db, *change.loan);
+  }
+
+  [[nodiscard]] bool made_the_loan() const { return loan && loan->change == change.id; }
+
+  [[nodiscard]] bool touches(const BudgetTree& tree, const Budget& top) const {
+    const auto inside = [&](BudgetId id) { return tree.is_within(id, top.id); };
+    return (loan && (inside(loan->from) || inside(loan->to))) ||
+           std::ranges::any_of(change.edits, [&](const BudgetEdit& edit) {
+             return inside(edit.after.id) || path_is_within(edit.before.path, top.path);
+           });
+  }
+
+  [[nodiscard]] bool may_be_reverted(const BudgetTree& tree, const BudgetRights& rights, Time now) const {
+    if (change.reverted_by) return false;
+    if (!loan) return !rights.objection(change.edits);
+    if (made_the_loan()) return !loan->ended && may_end_loan(tree, rights, *loan);
+    return loan->due > now && rights.manages(tree.find(loan->from)->path);
+  }
+
+  [[nodiscard]] json::array differences(const BudgetTree& tree, const Clock& clock) const {
+    json::array all = differences_json(change.edits);
+    if (loan) all.push_back(loan_difference(tree, *loan, made_the_loan(), clock.text(loan->due)));
+    return all;
+  }
+};
+
+Response list_history(const Clock& clock, Database& db, const Request& request) {
+  const BudgetTree tree = load_budget_tree(db);
+  const Budget* top = subtree_asked_for(tree, request);
+  const BudgetRights rights{tree, request.caller};
+  const Page page = requested_page(request);
+  json::array items;
+  std::optional<std::string> next;
+  for_each_change(db, page.integer_after().value_or(std::numeric_limits<std::int64_t>::max()), [&](const auto& change) {
+    const HistoryEntry entry{db, change};
+    if (top != nullptr && !entry.touches(tree, *top)) return true;
+    if (items.size() == page.limit) {
+      next = std::to_string(change.id + 1);
+      return false;
+    }
+    items.push_back(json::object{{"id", change.id},
+                                 {"made_at", clock.text(change.made)},
+                                 {"person", text_or_null(change.person)},
+                                 {"action", change.action},
+                                 {"reason", change.reason},
+                                 {"differences", entry.differences(tree, clock)},
+                                 {"reverts", json_or_null(change.reverts)},
+                                 {"reverted_by", json_or_null(change.reverted_by)},
+                                 {"may_revert", entry.may_be_reverted(tree, rights, clock.now())}});
+    return true;
+  });
+  return page_response(std::move(items), next);
+}
+
+json::object revert_loan(Control& control, const Caller& caller, LoanRecord loan, bool made, BudgetChange change) {
+  const BudgetTree& tree = control.scheduler().budgets();
+  const BudgetRights rights{tree, caller};
+  const std::string& lender = tree.find(loan.from)->path;
+  if (!made || !may_end_loan(tree, rights, loan)) rights.require_manager(lender, "change the loans of " + lender);
+  if (made ? loan.ended.has_value() : loan.due <= control.now()) {
+    throw Problem{HttpStatus::conflict, "that loan is over; make another with `bursar budget lend`"};
+  }
+  if (made) {
+    end_loan(control, loan, change);
+  } else {
+    make_loan(control, loan, change);
+  }
+  const HistoryEntry entry{control.db(), change};
+  return {{"change", change.id},
+          {"differences", entry.differences(control.scheduler().budgets(), control.clock())},
+          {"warnings", json::array{}}};
+}
+
+json::object revert_edits(Control& control, const Caller& caller, const BudgetChange& original, BudgetChange change) {
+  BudgetDraft draft{control.scheduler().budgets()};
+  draft.undo(original.edits);
+  const std::string subject = fmt::format("change {} cannot be reverted", original.id);
+  json::object answer = propose_tree(control, caller, about(subject, [&] { return draft.tree(); }), std::move(change));
+  if (answer.at("change").is_null()) throw Problem{HttpStatus::conflict, subject + ": it is undone already"};
+  return answer;
+}
+
+Response revert_change(Control& control, const Request& request) {
+  const std::int64_t id = request.integer_parameter("id");
+  auto stored = load_change(control.db(), id);
+  if (!stored) {
+    throw Problem{HttpStatus::not_found, fmt::format("there is no change {}; see `bursar budget history`", id)};
+  }
+  if (const auto later = stored->reverted_by) {
+    throw Problem{HttpStatus::conflict,
+                  fmt::format("change {0} was reverted by change {1}; revert {1} to have it back", id, *later)};
+  }
+  const json::object body = request.json();
+  const JsonFields fields{body};
+  fields.allow_only({"reason"});
+  HistoryEntry original{control.db(), std::move(*stored)};
+  const BudgetChange change{
+      .person = request.caller.person, .action = "revert", .reason = reason_in(fields), .reverts = id};
+  const json::object answer =
+      original.loan ? revert_loan(control, request.caller, *original.loan, original.made_the_loan(), change)
+                    : revert_edits(control, request.caller, original.change, change);
+  original.change.reverted_by = latest_change(control.db());
+  save_change(control.db(), original.change);
+  return json_response(answer);
+}
+
+}  // namespace
+
+void add_budget_history_routes(Server& server) {
+  server.router().get("/v1/budgets/history", Allow::readers,
+                      server.works([&clock = server.clock()](Database& db, const Request& request) {
+                        return list_history(clock, db, request);
+                      }));
+  server.router().post("/v1/budgets/history/{id}/revert", Allow::managers, server.writes(revert_change));
+}
+
+}  // namespace bursar

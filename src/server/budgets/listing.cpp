@@ -1,0 +1,126 @@
+// The tree as it stands.
+
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "formats/budgets_file.hpp"
+#include "formats/quantities.hpp"
+#include "server/budgets/differences.hpp"
+#include "server/budgets/naming.hpp"
+#include "server/budgets/rights.hpp"
+#include "server/budgets/routes.hpp"
+#include "server/http/paging.hpp"
+#include "server/server.hpp"
+
+namespace bursar {
+namespace {
+
+// In the tree's order. A cluster that has no nodes yet has shares, and nothing else.
+std::vector<BudgetStatus> statuses_on(const Scheduler& scheduler, const std::string& cluster) {
+  if (std::ranges::count(scheduler.clusters(), cluster) > 0) return scheduler.budget_statuses(cluster);
+  const std::vector<Portion> portions = scheduler.budgets().portions(cluster);
+  std::vector<BudgetStatus> statuses;
+  for (const Budget& budget : scheduler.budgets().budgets()) {
+    statuses.push_back({.budget = budget.id, .cluster = cluster, .portion = portions[statuses.size()]});
+  }
+  return statuses;
+}
+
+// Restates each budget's part of its parent, loans included, in the units that its share is set in.
+class SharesNow {
+ public:
+  SharesNow(const BudgetTree& tree, const std::vector<BudgetStatus>& statuses) : lent_(!tree.loans().empty()) {
+    for (const BudgetStatus& status : statuses) {
+      const Budget& budget = *tree.find(status.budget);
+      wholes_[budget.path] = status.portion.whole;
+      const Share share = budget.grant_on(status.cluster).share;
+      if (budget.retired || share.millionths == 0) continue;
+      double& total = totals_[parent_path(budget.path)];
+      total = share.percent ? 100 : total + as_set(share);
+    }
+  }
+
+  [[nodiscard]] double of(const Budget& budget, Share share) const {
+    const std::string_view parent = parent_path(budget.path);
+    if (!lent_ || !totals_.contains(parent) || wholes_.at(parent) == 0) return as_set(share);
+    const double part = static_cast<double>(wholes_.at(budget.path)) / static_cast<double>(wholes_.at(parent));
+    const double now = part * totals_.at(parent);
+    return std::abs(now - as_set(share)) < kRounding * totals_.at(parent) ? as_set(share) : rounded(now, 3);
+  }
+
+ private:
+  static constexpr double kRounding = 1e-6;
+  static double as_set(Share share) { return static_cast<double>(share.millionths) / Share::kOne; }
+
+  bool lent_;
+  std::map<std::string_view, Fraction> wholes_{{"", kWhole}};
+  std::map<std::string_view, double> totals_;  // By parent.
+};
+
+json::object status_json(const Budget& budget, const BudgetStatus& status, const SharesNow& shares) {
+  const Grant grant = budget.grant_on(status.cluster);
+  return {
+      {"budget", budget.path},
+      {"parent", text_or_null(parent_path(budget.path))},
+      {"cluster", status.cluster},
+      {"share", shares.of(budget, grant.share)},
+      {"share_kind", grant.share.percent ? "percent" : "weight"},
+      {"share_as_set", format_share(grant.share)},
+      {"fraction", static_cast<double>(status.portion.whole) / kWhole},
+      {"standing", status.standing},
+      {"allotment_gpu_seconds", json_gpu_seconds(status.allotment)},
+      {"used_gpu_seconds", json_gpu_seconds(status.used)},
+      {"promised_gpu_seconds", json_gpu_seconds(status.promised)},
+      {"share_gpus", static_cast<double>(status.share_now) / kOneGpu},
+      {"holding_gpus", static_cast<double>(status.holding) / kOneGpu},
+      {"owed_now", status.owed_now},
+      {"saving_for", status.saving_for ? json::value(std::to_underlying(*status.saving_for)) : json::value{}},
+      {"max_gpus", json_or_null(grant.max_gpus)},
+      {"managers", json_strings(budget.managers)},
+      {"members", json_strings(budget.members)},
+  };
+}
+
+Response list_budgets(const Control& control, const Request& request) {
+  const BudgetTree& tree = control.scheduler().budgets();
+  const Budget* top = subtree_asked_for(tree, request);
+  const std::string only_cluster = request.query("cluster").value_or("");
+  require_cluster(control, only_cluster);
+  const BudgetRights rights{tree, request.caller};
+
+  json::array items;
+  for (const std::string& cluster : only_cluster.empty() ? cluster_names(control) : std::vector{only_cluster}) {
+    const std::vector<BudgetStatus> statuses = statuses_on(control.scheduler(), cluster);
+    const SharesNow shares{tree, statuses};
+    for (const BudgetStatus& status : statuses) {
+      const Budget& budget = *tree.find(status.budget);
+      if (budget.retired || (top != nullptr && !path_is_within(budget.path, top->path))) continue;
+      json::object item = status_json(budget, status, shares);
+      item["may_edit"] = rights.manages(parent_path(budget.path));
+      item["may_manage"] = rights.manages(budget.path);
+      item["may_spend"] = !request.caller.read_only && tree.may_spend(request.caller.person, budget.id);
+      items.push_back(std::move(item));
+    }
+  }
+  return page_of(std::move(items), requested_page(request));
+}
+
+Response export_budgets(const Control& control, const Request& request) {
+  const BudgetTree& tree = control.scheduler().budgets();
+  std::vector<Budget> budgets = tree.budgets();
+  if (const Budget* top = subtree_asked_for(tree, request)) {
+    // Without its own row, so that applying the file leaves its siblings alone.
+    std::erase_if(budgets, [&](const Budget& budget) { return !path_is_within(parent_path(budget.path), top->path); });
+  }
+  return text_response(budgets_csv(budgets), "text/csv; charset=utf-8");
+}
+
+}  // namespace
+
+void add_budget_listing_routes(Server& server) {
+  server.router().get("/v1/budgets", Allow::readers, server.reads(list_budgets));
+  server.router().get("/v1/budgets/export", Allow::readers, server.reads(export_budgets));
+}
+
+}  // namespace bursar

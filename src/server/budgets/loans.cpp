@@ -1,0 +1,206 @@
+#include "server/budgets/loans.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "formats/quantities.hpp"
+#include "server/budgets/changes.hpp"
+#include "server/budgets/differences.hpp"
+#include "server/budgets/draft.hpp"
+#include "server/budgets/naming.hpp"
+#include "server/budgets/proposals.hpp"
+#include "server/budgets/routes.hpp"
+#include "server/http/paging.hpp"
+#include "server/server.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr std::size_t kMostLoans = 1000;
+constexpr Fraction kLoanRounding = 100;  // Lending all that one has must not fail over billionths.
+
+std::vector<std::string> clusters_of_loan(const Control& control, const std::string& cluster) {
+  return cluster.empty() ? cluster_names(control) : std::vector{cluster};
+}
+
+Fraction part_of_cluster(const BudgetTree& tree, const Budget* budget, std::string_view cluster) {
+  if (budget == nullptr) return kWhole;
+  const auto place = std::ranges::find(tree.budgets(), budget->id, &Budget::id) - tree.budgets().begin();
+  return tree.portions(cluster).at(static_cast<std::size_t>(place)).whole;
+}
+
+Fraction amount_on(const BudgetTree& unlent, const Budget& lender, const std::string& cluster, Share share) {
+  const Share own = lender.grant_on(cluster).share;
+  if (share.percent) {
+    return scaled(part_of_cluster(unlent, unlent.parent_of(lender.id), cluster), share.millionths, 100 * Share::kOne);
+  }
+  if (own.millionths == 0) throw Mistake(fmt::format("{} has no share to lend; name another lender", lender.path));
+  const Wide amount = Wide{part_of_cluster(unlent, &lender, cluster)} * share.millionths / own.millionths;
+  return static_cast<Fraction>(std::min(amount, Wide{2} * kWhole));
+}
+
+Fraction amount_of_gpus(const Control& control, const std::string& cluster, double gpus) {
+  const std::vector<std::string> clusters = clusters_of_loan(control, cluster);
+  if (clusters.size() != 1) throw Mistake("GPUs are lent on one cluster; name it with --cluster");
+  const bool has_nodes = std::ranges::count(control.scheduler().clusters(), clusters.front()) > 0;
+  const int capacity = has_nodes ? control.scheduler().gpu_account(clusters.front()).capacity : 0;
+  if (gpus < 0 || gpus > capacity) throw Mistake(fmt::format("the cluster has {} GPUs; lend part of that", capacity));
+  return gpus == 0 ? 0 : std::llround(gpus * kWhole / capacity);
+}
+
+BudgetTree tree_with_stored_loans(const Control& control) {
+  BudgetDraft draft{control.scheduler().budgets()};
+  const std::vector<LoanRecord> loans = load_loans(control.db());
+  draft.loans().assign(loans.begin(), loans.end());
+  return draft.tree();
+}
+
+// A timer that is no longer wanted finds nothing to do, so none is ever cancelled.
+void return_when_due(Control& control, const LoanRecord& loan) {
+  if (loan.ended) return;
+  if (loan.due <= control.now()) {
+    BudgetChange change{.action = "return", .reason = "the loan was due"};
+    end_loan(control, loan, change);
+    return;
+  }
+  control.after_commit([&server = control.server(), id = loan.id, delay = loan.due - control.now()] {
+    server.after(delay, [id](Control& later) { return_when_due(later, load_loan(later.db(), id)); });
+  });
+}
+
+json::object loan_json(const Control& control, const Caller& caller, const LoanRecord& loan) {
+  const BudgetTree& tree = control.scheduler().budgets();
+  return {{"id", loan.id},
+          {"from", tree.find(loan.from)->path},
+          {"to", tree.find(loan.to)->path},
+          {"cluster", text_or_null(loan.cluster)},
+          {"fraction", static_cast<double>(loan.amount) / kWhole},
+          {"person", loan.person},
+          {"reason", loan.reason},
+          {"made_at", control.clock().text(loan.made)},
+          {"until", control.clock().text(loan.due)},
+          {"ended_at", text_or_null(loan.ended ? control.clock().text(*loan.ended) : "")},
+          {"change", loan.change},
+          {"may_end", !loan.ended && may_end_loan(tree, BudgetRights{tree, caller}, loan)}};
+}
+
+Response list_loans(const Control& control, const Request& request) {
+  json::array items;
+  for (const LoanRecord& loan : load_loans(control.db(), request.flag("all"))) {
+    items.push_back(loan_json(control, request.caller, loan));
+  }
+  return page_of(std::move(items), requested_page(request));
+}
+
+Response lend_share(Control& control, const Request& request) {
+  const json::object body = request.json();
+  const JsonFields fields{body};
+  const BudgetTree& tree = control.scheduler().budgets();
+  const Budget& lender = budget_called(tree, fields.required_text("from"));
+  BudgetRights{tree, request.caller}.require_manager(lender.path, "lend the share of " + lender.path);
+  fields.allow_only({"from", "to", "share", "gpus", "cluster", "until", "reason"});
+
+  LoanRecord loan{{.from = lender.id, .to = budget_called(tree, fields.required_text("to")).id}};
+  loan.cluster = fields.text("cluster").value_or("");
+  require_cluster(control, loan.cluster);
+  const auto share = fields.parsed("share", [](std::string_view text) { return parse_share(text); });
+  const auto gpus = fields.number("gpus");
+  if (share.has_value() == gpus.has_value()) throw Mistake("say how much to lend, with either --share or --gpus");
+  loan.amount = share ? loan_amount(control, lender, loan.cluster, *share)
+                      : amount_of_gpus(control, loan.cluster, gpus.value_or(0));
+  loan.due = control.clock().from_wall(fields.required(&JsonFields::time, "until"));
+  BudgetChange change{.person = request.caller.person, .action = "lend", .reason = reason_in(fields)};
+  make_loan(control, loan, change);
+  return json_response(loan_json(control, request.caller, loan), HttpStatus::created);
+}
+
+}  // namespace
+
+Fraction loan_amount(const Control& control, const Budget& lender, const std::string& cluster, Share share) {
+  BudgetDraft draft{control.scheduler().budgets()};
+  draft.loans().clear();
+  const BudgetTree unlent = draft.tree();
+  std::optional<Fraction> amount;
+  for (const std::string& each : clusters_of_loan(control, cluster)) {
+    const Fraction here = amount_on(unlent, lender, each, share);
+    if (amount.value_or(here) != here) {
+      throw Mistake(fmt::format("the share of {} differs between clusters; name one with --cluster", lender.path));
+    }
+    amount = here;
+  }
+  return amount.value_or(0);
+}
+
+void vet_loan(const Control& control, const LoanRecord& loan) {
+  const BudgetTree& tree = control.scheduler().budgets();
+  const Budget* lender = tree.find(loan.from);
+  for (const Budget* budget : {lender, tree.find(loan.to)}) {
+    if (budget->retired)
+      throw Mistake(fmt::format("{} has been removed; lend between budgets that exist", budget->path));
+  }
+  if (loan.amount <= 0) throw Mistake("that would lend nothing; give a larger share");
+  if (loan.due <= control.now()) throw Mistake("the loan would be over already; give --until a time in the future");
+  if (tree.loans().size() >= kMostLoans) throw Mistake(fmt::format("{} loans are running; end one first", kMostLoans));
+  for (const std::string& cluster : clusters_of_loan(control, loan.cluster)) {
+    const Fraction has = part_of_cluster(tree, lender, cluster);
+    if (loan.amount <= has + kLoanRounding) continue;
+    throw Mistake(fmt::format("that is {} of the cluster, and {} has only {}; lend less", format_fraction(loan.amount),
+                              lender->path, format_fraction(has)));
+  }
+  BudgetDraft draft{tree};
+  draft.loans().push_back(loan);
+  std::ignore = draft.tree();
+}
+
+void make_loan(Control& control, LoanRecord& loan, BudgetChange& change) {
+  vet_loan(control, loan);
+  loan.id = 0;
+  loan.person = change.person;
+  loan.reason = change.reason;
+  loan.made = control.now();
+  loan.ended.reset();
+  loan.change = latest_change(control.db()) + 1;
+  save_loan(control.db(), loan);
+  change.loan = loan.id;
+  adopt_tree(control, tree_with_stored_loans(control), change);
+  return_when_due(control, loan);
+}
+
+void end_loan(Control& control, LoanRecord loan, BudgetChange& change) {
+  loan.ended = control.now();
+  save_loan(control.db(), loan);
+  change.loan = loan.id;
+  adopt_tree(control, tree_with_stored_loans(control), change);
+}
+
+void return_loans_when_due(Control& control) {
+  for (const LoanRecord& loan : load_loans(control.db())) return_when_due(control, loan);
+}
+
+bool may_end_loan(const BudgetTree& tree, const BudgetRights& rights, const Loan& loan) {
+  return rights.manages(tree.find(loan.from)->path) || rights.manages(tree.find(loan.to)->path);
+}
+
+json::object loan_difference(const BudgetTree& tree, const LoanRecord& loan, bool made, const std::string& due) {
+  const std::string& lender = tree.find(loan.from)->path;
+  const std::string& borrower = tree.find(loan.to)->path;
+  const std::string amount = format_fraction(loan.amount);
+  const std::string of = loan.cluster.empty() ? "the cluster" : loan.cluster;
+  return {{"budget", lender},
+          {"field", "loan"},
+          {"cluster", text_or_null(loan.cluster)},
+          {"before", text_or_null(made ? "" : amount)},
+          {"after", text_or_null(made ? amount : "")},
+          {"text", made ? fmt::format("{}: lent {} of {} to {} until {}", lender, amount, of, borrower, due)
+                        : fmt::format("{}: got {} of {} back from {}", lender, amount, of, borrower)}};
+}
+
+void add_loan_routes(Server& server) {
+  server.router().get("/v1/budgets/loans", Allow::readers, server.reads(list_loans));
+  server.router().post("/v1/budgets/loans", Allow::managers, server.writes(lend_share));
+}
+
+}  // namespace bursar

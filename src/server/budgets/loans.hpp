@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "formats/json.hpp"
+#include "server/budgets/records.hpp"
+#include "server/budgets/rights.hpp"
+
+namespace bursar {
+
+class Control;
+
+// The part of the cluster that `share` is in the lender's own terms: 5% of its parent, or 5 of its weight.
+Fraction loan_amount(const Control& control, const Budget& lender, const std::string& cluster, Share share);
+
+// Throws Mistake unless the loan could be made now.
+void vet_loan(const Control& control, const LoanRecord& loan);
+
+// Each enters `change` in the history, and fills in the ids.
+void make_loan(Control& control, LoanRecord& loan, BudgetChange& change);
+void end_loan(Control& control, LoanRecord loan, BudgetChange& change);
+
+// Ends those that are due, and comes back for the next.
+void return_loans_when_due(Control& control);
+
+// The lender may take a loan back, and the borrower give it back.
+bool may_end_loan(const BudgetTree& tree, const BudgetRights& rights, const Loan& loan);
+
+// The making or the ending of a loan, in the form of differences_json's items.
+json::object loan_difference(const BudgetTree& tree, const LoanRecord& loan, bool made, const std::string& due);
+
+}  // namespace bursar

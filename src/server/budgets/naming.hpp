@@ -1,0 +1,34 @@
+#pragma once
+
+// From what people call a budget or a cluster to the thing itself.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/budget_tree.hpp"
+#include "server/http/request.hpp"
+
+namespace bursar {
+
+class Control;
+
+// The budget with this path; else those with this last name; else the same in any case. Never retired ones.
+std::vector<const Budget*> budgets_called(const BudgetTree& tree, std::string_view name);
+
+// Throws Mistake unless there is exactly one.
+const Budget& budget_called(const BudgetTree& tree, std::string_view name);
+
+// The budget that ?budget= names, retired or not. Null if it names none.
+const Budget* subtree_asked_for(const BudgetTree& tree, const Request& request);
+
+// True for the ancestor itself, and for every path if the ancestor is "".
+bool path_is_within(std::string_view path, std::string_view ancestor);
+
+std::string paths_in_words(const std::vector<const Budget*>& budgets);  // "a, b or c", cut short if there are many.
+
+// Those configured, and any other that still has nodes.
+std::vector<std::string> cluster_names(const Control& control);
+void require_cluster(const Control& control, std::string_view cluster);  // "" stands for all, and passes.
+
+}  // namespace bursar

@@ -1,0 +1,132 @@
+#include "server/budgets/proposals.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "formats/quantities.hpp"
+#include "formats/text.hpp"
+#include "server/budgets/naming.hpp"
+#include "server/control/control.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr std::size_t kLongestReason = 1000;
+
+template <typename Value>
+void set_in_grants(Budget& budget, const std::string& cluster, Value Grant::* field, const Value& value) {
+  if (!cluster.empty() || budget.grants.empty()) budget.grants.try_emplace(cluster, budget.grant_on(cluster));
+  for (auto& [name, grant] : budget.grants) {
+    if (cluster.empty() || name == cluster) grant.*field = value;
+  }
+}
+
+std::vector<std::string> people_in(const JsonFields& item, const std::string& field) {
+  std::string all;
+  for (const std::string& names : item.texts(field)) all += names + ' ';
+  return about(field, [&] { return parse_people(all); });
+}
+
+void edit_people(Budget& budget, std::vector<std::string> Budget::* list, const JsonFields& item,
+                 const std::string& field) {
+  std::vector<std::string>& people = budget.*list;
+  if (item.has(field)) people = people_in(item, field);
+  for (const std::string& person : people_in(item, "add_" + field)) {
+    if (std::ranges::find(people, person) == people.end()) people.push_back(person);
+  }
+  for (const std::string& person : people_in(item, "remove_" + field)) {
+    if (std::erase(people, person) == 0) {
+      throw Mistake(fmt::format("{} is not among the {} of {}; see `bursar budget show`", person, field, budget.path));
+    }
+    if (people.empty() && list == &Budget::members) {
+      throw Mistake(
+          fmt::format("with no members left, {} would be open to its parent's, or to all; add another "
+                      "first, or set its members to none",
+                      budget.path));
+    }
+  }
+}
+
+// Personal budgets have weights, so they cannot stay beside the first budget that has a percentage.
+void make_way_for_percentages(const Control& control, BudgetDraft& draft) {
+  if (budgets_are_configured(control.db())) return;
+  for (const Budget& budget : control.scheduler().budgets().budgets()) {
+    const Budget& edited = draft.at(budget.id);
+    if (parent_path(edited.path).empty() && !edited.grant_on("").share.percent) draft.retire(budget.id);
+  }
+}
+
+// A path with a share is taken exactly, since it may be a new budget's.
+Budget& budget_to_edit(const Control& control, BudgetDraft& draft, const JsonFields& item, std::optional<Share> share) {
+  const BudgetTree& tree = control.scheduler().budgets();
+  const std::string path = tidy_budget_path(item.required_text("budget"));
+  if (Budget* exact = draft.find(path)) return *exact;
+  if (!share || item.has("move_to") || !item.flag("create").value_or(true)) {
+    return draft.at(budget_called(tree, path).id);
+  }
+  if (share->percent && parent_path(path).empty()) make_way_for_percentages(control, draft);
+  return draft.open(path);
+}
+
+}  // namespace
+
+std::string edit_budgets(const Control& control, BudgetDraft& draft, const JsonFields& body, std::set<BudgetId> kept) {
+  std::string action = "set";
+  for (const JsonFields& item : body.objects("budgets")) {
+    item.allow_only({"budget", "cluster", "share", "max_gpus", "managers", "add_managers", "remove_managers", "members",
+                     "add_members", "remove_members", "move_to", "remove", "create"});
+    const std::string cluster = item.text("cluster").value_or("");
+    require_cluster(control, cluster);
+    const auto share = item.parsed("share", [](std::string_view text) { return parse_share(text); });
+    Budget& budget = budget_to_edit(control, draft, item, share);
+    if (share) {
+      set_share(budget, cluster, *share);
+      kept.insert(budget.id);
+    }
+    if (item.raw().contains("max_gpus")) set_in_grants(budget, cluster, &Grant::max_gpus, item.count("max_gpus"));
+    edit_people(budget, &Budget::managers, item, "managers");
+    edit_people(budget, &Budget::members, item, "members");
+    if (const auto path = item.text("move_to")) {
+      draft.move(budget.id, tidy_budget_path(*path));
+      action = "move";
+    }
+    if (item.flag("remove").value_or(false)) {
+      draft.retire(budget.id);
+      action = "remove";
+    }
+  }
+  if (body.flag("rebalance").value_or(false)) draft.rebalance(kept);
+  return action;
+}
+
+void set_share(Budget& budget, const std::string& cluster, Share share) {
+  set_in_grants(budget, cluster, &Grant::share, share);
+}
+
+BudgetTree tree_with_file(const Control& control, const BudgetsFile& file, const BudgetRights* rights) {
+  for (const Budget& budget : file.budgets) {
+    for (const auto& grant : budget.grants) {
+      about(file.where(budget.path), [&] { require_cluster(control, grant.first); });
+    }
+  }
+  BudgetDraft draft{control.scheduler().budgets()};
+  draft.apply(file, [&](std::string_view parent) { return rights == nullptr || rights->manages(parent); });
+  return draft.tree(&file);
+}
+
+BudgetsFile file_in(const JsonFields& body) {
+  const std::string name = terminal_safe(body.text("file_name").value_or("csv"));
+  return read_budgets_file(TextSource::from_memory(body.required_text("csv"), name));
+}
+
+std::string reason_in(const JsonFields& body, bool required) {
+  const std::string written = body.text("reason").value_or("");
+  if (required && trimmed(written).empty()) body.refuse("reason", "is missing; say why with --reason");
+  if (written.size() > kLongestReason || written.contains('\0')) {
+    body.refuse("reason", fmt::format("must be text of at most {} bytes; shorten it", kLongestReason));
+  }
+  return std::string{trimmed(written)};
+}
+
+}  // namespace bursar

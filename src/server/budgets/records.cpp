@@ -1,0 +1,198 @@
+#include "server/budgets/records.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "formats/json.hpp"
+#include "formats/quantities.hpp"
+#include "store/facts.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr std::string_view kConfiguredFact = "budgets_configured";
+
+json::object definition_of(const Budget& budget) {
+  json::object grants;
+  for (const auto& [cluster, grant] : budget.grants) {
+    grants[cluster] = {{"share", format_share(grant.share)}, {"max_gpus", json_or_null(grant.max_gpus)}};
+  }
+  return {{"id", std::to_underlying(budget.id)},
+          {"path", budget.path},
+          {"grants", std::move(grants)},
+          {"managers", json_strings(budget.managers)},
+          {"members", json_strings(budget.members)},
+          {"retired", budget.retired}};
+}
+
+Budget budget_defined_by(const json::value& definition) {
+  const JsonFields fields{definition};
+  Budget budget{.id = static_cast<BudgetId>(fields.required_integer("id")),
+                .path = fields.required_text("path"),
+                .managers = fields.texts("managers"),
+                .members = fields.texts("members"),
+                .retired = fields.required(&JsonFields::flag, "retired")};
+  for (const json::key_value_pair& entry : definition.at("grants").as_object()) {
+    const JsonFields grant{entry.value()};
+    budget.grants[entry.key()] = {.share = parse_share(grant.required_text("share")),
+                                  .max_gpus = grant.count("max_gpus")};
+  }
+  return budget;
+}
+
+std::int64_t highest_id(Database& db, std::string_view table) {
+  return db.scalar<std::int64_t>(fmt::format("SELECT MAX(id) FROM {}", table)).value_or(0);
+}
+
+std::vector<BudgetChange> changes_where(Database& db, std::string_view clause, std::int64_t parameter) {
+  std::vector<BudgetChange> changes;
+  db.query(fmt::format("SELECT id, made_at, person, action, reason, edits, loan, reverts, reverted_by "
+                       "FROM budget_changes WHERE {}",
+                       clause),
+           {parameter}, [&](const Row& row) {
+             BudgetChange& change = changes.emplace_back();
+             std::string_view text;
+             row.read(change.id, change.made, change.person, change.action, change.reason, text, change.loan,
+                      change.reverts, change.reverted_by);
+             const json::value edits = parse_json(text);
+             for (const json::value& edit : edits.as_array()) {
+               change.edits.push_back({budget_defined_by(edit.at("before")), budget_defined_by(edit.at("after"))});
+             }
+           });
+  return changes;
+}
+
+std::vector<LoanRecord> loans_where(Database& db, std::string_view clause, std::int64_t parameter) {
+  std::vector<LoanRecord> loans;
+  db.query(fmt::format("SELECT id, lender, borrower, cluster, amount, person, reason, made_at, due_at, ended_at, "
+                       "made_by_change FROM budget_loans WHERE {} ORDER BY id",
+                       clause),
+           {parameter}, [&](const Row& row) {
+             LoanRecord& loan = loans.emplace_back();
+             row.read(loan.id, loan.from, loan.to, loan.cluster, loan.amount, loan.person, loan.reason, loan.made,
+                      loan.due, loan.ended, loan.change);
+           });
+  return loans;
+}
+
+std::vector<ShareRequest> requests_where(Database& db, std::string_view clause, std::int64_t parameter) {
+  std::vector<ShareRequest> requests;
+  db.query(fmt::format("SELECT id, budget, cluster, share, lender, due_at, person, reason, made_at, state, decided_by, "
+                       "decided_at, decision_reason, granted_by_change FROM budget_requests WHERE {} ORDER BY id",
+                       clause),
+           {parameter}, [&](const Row& row) {
+             ShareRequest& request = requests.emplace_back();
+             std::string_view share;
+             row.read(request.id, request.budget, request.cluster, share, request.lender, request.due, request.person,
+                      request.reason, request.made, request.state, request.decided_by, request.decided,
+                      request.decision_reason, request.change);
+             request.share = parse_share(share);
+           });
+  return requests;
+}
+
+template <typename Record>
+std::optional<Record> only_record(std::vector<Record> records) {
+  return records.empty() ? std::nullopt : std::optional{std::move(records.front())};
+}
+
+}  // namespace
+
+BudgetTree load_budget_tree(Database& db) {
+  std::vector<Budget> budgets;
+  db.query("SELECT definition FROM budgets ORDER BY id", {},
+           [&](const Row& row) { budgets.push_back(budget_defined_by(parse_json(row.text(0)))); });
+  const std::vector<LoanRecord> loans = load_loans(db);
+  auto tree = BudgetTree::make(std::move(budgets), {loans.begin(), loans.end()});
+  if (!tree) throw StoreError("the stored budgets are no tree: " + tree.error().message);
+  return std::move(*tree);
+}
+
+void save_budget(Database& db, const Budget& budget) {
+  db.execute(
+      "INSERT INTO budgets (id, definition) VALUES (?, ?) "
+      "ON CONFLICT (id) DO UPDATE SET definition = excluded.definition",
+      {budget.id, to_text(definition_of(budget))});
+}
+
+bool budgets_are_configured(Database& db) { return integer_fact(db, kConfiguredFact).value_or(0) != 0; }
+
+void set_budgets_configured(Database& db, bool configured) {
+  save_fact(db, kConfiguredFact, std::int64_t{configured ? 1 : 0});
+}
+
+void save_change(Database& db, BudgetChange& change) {
+  if (change.id == 0) change.id = latest_change(db) + 1;
+  json::array edits;
+  for (const auto& [before, after] : change.edits) {
+    edits.push_back(json::object{{"before", definition_of(before)}, {"after", definition_of(after)}});
+  }
+  db.execute(
+      "INSERT INTO budget_changes (id, made_at, person, action, reason, edits, loan, reverts, reverted_by) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET reverted_by = excluded.reverted_by",
+      {change.id, change.made, change.person, change.action, change.reason, to_text(edits), change.loan, change.reverts,
+       change.reverted_by});
+}
+
+std::int64_t latest_change(Database& db) { return highest_id(db, "budget_changes"); }
+
+std::optional<BudgetChange> load_change(Database& db, std::int64_t id) {
+  return only_record(changes_where(db, "id = ?", id));
+}
+
+void for_each_change(Database& db, std::int64_t below_id, const std::function<bool(const BudgetChange&)>& visit) {
+  while (true) {
+    const std::vector<BudgetChange> changes = changes_where(db, "id < ? ORDER BY id DESC LIMIT 100", below_id);
+    if (changes.empty() || !std::ranges::all_of(changes, visit)) return;
+    below_id = changes.back().id;
+  }
+}
+
+void save_loan(Database& db, LoanRecord& loan) {
+  if (loan.id == 0) loan.id = highest_id(db, "budget_loans") + 1;
+  db.execute(
+      "INSERT INTO budget_loans (id, lender, borrower, cluster, amount, person, reason, made_at, due_at, ended_at, "
+      "made_by_change) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+      "ON CONFLICT (id) DO UPDATE SET ended_at = excluded.ended_at",
+      {loan.id, loan.from, loan.to, loan.cluster, loan.amount, loan.person, loan.reason, loan.made, loan.due,
+       loan.ended, loan.change});
+}
+
+std::vector<LoanRecord> load_loans(Database& db, bool ended_too) {
+  return loans_where(db, ended_too ? "id > ?" : "id > ? AND ended_at IS NULL", 0);
+}
+
+LoanRecord load_loan(Database& db, std::int64_t id) { return loans_where(db, "id = ?", id).at(0); }
+
+void save_request(Database& db, ShareRequest& request) {
+  if (request.id == 0) request.id = highest_id(db, "budget_requests") + 1;
+  db.execute(
+      "INSERT INTO budget_requests (id, budget, cluster, share, lender, due_at, person, reason, made_at, state, "
+      "decided_by, decided_at, decision_reason, granted_by_change) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+      "ON CONFLICT (id) DO UPDATE SET state = excluded.state, decided_by = excluded.decided_by, "
+      "decided_at = excluded.decided_at, decision_reason = excluded.decision_reason, "
+      "granted_by_change = excluded.granted_by_change",
+      {request.id, request.budget, request.cluster, format_share(request.share), request.lender, request.due,
+       request.person, request.reason, request.made, request.state, request.decided_by, request.decided,
+       request.decision_reason, request.change});
+}
+
+std::vector<ShareRequest> load_requests(Database& db, bool decided_too) {
+  return requests_where(db, decided_too ? "id > ?" : "id > ? AND state = 'open'", 0);
+}
+
+std::optional<ShareRequest> load_request(Database& db, std::int64_t id) {
+  return only_record(requests_where(db, "id = ?", id));
+}
+
+std::optional<BudgetId> load_default_budget(Database& db, std::string_view person) {
+  return db.scalar<BudgetId>("SELECT budget FROM default_budgets WHERE person = ?", {person});
+}
+
+void save_default_budget(Database& db, std::string_view person, std::optional<BudgetId> budget) {
+  db.execute("DELETE FROM default_budgets WHERE person = ?", {person});
+  if (budget) db.execute("INSERT INTO default_budgets (person, budget) VALUES (?, ?)", {person, budget});
+}
+
+}  // namespace bursar

@@ -1,0 +1,87 @@
+#pragma once
+
+// The budgets' own tables. They are small and seldom written, so nothing is kept in memory but the Scheduler's tree.
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/budget_tree.hpp"
+#include "store/database.hpp"
+
+namespace bursar {
+
+// One that did not exist before reads as retired then.
+struct BudgetEdit {
+  Budget before;
+  Budget after;
+};
+
+struct BudgetChange {
+  std::int64_t id = 0;
+  Time made;
+  std::string person;  // Empty for the server itself.
+  std::string action;  // seed, first_use, set, move, remove, apply, lend, return, approve or revert.
+  std::string reason;
+  std::vector<BudgetEdit> edits;
+  std::optional<std::int64_t> loan;  // The one that it made or ended.
+  std::optional<std::int64_t> reverts;
+  std::optional<std::int64_t> reverted_by;
+};
+
+struct LoanRecord : Loan {
+  std::int64_t id = 0;
+  std::string person;
+  std::string reason;
+  Time made;
+  Time due;
+  std::optional<Time> ended;
+  std::int64_t change = 0;
+};
+
+struct ShareRequest {
+  std::int64_t id = 0;
+  BudgetId budget{};
+  std::string cluster;
+  Share share;  // The share wanted, or with a lender the share to borrow.
+  std::optional<BudgetId> lender;
+  std::optional<Time> due;
+  std::string person;
+  std::string reason;
+  Time made;
+  std::string state = "open";  // Then approved, denied or withdrawn.
+  std::string decided_by;
+  std::optional<Time> decided;
+  std::string decision_reason;
+  std::optional<std::int64_t> change;
+};
+
+BudgetTree load_budget_tree(Database& db);  // With the loans that have not ended.
+void save_budget(Database& db, const Budget& budget);
+
+// False while budgets are opened on first use.
+bool budgets_are_configured(Database& db);
+void set_budgets_configured(Database& db, bool configured);
+
+// In each `save`, a record with no id is given the next.
+void save_change(Database& db, BudgetChange& change);
+std::int64_t latest_change(Database& db);
+std::optional<BudgetChange> load_change(Database& db, std::int64_t id);
+// Newest first, for as long as `visit` returns true.
+void for_each_change(Database& db, std::int64_t below_id, const std::function<bool(const BudgetChange&)>& visit);
+
+void save_loan(Database& db, LoanRecord& loan);
+std::vector<LoanRecord> load_loans(Database& db, bool ended_too = false);
+LoanRecord load_loan(Database& db, std::int64_t id);
+
+void save_request(Database& db, ShareRequest& request);
+std::vector<ShareRequest> load_requests(Database& db, bool decided_too);
+std::optional<ShareRequest> load_request(Database& db, std::int64_t id);
+
+std::optional<BudgetId> load_default_budget(Database& db, std::string_view person);
+void save_default_budget(Database& db, std::string_view person, std::optional<BudgetId> budget);
+
+}  // namespace bursar

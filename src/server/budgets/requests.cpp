@@ -1,0 +1,194 @@
+// Asking for a share or a loan, and the answer.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "formats/quantities.hpp"
+#include "server/budgets/changes.hpp"
+#include "server/budgets/differences.hpp"
+#include "server/budgets/loans.hpp"
+#include "server/budgets/naming.hpp"
+#include "server/budgets/proposals.hpp"
+#include "server/budgets/routes.hpp"
+#include "server/http/paging.hpp"
+#include "server/server.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr std::ptrdiff_t kMostOpenRequestsEach = 20;
+
+// The budget whose managers decide.
+std::string_view decider_of(const BudgetTree& tree, const ShareRequest& asked) {
+  return asked.lender ? tree.find(*asked.lender)->path : parent_path(tree.find(asked.budget)->path);
+}
+
+LoanRecord loan_asked_for(const Control& control, const ShareRequest& asked, BudgetId lender) {
+  LoanRecord loan{{.from = lender, .to = asked.budget, .cluster = asked.cluster}};
+  loan.amount = loan_amount(control, *control.scheduler().budgets().find(lender), asked.cluster, asked.share);
+  loan.due = asked.due.value_or(Time{});
+  return loan;
+}
+
+std::string request_in_words(const Control& control, const ShareRequest& asked) {
+  const BudgetTree& tree = control.scheduler().budgets();
+  const std::string& path = tree.find(asked.budget)->path;
+  const std::string share = format_share(asked.share) + (asked.cluster.empty() ? "" : " on " + asked.cluster);
+  if (!asked.lender || !asked.due) return fmt::format("a share of {} for {}", share, path);
+  return fmt::format("a loan of {} from {} to {} until {}", share, tree.find(*asked.lender)->path, path,
+                     control.clock().text(*asked.due));
+}
+
+json::object request_json(const Control& control, const Caller& caller, const ShareRequest& asked) {
+  const BudgetTree& tree = control.scheduler().budgets();
+  const auto when = [&](std::optional<Time> time) { return text_or_null(time ? control.clock().text(*time) : ""); };
+  return {{"id", asked.id},
+          {"budget", tree.find(asked.budget)->path},
+          {"cluster", text_or_null(asked.cluster)},
+          {"share", format_share(asked.share)},
+          {"from", text_or_null(asked.lender ? tree.find(*asked.lender)->path : "")},
+          {"until", when(asked.due)},
+          {"text", request_in_words(control, asked)},
+          {"person", asked.person},
+          {"reason", asked.reason},
+          {"made_at", when(asked.made)},
+          {"state", asked.state},
+          {"decided_by", text_or_null(asked.decided_by)},
+          {"decided_at", when(asked.decided)},
+          {"decision_reason", text_or_null(asked.decision_reason)},
+          {"change", json_or_null(asked.change)},
+          {"may_decide", !asked.decided && BudgetRights{tree, caller}.manages(decider_of(tree, asked))}};
+}
+
+Response list_requests(const Control& control, const Request& request) {
+  json::array items;
+  for (const ShareRequest& asked : load_requests(control.db(), request.flag("all"))) {
+    items.push_back(request_json(control, request.caller, asked));
+  }
+  return page_of(std::move(items), requested_page(request));
+}
+
+void require_standing_to_ask(const Control& control, const Caller& caller, const Budget& budget) {
+  const BudgetTree& tree = control.scheduler().budgets();
+  if (!tree.may_spend(caller.person, budget.id) && !BudgetRights{tree, caller}.manages(budget.path)) {
+    throw Problem{
+        HttpStatus::forbidden,
+        fmt::format("only the members and managers of {} may ask on its behalf; ask one of them", budget.path)};
+  }
+  const std::vector<ShareRequest> open = load_requests(control.db(), false);
+  if (std::ranges::count(open, caller.person, &ShareRequest::person) >= kMostOpenRequestsEach) {
+    throw Problem{
+        HttpStatus::too_many_requests,
+        fmt::format("you have {} open requests; withdraw one with `bursar budget deny`", kMostOpenRequestsEach)};
+  }
+}
+
+Response make_request(Control& control, const Request& request) {
+  const json::object body = request.json();
+  const JsonFields fields{body};
+  fields.allow_only({"budget", "share", "cluster", "from", "until", "reason"});
+  const BudgetTree& tree = control.scheduler().budgets();
+  const Budget& budget = budget_called(tree, fields.required_text("budget"));
+  require_standing_to_ask(control, request.caller, budget);
+  const auto share = fields.parsed("share", [](std::string_view text) { return parse_share(text); });
+  if (!share) fields.refuse("share", "is missing; say how much with --share");
+  if (fields.has("from") != fields.has("until")) throw Mistake("a loan needs both --from and --until; add the other");
+
+  ShareRequest asked{.budget = budget.id,
+                     .cluster = fields.text("cluster").value_or(""),
+                     .share = *share,
+                     .person = request.caller.person,
+                     .reason = reason_in(fields, true),
+                     .made = control.now()};
+  require_cluster(control, asked.cluster);
+  if (const auto lender = fields.text("from")) {
+    const BudgetId id = budget_called(tree, *lender).id;
+    asked.lender = id;
+    asked.due = control.clock().from_wall(fields.required(&JsonFields::time, "until"));
+    vet_loan(control, loan_asked_for(control, asked, id));
+  }
+  save_request(control.db(), asked);
+  return json_response(request_json(control, request.caller, asked), HttpStatus::created);
+}
+
+ShareRequest open_request(const Control& control, const Request& request) {
+  const std::int64_t id = request.integer_parameter("id");
+  auto asked = load_request(control.db(), id);
+  if (!asked) {
+    throw Problem{HttpStatus::not_found, fmt::format("there is no request {}; see `bursar budget requests`", id)};
+  }
+  if (asked->decided) {
+    throw Problem{HttpStatus::conflict,
+                  fmt::format("request {} was {} by {} already; make a new one", id, asked->state, asked->decided_by)};
+  }
+  return std::move(*asked);
+}
+
+Response decide_request(Control& control, const Caller& caller, ShareRequest& asked, std::string state,
+                        std::string reason) {
+  asked.state = std::move(state);
+  asked.decided_by = caller.person;
+  asked.decided = control.now();
+  asked.decision_reason = std::move(reason);
+  save_request(control.db(), asked);
+  return json_response(request_json(control, caller, asked));
+}
+
+// Percentages may need room made for them, so the approver can change other shares in the same step.
+std::optional<std::int64_t> grant_share(Control& control, const Caller& caller, const ShareRequest& asked,
+                                        const JsonFields& body, BudgetChange change) {
+  BudgetDraft draft{control.scheduler().budgets()};
+  Budget& budget = draft.at(asked.budget);
+  if (budget.retired) throw Mistake(fmt::format("{} has been removed; deny the request", budget.path));
+  set_share(budget, asked.cluster, asked.share);
+  edit_budgets(control, draft, body, {asked.budget});
+  BudgetTree tree = about("make room with --rebalance or --set PATH=SHARE", [&] { return draft.tree(); });
+  const json::object answer = propose_tree(control, caller, std::move(tree), std::move(change));
+  return JsonFields{answer}.integer("change");
+}
+
+Response approve_request(Control& control, const Request& request) {
+  ShareRequest asked = open_request(control, request);
+  const BudgetTree& tree = control.scheduler().budgets();
+  BudgetRights{tree, request.caller}.require_manager(decider_of(tree, asked), "approve this request");
+  const json::object body = request.json();
+  const JsonFields fields{body};
+  fields.allow_only({"reason", "budgets", "rebalance"});
+  const std::string reason = reason_in(fields);
+  BudgetChange change{.person = request.caller.person,
+                      .action = "approve",
+                      .reason = fmt::format("request {} of {}: {}{}", asked.id, asked.person, asked.reason,
+                                            reason.empty() ? "" : "; approved: " + reason)};
+  if (asked.lender) {
+    if (!fields.objects("budgets").empty()) throw Mistake("a loan needs no room made for it; leave out --set");
+    LoanRecord loan = loan_asked_for(control, asked, *asked.lender);
+    make_loan(control, loan, change);
+    asked.change = change.id;
+  } else {
+    asked.change = grant_share(control, request.caller, asked, fields, std::move(change));
+  }
+  return decide_request(control, request.caller, asked, "approved", reason);
+}
+
+Response deny_request(Control& control, const Request& request) {
+  ShareRequest asked = open_request(control, request);
+  const BudgetTree& tree = control.scheduler().budgets();
+  const bool own = asked.person == request.caller.person;
+  if (!own) BudgetRights{tree, request.caller}.require_manager(decider_of(tree, asked), "deny this request");
+  const json::object body = request.json();
+  const JsonFields fields{body};
+  fields.allow_only({"reason"});
+  return decide_request(control, request.caller, asked, own ? "withdrawn" : "denied", reason_in(fields, !own));
+}
+
+}  // namespace
+
+void add_share_request_routes(Server& server) {
+  server.router().get("/v1/budgets/requests", Allow::readers, server.reads(list_requests));
+  server.router().post("/v1/budgets/requests", Allow::people, server.writes(make_request));
+  server.router().post("/v1/budgets/requests/{id}/approve", Allow::managers, server.writes(approve_request));
+  server.router().post("/v1/budgets/requests/{id}/deny", Allow::managers, server.writes(deny_request));
+}
+
+}  // namespace bursar

@@ -1,0 +1,54 @@
+#include "server/budgets/rights.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "formats/text.hpp"
+#include "server/http/response.hpp"
+
+namespace bursar {
+
+bool BudgetRights::manages(std::string_view path) const {
+  if (!caller_->acts_for(caller_->person)) return false;
+  const Budget* budget = nearest(path);
+  return caller_->administrator || (budget != nullptr && tree_->manages(caller_->person, budget->id));
+}
+
+std::optional<std::string> BudgetRights::objection(std::span<const BudgetEdit> edits) const {
+  for (const auto& [before, after] : edits) {
+    Budget with_old_members = after;
+    with_old_members.members = before.members;
+    if (with_old_members == before) {
+      if (!manages(before.path)) return refusal(before.path, "choose its members");
+      continue;
+    }
+    for (const std::string_view path : {std::string_view{before.path}, std::string_view{after.path}}) {
+      if (!manages(parent_path(path))) return refusal(parent_path(path), fmt::format("change {}", path));
+    }
+  }
+  return std::nullopt;
+}
+
+void BudgetRights::require(std::span<const BudgetEdit> edits) const {
+  if (const auto refused = objection(edits)) throw Problem{HttpStatus::forbidden, *refused};
+}
+
+void BudgetRights::require_manager(std::string_view path, std::string_view deed) const {
+  if (!manages(path)) throw Problem{HttpStatus::forbidden, refusal(path, deed)};
+}
+
+const Budget* BudgetRights::nearest(std::string_view path) const {
+  while (!path.empty() && tree_->find(path) == nullptr) path = parent_path(path);
+  return tree_->find(path);
+}
+
+std::string BudgetRights::refusal(std::string_view path, std::string_view deed) const {
+  const Budget* managed = nearest(path);
+  while (managed != nullptr && managed->managers.empty()) managed = tree_->parent_of(managed->id);
+  const std::string who = managed == nullptr
+                              ? "an administrator"
+                              : fmt::format("a manager of {} ({})", managed->path, fmt::join(managed->managers, ", "));
+  return terminal_safe(fmt::format("only {} may {}; ask them, for a share with `bursar budget request`", who, deed));
+}
+
+}  // namespace bursar
