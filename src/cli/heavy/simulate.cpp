@@ -1,9 +1,127 @@
-#include <stdexcept>
+#include "sim/simulate.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "cli/framework/output.hpp"
 #include "cli/heavy/heavy.hpp"
+#include "cli/heavy/progress_line.hpp"
+#include "cli/heavy/score_table.hpp"
+#include "formats/durations.hpp"
+#include "formats/output_file.hpp"
+#include "formats/settings_file.hpp"
+#include "formats/text.hpp"
+#include "sim/files/read_scenario.hpp"
+#include "sim/files/scored_period.hpp"
+#include "sim/files/write_schedule.hpp"
+#include "web/report_page.hpp"
 
 namespace bursar {
+namespace {
 
-int run_simulate(const Arguments& /*arguments*/) { throw std::runtime_error("simulate is not written yet"); }
+std::vector<Policy> policies_asked_for(const Arguments& arguments) {
+  std::vector<Policy> policies;
+  for (const std::string& names : arguments.values("policy")) {
+    for (const std::string_view name : split(names, ',')) {
+      if (name == "all") return {kPolicies.begin(), kPolicies.end()};
+      const auto policy = policy_named(lowercase(trimmed(name)));
+      if (!policy) {
+        throw Mistake(
+            fmt::format("--policy: there is no policy {}; name bursar, fairshare, priority or quota", in_quotes(name)));
+      }
+      if (std::ranges::count(policies, *policy) == 0) policies.push_back(*policy);
+    }
+  }
+  return policies.empty() ? std::vector{Policy::bursar} : policies;
+}
+
+std::vector<Settings> settings_to_compare(const Arguments& arguments) {
+  const auto file = arguments.value("config");
+  const YamlSection section = file ? YamlSection::read_file(*file).section("policy") : YamlSection{};
+  if (file && section.empty()) print_note(fmt::format("{} has no policy section, so the defaults hold", *file));
+  Settings settings = read_settings(section);
+  section.refuse_unknown_keys();
+  std::vector<Settings> all;
+  for (const Policy policy : policies_asked_for(arguments)) {
+    settings.policy = policy;
+    all.push_back(settings);
+  }
+  return all;
+}
+
+std::optional<Time> time_asked_for(const Arguments& arguments, std::string_view option) {
+  const auto text = arguments.value(option);
+  if (!text) return std::nullopt;
+  return Time{std::chrono::ceil<std::chrono::seconds>(
+      about(fmt::format("--{}", option), [&] { return parse_duration(*text); }))};
+}
+
+std::string title_of_scenario(const std::filesystem::path& folder) {
+  return (std::filesystem::absolute(folder) / "").lexically_normal().parent_path().filename().string();
+}
+
+void report_refused_jobs(const Scenario& scenario, const Schedule& schedule, std::string_view under) {
+  constexpr std::size_t kMostNamed = 3;
+  for (const RefusedJob& job : std::span{schedule.refused}.first(std::min(schedule.refused.size(), kMostNamed))) {
+    const std::string& name = scenario.jobs[static_cast<std::size_t>(std::to_underlying(job.job))].name;
+    print_note(fmt::format("{}job {} was refused: {}", under, in_quotes(name), job.reason));
+  }
+  if (schedule.refused.size() > kMostNamed) {
+    print_note(fmt::format("{}{} were refused in all, and count as waiting; refused.csv lists them", under,
+                           counted(schedule.refused.size(), "job")));
+  }
+}
+
+std::string scenario_in_words(const Scenario& scenario, std::string_view title, ScoredPeriod period) {
+  std::size_t gpus = 0;
+  for (const NodeSpec& node : scenario.nodes) gpus += static_cast<std::size_t>(node.resources.gpus);
+  return fmt::format("{}: {} on {}, simulated for {} and scored from {}", terminal_safe(title),
+                     counted(scenario.jobs.size(), "job"), counted(gpus, "GPU"),
+                     format_duration(period.until.time_since_epoch()),
+                     period.warmup == Time{} ? "the start" : format_duration(period.warmup.time_since_epoch()));
+}
+
+}  // namespace
+
+int run_simulate(const Arguments& arguments) {
+  const std::vector<Settings> compared = settings_to_compare(arguments);
+  const auto until = time_asked_for(arguments, "until");
+  const auto warmup = time_asked_for(arguments, "warmup");
+  const Scenario scenario = read_scenario(arguments.at("SCENARIO"));
+  const ScoredPeriod period = scored_period(scenario, compared, warmup, until);
+  const std::string title = title_of_scenario(arguments.at("SCENARIO"));
+  const std::filesystem::path out = arguments.value("out").value_or(title + "-schedule");
+
+  OutputFile report{out / "report.html"};  // Opened first, so that a bad folder costs no simulation.
+  ReportPage page{scenario, title, period.warmup, period.until};
+  ScoreTable table{scenario, period};
+  for (const Settings& settings : compared) {
+    const std::string name{name_of(settings.policy)};
+    ProgressLine progress;
+    const Schedule schedule = simulate(scenario, settings, period.until, [&](Time reached) {
+      progress.show(fmt::format("{}: {} of {}", name, format_rough_duration(reached.time_since_epoch()),
+                                format_rough_duration(period.until.time_since_epoch())));
+    });
+    progress.clear();
+    const Scores scores = score(scenario, schedule, period.warmup);
+    write_schedule(compared.size() == 1 ? out : out / name, scenario, schedule, scores);
+    report_refused_jobs(scenario, schedule, compared.size() == 1 ? "" : "under " + name + ", ");
+    page.add(settings.policy, schedule, scores);
+    table.add(settings.policy, scores);
+  }
+  report.write(page.html());
+  report.finish();
+
+  if (arguments.has("json")) {
+    print_json(table.as_json());
+  } else {
+    fmt::print("{}\n\n{}\nThe schedule is in {}; open {} for the charts.\n", scenario_in_words(scenario, title, period),
+               table.text(), terminal_safe(out.string()), terminal_safe((out / "report.html").string()));
+  }
+  return 0;
+}
 
 }  // namespace bursar

@@ -40,12 +40,25 @@ void write_bookings(const std::filesystem::path& path, const Scenario& scenario,
   file.finish();
 }
 
+void write_refusals(const std::filesystem::path& path, const Scenario& scenario, const Schedule& schedule) {
+  std::error_code ignored;
+  std::filesystem::remove(path, ignored);  // An earlier simulation's.
+  if (schedule.refused.empty()) return;
+  OutputFile file{path};
+  file.write("job,reason\n");
+  for (const RefusedJob& job : schedule.refused) {
+    file.print("{},{}\n", job_cell(scenario, job.job), spreadsheet_cell(job.reason));
+  }
+  file.finish();
+}
+
 }  // namespace
 
 void write_schedule(const std::filesystem::path& folder, const Scenario& scenario, const Schedule& schedule,
                     const Scores& scores) {
   write_runs(folder / "runs.csv", scenario, schedule);
   write_bookings(folder / "bookings.csv", scenario, schedule);
+  write_refusals(folder / "refused.csv", scenario, schedule);
   write_text_file(folder / "scores.json", to_pretty_text(scores_json(scores)) + '\n');
 }
 

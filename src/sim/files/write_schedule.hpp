@@ -7,7 +7,7 @@
 
 namespace bursar {
 
-// Writes runs.csv, bookings.csv and scores.json.
+// Writes runs.csv, bookings.csv, scores.json and, if any job was refused, refused.csv.
 void write_schedule(const std::filesystem::path& folder, const Scenario& scenario, const Schedule& schedule,
                     const Scores& scores);
 
