@@ -1,9 +1,21 @@
-#include <stdexcept>
+#include "engine/slurm/hand_back.hpp"
 
+#include <fmt/core.h>
+
+#include "cli/commands/slurm_options.hpp"
 #include "cli/heavy/heavy.hpp"
+#include "formats/text.hpp"
 
 namespace bursar {
 
-int run_hand_back(const Arguments& /*arguments*/) { throw std::runtime_error("hand-back is not written yet"); }
+int run_hand_back(const Arguments& arguments) {
+  const SlurmSettings settings = slurm_settings(arguments);
+  const std::size_t waiting = hand_back(settings);
+  fmt::print(
+      "Slurm now schedules partition {0}, with {1} waiting.\n"
+      "To keep it so after slurmctld restarts, give PartitionName={0} State=UP in slurm.conf.\n",
+      settings.partition, counted(waiting, "job"));
+  return 0;
+}
 
 }  // namespace bursar

@@ -1,0 +1,1 @@
+bursar_library(bursar_slurm_engine bursar_core bursar_formats bursar_os)

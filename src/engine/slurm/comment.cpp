@@ -1,0 +1,86 @@
+#include "engine/slurm/comment.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <limits>
+
+#include "formats/durations.hpp"
+#include "formats/mistake.hpp"
+#include "formats/numbers.hpp"
+#include "formats/quantities.hpp"
+#include "formats/text.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr std::string_view kOptionsOpening = "bursar:";
+constexpr std::string_view kReasonOpening = "[bursar: ";
+constexpr std::size_t kLongestReason = 400;
+
+std::string owners_comment(std::string_view comment) {
+  auto open = comment.find(kReasonOpening);
+  const auto close = comment.find(']', open);
+  if (close == std::string_view::npos) return std::string{comment};
+  if (open > 0 && comment[open - 1] == ' ') --open;
+  return fmt::format("{}{}", comment.substr(0, open), comment.substr(close + 1));
+}
+
+GraceSignal parse_grace_signal(std::string_view text) {
+  if (text.starts_with("B:")) return {.number = parse_signal(text.substr(2)), .target = SignalTarget::batch_shell};
+  if (text.starts_with("S:")) return {.number = parse_signal(text.substr(2)), .target = SignalTarget::steps};
+  return {.number = parse_signal(text)};
+}
+
+void read_option(CommentOptions& options, std::string_view option) {
+  if (option.starts_with(kOptionsOpening)) option.remove_prefix(kOptionsOpening.size());
+  const auto equals = std::min(option.find('='), option.size());
+  const std::string name = lowercase(option.substr(0, equals));
+  const auto value = option.substr(std::min(equals + 1, option.size()));
+  if (name == "free" && value.empty()) {
+    options.min_runtime = Duration::zero();
+  } else if (name == "min-runtime") {
+    options.min_runtime = parse_duration(value);
+  } else if (name == "grace") {
+    options.grace = parse_duration(value);
+  } else if (name == "signal") {
+    options.signal = parse_grace_signal(value);
+  } else if (name == "priority") {
+    constexpr int kMost = std::numeric_limits<int>::max();
+    options.priority = static_cast<int>(parse_integer(value, -kMost, kMost));
+  } else if (name == "id") {
+    options.id = JobId{parse_integer(value, 1)};
+  } else {
+    throw Mistake(in_quotes(option) + " is no option; use free, min-runtime=, grace=, signal= or priority=");
+  }
+}
+
+}  // namespace
+
+CommentOptions options_in_comment(std::string_view comment) {
+  CommentOptions options;
+  if (!comment.contains(kOptionsOpening)) return options;
+  try {
+    for (const auto& word : split_list(owners_comment(comment), " \t\r\n;")) {
+      if (!word.starts_with(kOptionsOpening)) continue;
+      for (const auto& option : split_list(word.substr(kOptionsOpening.size()), ",")) read_option(options, option);
+    }
+  } catch (const Mistake& mistake) {
+    options.mistake = mistake.what();
+  }
+  if (options.grace && !options.signal) options.signal = GraceSignal{.number = SIGTERM};
+  return options;
+}
+
+std::string comment_with_reason(std::string_view comment, std::string_view reason) {
+  std::string own = owners_comment(comment);
+  if (reason.empty()) return own;
+  std::string text = terminal_safe(valid_utf8(reason.substr(0, kLongestReason)));
+  std::ranges::replace(text, '[', '(');
+  std::ranges::replace(text, ']', ')');
+  std::ranges::replace(text, '|', '/');  // Other programs split Slurm's output there.
+  return fmt::format("{}{}{}{}]", own, own.empty() ? "" : " ", kReasonOpening, text);
+}
+
+}  // namespace bursar

@@ -1,0 +1,88 @@
+#include "engine/slurm/hand_back.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <stdexcept>
+#include <thread>
+
+#include "engine/slurm/comment.hpp"
+#include "engine/slurm/dependents.hpp"
+#include "engine/slurm/run_protocol.hpp"
+#include "engine/slurm/slurm_client.hpp"
+#include "formats/mistake.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr Duration kUndoingPause = std::chrono::milliseconds{250};
+constexpr Duration kUndoingPatience = std::chrono::seconds{20};  // Beyond the wait for preempted jobs to end.
+
+// A job that bursar signalled has ended, or will, without having finished.
+bool is_half_preempted(const JobRow& row) {
+  return row.marks.requeue && row.marks.restarts == row.restarts && row.phase != JobPhase::pending &&
+         row.state != "CANCELLED" && options_in_comment(row.comment).signal;
+}
+
+bool is_unsettled(const JobRow& row) {
+  return is_half_preempted(row) || (row.phase == JobPhase::completing && row.marks.requeue);
+}
+
+SlurmCommands undo_job(const JobRow& row, const SlurmSettings& settings) {
+  if (needs_return(row, settings)) return return_to_queue(row, row.address(), settings);
+  if (is_half_preempted(row)) return {{"scontrol", "requeuehold", row.address()}};
+  if (row.phase == JobPhase::running && row.held && row.partition == settings.run_partition) {
+    return {{"scontrol", "release", row.address()}};
+  }
+  return {};
+}
+
+}  // namespace
+
+SlurmCommands undoing_commands(const SlurmSnapshot& snapshot, const SlurmSettings& settings) {
+  SlurmCommands commands;
+  std::vector<const JobRow*> signalled;
+  for (const JobRow& row : snapshot.jobs) {
+    append(commands, undo_job(row, settings));
+    if (is_half_preempted(row)) signalled.push_back(&row);
+  }
+  for (const JobRow& row : snapshot.jobs) append(commands, guard_dependent(row, signalled));
+  return commands;
+}
+
+std::size_t hand_back(const SlurmSettings& settings) {
+  const SlurmClient client{settings};
+  const auto config = client.config();
+  if (!config) throw std::runtime_error(config.error());
+  const auto nodes = client.nodes();
+  if (nodes && !partition_is_up(*nodes, settings.partition)) {
+    throw Mistake(fmt::format("Slurm has no partition {}; name bursar's with --partition", settings.partition));
+  }
+  std::string complaint = client.write({{"scontrol", "update", "PartitionName=" + settings.partition, "State=UP"}});
+  if (!complaint.empty()) throw std::runtime_error(complaint + "; hand-back needs root");
+
+  const Time deadline = calendar_time() + config->seconds("KillWait") + kUndoingPatience;
+  for (; calendar_time() < deadline; std::this_thread::sleep_for(kUndoingPause)) {
+    const auto snapshot = client.snapshot(*config);
+    if (!snapshot) throw std::runtime_error(snapshot.error());
+    const SlurmCommands commands = undoing_commands(*snapshot, settings);
+    complaint = client.write(commands);
+    if (!commands.empty() || std::ranges::any_of(snapshot->jobs, is_unsettled)) continue;
+
+    std::size_t waiting = 0;
+    SlurmCommands erasures;
+    for (const JobRow& row : snapshot->jobs) {
+      if (row.phase != JobPhase::pending || row.partition != settings.partition) continue;
+      waiting += row.handles().size();
+      const std::string own = comment_with_reason(row.comment, "");
+      if (own != row.comment) erasures.push_back(update_job(row.address(), {"Comment=" + own}));
+    }
+    static_cast<void>(client.write(erasures));  // Some will have started and ended since.
+    return waiting;
+  }
+  throw std::runtime_error(fmt::format("partition {} is up, but some jobs are still held ({}); run this again",
+                                       settings.partition, complaint.empty() ? "they are still ending" : complaint));
+}
+
+}  // namespace bursar

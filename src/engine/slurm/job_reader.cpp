@@ -1,0 +1,206 @@
+#include "engine/slurm/job_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "engine/slurm/comment.hpp"
+#include "formats/text.hpp"
+#include "formats/times.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr int kMilli = 1000;
+constexpr std::size_t kMostChoicesKept = 1000;
+
+int divided_up(int total, int parts) { return total / parts + (total % parts > 0 ? 1 : 0); }
+
+std::int32_t product_of(std::int64_t left, std::int64_t right) {
+  return static_cast<std::int32_t>(std::min<std::int64_t>(left * right, std::numeric_limits<std::int32_t>::max()));
+}
+
+bool is_among(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+const std::string& gpu_type_of(const JobDemand& demand) {
+  if (!demand.gpus_per_node.type.empty()) return demand.gpus_per_node.type;
+  return demand.gpus_per_job.type.empty() ? demand.gpus_per_task.type : demand.gpus_per_job.type;
+}
+
+bool divides_evenly(const JobDemand& demand, int nodes) {
+  return total_gpus(demand, nodes) % (nodes * std::max(1, demand.gpus_per_task.count)) == 0;
+}
+
+// The fewest nodes that the owner allows and that can each take an equal part of the GPUs.
+int node_count(const JobRow& row, const Resources& largest_node) {
+  const JobDemand& demand = row.demand;
+  if (row.phase != JobPhase::pending && !row.nodes.empty()) return std::max(1, demand.nodes);
+  int fewest = std::max(1, demand.least_nodes);
+  if (demand.tasks_per_node > 0) fewest = std::max(fewest, divided_up(demand.tasks, demand.tasks_per_node));
+  if (largest_node.millicpus > 0) fewest = std::max(fewest, divided_up(demand.cpus, largest_node.millicpus / kMilli));
+  const int each = demand.gpus_per_node.count > 0 ? demand.gpus_per_node.count : largest_node.gpus;
+  const int gpus = total_gpus(demand, fewest);
+  if (each > 0) fewest = std::max(fewest, divided_up(gpus, each));
+  for (int nodes = fewest; nodes <= std::min(demand.nodes, gpus); ++nodes) {
+    if (divides_evenly(demand, nodes)) return nodes;
+  }
+  return fewest;
+}
+
+std::string refusal_of(const JobRow& row, int nodes) {
+  const JobDemand& demand = row.demand;
+  if (row.heterogeneous) return "heterogeneous jobs cannot run here; ask for the same on every node";
+  if (demand.gpus_by_socket) return "--gpus-per-socket cannot be used here; use --gpus-per-node";
+  if (!demand.reservation.empty()) return "--reservation cannot be used here; use another partition";
+  if (demand.constraint.find_first_of("[*") != std::string::npos) {
+    return "--constraint takes only names, &, | and parentheses here; leave out brackets and counts";
+  }
+  if (!divides_evenly(demand, nodes)) {
+    return fmt::format("{} GPUs do not divide evenly over {} nodes; use --nodes and --gpus-per-node",
+                       total_gpus(demand, nodes), nodes);
+  }
+  if (!demand.required_nodes.empty() && std::cmp_less(hosts_in(demand.required_nodes).size(), nodes)) {
+    return fmt::format("--nodelist names only some of the job's {} nodes; name all of them, or none", nodes);
+  }
+  return {};
+}
+
+std::optional<Duration> min_runtime_of(const JobRow& row, const CommentOptions& options) {
+  if (options.min_runtime) return options.min_runtime;
+  return row.marks.min_minutes ? std::chrono::minutes{*row.marks.min_minutes} : row.time_min;
+}
+
+bool same_hardware(const NodeRow& left, const NodeRow& right) {
+  const auto facts = [](const NodeRow& node) {
+    return std::tie(node.name, node.partition, node.cpus, node.memory_mib, node.gpus, node.features);
+  };
+  return facts(left) == facts(right);
+}
+
+}  // namespace
+
+int total_gpus(const JobDemand& demand, int nodes) {
+  const int tasks = std::max({demand.tasks, nodes, product_of(demand.tasks_per_node, nodes)});
+  return std::max({demand.gpus_per_job.count, product_of(demand.gpus_per_node.count, nodes),
+                   product_of(demand.gpus_per_task.count, tasks)});
+}
+
+std::string hold_on(const JobRow& row, Time now) {
+  if (!row.marks.dependency.empty()) return "it depends on " + row.marks.dependency;
+  if (row.reason == "DependencyNeverSatisfied") return "its dependency can no longer be met; cancel it or change it";
+  if (!row.dependency.empty()) return "it depends on " + row.dependency;
+  if (row.held) return fmt::format("it is held in Slurm ({}); `scontrol release` lifts that", row.reason);
+  if (row.eligible > now + std::chrono::seconds{1}) return "it may not begin until " + format_time(*row.eligible);
+  if (const auto options = options_in_comment(row.comment); !options.mistake.empty()) {
+    return "its comment needs mending with `scontrol update`: " + options.mistake;
+  }
+  return {};
+}
+
+void JobReader::set_cluster(const SlurmConfig& config, const std::vector<NodeRow>& nodes) {
+  const bool rations_memory = config.mentions("SelectTypeParameters", "memory");
+  if (rations_memory != rations_memory_ || !std::ranges::equal(nodes, nodes_, same_hardware) ||
+      choices_.size() > kMostChoicesKept) {
+    choices_.clear();
+    nodes_ = nodes;
+  }
+  rations_memory_ = rations_memory;
+  rations_cores_ = config.mentions("SelectTypeParameters", "core");
+  kill_wait_ = config.seconds("KillWait");
+}
+
+Resources JobReader::capacity_of(const NodeRow& node) const {
+  return {.gpus = node.gpus.count,
+          .millicpus = product_of(node.cpus, kMilli),
+          .memory_mib = rations_memory_ ? node.memory_mib : 0};
+}
+
+JobSeen JobReader::describe(const JobRow& row) {
+  const CommentOptions options = options_in_comment(row.comment);
+  const std::string& gpu_type = gpu_type_of(row.demand);
+  const Choice& choice = choice_for(row, gpu_type);
+  const int nodes = node_count(row, choice.largest);
+  const bool ends_by_kill_wait = row.batch && !options.signal;
+  return {.name = row.name,
+          .person = row.user,
+          .uid = row.uid,
+          .budget = row.account,
+          .nodes = nodes,
+          .each = resources_on_each(row, nodes, choice),
+          .gpu_type = gpu_type,
+          .allowed_nodes = choice.names,
+          .min_runtime = min_runtime_of(row, options),
+          .grace = ends_by_kill_wait ? kill_wait_ : options.grace,
+          .time_limit = row.time_limit,
+          .priority = options.priority.value_or(-row.nice),
+          .resume = row.batch && row.requeue,
+          .refusal = refusal_of(row, nodes)};
+}
+
+const JobReader::Choice& JobReader::choice_for(const JobRow& row, const std::string& gpu_type) {
+  const JobDemand& demand = row.demand;
+  const std::string key =
+      fmt::format("{} {} {} {} {} {}", row.partition, row.marks.moved.value_or(demand.required_nodes),
+                  row.marks.excluded_nodes, gpu_type, demand.exclusive, demand.constraint);
+  const auto known = choices_.find(key);
+  return known != choices_.end() ? known->second : choices_.emplace(key, choose(row, gpu_type)).first->second;
+}
+
+JobReader::Choice JobReader::choose(const JobRow& row, const std::string& gpu_type) const {
+  const auto partitions = split_list(row.partition, ",");
+  const auto required = hosts_in(row.marks.moved.value_or(row.demand.required_nodes));
+  const auto excluded = hosts_in(row.marks.excluded_nodes);
+  std::set<std::string> everyone;
+  std::map<std::string, Resources> chosen;
+  Choice choice;
+  for (const NodeRow& node : nodes_) {
+    everyone.insert(node.name);
+    if (!is_among(partitions, node.partition) || is_among(excluded, node.name) ||
+        (!required.empty() && !is_among(required, node.name)) ||
+        (!gpu_type.empty() && !same_ignoring_case(gpu_type, node.gpus.type)) ||
+        !meets_constraint(row.demand.constraint, node.features)) {
+      continue;
+    }
+    const Resources capacity = capacity_of(node);
+    choice.smallest = chosen.empty() ? capacity : choice.smallest.toward(capacity);
+    choice.largest = std::max(choice.largest, capacity);
+    choice.threads_per_core = std::max(choice.threads_per_core, node.threads_per_core);
+    chosen.emplace(node.name, capacity);
+  }
+  // A job that takes whole nodes must know their size in advance.
+  if (row.demand.exclusive) std::erase_if(chosen, [&](const auto& node) { return node.second != choice.largest; });
+  if (chosen.size() < everyone.size()) {
+    std::vector<std::string> names;
+    names.reserve(chosen.size());
+    for (const auto& [name, capacity] : chosen) names.push_back(name);
+    choice.names = std::make_shared<const std::vector<std::string>>(std::move(names));
+  }
+  return choice;
+}
+
+Resources JobReader::resources_on_each(const JobRow& row, int nodes, const Choice& choice) const {
+  const JobDemand& demand = row.demand;
+  const int gpus = divided_up(total_gpus(demand, nodes), nodes);
+  if (demand.exclusive && choice.largest.gpus >= gpus) return choice.largest;
+
+  int cpus = std::max({demand.cpus_per_node, divided_up(demand.cpus, nodes), product_of(demand.cpus_per_gpu, gpus)});
+  if (rations_cores_) cpus = product_of(divided_up(cpus, choice.threads_per_core), choice.threads_per_core);
+
+  std::int32_t memory = demand.memory_unit_mib;
+  if (demand.memory_per_gpu_mib > 0) {
+    memory = product_of(demand.memory_per_gpu_mib, gpus);
+  } else if (memory == 0) {
+    memory = choice.smallest.memory_mib;  // To Slurm, none means all.
+  } else if (demand.cpus > demand.least_nodes && demand.memory_mib == product_of(memory, demand.cpus)) {
+    memory = product_of(memory, cpus);
+  }
+  return {.gpus = gpus, .millicpus = product_of(cpus, kMilli), .memory_mib = rations_memory_ ? memory : 0};
+}
+
+}  // namespace bursar

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/events.hpp"
+#include "engine/slurm/snapshot.hpp"
+
+namespace bursar {
+
+// The GPUs that a job asks for on all of its nodes together.
+int total_gpus(const JobDemand& demand, int nodes);
+
+// Why Slurm itself would not start a waiting job yet; empty if it would.
+std::string hold_on(const JobRow& row, Time now);
+
+// Puts what a job asks of Slurm in bursar's terms: so many nodes, and the same on each.
+class JobReader {
+ public:
+  // `nodes` are those that bursar schedules or watches, once for each of their partitions.
+  void set_cluster(const SlurmConfig& config, const std::vector<NodeRow>& nodes);
+
+  // All but its handle, age and hold.
+  JobSeen describe(const JobRow& row);
+
+  [[nodiscard]] Resources capacity_of(const NodeRow& node) const;
+
+ private:
+  // The nodes that a job's options leave it.
+  struct Choice {
+    std::shared_ptr<const std::vector<std::string>> names;  // Null for any.
+    Resources largest;
+    Resources smallest;
+    int threads_per_core = 1;
+  };
+
+  const Choice& choice_for(const JobRow& row, const std::string& gpu_type);
+  [[nodiscard]] Choice choose(const JobRow& row, const std::string& gpu_type) const;
+  [[nodiscard]] Resources resources_on_each(const JobRow& row, int nodes, const Choice& choice) const;
+
+  std::vector<NodeRow> nodes_;
+  bool rations_memory_ = false;
+  bool rations_cores_ = false;
+  Duration kill_wait_{};
+  std::map<std::string, Choice> choices_;  // Most jobs share a few.
+};
+
+}  // namespace bursar

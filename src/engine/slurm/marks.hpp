@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/units.hpp"
+
+namespace bursar {
+
+// What bursar and job_submit.lua note on a job, in its AdminComment, which its owner cannot write:
+// "bursar{min=60;run=17.2;restarts=1;moved=n3}". Each step is noted there before or as it is taken, so a new server
+// carries on from wherever the last one stopped.
+struct Marks {
+  std::string site_text;  // The rest of the AdminComment.
+
+  std::optional<int> min_minutes;  // From --time-min.
+  std::string excluded_nodes;      // From --exclude, which `squeue -O` does not show.
+
+  std::string run;                   // "JOB.RUN": the last run that bursar launched.
+  std::optional<int> restarts;       // Slurm's count of restarts during that run.
+  std::optional<std::string> moved;  // Set until the job is returned to the queue: its owner's own --nodelist.
+  std::optional<Time> stop_at;       // It is being stopped, and its grace ends then.
+  bool requeue = false;              // That stop is a preemption.
+  std::string dependency;            // It is held while a job that it depends on is being preempted.
+
+  bool operator==(const Marks&) const = default;
+};
+
+Marks read_marks(std::string_view admin_comment);
+std::string admin_comment_with(const Marks& marks);
+
+}  // namespace bursar

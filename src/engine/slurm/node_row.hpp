@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/node.hpp"
+#include "engine/slurm/listing.hpp"
+#include "engine/slurm/notation.hpp"
+
+namespace bursar {
+
+// How the reason of a drain begins when it is bursar's own.
+inline constexpr std::string_view kOwnDrain = "bursar: ";
+
+// One line of `sinfo -N`: a node in one of its partitions.
+struct NodeRow {
+  std::string name;
+  std::string partition;
+  bool partition_up = false;
+  std::vector<std::string> states;  // Such as idle, drain and not_responding.
+  std::string reason;
+  int cpus = 0;
+  int threads_per_core = 1;
+  std::int32_t memory_mib = 0;
+  GpuCount gpus;
+  int gpus_used = 0;
+  std::vector<std::string> features;
+
+  [[nodiscard]] bool is(std::string_view state) const;
+  [[nodiscard]] bool drained_by_bursar() const { return is("drain") && reason.starts_with(kOwnDrain); }
+  [[nodiscard]] Service service() const;  // Leaving out bursar's own drain.
+};
+
+std::span<const ListedField<NodeRow>> node_fields();
+
+}  // namespace bursar

@@ -1,0 +1,98 @@
+#include "engine/slurm/node_tracker.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "formats/text.hpp"
+
+namespace bursar {
+namespace {
+
+struct HeldByOthers {
+  Resources resources;
+  bool split_unknown = false;  // Slurm divided some job's GPUs among its nodes as it liked.
+};
+
+std::map<std::string, HeldByOthers> held_on_each_node(const std::vector<const JobRow*>& others, JobReader& reader) {
+  std::map<std::string, HeldByOthers> held;
+  for (const JobRow* row : others) {
+    const JobSeen job = reader.describe(*row);
+    const bool split_unknown = row->demand.exclusive || (job.nodes > 1 && row->demand.gpus_per_node.count == 0);
+    for (const auto& host : hosts_in(row->nodes)) {
+      held[host].resources += job.each;
+      held[host].split_unknown |= split_unknown;
+    }
+  }
+  return held;
+}
+
+std::string reason_for_service(const NodeRow& node) {
+  if (node.service() == Service::up) return {};
+  if (!node.reason.empty() && !node.drained_by_bursar()) return node.reason;
+  return fmt::format("Slurm shows it as {}", fmt::join(node.states, "+"));
+}
+
+bool same_report(const NodeSeen& left, const NodeSeen& right) {
+  return std::tie(left.node, left.service, left.reason, left.held_by_others) ==
+         std::tie(right.node, right.service, right.reason, right.held_by_others);
+}
+
+}  // namespace
+
+std::vector<EngineEvent> NodeTracker::changes(const std::vector<NodeRow>& nodes, const SlurmConfig& config,
+                                              JobReader& reader, const std::vector<const JobRow*>& others,
+                                              const std::map<std::string, int>& ours) {
+  auto held = held_on_each_node(others, reader);
+  std::vector<EngineEvent> events;
+  auto before = std::exchange(reported_, {});
+  for (const NodeRow& node : nodes) {
+    if (has(node.name)) continue;
+    const Resources capacity = reader.capacity_of(node);
+    auto [taken, split_unknown] = held[node.name];
+    if (split_unknown) taken.gpus = node.gpus_used - (ours.contains(node.name) ? ours.at(node.name) : 0);
+    const NodeSeen seen{.node = {.name = node.name,
+                                 .resources = capacity,
+                                 .gpu_type = node.gpus.type,
+                                 .rack = config.rack_of(node.name)},
+                        .service = node.service(),
+                        .reason = reason_for_service(node),
+                        .held_by_others = taken.toward(capacity)};
+    const auto last = before.extract(node.name);
+    if (last.empty() || !same_report(last.mapped(), seen)) events.emplace_back(seen);
+    reported_.emplace(node.name, seen);
+  }
+  for (const auto& [name, last] : before) events.emplace_back(NodeGone{name});
+  return events;
+}
+
+SlurmCommands NodeTracker::commands(const std::vector<NodeRow>& nodes, Time now) {
+  SlurmCommands commands;
+  for (const NodeRow& node : nodes) {
+    auto command = command_for(node);
+    if (command && std::ranges::find(commands, *command) == commands.end()) commands.push_back(std::move(*command));
+  }
+  to_resume_.clear();
+  return pacer_.allows(commands, now) ? commands : SlurmCommands{};
+}
+
+std::optional<SlurmCommand> NodeTracker::command_for(const NodeRow& node) {
+  const std::string name = "NodeName=" + node.name;
+  if (to_resume_.contains(node.name) && (node.is("drain") || node.is("down") || node.is("fail"))) {
+    return SlurmCommand{"scontrol", "update", name, "State=RESUME"};
+  }
+  const auto drain = drains_.find(node.name);
+  if (drain == drains_.end()) return std::nullopt;
+  const auto& reason = drain->second;
+  // Someone else's drain is left as it is, with its reason.
+  if (reason && !node.is("drain") && !node.is("down")) {
+    return SlurmCommand{"scontrol", "update", name, "State=DRAIN",
+                        fmt::format("Reason={}{}", kOwnDrain, reason->empty() ? "drained" : terminal_safe(*reason))};
+  }
+  if (!reason && node.drained_by_bursar()) return SlurmCommand{"scontrol", "update", name, "State=UNDRAIN"};
+  return std::nullopt;
+}
+
+}  // namespace bursar

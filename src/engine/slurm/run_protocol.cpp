@@ -1,0 +1,311 @@
+#include "engine/slurm/run_protocol.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "engine/slurm/comment.hpp"
+#include "engine/slurm/job_reader.hpp"
+#include "formats/durations.hpp"
+#include "os/child.hpp"
+
+namespace bursar {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kStartPatience = 60s;  // Slurm starts nothing on a node while another job there is completing.
+constexpr Duration kLimitPatience = 5s;   // For a job that one of Slurm's own limits keeps waiting.
+constexpr Duration kKillPatience = 60s;
+
+std::string run_mark(const SlurmRun& run) {
+  return fmt::format("{}.{}", std::to_underlying(run.order.job.id), run.order.run);
+}
+
+std::optional<GraceSignal> grace_signal_of(const JobRow& row) {
+  return row.batch ? options_in_comment(row.comment).signal : std::nullopt;
+}
+
+bool stop_is_marked(const SlurmRun& run, const JobRow& row) {
+  return row.marks.stop_at && row.marks.restarts == run.restarts;
+}
+
+bool is_to_stop(const SlurmRun& run, const JobRow& row) {
+  return run.stop || !run.failure.empty() || stop_is_marked(run, row);
+}
+
+// Whether the job is to wait again after its stop.
+bool is_to_wait_again(const SlurmRun& run, const JobRow& row) {
+  if (run.stop) return run.stop->requeue;
+  return stop_is_marked(run, row) ? row.marks.requeue : run.failure.empty() || !row.has_run() || row.requeue;
+}
+
+bool is_requeued(const SlurmRun& run, const JobRow& row) { return run.restarts && row.restarts != *run.restarts; }
+
+// Its owner can edit a job until it is moved, so it may ask for more than was decided.
+bool differs_from_order(const SlurmRun& run, const JobRow& row) {
+  const auto& nodes = run.order.nodes;
+  const auto count = static_cast<int>(nodes.size());
+  if (total_gpus(row.demand, count) > run.order.each.gpus * count) return true;
+  return row.holds_nodes() && !std::ranges::is_permutation(hosts_in(row.nodes), nodes);
+}
+
+SlurmCommand move_command(const SlurmRun& run, const JobRow& row, const SlurmSettings& settings) {
+  Marks marks = row.marks;
+  marks.run = run_mark(run);
+  marks.restarts = row.restarts;
+  marks.moved = row.demand.required_nodes;
+  const auto count = static_cast<int>(run.order.nodes.size());
+  std::vector<std::string> changes{"Partition=" + settings.run_partition,
+                                   fmt::format("ReqNodeList={}", fmt::join(run.order.nodes, ",")),
+                                   fmt::format("NumNodes={0}-{0}", count), marks_change(marks)};
+  // Left to itself, Slurm would split 8 GPUs over two nodes as 7 and 1.
+  const JobDemand& demand = row.demand;
+  const int each = total_gpus(demand, count) / count;
+  if (count > 1 && demand.gpus_per_task.count > 0) {
+    changes.push_back(fmt::format("TasksPerNode={}", each / demand.gpus_per_task.count));
+  } else if (count > 1 && demand.gpus_per_job.count > 0) {
+    const std::string& type = demand.gpus_per_job.type;
+    changes.push_back(fmt::format("TresPerNode=gres:gpu:{}{}{}", type, type.empty() ? "" : ":", each));
+  }
+  return update_job(run.order.job.handle, std::move(changes));
+}
+
+SlurmCommand signal_command(const std::string& handle, const GraceSignal& signal) {
+  SlurmCommand command{"scancel", fmt::format("--signal={}", signal.number), handle};
+  if (signal.target == SignalTarget::everything) command.emplace_back("--full");
+  if (signal.target == SignalTarget::batch_shell) command.emplace_back("--batch");
+  return command;
+}
+
+RunEnding ending_of(const SlurmRun& run, const JobRow& row) {
+  const bool marked = stop_is_marked(run, row);
+  if (row.state == "TIMEOUT" || row.state == "DEADLINE") return RunEnding::time_limit;
+  if (row.state == "NODE_FAIL" || row.state == "BOOT_FAIL" || row.state == "PREEMPTED") return RunEnding::node_failed;
+  if (row.state == "CANCELLED") {
+    return (marked || run.stop) && !is_to_wait_again(run, row) ? RunEnding::stopped : RunEnding::cancelled;
+  }
+  return marked && (!row.batch || grace_signal_of(row)) ? RunEnding::stopped : RunEnding::exited;
+}
+
+class Stepper {
+ public:
+  Stepper(SlurmRun& run, const JobRow& row, const RunContext& context) : run_{run}, row_{row}, context_{context} {}
+
+  RunStep step() && {
+    recognise();
+    if (row_.phase == JobPhase::completing) {
+      while_completing();
+    } else if (row_.phase == JobPhase::pending) {
+      while_pending();
+    } else if (is_requeued(run_, row_)) {
+      end_as_requeued();  // Someone else has started it again since.
+    } else if (row_.phase == JobPhase::ended) {
+      once_ended();
+    } else {
+      while_running();
+    }
+    return std::move(step_);
+  }
+
+ private:
+  [[nodiscard]] const std::string& handle() const { return run_.order.job.handle; }
+  [[nodiscard]] bool is_marked_as_ours() const { return row_.marks.run == run_mark(run_); }
+
+  void recognise() {
+    if (run_.restarts) return;
+    if (is_marked_as_ours()) {
+      run_.restarts = row_.marks.restarts;
+    } else if (run_.started && row_.phase != JobPhase::pending) {
+      run_.restarts = row_.marks.stop_at ? row_.marks.restarts : row_.restarts;
+    }
+  }
+
+  void while_pending() {
+    if (run_.stop && !run_.stop->requeue) return step_.commands.push_back({"scancel", handle()});
+    if (run_.started || is_requeued(run_, row_)) return end_as_requeued();
+
+    const bool displaced = needs_return(row_, context_.settings);
+    const bool moved = displaced && is_marked_as_ours();
+    if (run_.failure.empty() && !run_.stop) run_.failure = failure_while_pending(moved);
+    const bool to_take_back = run_.stop || !run_.failure.empty();
+    if (displaced && (to_take_back || !moved)) {
+      if (context_.may_return) step_.commands = return_to_queue(row_, handle(), context_.settings);
+      if (moved || !to_take_back) return;
+    }
+    if (to_take_back) return end(run_.stop ? RunEnding::stopped : RunEnding::start_failed, run_.failure);
+    if (!moved && run_.ordered) step_.commands.push_back(move_command(run_, row_, context_.settings));
+  }
+
+  [[nodiscard]] std::string failure_while_pending(bool moved) const {
+    const Duration waited = context_.now - run_.waiting_since;
+    if (!moved && needs_return(row_, context_.settings)) {
+      return waited > kStartPatience ? "Slurm would not take it back into the queue" : "";
+    }
+    if (auto hold = hold_on(row_, context_.taken); !hold.empty()) return hold;
+    if (differs_from_order(run_, row_)) return "it was changed after it was placed";
+    if (!moved) {
+      if (is_marked_as_ours()) return "it was taken back before it began";
+      if (!context_.closed.empty()) return context_.closed;
+      return waited > kStartPatience ? "Slurm would not move it to its nodes" : "";
+    }
+    constexpr std::array kPassing{"None", "Resources", "Priority", "PartitionDown", "Cleaning", "BeginTime", "Nodes"};
+    const bool passing = std::ranges::any_of(kPassing, [&](const char* word) { return row_.reason.starts_with(word); });
+    if (waited <= (passing ? kStartPatience : kLimitPatience)) return {};
+    return fmt::format("Slurm did not start it ({})", row_.reason);
+  }
+
+  void while_running() {
+    // Without our mark, someone else started it first. Ending this run lets it be recorded as theirs.
+    if (!run_.restarts) return end(RunEnding::start_failed, "Slurm started it by itself");
+    if (!run_.started && run_.failure.empty() && differs_from_order(run_, row_)) {
+      run_.failure = "it was changed after it was placed";
+    }
+    report_start();
+    if (context_.settings.shadow) return;
+    if (is_to_stop(run_, row_)) return stop();
+    if (row_.batch && !row_.held && row_.partition == context_.settings.run_partition) {
+      step_.commands.push_back({"scontrol", "hold", handle()});
+    }
+  }
+
+  void stop() {
+    const bool requeue = is_to_wait_again(run_, row_) && row_.batch;
+    const auto signal = grace_signal_of(row_);
+    Marks marks = row_.marks;
+    if (!stop_is_marked(run_, row_)) {
+      const bool warned = run_.stop && row_.phase == JobPhase::running && (signal || !row_.batch);
+      const Duration grace = warned ? run_.stop->grace : 0s;
+      marks.stop_at = grace > 0s ? std::chrono::ceil<std::chrono::seconds>(context_.now + grace) : Time{};
+      marks.restarts = run_.restarts;
+      marks.requeue = requeue;
+      step_.commands.push_back(update_job(handle(), {marks_change(marks)}));
+      if (warned && signal) step_.commands.push_back(signal_command(handle(), *signal));
+      if (warned && !row_.batch) {
+        step_.commands.push_back(
+            {"scontrol", "notify", row_.id,
+             fmt::format("bursar ends this job in {}: {}", format_duration(grace), run_.stop->reason)});
+      }
+    }
+    if (marks.stop_at > context_.now) {
+      step_.wake = *marks.stop_at;
+    } else {
+      step_.commands.push_back(requeue ? SlurmCommand{"scontrol", "requeuehold", handle()}
+                                       : SlurmCommand{"scancel", handle()});
+    }
+  }
+
+  void while_completing() {
+    if (!is_requeued(run_, row_)) report_start();
+    if (!run_.completing_since) run_.completing_since = context_.now;
+    const bool overdue = context_.now - *run_.completing_since > context_.kill_wait + kKillPatience;
+    if (!overdue || run_.stuck || run_.order.job.id == JobId{}) return;
+    run_.stuck = true;
+    step_.events.emplace_back(RunStuck{.job = run_.order.job.id, .run = run_.order.run, .nodes = hosts_in(row_.nodes)});
+  }
+
+  void once_ended() {
+    report_start();
+    const RunEnding ending = ending_of(run_, row_);
+    // A job that exits on its grace signal has not finished, whatever its exit code.
+    if (ending == RunEnding::stopped && row_.batch && is_to_wait_again(run_, row_) && !context_.settings.shadow) {
+      return step_.commands.push_back({"scontrol", "requeuehold", handle()});
+    }
+    const bool plain = row_.state == "COMPLETED" || row_.state == "FAILED" || row_.state == "CANCELLED";
+    end(ending, plain ? run_.failure : "Slurm ended it as " + row_.state);
+  }
+
+  void end_as_requeued() {
+    if (run_.stop || (stop_is_marked(run_, row_) && run_.failure.empty())) return end(RunEnding::stopped, "");
+    if (!run_.failure.empty()) return end(RunEnding::start_failed, run_.failure);
+    end(RunEnding::node_failed, "it was requeued in Slurm");
+  }
+
+  void report_start() {
+    if (run_.started || !run_.restarts || !run_.failure.empty() || !row_.has_run()) return;
+    run_.started = true;
+    step_.events.emplace_back(RunStarted{.job = run_.order.job.id,
+                                         .run = run_.order.run,
+                                         .ago = time_since(row_.start, context_),
+                                         .log_location = output_file(row_)});
+  }
+
+  void end(RunEnding ending, std::string note) {
+    RunEnded ended = lost_run(run_);
+    ended.ending = ending;
+    ended.note = std::move(note);
+    if (row_.phase == JobPhase::ended && row_.has_run() && !is_requeued(run_, row_)) {
+      // Its GPUs were not free while it was completing.
+      ended.ago = run_.completing_since ? 0s : time_since(row_.end, context_);
+      ended.exit_code = exit_code_of(row_.wait_status);
+      if (ended.exit_code == 0 && ending == RunEnding::exited && row_.state != "COMPLETED") ended.exit_code = 1;
+    } else if (row_.restarts > 0 && !run_.completing_since) {
+      ended.ago = run_.started ? time_since(row_.submitted, context_) : 0s;  // A requeue renews the submit time.
+    }
+    step_.events.emplace_back(std::move(ended));
+    step_.over = true;
+  }
+
+  SlurmRun& run_;
+  const JobRow& row_;
+  const RunContext& context_;
+  RunStep step_;
+};
+
+}  // namespace
+
+RunStep advance_run(SlurmRun& run, const JobRow& row, const RunContext& context) {
+  return Stepper{run, row, context}.step();
+}
+
+RunEnded lost_run(const SlurmRun& run) {
+  return {.job = run.order.job.id,
+          .run = run.order.run,
+          .handle = run.order.job.id == JobId{} ? run.order.job.handle : "",
+          .note = "Slurm no longer lists it, so how and when it ended is not known"};
+}
+
+// Slurm rounds its times down to a second. Taking the end of that second never shortens a protection.
+Duration time_since(std::optional<Time> listed, const RunContext& context) {
+  return listed ? std::clamp<Duration>(context.taken - *listed - 1s, 0s, context.longest_ago) : 0s;
+}
+
+bool in_grace(const SlurmRun& run, const JobRow& row) {
+  return row.phase != JobPhase::pending && !is_requeued(run, row) && is_to_stop(run, row) &&
+         is_to_wait_again(run, row) && grace_signal_of(row);
+}
+
+bool needs_return(const JobRow& row, const SlurmSettings& settings) {
+  return row.phase == JobPhase::pending && !settings.shadow &&
+         (row.partition == settings.run_partition ||
+          (row.partition == settings.partition && (row.marks.moved || row.marks.stop_at)));
+}
+
+SlurmCommands return_to_queue(const JobRow& row, const std::string& address, const SlurmSettings& settings) {
+  const bool requeued = row.restarts > row.marks.restarts.value_or(0);
+  const bool held_by_owner = !row.marks.stop_at && (row.reason == "JobHeldUser" || row.reason.contains("requeued"));
+  const bool to_release = requeued && row.held && !held_by_owner;
+
+  std::vector<std::string> changes{"Partition=" + settings.partition};
+  if (row.marks.moved) changes.push_back("ReqNodeList=" + *row.marks.moved);
+  if (requeued) changes.emplace_back("StartTime=now");  // Else it waits two minutes.
+  // The hold is lifted only once the job is seen in the queue, where it cannot start. The marks go last.
+  if (row.partition != settings.partition) return {update_job(address, std::move(changes))};
+  if (to_release) return {update_job(address, std::move(changes)), {"scontrol", "release", address}};
+  Marks marks = row.marks;
+  marks.moved.reset();
+  marks.stop_at.reset();
+  marks.requeue = false;
+  return {update_job(address, {marks_change(marks)})};
+}
+
+SlurmCommand update_job(const std::string& address, std::vector<std::string> changes) {
+  changes.insert(changes.begin(), {"scontrol", "update", "JobId=" + address});
+  return changes;
+}
+
+std::string marks_change(const Marks& marks) { return "AdminComment=" + admin_comment_with(marks); }
+
+}  // namespace bursar

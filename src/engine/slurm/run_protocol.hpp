@@ -1,0 +1,69 @@
+#pragma once
+
+// How one run is started, stopped and taken back on Slurm. Each step is chosen from the job as Slurm shows it now,
+// so a step that failed, or that a crash cut short, is simply chosen again.
+//
+//   queue (down) --move--> run partition --Slurm starts it--> hold, so that nothing restarts it there
+//        ^                                                      | preempt: [signal, grace,] requeuehold
+//        +---------------- return, after a pause <--------------+
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/events.hpp"
+#include "engine/orders.hpp"
+#include "engine/slurm/command.hpp"
+#include "engine/slurm/job_row.hpp"
+#include "engine/slurm/slurm_engine.hpp"
+
+namespace bursar {
+
+struct SlurmRun {
+  LaunchOrder order;     // For a run that someone else started, only its handle and nodes, until it is stopped.
+  bool ordered = false;  // The launch may be sent. Not so for a known run, until the server repeats its order.
+  Time waiting_since;
+  bool started = false;
+  std::optional<int> restarts;  // Slurm's count during this run, once the run is known to have reached Slurm.
+  std::optional<StopOrder> stop;
+  std::string failure;  // Why it is being taken back.
+  std::optional<Time> completing_since;
+  bool stuck = false;
+};
+
+struct RunContext {
+  const SlurmSettings& settings;
+  Time now;                // On a clock that does not step.
+  Time taken;              // When the snapshot was, by the calendar.
+  Duration longest_ago{};  // Since the snapshot before it.
+  Duration kill_wait{};
+  std::string closed;       // Why nothing may start, if so.
+  bool may_return = false;  // The job has been pending for long enough.
+};
+
+struct RunStep {
+  SlurmCommands commands;
+  std::vector<EngineEvent> events;
+  bool over = false;  // RunEnded is among the events.
+  Time wake = kNever;
+};
+
+RunStep advance_run(SlurmRun& run, const JobRow& row, const RunContext& context);
+
+// For a run whose job Slurm no longer lists.
+RunEnded lost_run(const SlurmRun& run);
+
+// How long before the snapshot a time in it was.
+Duration time_since(std::optional<Time> listed, const RunContext& context);
+
+// Whether it is about to be, or has been, signalled for a preemption and is not yet requeued.
+bool in_grace(const SlurmRun& run, const JobRow& row);
+
+// Whether a pending job is not as its owner left it: in the run partition, or held, or tied to bursar's nodes.
+bool needs_return(const JobRow& row, const SlurmSettings& settings);
+SlurmCommands return_to_queue(const JobRow& row, const std::string& address, const SlurmSettings& settings);
+
+SlurmCommand update_job(const std::string& address, std::vector<std::string> changes);
+std::string marks_change(const Marks& marks);
+
+}  // namespace bursar

@@ -1,0 +1,176 @@
+#include "engine/slurm/slurm_client.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <iterator>
+#include <random>
+#include <utility>
+
+#include "formats/durations.hpp"
+#include "formats/mistake.hpp"
+#include "formats/text.hpp"
+#include "os/child.hpp"
+#include "os/log.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr Duration kWritePatience = std::chrono::seconds{30};
+constexpr std::size_t kMostInBatch = 200;
+constexpr std::size_t kLongestBatchedWord = 1000;
+
+bool locates_cluster(std::string_view variable) { return variable.starts_with("SLURM_CONF"); }
+
+// No letter of it is also its first, so a value that ends like its beginning cannot move it.
+std::string fresh_boundary() {
+  std::random_device random;
+  return fmt::format("~{:08x}{:04x}", random(), random() & 0xffffU);
+}
+
+// scontrol reads many commands from its input at a fifth of the cost of a process each, but it has no quoting there.
+bool can_be_batched(const SlurmCommand& command) {
+  return command.front() == "scontrol" && std::ranges::all_of(command, [](std::string_view word) {
+           return word.size() < kLongestBatchedWord && std::ranges::all_of(
+                                                           word,
+                                                           [](char letter) {
+                                                             return is_letter(letter) || is_digit(letter) ||
+                                                                    std::string_view{"_.,:;=+-?[]{}"}.contains(letter);
+                                                           });
+         });
+}
+
+std::string complaint_of(const Invocation& invocation, const ProgramResult& result) {
+  const std::string& program = invocation.command.front();
+  if (result.timed_out)
+    return fmt::format("{} had no answer in {}", program, format_rough_duration(invocation.timeout));
+  const auto lines = split_list(result.error, "\n");
+  return terminal_safe(lines.empty() ? program + ": " + result.complaint() : lines.back());
+}
+
+}  // namespace
+
+bool steers_slurm(std::string_view variable) {
+  constexpr std::array kPrefixes{"SLURM_", "SBATCH_", "SQUEUE_", "SINFO_", "SCANCEL_", "SCONTROL_"};
+  return std::ranges::any_of(kPrefixes, [&](const char* prefix) { return variable.starts_with(prefix); });
+}
+
+Time calendar_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
+SlurmClient::SlurmClient(SlurmSettings settings) : settings_{std::move(settings)}, environment_{own_environment()} {
+  for (const char* program : {"squeue", "sinfo", "scontrol"}) {
+    if (!find_program(program)) {
+      throw Mistake(fmt::format("{} is not on PATH; install Slurm's commands (slurm-client on Debian)", program));
+    }
+  }
+  std::erase_if(environment_,
+                [](const auto& variable) { return steers_slurm(variable) && !locates_cluster(variable); });
+  if (!settings_.conf.empty()) set_variable(environment_, "SLURM_CONF=" + settings_.conf);
+  for (const std::string_view variable : environment_) {
+    // Slurm's commands would wait a minute for the file to appear.
+    const auto path = variable.substr(variable.find('=') + 1);
+    if (variable.starts_with("SLURM_CONF=") && !std::filesystem::exists(path)) {
+      throw Mistake(fmt::format("there is no file {}; name the cluster's slurm.conf in SLURM_CONF", in_quotes(path)));
+    }
+  }
+  set_variable(environment_, "SLURM_TIME_FORMAT=%s");
+  set_variable(environment_, "SLURM_BITSTR_LEN=0");  // Else a long list of an array's tasks is cut short.
+  set_variable(environment_, "LC_ALL=C");
+}
+
+Invocation SlurmClient::invocation(std::vector<std::string> command) const {
+  return {.command = std::move(command), .environment = environment_, .timeout = patience_, .cancel = cancel_};
+}
+
+std::vector<std::string> SlurmClient::cluster_variables() const {
+  std::vector<std::string> variables;
+  std::ranges::copy_if(environment_, std::back_inserter(variables), locates_cluster);
+  return variables;
+}
+
+SlurmClient::Answer<std::string> SlurmClient::read(const Invocation& invocation) const {
+  ProgramResult result = run_program(invocation);
+  if (!result.ok()) return std::unexpected(complaint_of(invocation, result));
+  return std::move(result.output);
+}
+
+template <typename Row>
+SlurmClient::Answer<std::vector<Row>> SlurmClient::list(std::vector<std::string> command,
+                                                        std::string_view format_variable,
+                                                        std::span<const ListedField<Row>> fields) const {
+  const std::string boundary = fresh_boundary();
+  Invocation listing = invocation(std::move(command));
+  // Other users can read a command line, but not an environment. sinfo has no variable for it.
+  if (format_variable.empty()) {
+    listing.command.push_back("--Format=" + listing_format(fields, boundary));
+  } else {
+    listing.extra_environment.push_back(fmt::format("{}={}", format_variable, listing_format(fields, boundary)));
+  }
+  const auto text = read(listing);
+  if (!text) return std::unexpected(text.error());
+  auto rows = read_listing(*text, fields, boundary);
+  if (!rows) return std::unexpected(listing.command.front() + " lacks a field that bursar reads; Slurm 22.05 has all");
+  return std::move(*rows);
+}
+
+SlurmClient::Answer<SlurmConfig> SlurmClient::config() const {
+  const auto text = read(invocation({"scontrol", "show", "config"}));
+  if (!text) return std::unexpected(text.error());
+  const SlurmConfig flat{*text};
+  if (!flat.mentions("TopologyPlugin", "tree") && !flat.mentions("TopologyPlugin", "block")) return flat;
+  return SlurmConfig{*text, read(invocation({"scontrol", "show", "topology"})).value_or("")};
+}
+
+SlurmClient::Answer<std::vector<NodeRow>> SlurmClient::nodes() const {
+  return list({"sinfo", "--noheader", "--all", "--Node", "--noconvert"}, "", node_fields());
+}
+
+SlurmClient::Answer<SlurmSnapshot> SlurmClient::snapshot(SlurmConfig config) const {
+  auto node_rows = nodes();
+  if (!node_rows) return std::unexpected(node_rows.error());
+  const Time taken = calendar_time();
+  auto job_rows = list({"squeue", "--noheader", "--all", "--states=all", "--noconvert", "--sort=A"}, "SQUEUE_FORMAT2",
+                       job_fields());
+  if (!job_rows) return std::unexpected(job_rows.error());
+  return SlurmSnapshot{
+      .taken = taken, .config = std::move(config), .nodes = std::move(*node_rows), .jobs = std::move(*job_rows)};
+}
+
+SlurmClient::Answer<SlurmActivity> SlurmClient::activity() const {
+  const auto text = read(invocation({"sdiag"}));
+  if (!text) return std::unexpected(text.error());
+  return activity_in(*text);
+}
+
+SlurmClient::Answer<std::string> SlurmClient::partitions() const {
+  return read(invocation({"scontrol", "--all", "--oneliner", "show", "partition"}));
+}
+
+std::string SlurmClient::job_details(const std::vector<std::string>& handles) const {
+  Invocation details = invocation({"scontrol", "--details"});
+  for (const auto& handle : handles) details.input += fmt::format("show job {}\n", handle);
+  return run_program(details).output;
+}
+
+bool SlurmClient::may_write() const { return !settings_.shadow && (!settings_.may_write || settings_.may_write()); }
+
+std::string SlurmClient::write(const SlurmCommands& commands) const {
+  std::string complaint;
+  for (auto next = commands.begin(); next != commands.end() && may_write();) {
+    Invocation change = invocation({"scontrol"});
+    change.timeout = kWritePatience;
+    for (std::size_t count = 0; next != commands.end() && can_be_batched(*next) && count < kMostInBatch; ++count) {
+      change.input += fmt::format("{}\n", fmt::join(std::span{*next++}.subspan(1), " "));
+    }
+    if (change.input.empty()) change.command = *next++;
+    log_debug("slurm: {} {}", fmt::to_string(fmt::join(change.command, " ")), change.input);
+    const ProgramResult result = run_program(change);
+    if (!result.ok()) complaint = complaint_of(change, result);
+    if (result.timed_out) break;
+  }
+  return complaint;
+}
+
+}  // namespace bursar

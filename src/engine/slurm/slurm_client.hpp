@@ -1,0 +1,62 @@
+#pragma once
+
+#include <expected>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/slurm/command.hpp"
+#include "engine/slurm/slurm_engine.hpp"
+#include "engine/slurm/snapshot.hpp"
+#include "os/run_program.hpp"
+
+namespace bursar {
+
+// Talks to Slurm through its own commands, whose output has outlasted each version of its C and REST interfaces.
+// Every call blocks, and an error is one line.
+class SlurmClient {
+ public:
+  template <typename Value>
+  using Answer = std::expected<Value, std::string>;
+
+  // Throws Mistake if the commands or the configuration that `settings` names are missing.
+  explicit SlurmClient(SlurmSettings settings);
+
+  void set_cancel(std::stop_token cancel) { cancel_ = std::move(cancel); }
+  void set_patience(Duration patience) { patience_ = patience; }  // With each reading.
+
+  [[nodiscard]] Answer<SlurmConfig> config() const;
+  [[nodiscard]] Answer<std::vector<NodeRow>> nodes() const;
+  [[nodiscard]] Answer<SlurmSnapshot> snapshot(SlurmConfig config) const;
+  [[nodiscard]] Answer<SlurmActivity> activity() const;
+  [[nodiscard]] Answer<std::string> partitions() const;  // A line of NAME=VALUE words for each.
+  [[nodiscard]] std::string job_details(const std::vector<std::string>& handles) const;
+
+  // Runs them all, in order. Returns the last complaint, if there was one. In shadow mode it runs none.
+  [[nodiscard]] std::string write(const SlurmCommands& commands) const;
+  [[nodiscard]] bool may_write() const;
+
+  // Runs with what tells Slurm's commands where the cluster is, and nothing that changes what they do.
+  [[nodiscard]] Invocation invocation(std::vector<std::string> command) const;
+  // That much of this process's environment.
+  [[nodiscard]] std::vector<std::string> cluster_variables() const;
+
+ private:
+  [[nodiscard]] Answer<std::string> read(const Invocation& invocation) const;
+  template <typename Row>
+  Answer<std::vector<Row>> list(std::vector<std::string> command, std::string_view format_variable,
+                                std::span<const ListedField<Row>> fields) const;
+
+  SlurmSettings settings_;
+  std::vector<std::string> environment_;
+  std::stop_token cancel_;
+  Duration patience_ = std::chrono::seconds{30};
+};
+
+// Whether a variable would stand in for an option of Slurm's commands, or is left over from another job.
+bool steers_slurm(std::string_view variable);
+
+Time calendar_time();
+
+}  // namespace bursar

@@ -1,0 +1,280 @@
+// The threads around the tracker. One reads Slurm and writes to it in turn, so that each snapshot shows the effect of
+// every command before it. Another runs sbatch, which waits on users' file systems.
+
+#include "engine/slurm/slurm_engine.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <set>
+#include <thread>
+#include <utility>
+
+#include "engine/slurm/inbox.hpp"
+#include "engine/slurm/look_schedule.hpp"
+#include "engine/slurm/slurm_client.hpp"
+#include "engine/slurm/submission.hpp"
+#include "engine/slurm/tracker.hpp"
+#include "formats/durations.hpp"
+#include "formats/text.hpp"
+#include "os/log.hpp"
+#include "os/user_file.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr Duration kProbePeriod = std::chrono::milliseconds{200};
+constexpr Duration kConfigLifetime = std::chrono::minutes{1};
+constexpr Duration kSlowLook = std::chrono::seconds{5};
+constexpr std::size_t kReasonsForEachProbe = 40;
+constexpr int kRefusalsToShow = 3;
+
+class SlurmEngine final : public Engine {
+ public:
+  explicit SlurmEngine(SlurmSettings settings) : settings_{std::move(settings)}, client_{settings_} {}
+
+  void start(std::vector<KnownJob> known, EngineSink sink) override {
+    sink_ = std::move(sink);
+    tracker_ = std::make_unique<SlurmTracker>(settings_, known, now());
+    // Each thread has a client of its own, which its stop cancels.
+    submitter_ = std::jthread{[this, client = client_](const std::stop_token& stop) mutable {
+      client.set_cancel(stop);
+      submit_until(stop, client);
+    }};
+    watcher_ = std::jthread{[this](const std::stop_token& stop) {
+      client_.set_cancel(stop);
+      watch_until(stop);
+    }};
+  }
+
+  void launch(LaunchOrder order) override {
+    on_watcher([this, order = std::move(order)] { append(launches_, tracker_->launch(order, now())); });
+  }
+
+  void stop(StopOrder order) override {
+    on_watcher([this, order = std::move(order)] { tracker_->stop(order); });
+  }
+
+  [[nodiscard]] bool has_own_queue() const override { return true; }
+
+  void enqueue(EnqueueOrder order) override {
+    on_watcher([this, order = std::move(order)] {
+      const JobId id = order.request.id;
+      if (!tracker_->expect(id, order.program.uid) && submitting_.insert(id).second) submissions_.post(order);
+    });
+  }
+
+  void discard(const JobRef& job, std::string reason, Discard /*why*/) override {
+    on_watcher([this, job, reason = std::move(reason)] { tracker_->discard(job, reason); });
+  }
+
+  void tell(const JobRef& job, Notice notice) override {
+    orders_.post([this, handle = job.handle, notice = std::move(notice)] { tracker_->tell(handle, notice.text); });
+  }
+
+  void set_drain(const std::string& node, std::optional<std::string> reason) override {
+    on_watcher([this, node, reason = std::move(reason)] { tracker_->nodes().set_drain(node, reason); });
+  }
+
+  void resume(const std::string& node) override {
+    on_watcher([this, node] { tracker_->nodes().resume(node); });
+  }
+
+  std::expected<LogChunk, std::string> read_log(const LogQuery& query) override {
+    LogChunk chunk{.next_offset = query.offset};
+    if (query.log_location.empty()) return chunk;  // It has not run, or srun sent its output to a terminal.
+    auto bytes = read_as(credentials_of(query.uid, query.gid), query.log_location, query.offset, query.limit);
+    if (!bytes && bytes.error() == std::errc::no_such_file_or_directory) return chunk;
+    if (!bytes) {
+      return std::unexpected(
+          fmt::format("its owner cannot read {}: {}", terminal_safe(query.log_location), bytes.error().message()));
+    }
+    chunk.next_offset += bytes->size();
+    chunk.bytes = std::move(*bytes);
+    return chunk;
+  }
+
+ private:
+  // Agrees with the calendar at the start, and never steps.
+  [[nodiscard]] Time now() const {
+    return began_ + std::chrono::floor<Duration>(std::chrono::steady_clock::now() - steady_began_);
+  }
+
+  // For an order whose next step needs a fresh snapshot.
+  void on_watcher(std::function<void()> order) {
+    orders_.post([this, order = std::move(order)] {
+      order();
+      schedule_.changed(now());
+    });
+  }
+
+  void submit_until(const std::stop_token& stop, const SlurmClient& client) {
+    while (!stop.stop_requested()) {
+      for (EnqueueOrder& order : submissions_.take(stop, std::chrono::hours{1})) {
+        if (stop.stop_requested()) return;
+        Submitted result = submit_to_slurm(order, settings_.partition, client);
+        on_watcher([this, order = std::move(order), result = std::move(result)] {
+          if (result.unanswered) return unanswered_.push_back(order);
+          submitting_.erase(order.request.id);
+          tracker_->submitted(order.request.id, result.refusal);
+        });
+      }
+    }
+  }
+
+  void watch_until(const std::stop_token& stop) {
+    Time next_probe = now();
+    while (!stop.stop_requested()) {
+      const Duration wait = std::min(next_probe, schedule_.next_look()) - now();
+      for (const auto& order : orders_.take(stop, std::max(wait, Duration::zero()))) order();
+      client_.set_patience(schedule_.patience());
+      if (const auto launches = std::exchange(launches_, {}); schedule_.failures() == 0) write(launches);
+
+      const bool on_tick = now() >= next_probe;
+      if (on_tick) next_probe = now() + kProbePeriod;
+      // A look begins with a probe too, or the next probe would find what that look has already seen.
+      const bool due = now() >= schedule_.next_look();
+      if (schedule_.failures() == 0 && (due || (on_tick && schedule_.may_look(now())))) probe();
+      if (now() >= schedule_.next_look()) {
+        look(stop);
+      } else if (on_tick && schedule_.failures() == 0) {
+        write_reasons();
+      }
+    }
+  }
+
+  // Where sdiag is forbidden or missing, every probe counts as a change.
+  void probe() {
+    auto activity = client_.activity();
+    if (activity && std::exchange(wrote_reasons_, false)) activity_.job_updates = activity->job_updates;
+    if (!activity || *activity != activity_) schedule_.changed(now());
+    if (activity) activity_ = std::move(*activity);
+  }
+
+  void look(const std::stop_token& stop) {
+    const Time began = now();
+    auto snapshot = read_snapshot();
+    if (stop.stop_requested()) return;
+    if (!snapshot) return back_off(snapshot.error());
+    if (schedule_.failures() > 0) tracker_->renew_patience(now());
+
+    SlurmTurn turn = tracker_->observe(std::move(*snapshot), now());
+    schedule_.succeeded(began, now(), turn.wake);
+    if (const auto started = tracker_->just_started(); !started.empty()) {
+      tracker_->add_devices(turn.events, client_.job_details(started));
+    }
+    if (!turn.events.empty()) sink_(std::move(turn.events));
+    if (turn.commands.empty() && turn.wake == kNever) refusals_ = 0;
+    write(turn.commands);
+    show(trouble());
+    for (EnqueueOrder& order : std::exchange(unanswered_, {})) {
+      if (tracker_->expects(order.request.id)) {
+        submissions_.post(std::move(order));
+      } else {
+        submitting_.erase(order.request.id);
+      }
+    }
+  }
+
+  SlurmClient::Answer<SlurmSnapshot> read_snapshot() {
+    if (now() >= config_expires_) {
+      auto config = client_.config();
+      if (!config) return std::unexpected(config.error());
+      config_ = std::move(*config);
+      config_expires_ = now() + kConfigLifetime;
+    }
+    return client_.snapshot(config_);
+  }
+
+  void back_off(const std::string& complaint) {
+    schedule_.failed(now());
+    config_expires_ = {};
+    const auto pause = std::chrono::ceil<std::chrono::seconds>(schedule_.next_look() - now());
+    show(fmt::format("slurmctld cannot be read ({}); try {} failed, and the next is in {}", complaint,
+                     schedule_.failures(), format_duration(pause)));
+  }
+
+  void write(const SlurmCommands& commands) {
+    if (commands.empty()) return;
+    refusal_ = client_.write(commands);
+    refusals_ = refusal_.empty() ? 0 : refusals_ + 1;
+    if (!refusal_.empty()) log_debug("slurm: {}", refusal_);  // Most are a job that ended a moment ago.
+    schedule_.changed(now());
+  }
+
+  void write_reasons() {
+    const SlurmCommands commands = tracker_->write_reasons(kReasonsForEachProbe);
+    if (commands.empty()) return;
+    wrote_reasons_ = true;
+    if (const auto complaint = client_.write(commands); !complaint.empty()) log_debug("slurm: {}", complaint);
+  }
+
+  [[nodiscard]] std::string trouble() const {
+    if (settings_.shadow) {
+      if (::geteuid() != 0 && config_.mentions("PrivateData", "jobs")) {
+        return "PrivateData=jobs may hide other people's jobs; run the server as an operator of Slurm";
+      }
+    } else if (::geteuid() != 0 && !config_.value("SlurmUser").ends_with(fmt::format("({})", ::geteuid()))) {
+      return "only root or SlurmUser can start other people's jobs; run the server as root, or with --shadow";
+    }
+    if (!tracker_->trouble().empty()) return tracker_->trouble();
+    if (refusals_ >= kRefusalsToShow)
+      return fmt::format("slurmctld refuses a change ({}); it is being retried", refusal_);
+    if (schedule_.cost() >= kSlowLook) {
+      return fmt::format("slurmctld is slow: reading its queue took {}", format_rough_duration(schedule_.cost()));
+    }
+    if (!settings_.shadow && !config_.mentions("JobSubmitPlugins", "lua")) {
+      return "job_submit.lua is not in use, so jobs can start around bursar; run `bursar doctor`";
+    }
+    return {};
+  }
+
+  void show(std::string trouble) {
+    if (trouble == shown_) return;
+    if (!trouble.empty()) log_warning("slurm: {}", trouble);
+    shown_ = trouble;
+    EngineCondition condition{.trouble = std::move(trouble)};
+    if (const auto version = config_.value("SLURM_VERSION"); !version.empty()) {
+      condition.notes.push_back(settings_.shadow ? fmt::format("watching Slurm {}, and changing nothing", version)
+                                                 : fmt::format("Slurm {}, partition {}", version, settings_.partition));
+    }
+    sink_({std::move(condition)});
+  }
+
+  SlurmSettings settings_;
+  Time began_ = calendar_time();
+  std::chrono::steady_clock::time_point steady_began_ = std::chrono::steady_clock::now();
+  EngineSink sink_;
+  Inbox<std::function<void()>> orders_;
+  Inbox<EnqueueOrder> submissions_;
+
+  // The watcher's own.
+  SlurmClient client_;
+  std::unique_ptr<SlurmTracker> tracker_;
+  LookSchedule schedule_;
+  SlurmConfig config_;
+  Time config_expires_;
+  SlurmActivity activity_;
+  bool wrote_reasons_ = false;
+  SlurmCommands launches_;
+  std::set<JobId> submitting_;
+  std::vector<EnqueueOrder> unanswered_;  // Submitted again, unless the next snapshot has them.
+  std::string refusal_;
+  int refusals_ = 0;
+  std::optional<std::string> shown_;
+
+  std::jthread submitter_;  // Last, so that they are joined first.
+  std::jthread watcher_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> make_slurm_engine(SlurmSettings settings) {
+  return std::make_unique<SlurmEngine>(std::move(settings));
+}
+
+}  // namespace bursar

@@ -1,0 +1,314 @@
+// The tracker's orders, and its work on the cluster as a whole. tracker_jobs.cpp follows each job.
+
+#include "engine/slurm/tracker.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "engine/slurm/comment.hpp"
+#include "engine/slurm/dependents.hpp"
+#include "formats/text.hpp"
+
+namespace bursar {
+namespace {
+
+// Jobs are reported in the order of their submission, whatever order squeue has them in.
+bool submitted_before(const JobRow& left, const JobRow& right) {
+  const auto key = [](const JobRow& row) {
+    return std::pair{count_in(row.array_id), count_in(row.tasks.substr(0, row.tasks.find_first_of(",-")))};
+  };
+  return key(left) < key(right);
+}
+
+}  // namespace
+
+SlurmTracker::SlurmTracker(SlurmSettings settings, const std::vector<KnownJob>& known, Time now)
+    : settings_{std::move(settings)}, now_{now} {
+  for (const KnownJob& job : known) {
+    if (job.job.handle.empty()) {
+      expected_[job.job.id] = {};
+      continue;
+    }
+    Tracked& tracked = jobs_[job.job.handle];
+    tracked.live = true;
+    if (!job.run) continue;
+    tracked.run = SlurmRun{.order = *job.run, .waiting_since = now, .started = job.started};
+    tracked.run->order.job = job.job;
+  }
+}
+
+SlurmCommands SlurmTracker::launch(LaunchOrder order, Time now) {
+  now_ = now;
+  const std::string handle = order.job.handle;
+  Tracked& job = jobs_[handle];  // If Slurm has no such job, the next snapshot ends the run.
+  const bool repeated = job.run && job.run->order.job.id == order.job.id && job.run->order.run == order.run;
+  // Another run means that someone else started it, which the server is about to hear.
+  if (settings_.shadow || (job.run && !repeated)) return {};
+  order.program.reset();
+  if (!repeated) job.run = SlurmRun{.order = std::move(order), .waiting_since = now};
+  job.run->ordered = true;
+  job.reason = "";
+  reasons_stale_ = true;
+  if (job.row == nullptr || job.row->phase != JobPhase::pending || needs_return(*job.row, settings_)) return {};
+
+  SlurmRun trial = *job.run;  // Anything but the move waits for a fresh snapshot.
+  RunStep step = advance_run(trial, *job.row, context_for(job));
+  return job.pacer.allows(step.commands, now) ? std::move(step.commands) : SlurmCommands{};
+}
+
+void SlurmTracker::stop(StopOrder order) {
+  const auto found = jobs_.find(order.job.handle);
+  if (settings_.shadow || found == jobs_.end()) return;
+  auto& run = found->second.run;
+  if (!run) return;
+  if (run->order.job.id == JobId{}) {
+    run->order.job.id = order.job.id;
+    run->order.run = order.run;
+  }
+  if (run->order.job.id == order.job.id && run->order.run == order.run) run->stop = std::move(order);
+}
+
+void SlurmTracker::discard(const JobRef& job, std::string reason) {
+  if (const auto found = jobs_.find(job.handle); found != jobs_.end()) {
+    found->second.discarded = std::move(reason);
+    found->second.live = false;
+  } else if (const auto expected = expected_.find(job.id); expected != expected_.end()) {
+    expected->second.discarded = std::move(reason);
+  }
+}
+
+void SlurmTracker::tell(const std::string& handle, std::string reason) {
+  const auto found = jobs_.find(handle);
+  if (found == jobs_.end() || found->second.run || settings_.shadow) return;
+  found->second.reason = std::move(reason);
+  reasons_stale_ = true;
+}
+
+bool SlurmTracker::expect(JobId id, uid_t owner) {
+  expected_[id].owner = owner;
+  return std::ranges::any_of(snapshot_.jobs, [&](const JobRow& row) {
+    return row.uid == owner && row.phase != JobPhase::ended && row.tasks.empty() && is_watched(row) &&
+           options_in_comment(row.comment).id == id;
+  });
+}
+
+void SlurmTracker::submitted(JobId id, std::string refusal) {
+  if (const auto expected = expected_.find(id); expected != expected_.end()) {
+    expected->second.failure =
+        refusal.empty() ? "it left Slurm's queue as soon as it was submitted" : std::move(refusal);
+  }
+}
+
+void SlurmTracker::drop_unseen(SlurmTurn& turn) {
+  for (const auto& [id, expected] : expected_) {
+    if (!expected.failure.empty()) turn.events.emplace_back(JobGone{.id = id, .reason = expected.failure});
+  }
+  std::erase_if(expected_, [](const auto& entry) { return !entry.second.failure.empty(); });
+}
+
+void SlurmTracker::renew_patience(Time now) {
+  for (auto& [handle, job] : jobs_) {
+    if (job.run) job.run->waiting_since = now;
+  }
+}
+
+SlurmTurn SlurmTracker::observe(SlurmSnapshot snapshot, Time now) {
+  snapshot_ = std::move(snapshot);
+  if (!std::ranges::is_sorted(snapshot_.jobs, submitted_before)) std::ranges::sort(snapshot_.jobs, submitted_before);
+  now_ = now;
+  longest_ago_ = last_look_ ? now - *last_look_ : kNever.time_since_epoch();
+  just_started_.clear();
+
+  SlurmTurn turn;
+  read_cluster(turn);
+  const auto handles = match_rows(turn);
+  report_nodes(turn);
+  drop_missing(turn);
+  count_arrays();
+  if (!settings_.shadow) guard_dependents(turn);
+  for (const auto& handle : handles) advance(handle, jobs_.at(handle), turn);
+  drop_unseen(turn);
+  if (!last_look_) turn.events.emplace_back(Synced{});
+  last_look_ = now;
+  reasons_stale_ = true;
+  return turn;
+}
+
+void SlurmTracker::read_cluster(SlurmTurn& turn) {
+  const auto& nodes = snapshot_.nodes;
+  const auto queue_up = partition_is_up(nodes, settings_.partition);
+  const auto run_up = partition_is_up(nodes, settings_.run_partition);
+  watched_nodes_.clear();
+  std::ranges::copy_if(nodes, std::back_inserter(watched_nodes_), [&](const NodeRow& node) {
+    if (settings_.shadow) return node.gpus.count > 0;
+    return node.partition == settings_.run_partition || node.partition == settings_.partition;
+  });
+  watched_partitions_.clear();
+  for (const NodeRow& node : watched_nodes_) {
+    if (!std::ranges::count(watched_partitions_, node.partition)) watched_partitions_.push_back(node.partition);
+  }
+  reader_.set_cluster(snapshot_.config, watched_nodes_);
+
+  closed_.clear();
+  if (settings_.shadow) {
+    if (watched_nodes_.empty()) closed_ = "no node in Slurm has GPUs; see Gres in slurm.conf";
+  } else if (!queue_up || !run_up) {
+    closed_ = fmt::format("Slurm has no partition {}; run `bursar doctor`",
+                          queue_up ? settings_.run_partition : settings_.partition);
+  } else if (!*run_up) {
+    closed_ = fmt::format("partition {} is not up, so nothing can start", settings_.run_partition);
+  } else if (*queue_up) {
+    closed_ = fmt::format("partition {0} is handed back to Slurm; `scontrol update partition={0} state=down` ends that",
+                          settings_.partition);
+    // Starting the server takes the partition. Handing it back while the server runs is respected.
+    if (!taken_over_)
+      turn.commands.push_back({"scontrol", "update", "PartitionName=" + settings_.partition, "State=DOWN"});
+  }
+  taken_over_ = taken_over_ || queue_up == false;
+}
+
+bool SlurmTracker::is_watched(const JobRow& row) const {
+  if (!settings_.shadow && (row.partition == settings_.partition || row.partition == settings_.run_partition)) {
+    return true;
+  }
+  return settings_.shadow && std::ranges::any_of(split(row.partition, ','), [&](std::string_view partition) {
+           return std::ranges::count(watched_partitions_, partition) > 0;
+         });
+}
+
+// Points each job at its row, and returns the handles of those that have one.
+std::vector<std::string> SlurmTracker::match_rows(SlurmTurn& turn) {
+  for (auto& [handle, job] : jobs_) job.row = nullptr;
+  std::vector<std::string> handles;
+  for (JobRow& row : snapshot_.jobs) {
+    if (!is_watched(row)) continue;
+    for (auto& handle : row.handles()) {
+      Tracked& job = jobs_[handle];
+      if (job.row != nullptr) continue;
+      // A slurmctld that lost its state gives ids out again. The old job goes now, and the new one comes next time.
+      if (job.owner && job.owner != row.uid) {
+        turn.wake = now_;
+        continue;
+      }
+      job.row = &row;
+      handles.push_back(std::move(handle));
+    }
+  }
+  return handles;
+}
+
+void SlurmTracker::drop_missing(SlurmTurn& turn) {
+  std::vector<std::string> missing;
+  for (const auto& [handle, job] : jobs_) {
+    if (job.row == nullptr) missing.push_back(handle);
+  }
+  std::ranges::sort(missing);
+  for (const auto& handle : missing) {
+    const Tracked job = std::move(jobs_.extract(handle).mapped());
+    if (job.run) {
+      turn.events.emplace_back(lost_run(*job.run));
+    } else if (job.live) {
+      turn.events.emplace_back(JobGone{.handle = handle, .reason = "it left the partition in Slurm"});
+    }
+  }
+}
+
+// Slurm would leave a task over its array's limit pending on the nodes that it was given.
+void SlurmTracker::count_arrays() {
+  auto before = std::exchange(arrays_, {});
+  for (const JobRow& row : snapshot_.jobs) {
+    if (row.tasks.empty()) continue;
+    ArrayRoom& room = arrays_[row.array_id];
+    if (room.limit == 0) room.limit = before[row.array_id].limit;
+    if (row.task_limit > 0) room.limit = row.task_limit;
+    if (row.holds_nodes()) ++room.taken;
+  }
+  for (const auto& [handle, job] : jobs_) {
+    if (job.run && !job.row->tasks.empty() && !job.row->holds_nodes() && job.row->phase != JobPhase::ended) {
+      ++arrays_[job.row->array_id].taken;
+    }
+  }
+}
+
+// These commands come before the signal's.
+void SlurmTracker::guard_dependents(SlurmTurn& turn) {
+  std::vector<const JobRow*> signalled;
+  for (auto& [handle, job] : jobs_) {
+    if (job.run && in_grace(*job.run, *job.row)) signalled.push_back(job.row);
+  }
+  SlurmCommands commands;
+  for (JobRow& row : snapshot_.jobs) append(commands, guard_dependent(row, signalled));
+  if (dependents_pacer_.allows(commands, now_)) append(turn.commands, commands);
+  if (!commands.empty()) turn.wake = std::min(turn.wake, dependents_pacer_.next());
+}
+
+void SlurmTracker::report_nodes(SlurmTurn& turn) {
+  std::vector<const JobRow*> others;
+  std::map<std::string, int> ours;
+  for (const JobRow& row : snapshot_.jobs) {
+    if (!row.holds_nodes()) continue;
+    const auto tracked = jobs_.find(row.address());
+    const bool has_run = tracked != jobs_.end() && tracked->second.run;
+    // A watched job that is running is about to be recorded as a run, if it is not one yet.
+    if (!is_watched(row) || (!has_run && row.phase != JobPhase::running)) {
+      others.push_back(&row);
+      continue;
+    }
+    const int gpus = reader_.describe(row).each.gpus;
+    for (const auto& host : hosts_in(row.nodes)) ours[host] += gpus;
+  }
+  std::ranges::move(nodes_.changes(watched_nodes_, snapshot_.config, reader_, others, ours),
+                    std::back_inserter(turn.events));
+  if (!settings_.shadow) append(turn.commands, nodes_.commands(watched_nodes_, now_));
+}
+
+SlurmCommands SlurmTracker::write_reasons(std::size_t most) {
+  if (!reasons_stale_ || settings_.shadow) return {};
+  constexpr std::size_t kMostCommands = 4;                    // Each is a process, and the next look waits for them.
+  std::map<std::string, std::vector<std::string>> addresses;  // By their new comment.
+  std::size_t count = 0;
+  reasons_stale_ = false;
+  for (JobRow& row : snapshot_.jobs) {
+    if (row.phase == JobPhase::ended || row.phase == JobPhase::completing) continue;
+    // The tasks of an array that share a line show the reason of the first.
+    const std::string first = row.tasks.substr(0, row.tasks.find_first_of(",-"));
+    const auto job = jobs_.find(first.empty() ? row.id : fmt::format("{}_{}", row.array_id, first));
+    if (job == jobs_.end() || !job->second.reason || job->second.discarded) continue;
+    std::string comment = comment_with_reason(row.comment, *job->second.reason);
+    if (comment == row.comment) continue;
+    if (count == most || (addresses.size() == kMostCommands && !addresses.contains(comment))) {
+      reasons_stale_ = true;
+      if (count == most) break;
+      continue;
+    }
+    ++count;
+    addresses[comment].push_back(row.address());
+    row.comment = std::move(comment);
+  }
+  SlurmCommands commands;
+  for (const auto& [comment, jobs] : addresses) {
+    commands.push_back(update_job(fmt::to_string(fmt::join(jobs, ",")), {"Comment=" + comment}));
+  }
+  return commands;
+}
+
+std::vector<std::string> SlurmTracker::just_started() const {
+  std::vector<std::string> handles;
+  handles.reserve(just_started_.size());
+  for (const auto& [id, handle] : just_started_) handles.push_back(handle);
+  return handles;
+}
+
+void SlurmTracker::add_devices(std::vector<EngineEvent>& events, std::string_view details) const {
+  for (EngineEvent& event : events) {
+    auto* const started = std::get_if<RunStarted>(&event);
+    if (started == nullptr || !just_started_.contains(started->job)) continue;
+    const Tracked& job = jobs_.at(just_started_.at(started->job));
+    if (job.run) started->devices = devices_in(details, *job.row, job.run->order.nodes);
+  }
+}
+
+}  // namespace bursar

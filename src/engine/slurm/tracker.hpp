@@ -1,0 +1,126 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/events.hpp"
+#include "engine/orders.hpp"
+#include "engine/slurm/command.hpp"
+#include "engine/slurm/job_reader.hpp"
+#include "engine/slurm/node_tracker.hpp"
+#include "engine/slurm/run_protocol.hpp"
+#include "engine/slurm/slurm_engine.hpp"
+#include "engine/slurm/snapshot.hpp"
+
+namespace bursar {
+
+struct SlurmTurn {
+  std::vector<EngineEvent> events;
+  SlurmCommands commands;
+  Time wake = kNever;  // When to look again, even if nothing has happened.
+};
+
+// The engine without its I/O: orders and snapshots go in, events and commands come out.
+class SlurmTracker {
+ public:
+  SlurmTracker(SlurmSettings settings, const std::vector<KnownJob>& known, Time now);
+
+  SlurmTurn observe(SlurmSnapshot snapshot, Time now);
+
+  // A launch does not wait for another snapshot, so its first commands are returned.
+  SlurmCommands launch(LaunchOrder order, Time now);
+  void stop(StopOrder order);
+  void discard(const JobRef& job, std::string reason);
+  void tell(const std::string& handle, std::string reason);
+  NodeTracker& nodes() { return nodes_; }
+
+  // A job from `bursar submit` carries its id in its comment, and is recognised by that and by its owner.
+  // Returns whether the last snapshot already has it.
+  bool expect(JobId id, uid_t owner);
+  [[nodiscard]] bool expects(JobId id) const { return expected_.contains(id); }
+  void submitted(JobId id, std::string refusal);  // sbatch has answered, so the next snapshot has it or none will.
+
+  // Commands that bring at most this many jobs' comments up to date with their reasons.
+  SlurmCommands write_reasons(std::size_t most);
+
+  // Time that slurmctld was away is not held against jobs that were about to start.
+  void renew_patience(Time now);
+
+  // What an administrator must mend before jobs can start; empty if nothing.
+  [[nodiscard]] const std::string& trouble() const { return closed_; }
+
+  // Fills in RunStarted::devices from `scontrol -d show job`, for the jobs that observe() has just seen start.
+  [[nodiscard]] std::vector<std::string> just_started() const;
+  void add_devices(std::vector<EngineEvent>& events, std::string_view details) const;
+
+ private:
+  struct Tracked {
+    JobRow* row = nullptr;  // In snapshot_.
+    std::optional<uid_t> owner;
+    bool live = false;                // The server has a job for it.
+    bool missed = false;              // It was first seen as it completed, and is yet to be recorded.
+    std::optional<JobSeen> reported;  // With no age.
+    std::optional<SlurmRun> run;
+    std::optional<std::string> discarded;
+    std::optional<std::string> reason;  // For its comment.
+    std::optional<Time> displaced_since;
+    Pacer pacer;
+
+    int failed_starts = 0;
+    Time rest_until;  // After a failed start, so that it does not keep GPUs from others.
+    std::string rest_reason;
+  };
+  struct Expected {
+    std::optional<uid_t> owner;  // Not known for a job of the last server's, until its enqueue is repeated.
+    std::optional<std::string> discarded;
+    std::string failure;  // What to report if the next snapshot lacks it.
+  };
+  struct ArrayRoom {
+    int limit = 0;
+    int taken = 0;
+  };
+
+  void read_cluster(SlurmTurn& turn);
+  [[nodiscard]] bool is_watched(const JobRow& row) const;
+  std::vector<std::string> match_rows(SlurmTurn& turn);
+  void drop_missing(SlurmTurn& turn);
+  void drop_unseen(SlurmTurn& turn);
+  void count_arrays();
+  void guard_dependents(SlurmTurn& turn);
+  void report_nodes(SlurmTurn& turn);
+
+  void advance(const std::string& handle, Tracked& job, SlurmTurn& turn);
+  SlurmCommands follow_run(const std::string& handle, Tracked& job, SlurmTurn& turn);
+  SlurmCommands follow_waiting(const std::string& handle, Tracked& job, SlurmTurn& turn);
+  void adopt(const std::string& handle, Tracked& job, SlurmTurn& turn);
+  void report(const std::string& handle, Tracked& job, SlurmTurn& turn);
+  std::string hold_of(const Tracked& job);
+  [[nodiscard]] RunContext context_for(const Tracked& job) const;
+
+  SlurmSettings settings_;
+  SlurmSnapshot snapshot_;
+  std::vector<NodeRow> watched_nodes_;
+  std::vector<std::string> watched_partitions_;
+  Time now_;
+  std::optional<Time> last_look_;
+  Duration longest_ago_{};
+  std::string closed_;
+  bool taken_over_ = false;
+
+  std::unordered_map<std::string, Tracked> jobs_;  // By handle.
+  std::map<JobId, Expected> expected_;
+  std::map<std::string, ArrayRoom> arrays_;
+  std::map<JobId, std::string> just_started_;
+  bool reasons_stale_ = false;
+  JobReader reader_;
+  NodeTracker nodes_;
+  Pacer dependents_pacer_;
+};
+
+}  // namespace bursar

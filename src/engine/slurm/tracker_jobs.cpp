@@ -1,0 +1,186 @@
+// How the tracker follows one job through a snapshot.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+#include <tuple>
+#include <utility>
+
+#include "engine/slurm/comment.hpp"
+#include "engine/slurm/tracker.hpp"
+
+namespace bursar {
+namespace {
+
+// A job that restarts on a node within a second or so of leaving it can be mistaken there for its last run, and fail.
+constexpr Duration kReturnPause = std::chrono::seconds{2};
+constexpr Duration kFirstRest = std::chrono::seconds{15};
+constexpr int kMostRestDoublings = 5;
+
+bool same_job(const JobSeen& left, const JobSeen& right) {
+  const auto facts = [](const JobSeen& job) {
+    return std::tie(job.name, job.budget, job.nodes, job.each, job.gpu_type, job.min_runtime, job.grace, job.time_limit,
+                    job.priority, job.resume, job.held, job.refusal);
+  };
+  const bool same_nodes = left.allowed_nodes == right.allowed_nodes ||
+                          (left.allowed_nodes && right.allowed_nodes && *left.allowed_nodes == *right.allowed_nodes);
+  return same_nodes && facts(left) == facts(right);
+}
+
+// Slurm keeps the comment with the cancelled job, and shows the message to a waiting srun.
+SlurmCommands discard_commands(const std::string& handle, const JobRow& row, const std::string& reason) {
+  SlurmCommands commands;
+  if (!row.batch) commands.push_back({"scontrol", "notify", row.id, "bursar: " + reason});
+  if (row.address() == handle || handle == row.handles().front()) {
+    commands.push_back(update_job(row.address(), {"Comment=" + comment_with_reason(row.comment, reason)}));
+  }
+  commands.push_back({"scancel", handle});
+  return commands;
+}
+
+}  // namespace
+
+void SlurmTracker::advance(const std::string& handle, Tracked& job, SlurmTurn& turn) {
+  const JobRow& row = *job.row;
+  const bool first_sight = !std::exchange(job.owner, row.uid);
+  if (!needs_return(row, settings_)) {
+    job.displaced_since.reset();
+  } else if (!job.displaced_since) {
+    job.displaced_since = now_;
+  }
+  if (job.displaced_since && !context_for(job).may_return) {
+    turn.wake = std::min(turn.wake, *job.displaced_since + kReturnPause);
+  }
+
+  SlurmCommands commands = job.run ? follow_run(handle, job, turn) : SlurmCommands{};
+  // A job that came and went between two looks is recorded too. One that ended before the first may have been.
+  const bool missed = row.phase == JobPhase::ended && (job.live || job.missed || (first_sight && last_look_));
+  job.missed = row.phase == JobPhase::completing && (job.missed || (first_sight && last_look_));
+  if (!job.run && row.has_run() && (row.phase == JobPhase::running || missed) && !job.discarded) {
+    adopt(handle, job, turn);
+    if (job.run) commands = follow_run(handle, job, turn);
+  }
+  if (!job.run) commands = follow_waiting(handle, job, turn);
+
+  if (job.pacer.allows(commands, now_)) append(turn.commands, commands);
+  if (!commands.empty()) turn.wake = std::min(turn.wake, job.pacer.next());
+}
+
+SlurmCommands SlurmTracker::follow_run(const std::string& handle, Tracked& job, SlurmTurn& turn) {
+  if (!job.run) return {};
+  SlurmRun& run = *job.run;
+  const bool had_started = run.started;
+  RunStep step = advance_run(run, *job.row, context_for(job));
+  std::ranges::move(step.events, std::back_inserter(turn.events));
+  turn.wake = std::min(turn.wake, step.wake);
+  if (run.started) job.failed_starts = 0;
+  if (run.started && !had_started && !step.over) just_started_.emplace(run.order.job.id, handle);
+  if (!step.over) return std::move(step.commands);
+
+  if (!run.failure.empty() && closed_.empty() && !job.row->held) {
+    job.rest_until = now_ + kFirstRest * (1 << std::min(job.failed_starts++, kMostRestDoublings));
+    job.rest_reason = run.failure + "; it will be tried again";
+  }
+  job.run.reset();
+  job.reported.reset();
+  if (job.row->phase == JobPhase::ended) {
+    // After some endings the server would have the job wait again, but Slurm is done with it.
+    turn.events.emplace_back(JobGone{.handle = handle, .reason = "Slurm ended it as " + job.row->state});
+    job.live = false;
+  }
+  return {};
+}
+
+SlurmCommands SlurmTracker::follow_waiting(const std::string& handle, Tracked& job, SlurmTurn& turn) {
+  const JobRow& row = *job.row;
+  if (row.phase == JobPhase::ended) {
+    if (job.live) {
+      const bool cancelled = row.state == "CANCELLED";
+      turn.events.emplace_back(JobGone{
+          .handle = handle, .reason = cancelled ? "it was cancelled in Slurm" : "Slurm ended it as " + row.state});
+    }
+    job = Tracked{.row = job.row, .owner = job.owner};  // Its owner may yet requeue it.
+    return {};
+  }
+  if (row.phase == JobPhase::completing) return {};
+  if (job.discarded) return settings_.shadow ? SlurmCommands{} : discard_commands(handle, row, *job.discarded);
+  if (job.displaced_since) {
+    // Its own wishes cannot be read until it is back, so the server hears only that it must rest.
+    if (job.live && job.rest_until > now_) report(handle, job, turn);
+    return context_for(job).may_return ? return_to_queue(row, handle, settings_) : SlurmCommands{};
+  }
+  if (row.phase == JobPhase::pending) report(handle, job, turn);
+  return {};
+}
+
+void SlurmTracker::adopt(const std::string& handle, Tracked& job, SlurmTurn& turn) {
+  const JobRow& row = *job.row;
+  auto nodes = hosts_in(row.nodes);
+  std::erase_if(nodes, [&](const std::string& node) { return !nodes_.has(node); });
+  if (nodes.empty()) {
+    if (std::exchange(job.live, false))
+      turn.events.emplace_back(JobGone{.handle = handle, .reason = "it took no GPU node"});
+    return;
+  }
+  report(handle, job, turn);
+  if (!job.live) return;
+  turn.events.emplace_back(JobStartedOutside{.handle = handle,
+                                             .nodes = nodes,
+                                             .ago = time_since(row.start, context_for(job)),
+                                             .log_location = output_file(row)});
+  job.reason = "";
+  job.run = SlurmRun{
+      .order = {.job = {.handle = handle}, .nodes = std::move(nodes)}, .started = true, .restarts = row.restarts};
+}
+
+void SlurmTracker::report(const std::string& handle, Tracked& job, SlurmTurn& turn) {
+  const JobRow& row = *job.row;
+  JobSeen seen = reader_.describe(row);
+  seen.handle = handle;
+  if (row.phase == JobPhase::pending) seen.held = hold_of(job);
+  if (settings_.shadow || row.phase != JobPhase::pending) seen.refusal.clear();
+  if (job.rest_until > now_) turn.wake = std::min(turn.wake, job.rest_until);
+
+  const auto claimed = job.live || !row.tasks.empty() ? std::nullopt : options_in_comment(row.comment).id;
+  if (const auto expected = claimed ? expected_.find(*claimed) : expected_.end(); expected != expected_.end()) {
+    if (!expected->second.owner && !expected->second.discarded) return;
+    if (expected->second.owner.value_or(row.uid) == row.uid) {
+      seen.id = claimed;
+      job.discarded = std::move(expected->second.discarded);
+      expected_.erase(expected);
+    }
+    if (job.discarded) {
+      turn.wake = now_;
+      return;
+    }
+  }
+  if (job.reported && same_job(*job.reported, seen)) return;
+  job.reported = seen;
+  job.live = true;
+  seen.age = std::max(Duration::zero(), snapshot_.taken - row.submitted - std::chrono::seconds{1});
+  turn.events.emplace_back(std::move(seen));
+}
+
+std::string SlurmTracker::hold_of(const Tracked& job) {
+  const JobRow& row = *job.row;
+  if (job.rest_until > now_) return job.rest_reason;
+  if (auto hold = hold_on(row, snapshot_.taken); !hold.empty()) return hold;
+  if (!settings_.shadow && !closed_.empty()) return closed_;
+  if (row.tasks.empty()) return {};
+  ArrayRoom& room = arrays_[row.array_id];
+  if (room.limit > 0 && ++room.taken > room.limit) return fmt::format("its array runs {} at a time", room.limit);
+  return {};
+}
+
+RunContext SlurmTracker::context_for(const Tracked& job) const {
+  return {.settings = settings_,
+          .now = now_,
+          .taken = snapshot_.taken,
+          .longest_ago = longest_ago_,
+          .kill_wait = snapshot_.config.seconds("KillWait"),
+          .closed = closed_,
+          .may_return = job.displaced_since && now_ - *job.displaced_since >= kReturnPause};
+}
+
+}  // namespace bursar
