@@ -6,10 +6,10 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/url/parse.hpp>
-#include <cctype>
 #include <limits>
 #include <utility>
 
+#include "formats/text.hpp"
 #include "server/http/limits.hpp"
 #include "server/http/response.hpp"
 
@@ -28,10 +28,10 @@ void read_target(Request& request) {
   for (auto parameter : url->params()) {
     request.query_values.emplace_back(std::move(parameter.key), std::move(parameter.value));
   }
-  const auto has_nul = [](const std::string& text) { return text.contains('\0'); };
-  if (std::ranges::any_of(request.segments, has_nul) ||
-      std::ranges::any_of(request.query_values, has_nul, &NamedValues::value_type::second)) {
-    throw Problem{HttpStatus::bad_request, "the URL holds a zero byte; remove it"};
+  const auto is_text = [](const std::string& text) { return !text.contains('\0') && is_valid_utf8(text); };
+  if (!std::ranges::all_of(request.segments, is_text) ||
+      !std::ranges::all_of(request.query_values, is_text, &NamedValues::value_type::second)) {
+    throw Problem{HttpStatus::bad_request, "the URL holds a zero byte, or is not UTF-8; send only text in it"};
   }
 }
 
@@ -39,9 +39,7 @@ Request plain_request(http::request<http::string_body>& message) {
   Request request{.method = message.method_string(), .target = message.target(), .body = std::move(message.body())};
   read_target(request);
   for (const auto& field : message) {
-    std::string name = field.name_string();
-    std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
-    request.headers.emplace_back(std::move(name), field.value());
+    request.headers.emplace_back(lowercase(field.name_string()), field.value());
   }
   return request;
 }

@@ -1,0 +1,1 @@
+bursar_test(access_test bursar_server)
