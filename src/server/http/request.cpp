@@ -49,7 +49,7 @@ std::optional<std::string> Request::query(std::string_view name) const { return 
 
 std::optional<std::int64_t> Request::integer_query(std::string_view name) const {
   const std::string* value = find_named(query_values, name);
-  return value == nullptr ? std::nullopt : std::optional{named_integer(name, in_quotes(*value))};
+  return value == nullptr ? std::nullopt : std::optional{named_integer(name, *value)};
 }
 
 bool Request::flag(std::string_view name) const {
