@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/framework/command.hpp"
+
+namespace bursar {
+
+std::vector<Command> budget_viewing_commands();  // list, show, export, default
+std::vector<Command> budget_editing_commands();  // set, apply, move, remove
+std::vector<Command> budget_loan_commands();     // lend, loans
+std::vector<Command> budget_request_commands();  // request, requests, approve, deny
+std::vector<Command> budget_history_commands();  // history, revert
+Command budget_whatif_command();
+
+}  // namespace bursar
