@@ -3,19 +3,18 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <cstdlib>
 #include <filesystem>
 #include <limits>
 #include <random>
 #include <thread>
 
 #include "cli/framework/output.hpp"
+#include "cli/jobs/job_environment.hpp"
 #include "cli/jobs/job_id.hpp"
 #include "formats/durations.hpp"
 #include "formats/json.hpp"
 #include "formats/quantities.hpp"
 #include "formats/text.hpp"
-#include "os/child.hpp"
 
 namespace bursar {
 namespace {
@@ -85,30 +84,6 @@ void choose_protection(const Arguments& arguments, json::object& job) {
     throw Mistake(fmt::format("--{} contradict each other: keep one", fmt::join(chosen, " and --")));
   for (const std::string_view field : {"min_runtime_seconds", "debug", "free"}) job.erase(field);
   if (chosen.front() != "min-runtime") job[chosen.front()] = true;
-}
-
-json::object inherited_environment() {
-  json::object environment;
-  for (const std::string& entry : own_environment()) {
-    const std::string name = entry.substr(0, entry.find('='));
-    // The server keeps a job's environment, and must never hold a token in the clear.
-    if (name.empty() || name == entry || name == "BURSAR_TOKEN") continue;
-    if (is_valid_utf8(entry)) {
-      environment[name] = entry.substr(name.size() + 1);
-    } else {
-      print_note(fmt::format("the job will not see the variable {}, which is not UTF-8", name));
-    }
-  }
-  return environment;
-}
-
-void add_variable(json::object& environment, const std::string& setting) {
-  const std::string name = setting.substr(0, setting.find('='));
-  const char* const own = secure_getenv(name.c_str());
-  if (name.empty() || (name == setting && own == nullptr)) {
-    throw Mistake(fmt::format("--env {} gives no variable a value: write --env NAME=VALUE", in_quotes(setting)));
-  }
-  environment[name] = name == setting ? std::string{own} : setting.substr(name.size() + 1);
 }
 
 std::string job_directory(std::string_view asked) {
@@ -228,9 +203,11 @@ json::object job_body(const Arguments& arguments, json::object defaults) {
   const bool in_container = job.contains("image");
   const std::string directory = arguments.value("chdir").value_or(JsonFields{job}.text("directory").value_or(""));
   if (!in_container || !directory.empty()) job["directory"] = in_container ? directory : job_directory(directory);
-  json::object environment = in_container ? json::object{} : inherited_environment();
-  for (const std::string& setting : arguments.values("env")) add_variable(environment, setting);
-  job["environment"] = std::move(environment);
+  if (!job.contains("environment")) job["environment"] = in_container ? json::object{} : inherited_environment();
+  for (const std::string& setting : arguments.values("env")) {
+    if (add_variable(job["environment"].as_object(), setting)) continue;
+    throw Mistake(fmt::format("--env {} gives no variable a value: write --env NAME=VALUE", in_quotes(setting)));
+  }
   return job;
 }
 

@@ -19,8 +19,6 @@
 namespace bursar {
 namespace {
 
-constexpr int kExitAfterSignal = 128;
-
 // Beside the thread that copies the log: says when the job is not running and why, and cancels it on Ctrl-C.
 class Companion {
  public:
@@ -55,7 +53,7 @@ class Companion {
       return;
     }
     if (!cancelled_) print_note(fmt::format("the server is away: run `bursar cancel {}` when it is back", job_));
-    std::_Exit(kExitAfterSignal + signal);
+    std::_Exit(exit_code_after(signal));
   }
 
   void narrate() {
@@ -79,23 +77,25 @@ class Companion {
 };
 
 int run_job(const Arguments& arguments) {
-  const json::object body = job_body(arguments, job_program(arguments));
+  const JobProgram program = job_program(arguments);
+  const json::object body = job_body(arguments, program.fields);
   if (body.contains("array")) throw Mistake("`run` follows one job: give a script with --array to `bursar submit`");
   const Client client{arguments};
   const Interrupts interrupts;  // From before the job exists, so that no signal can leave it behind.
   (void)std::signal(SIGPIPE, SIG_IGN);
   const std::int64_t job = submit_job(client, body).at("id").as_int64();
+  program.print_notes();
 
   const Companion companion{client, job, interrupts};
   try {
     follow_log(client, job);
   } catch (const std::system_error& failure) {
     companion.cancel();  // Nobody can read its output any more.
-    if (failure.code() == std::errc::broken_pipe) return kExitAfterSignal + SIGPIPE;
+    if (failure.code() == std::errc::broken_pipe) return exit_code_after(SIGPIPE);
     throw;
   }
   const int code = report_ending(wait_for_job(client, job));
-  return companion.signal() != 0 ? kExitAfterSignal + companion.signal() : code;
+  return companion.signal() != 0 ? exit_code_after(companion.signal()) : code;
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ namespace bursar {
 namespace {
 
 int submit(const Arguments& arguments) {
-  const json::object body = job_body(arguments, job_program(arguments));
+  const JobProgram program = job_program(arguments);
+  const json::object body = job_body(arguments, program.fields);
   const Client client{arguments};
   if (arguments.has("dry-run")) {
     const json::value estimate = client.post("/v1/estimates", body);
@@ -21,6 +22,7 @@ int submit(const Arguments& arguments) {
     print_answer(arguments, submit_job(client, body),
                  [](const JsonFields& job) { return fmt::format("{}\n", job.required_integer("id")); });
   }
+  program.print_notes();
   return 0;
 }
 

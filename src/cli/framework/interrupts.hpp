@@ -9,6 +9,9 @@
 
 namespace bursar {
 
+// As a shell reports it.
+constexpr int exit_code_after(int signal) { return 128 + signal; }
+
 // While it lives, Ctrl-C, a kill and a hang-up wait to be asked for. Make it before starting any thread.
 class Interrupts {
  public:

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <boost/json/object.hpp>
+#include <string>
+#include <vector>
 
 #include "cli/framework/command.hpp"
 
@@ -8,7 +10,13 @@ namespace bursar {
 
 Operand program_operand();  // Named COMMAND.
 
-// The fields of a job that say what it runs. For a script: its text, and what its #SBATCH lines ask for.
-boost::json::object job_program(const Arguments& arguments);
+struct JobProgram {
+  boost::json::object fields;      // What it runs. For a script: its text, and what its #SBATCH lines ask for.
+  std::vector<std::string> notes;  // To be printed once the job is accepted, so that a refusal stays one line.
+
+  void print_notes() const;
+};
+
+JobProgram job_program(const Arguments& arguments);
 
 }  // namespace bursar

@@ -1,0 +1,37 @@
+#include "cli/jobs/job_environment.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "cli/framework/output.hpp"
+#include "formats/json.hpp"
+#include "formats/text.hpp"
+#include "os/child.hpp"
+
+namespace bursar {
+
+json::object inherited_environment() {
+  json::object environment;
+  for (const std::string& entry : own_environment()) {
+    const std::string name = entry.substr(0, entry.find('='));
+    // The server keeps a job's environment, and must never hold a token in the clear.
+    if (name.empty() || name == entry || name == "BURSAR_TOKEN") continue;
+    if (is_valid_utf8(entry)) {
+      environment[name] = entry.substr(name.size() + 1);
+    } else {
+      print_note(fmt::format("the job will not see the variable {}, which is not UTF-8", name));
+    }
+  }
+  return environment;
+}
+
+bool add_variable(json::object& environment, const std::string& setting) {
+  const std::string name = setting.substr(0, setting.find('='));
+  const char* const own = secure_getenv(name.c_str());
+  if (name.empty() || (name == setting && own == nullptr)) return false;
+  environment[name] = name == setting ? std::string{own} : setting.substr(name.size() + 1);
+  return true;
+}
+
+}  // namespace bursar

@@ -1,0 +1,280 @@
+#include "formats/sbatch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <utility>
+
+#include "formats/durations.hpp"
+#include "formats/json.hpp"
+#include "formats/mistake.hpp"
+#include "formats/numbers.hpp"
+#include "formats/quantities.hpp"
+#include "formats/sbatch_lines.hpp"
+#include "formats/text.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr std::int64_t kLargestSbatchCount = 100'000;  // Keeps every product below within 64 bits.
+constexpr std::int64_t kSbatchMillicpus = 1000;
+
+// Slurm states a job's size for the job, a node, a task, a GPU or a CPU. bursar states it for a node.
+struct SbatchSize {
+  using Amount = std::optional<std::int64_t>;
+  Amount nodes, tasks, tasks_per_node, tasks_per_gpu;
+  Amount gpus, gpus_per_node, gpus_per_task;
+  Amount cpus_per_task, cpus_per_gpu;
+  Amount memory, memory_per_cpu, memory_per_gpu;
+};
+
+struct SbatchDraft {
+  SbatchJob job;
+  SbatchSize size;
+  std::vector<std::string> ignored;
+
+  void ignore(std::string what) {
+    if (std::ranges::count(ignored, what) == 0) ignored.push_back(std::move(what));
+  }
+};
+
+std::int64_t sbatch_count(std::string_view text) { return parse_integer(text, 1, kLargestSbatchCount); }
+
+std::int64_t divided_up(std::int64_t amount, std::int64_t parts) { return (amount + parts - 1) / parts; }
+
+// [TYPE:]COUNT, or TYPE alone for one.
+std::int64_t read_sbatch_gpus(SbatchDraft& draft, std::string_view text) {
+  if (text.contains(',')) throw Mistake("a job has GPUs of one type: keep one");
+  const std::size_t colon = text.find(':');
+  const bool only_type = colon == std::string_view::npos && std::ranges::any_of(text, is_letter);
+  if (only_type || colon != std::string_view::npos) draft.job.fields["gpu_type"] = text.substr(0, colon);
+  return only_type ? 1 : parse_integer(text.substr(colon + 1), 0, kLargestSbatchCount);
+}
+
+void read_sbatch_gres(SbatchDraft& draft, std::string_view list) {
+  bool has_gpus = false;
+  for (std::string item : split_list(list, ",")) {
+    if (item.starts_with("gres:") || item.starts_with("gres/")) item.erase(0, std::string_view{"gres:"}.size());
+    std::ranges::replace(item, '=', ':');
+    const std::string name = lowercase(item.substr(0, item.find(':')));
+    if (name == "none") {
+      draft.size.gpus_per_node = 0;
+    } else if (name != "gpu") {
+      draft.ignore("--gres=" + item);
+    } else if (std::exchange(has_gpus, true)) {
+      throw Mistake("a job has GPUs of one type: keep one");
+    } else {
+      draft.size.gpus_per_node = item.size() == name.size() ? 1 : read_sbatch_gpus(draft, item.substr(name.size() + 1));
+    }
+  }
+}
+
+// To start a job before what it must follow would do harm, so no kind of dependency is ignored.
+void read_sbatch_dependency(SbatchDraft& draft, std::string_view list) {
+  if (list.contains('?'))
+    throw Mistake("a job waits for all of its dependencies, never for any one: join them by commas");
+  for (const char* field : {"after", "after_ok"}) draft.job.fields.erase(field);
+  for (const std::string& item : split_list(list, ",")) {
+    std::vector<std::string_view> parts = split(item, ':');
+    if (all_digits(parts.front())) parts.insert(parts.begin(), "afterany");
+    if ((parts.front() != "afterok" && parts.front() != "afterany") || parts.size() < 2) {
+      throw Mistake(fmt::format("{} cannot be kept: write afterok:ID or afterany:ID", in_quotes(item)));
+    }
+    json::value& ids = draft.job.fields[parts.front() == "afterok" ? "after_ok" : "after"];
+    if (ids.is_null()) ids.emplace_array();
+    for (std::size_t index = 1; index < parts.size(); ++index) {
+      const auto id = digits_in(parts[index]);
+      if (!id) {
+        throw Mistake(
+            fmt::format("{} is not a job's id, and variables are not expanded here: use `submit --after-ok ID`",
+                        in_quotes(parts[index])));
+      }
+      ids.get_array().push_back(*id);
+    }
+  }
+}
+
+// [B:][R:]SIGNAL[@SECONDS]. Slurm sends it that long before the end, which is what the grace is.
+void read_sbatch_signal(SbatchDraft& draft, std::string_view text) {
+  constexpr std::int64_t kUsualWarning = 60;
+  constexpr std::int64_t kLongestWarning = 65535;
+  text.remove_prefix(text.rfind(':') + 1);
+  const std::size_t at = text.find('@');
+  draft.job.fields["signal"] = parse_signal(text.substr(0, at));
+  draft.job.fields["grace_seconds"] =
+      at == std::string_view::npos ? kUsualWarning : parse_integer(text.substr(at + 1), 0, kLongestWarning);
+}
+
+void read_sbatch_export(SbatchDraft& draft, std::string_view list) {
+  draft.job.inherits_environment = false;
+  draft.job.variables.clear();
+  for (const std::string& item : split_list(list, ",")) {
+    if (same_ignoring_case(item, "all")) {
+      draft.job.inherits_environment = true;
+    } else if (!same_ignoring_case(item, "none") && !same_ignoring_case(item, "nil")) {
+      draft.job.variables.push_back(item);
+    }
+  }
+}
+
+// To Slurm, zero is no limit.
+void read_sbatch_time(SbatchDraft& draft, std::string_view field, std::string_view text) {
+  const Duration time = parse_slurm_time(text).value_or(Duration{});
+  draft.job.fields.erase(field);
+  if (time > Duration{}) draft.job.fields[field] = json_seconds(time);
+}
+
+void read_sbatch_file(SbatchDraft& draft, std::string_view field, std::string_view pattern) {
+  draft.job.fields[field] = pattern;
+  for (std::size_t at = pattern.find('%'); at != std::string_view::npos; at = pattern.find('%', at + 1)) {
+    at = pattern.find_first_not_of("0123456789", at + 1);
+    if (at == std::string_view::npos) return;
+    if (std::string_view{"Nnst"}.contains(pattern[at])) draft.ignore(fmt::format("%{} in --{}", pattern[at], field));
+  }
+}
+
+using SbatchReader = std::function<void(SbatchDraft&, std::string_view)>;
+
+SbatchReader sbatch_text(std::string_view field) {
+  return [field](SbatchDraft& draft, std::string_view text) { draft.job.fields[field] = text; };
+}
+
+SbatchReader sbatch_amount(SbatchSize::Amount SbatchSize::* amount) {
+  return [amount](SbatchDraft& draft, std::string_view text) { draft.size.*amount = sbatch_count(text); };
+}
+
+SbatchReader sbatch_gpus(SbatchSize::Amount SbatchSize::* amount) {
+  return [amount](SbatchDraft& draft, std::string_view text) { draft.size.*amount = read_sbatch_gpus(draft, text); };
+}
+
+// The three ways to ask for memory exclude each other. Zero is Slurm's word for all that a node has.
+SbatchReader sbatch_memory(SbatchSize::Amount SbatchSize::* amount) {
+  return [amount](SbatchDraft& draft, std::string_view text) {
+    SbatchSize& size = draft.size;
+    size.memory = size.memory_per_cpu = size.memory_per_gpu = std::nullopt;
+    if (const std::int32_t mebibytes = parse_memory(text); mebibytes > 0) {
+      size.*amount = mebibytes;
+    } else {
+      draft.ignore("--mem=0");
+    }
+  };
+}
+
+const std::map<std::string_view, SbatchReader>& sbatch_readers() {
+  using Draft = SbatchDraft;
+  using Text = std::string_view;
+  constexpr int kUsualNice = 100;
+  constexpr int kNicest = 1'000'000'000;
+  static const std::map<std::string_view, SbatchReader> kReaders{
+      {"account", sbatch_text("budget")},
+      {"job-name", sbatch_text("name")},
+      {"chdir", sbatch_text("directory")},
+      {"array", sbatch_text("array")},
+      {"clusters", [](Draft& draft, Text list) { draft.job.fields["clusters"] = json_strings(split_list(list, ",")); }},
+      {"nodes", [](Draft& draft, Text range) { draft.size.nodes = sbatch_count(range.substr(0, range.find('-', 1))); }},
+      {"ntasks", sbatch_amount(&SbatchSize::tasks)},
+      {"ntasks-per-node", sbatch_amount(&SbatchSize::tasks_per_node)},
+      {"ntasks-per-gpu", sbatch_amount(&SbatchSize::tasks_per_gpu)},
+      {"cpus-per-task", sbatch_amount(&SbatchSize::cpus_per_task)},
+      {"cpus-per-gpu", sbatch_amount(&SbatchSize::cpus_per_gpu)},
+      {"gres", read_sbatch_gres},
+      {"gpus", sbatch_gpus(&SbatchSize::gpus)},
+      {"gpus-per-node", sbatch_gpus(&SbatchSize::gpus_per_node)},
+      {"gpus-per-task", sbatch_gpus(&SbatchSize::gpus_per_task)},
+      {"mem", sbatch_memory(&SbatchSize::memory)},
+      {"mem-per-cpu", sbatch_memory(&SbatchSize::memory_per_cpu)},
+      {"mem-per-gpu", sbatch_memory(&SbatchSize::memory_per_gpu)},
+      {"time", [](Draft& draft, Text time) { read_sbatch_time(draft, "time_limit_seconds", time); }},
+      {"time-min", [](Draft& draft, Text time) { read_sbatch_time(draft, "min_runtime_seconds", time); }},
+      {"output", [](Draft& draft, Text pattern) { read_sbatch_file(draft, "output", pattern); }},
+      {"error", [](Draft& draft, Text pattern) { read_sbatch_file(draft, "error", pattern); }},
+      {"dependency", read_sbatch_dependency},
+      {"signal", read_sbatch_signal},
+      {"export", read_sbatch_export},
+      {"requeue", [](Draft& draft, Text /*none*/) { draft.job.fields["resume"] = true; }},
+      {"no-requeue", [](Draft& draft, Text /*none*/) { draft.job.fields["resume"] = false; }},
+      {"nice",
+       [](Draft& draft, Text nice) {
+         draft.job.fields["priority"] = -(nice.empty() ? kUsualNice : parse_integer(nice, -kNicest, kNicest));
+       }},
+      {"open-mode",
+       [](Draft& draft, Text mode) {
+         if (mode != "append") draft.ignore("--open-mode");
+       }},
+      {"parsable", [](Draft& /*draft*/, Text /*none*/) {}},  // `submit` prints nothing but the id.
+      {"test-only", [](Draft& /*draft*/, Text /*none*/) { throw Mistake("remove it, and use `submit --dry-run`"); }},
+  };
+  return kReaders;
+}
+
+SbatchSize::Amount sbatch_gpus_per_node(const SbatchSize& size, std::int64_t nodes, std::int64_t tasks_per_node) {
+  if (size.gpus_per_node) return size.gpus_per_node;
+  if (size.gpus && *size.gpus % nodes != 0) {
+    throw Mistake(fmt::format("--gpus={} does not divide among {} nodes: use --gpus-per-node", *size.gpus, nodes));
+  }
+  if (size.gpus) return *size.gpus / nodes;
+  if (size.gpus_per_task) return *size.gpus_per_task * tasks_per_node;
+  if (size.tasks_per_gpu && size.tasks) return divided_up(tasks_per_node, *size.tasks_per_gpu);
+  return std::nullopt;
+}
+
+// Returns the tasks on each node, if the script says or implies a number.
+SbatchSize::Amount settle_sbatch_gpus(SbatchSize& size) {
+  if (!size.nodes && size.tasks && size.tasks_per_node) size.nodes = divided_up(*size.tasks, *size.tasks_per_node);
+  if (!size.nodes && size.gpus > 0 && size.gpus_per_node > 0) size.nodes = divided_up(*size.gpus, *size.gpus_per_node);
+  const std::int64_t nodes = size.nodes.value_or(1);
+  SbatchSize::Amount tasks = size.tasks ? divided_up(*size.tasks, nodes) : size.tasks_per_node;
+  size.gpus_per_node = sbatch_gpus_per_node(size, nodes, tasks.value_or(1));
+  const std::int64_t gpus = size.gpus_per_node.value_or(1);
+  if (gpus > kLargestSbatchCount) throw Mistake(fmt::format("no node has {} GPUs: ask for fewer", gpus));
+  if (!tasks && size.tasks_per_gpu) tasks = std::min(kLargestSbatchCount, *size.tasks_per_gpu * gpus);
+  if (!tasks && size.gpus_per_task > 0) tasks = divided_up(gpus, *size.gpus_per_task);
+  return tasks;
+}
+
+void settle_sbatch_size(SbatchSize size, const SbatchOverrides& overrides, json::object& fields) {
+  if (overrides.nodes > 0) size.nodes = overrides.nodes;
+  if (overrides.gpus) size.gpus_per_node = overrides.gpus;
+  const SbatchSize::Amount tasks = settle_sbatch_gpus(size);
+  const std::int64_t gpus = size.gpus_per_node.value_or(1);
+
+  SbatchSize::Amount cpus;
+  if (size.cpus_per_task || tasks > 1) cpus = size.cpus_per_task.value_or(1) * tasks.value_or(1);
+  if (size.cpus_per_gpu) cpus = *size.cpus_per_gpu * gpus;
+  if (overrides.millicpus) cpus = divided_up(*overrides.millicpus, kSbatchMillicpus);
+  if (cpus > kLargestSbatchCount) throw Mistake(fmt::format("no node has {} CPUs: ask for fewer", *cpus));
+  if (size.memory_per_cpu) size.memory = *size.memory_per_cpu * cpus.value_or(1);
+  if (size.memory_per_gpu) size.memory = *size.memory_per_gpu * gpus;
+
+  if (size.nodes) fields["nodes"] = *size.nodes;
+  if (size.gpus_per_node) fields["gpus"] = gpus;
+  if (cpus > 0) fields["cpus"] = *cpus;
+  if (size.memory > 0) fields["memory_mib"] = *size.memory;
+}
+
+}  // namespace
+
+SbatchJob read_sbatch(std::string_view script, std::string_view file, const SbatchOverrides& overrides) {
+  SbatchLines lines = read_sbatch_lines(script, file);
+  SbatchDraft draft{.job = {.notes = std::move(lines.notes)}};
+  if (lines.options.empty()) return std::move(draft.job);
+  for (const SbatchOption& option : lines.options) {
+    const auto reader = sbatch_readers().find(option.name);
+    if (reader == sbatch_readers().end()) {
+      draft.ignore("--" + option.name);
+    } else {
+      about(fmt::format("{}: --{}", option.place, option.name), [&] { reader->second(draft, option.value); });
+    }
+  }
+  about(file, [&] { settle_sbatch_size(draft.size, overrides, draft.job.fields); });
+  if (const auto cpus = draft.size.cpus_per_task)
+    draft.job.variables.push_back(fmt::format("SLURM_CPUS_PER_TASK={}", *cpus));
+  if (!draft.ignored.empty())
+    draft.job.notes.push_back(fmt::format("{}: ignoring {}", file, fmt::join(draft.ignored, ", ")));
+  return std::move(draft.job);
+}
+
+}  // namespace bursar
