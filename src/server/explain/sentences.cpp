@@ -8,6 +8,7 @@
 #include "formats/quantities.hpp"
 #include "formats/times.hpp"
 #include "server/control/control.hpp"
+#include "server/jobs/jobs.hpp"
 
 namespace bursar {
 namespace {
@@ -16,10 +17,10 @@ std::string job_phrase(std::optional<JobId> job) {
   return job ? fmt::format("job {}", std::to_underlying(*job)) : "another job";
 }
 
-std::string hold_sentence(const Job& job) {
+std::string hold_sentence(const Control& control, const Job& job) {
   switch (job.hold) {
     case Hold::dependency:
-      return "Waiting for the jobs that it comes after to end";
+      return fmt::format("Waiting for {} to end", job_phrase(control.jobs().awaited_by(job)));
     case Hold::array_limit:
       return fmt::format("Waiting because its array runs only {} at a time", job.array ? job.array->limit : 0);
     case Hold::enqueuing:
@@ -108,7 +109,7 @@ std::string stop_cause_sentence(const StopReason& reason) {
 }  // namespace
 
 std::string wait_sentence(const Control& control, const Job& job) {
-  if (!job.is_waiting()) return hold_sentence(job);
+  if (!job.is_waiting()) return hold_sentence(control, job);
   return cause_sentence(control, job, control.scheduler().wait_reason(job.id()));
 }
 

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/explain/forecaster.hpp"
+#include "server/jobs/job.hpp"
+
+namespace bursar {
+
+class Control;
+
+using Sentences = std::vector<std::string>;
+
+// For a job that the Scheduler has waiting: what for, behind whom, until when, and what would help.
+// `estimates` is null if no forecast has been made since the question was asked.
+Sentences why_it_waits(const Control& control, const Job& job, const Estimates* estimates);
+
+// For any other job: what holds it, who could stop it, or how it ended.
+Sentences where_it_stands(const Control& control, const Job& job);
+
+// Who stopped its last few runs.
+Sentences why_it_was_stopped(const Control& control, const Job& job);
+
+// "18:00:05 CET (in 42m)"
+std::string coming_time_text(const Control& control, Time time);
+
+// A budget's standing on a cluster; empty if it has no account there.
+std::optional<double> standing_in(const std::vector<BudgetStatus>& statuses, BudgetId budget);
+
+}  // namespace bursar

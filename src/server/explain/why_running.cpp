@@ -1,0 +1,141 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "formats/durations.hpp"
+#include "formats/quantities.hpp"
+#include "formats/text.hpp"
+#include "server/explain/sentences.hpp"
+#include "server/explain/why.hpp"
+#include "server/server.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr std::size_t kMostNamed = 3;
+
+std::string nodes_phrase(const Run& run) {
+  return run.nodes.size() > kMostNamed ? counted(run.nodes.size(), "node")
+                                       : fmt::format("{}", fmt::join(run.nodes, ", "));
+}
+
+std::string protection_sentence(const Control& control, const Run& run) {
+  if (!run.funded) return "It is free, so any funded job that needs its GPUs may stop it at any time.";
+  if (!run.started) return "Its protection begins once all of it has started.";
+  if (run.protected_until <= control.now()) {
+    return fmt::format("Its protection ended at {}.", clock_text(control, run.protected_until));
+  }
+  return fmt::format(
+      "It is protected until {}: only its owner, its time limit, a dead node or an administrator can "
+      "stop it before then.",
+      coming_time_text(control, run.protected_until));
+}
+
+std::string rivals_sentence(const Control& control, const Run& run, const Exposure& exposure) {
+  const std::vector<BudgetStatus> statuses = control.scheduler().budget_statuses(run.cluster);
+  const auto with_standing = [&](BudgetId budget) {
+    return fmt::format("{} at {}", budget_path(control, budget),
+                       format_standing(standing_in(statuses, budget).value_or(0)));
+  };
+  const std::string_view when = run.protected_until > control.now() ? "After that, " : "Now ";
+  if (exposure.outranked_by.empty()) {
+    return fmt::format(
+        "{}a debug job, a booking, a drain or a job that outranks it could stop it. No other budget with "
+        "a waiting job outranks its own, {}.",
+        when, with_standing(run.budget));
+  }
+  std::vector<std::string> rivals;
+  for (const BudgetId budget : exposure.outranked_by) {
+    if (rivals.size() < kMostNamed) rivals.push_back(with_standing(budget));
+  }
+  const std::size_t more = exposure.outranked_by.size() - rivals.size();
+  return fmt::format("{}it could be stopped for the waiting jobs of {}{}, against its own budget, {}.", when,
+                     fmt::join(rivals, ", "), more > 0 ? fmt::format(" and {} more", more) : "",
+                     with_standing(run.budget));
+}
+
+Sentences running_sentences(const Control& control, const Job& job, const Run& run) {
+  const auto id = std::to_underlying(job.id());
+  if (run.stop) {
+    return {fmt::format("Job {} is stopping. {}.", id, stop_sentence(control, run)),
+            fmt::format(
+                "Its grace ends at {}, and {}.", coming_time_text(control, run.stop->at + job.request.grace),
+                requeues(run.stop->reason.cause) && job.request.resume ? "it is then requeued" : "so does the job")};
+  }
+  Sentences sentences{run.started ? fmt::format("Job {} has been running on {} for {}.", id, nodes_phrase(run),
+                                                format_rough_duration(control.now() - run.start))
+                                  : fmt::format("Job {} is starting on {}.", id, nodes_phrase(run)),
+                      protection_sentence(control, run)};
+  const Exposure exposure = control.scheduler().exposure(job.id());
+  if (exposure.draining) sentences.emplace_back("One of its nodes is draining, so it stops when its protection ends.");
+  if (exposure.booking) {
+    sentences.push_back(fmt::format("Job {} has a booking on its nodes, and may take them by {}.",
+                                    std::to_underlying(exposure.booking->job),
+                                    coming_time_text(control, exposure.booking->start_by)));
+  }
+  if (exposure.saving_up) {
+    sentences.emplace_back("Its budget is saving up for a large job, so once unprotected it gives way to any other.");
+  }
+  if (run.funded) sentences.push_back(rivals_sentence(control, run, exposure));
+  sentences.push_back(fmt::format("If it is preempted it has {} of grace, and {}.", format_duration(job.request.grace),
+                                  job.request.resume ? "is then requeued" : "then ends, as it said --no-resume"));
+  return sentences;
+}
+
+std::string ending_sentence(const Control& control, const Job& job) {
+  std::string cause = job.note;
+  if (job.end_cause == EndCause::exited)
+    cause = fmt::format("its command exited with code {}", job.exit_code.value_or(0));
+  if (job.end_cause == EndCause::time_limit) cause = "it reached its time limit";
+  if (job.end_cause == EndCause::not_resumed) cause = "it was stopped, and had said --no-resume";
+  return fmt::format("Job {} {}{} at {}{}{}.", std::to_underlying(job.id()),
+                     job.state == JobState::cancelled ? "was " : "", name_of(job.state),
+                     clock_text(control, job.ended.value_or(control.now())), cause.empty() ? "" : ": ", cause);
+}
+
+std::string past_run_sentence(const Control& control, const RunRecord& run) {
+  const std::string opening = fmt::format("Run {} ended at {}, after {}.", run.number, clock_text(control, *run.end),
+                                          format_rough_duration(*run.end - run.start));
+  if (!run.stop) {
+    if (run.ending == "exited")
+      return fmt::format("{} Its command exited with code {}.", opening, run.exit_code.value_or(0));
+    return fmt::format("{} Its engine reported {}{}{}.", opening, run.ending, run.note.empty() ? "" : ": ", run.note);
+  }
+  std::string sentence = fmt::format("{} {}.", opening, stop_sentence(control, run));
+  if (const auto favoured = run.stop->reason.for_job) {
+    const Job other = control.job(*favoured);
+    sentence +=
+        fmt::format(" That job is {}'s, in {}.", other.request.person, budget_path(control, other.request.budget));
+  }
+  return run.refunded ? sentence + " The run was refunded." : sentence;
+}
+
+}  // namespace
+
+Sentences where_it_stands(const Control& control, const Job& job) {
+  if (job.has_ended()) return {ending_sentence(control, job)};
+  if (const RunRecord* const run = control.live_run(job.id())) return running_sentences(control, job, *run);
+  return {fmt::format("Job {} is queued. {}.", std::to_underlying(job.id()), wait_sentence(control, job)),
+          "It joins the scheduler's queue after that, keeping its age, and has no estimate until then."};
+}
+
+Sentences why_it_was_stopped(const Control& control, const Job& job) {
+  std::vector<RunRecord> runs = runs_of(control.db(), job.id());
+  // The job's own ending already tells of a last run that nobody stopped.
+  std::erase_if(runs, [&job](const RunRecord& run) {
+    return !run.end || (job.has_ended() && run.number == job.runs && !run.stop);
+  });
+  Sentences sentences;
+  if (runs.size() > kMostNamed) {
+    sentences.push_back(fmt::format("`bursar show {}` lists its {}.", std::to_underlying(job.id()),
+                                    counted(runs.size() - kMostNamed, "earlier run")));
+  }
+  for (const RunRecord& run : std::span{runs}.last(std::min(kMostNamed, runs.size()))) {
+    sentences.push_back(past_run_sentence(control, run));
+  }
+  return sentences;
+}
+
+}  // namespace bursar

@@ -1,0 +1,154 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "formats/durations.hpp"
+#include "formats/quantities.hpp"
+#include "formats/text.hpp"
+#include "server/explain/sentences.hpp"
+#include "server/explain/why.hpp"
+#include "server/server.hpp"
+
+namespace bursar {
+namespace {
+
+std::string hours_text(Charge charge) { return format_gpu_hours(gpu_seconds(charge)); }
+
+std::string standing_sentence(const Control& control, const Job& job, const WaitExplanation& facts) {
+  const std::string path = budget_path(control, job.request.budget);
+  if (!facts.funded) {
+    if (job.request.min_runtime == Duration{}) return "It is free, so every funded job goes before it.";
+    return fmt::format("It runs as free, because its budget {} has no share.", path);
+  }
+  const BudgetStatus& budget = facts.budget;
+  return fmt::format("Its budget {} stands at {}, with {} GPU-hours used or promised of {} allotted{}.", path,
+                     format_standing(budget.standing), hours_text(budget.used + budget.promised),
+                     hours_text(budget.allotment), budget.owed_now ? ", and is owed GPUs now" : "");
+}
+
+std::string ahead_sentence(const Control& control, const WaitExplanation& facts) {
+  if (facts.jobs_ahead == 0) return "No job is ahead of it.";
+  const std::vector<BudgetStatus> statuses = control.scheduler().budget_statuses(facts.cluster);
+  std::vector<std::string> named;
+  for (const JobId id : facts.first_ahead) {
+    const JobRequest* const other = control.scheduler().request(id);
+    if (other == nullptr) continue;
+    const auto standing = standing_in(statuses, other->budget);
+    named.push_back(fmt::format("job {} ({}, {}{})", std::to_underlying(id), other->person,
+                                budget_path(control, other->budget),
+                                standing ? " at " + format_standing(*standing) : ""));
+  }
+  const std::size_t more = facts.jobs_ahead - std::min(facts.jobs_ahead, named.size());
+  return fmt::format("{} {} ahead of it: {}{}.", counted(facts.jobs_ahead, "job"), facts.jobs_ahead == 1 ? "is" : "are",
+                     fmt::join(named, ", "), more > 0 ? fmt::format(" and {} more", more) : "");
+}
+
+std::string obstacle_sentence(const Control& control, const WaitExplanation& facts) {
+  if (facts.funded && !facts.covered && facts.short_by > 0 && facts.reason.cause != WaitCause::never_covered) {
+    return fmt::format("It is not covered until its budget's use in the window has fallen by {} GPU-hours.",
+                       hours_text(facts.short_by));
+  }
+  if (facts.funded && facts.room_unprotected && *facts.room_unprotected > control.now() && !facts.reason.until) {
+    return fmt::format("Other runs' protection stands in its way until {}.",
+                       coming_time_text(control, *facts.room_unprotected));
+  }
+  return {};
+}
+
+std::string start_sentence(const Control& control, const Job& job, const Estimates* estimates) {
+  const auto estimate = estimates != nullptr ? estimates->start_of(job.id(), control.now()) : std::nullopt;
+  if (const auto booking = control.scheduler().booking(job.id()); booking && !booking->nodes.empty()) {
+    const bool sooner = estimate && *estimate + std::chrono::minutes{1} < booking->start_by;
+    return fmt::format("Its booking is a promise: it starts by {} unless a node fails{}.",
+                       coming_time_text(control, booking->start_by),
+                       sooner ? ", and the estimate is " + coming_time_text(control, *estimate) : "");
+  }
+  if (estimates == nullptr) return "It has no booking, and an estimate is still being worked out.";
+  if (!estimate) {
+    return fmt::format("It has no booking, and is not estimated to start within {}.",
+                       format_rough_duration(ForecastInputs{}.horizon));
+  }
+  return fmt::format("It has no booking. The estimate, which is no promise, is a start at {}.",
+                     coming_time_text(control, *estimate));
+}
+
+// What its owner can do about jobs of the same budget that are ahead.
+std::string reordering_advice(const Control& control, const Job& job, const WaitExplanation& facts) {
+  const auto id = std::to_underlying(job.id());
+  for (const JobId ahead : facts.first_ahead) {
+    const JobRequest* const other = control.scheduler().request(ahead);
+    if (other == nullptr || other->budget != job.request.budget || other->first) continue;
+    if (other->person != job.request.person) {
+      return fmt::format("its budget's manager can put it before colleagues' jobs: `bursar update {} --first`", id);
+    }
+    return fmt::format("raise it above its owner's other jobs: `bursar update {} --priority {}`", id,
+                       std::int64_t{other->priority} + 1);
+  }
+  return {};
+}
+
+std::string remedy_for(const Control& control, const Job& job, const WaitExplanation& facts) {
+  const Settings& settings = control.scheduler().settings();
+  const auto id = std::to_underlying(job.id());
+  const WaitCause cause = facts.reason.cause;
+  if (cause == WaitCause::next_pass || cause == WaitCause::clearing) return {};
+  if (cause == WaitCause::no_nodes)
+    return "ask for fewer nodes or another GPU type; `bursar nodes` shows which are out";
+  if (cause == WaitCause::max_gpus) return "end another of the budget's jobs, or ask a manager to raise max_gpus";
+  if (!facts.funded && job.request.min_runtime > Duration{}) {
+    return fmt::format("move it to a budget with a share: `bursar update {} --budget PATH`", id);
+  }
+  if (!facts.funded) {
+    return fmt::format("fund it, so that it may preempt: `bursar update {} --min-runtime {}`", id,
+                       format_duration(settings.default_min_runtime));
+  }
+  const bool small = job.request.gpus() <= settings.debug_gpus && job.runs == 0;
+  const bool may_debug = small && settings.debug_min_runtime > Duration{} && !facts.over_debug_allowance;
+  const bool first_in_line = facts.jobs_ahead == 0 && cause == WaitCause::protected_runs;
+  if (may_debug && job.request.min_runtime > settings.debug_min_runtime && !first_in_line) {
+    return fmt::format("take the debug lane, with {} of protection: `bursar update {} --debug`",
+                       format_duration(settings.debug_min_runtime), id);
+  }
+  if (std::string advice = reordering_advice(control, job, facts); !advice.empty()) return advice;
+  if (!facts.covered) {
+    return "ask for a shorter minimum runtime or fewer GPUs, or for more share with `bursar budget request`";
+  }
+  const int idle = control.scheduler().gpu_account(facts.cluster).idle;
+  if (idle > 0 && job.request.gpus() > idle) return fmt::format("ask for fewer GPUs: {} of them sit idle", idle);
+  if (first_in_line || cause == WaitCause::booked) return {};
+  return "ask for more share with `bursar budget request`";
+}
+
+}  // namespace
+
+Sentences why_it_waits(const Control& control, const Job& job, const Estimates* estimates) {
+  const WaitExplanation facts = control.scheduler().explain_wait(job.id());
+  const std::string remedy = remedy_for(control, job, facts);
+  Sentences sentences{
+      fmt::format("Job {} is queued, {} after it was submitted. {}.", std::to_underlying(job.id()),
+                  format_rough_duration(control.now() - job.request.submitted), wait_sentence(control, job)),
+      standing_sentence(control, job, facts),
+      facts.debug_lane ? "It is in the debug lane, which goes before other jobs whatever their standing." : "",
+      facts.over_debug_allowance ? "Its owner has used up their debug allowance, so it queues like any other job." : "",
+      ahead_sentence(control, facts),
+      obstacle_sentence(control, facts),
+      start_sentence(control, job, estimates),
+      remedy.empty() ? "No change to this job would start it sooner." : fmt::format("To start it sooner, {}.", remedy),
+  };
+  std::erase(sentences, "");
+  return sentences;
+}
+
+std::string coming_time_text(const Control& control, Time time) {
+  const auto left = std::chrono::ceil<std::chrono::seconds>(std::max(Duration{}, time - control.now()));
+  return fmt::format("{} (in {})", clock_text(control, time), format_rough_duration(left));
+}
+
+std::optional<double> standing_in(const std::vector<BudgetStatus>& statuses, BudgetId budget) {
+  const auto found = std::ranges::find(statuses, budget, &BudgetStatus::budget);
+  if (found == statuses.end()) return std::nullopt;
+  return found->standing;
+}
+
+}  // namespace bursar
