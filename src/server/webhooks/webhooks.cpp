@@ -1,9 +1,98 @@
 #include "server/webhooks/webhooks.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "formats/json.hpp"
+#include "formats/text.hpp"
+#include "server/explain/sentences.hpp"
+#include "server/jobs/job_json.hpp"
 #include "server/server.hpp"
+#include "server/webhooks/address.hpp"
+#include "server/webhooks/courier.hpp"
 
 namespace bursar {
+namespace {
 
-void install_webhooks(Server& /*server*/) {}
+using AllowedAddresses = std::vector<WebhookAddress>;
+
+AllowedAddresses read_allowed_addresses(const YamlSection& section) {
+  AllowedAddresses allowed;
+  for (const std::string& url : section.texts("allow")) {
+    auto address = WebhookAddress::parse(url);
+    if (!address || address->has_query) {
+      section.refuse("allow", fmt::format("{} is not a plain address; write one such as https://chat.example/hooks",
+                                          in_quotes(url)));
+    }
+    allowed.push_back(std::move(*address));
+  }
+  return allowed;
+}
+
+std::optional<WebhookAddress> allowed_address(const AllowedAddresses& allowed, std::string_view url) {
+  auto address = WebhookAddress::parse(url);
+  const auto covers = [&address](const WebhookAddress& prefix) { return prefix.covers(*address); };
+  return address && std::ranges::any_of(allowed, covers) ? address : std::nullopt;
+}
+
+// `text` is what chat services show. It leaves out the job's name, which they would read as markup.
+std::optional<json::object> webhook_message(const Control& control, const JobEvent& event) {
+  std::string_view name;
+  std::string news;
+  if (event.change == JobChange::started) {
+    name = "started";
+    news = fmt::format("started run {}", event.run->number);
+  } else if (event.change == JobChange::stopping) {
+    name = "stopped";
+    news = "is stopping. " + stop_sentence(control, *event.run);
+  } else if (event.change == JobChange::ended) {
+    name = "ended";
+    news = fmt::format("{}{}", event.job.state == JobState::cancelled ? "was " : "", name_of(event.job.state));
+  } else {
+    return std::nullopt;
+  }
+  json::object message{{"event", name},
+                       {"at", control.clock().text(control.now())},
+                       {"text", fmt::format("Job {} {}.", std::to_underlying(event.job.id()), news)},
+                       {"job", job_json(control, event.job)}};
+  message["run"] = event.run != nullptr ? json::value(run_json(control, *event.run)) : json::value(nullptr);
+  return message;
+}
+
+}  // namespace
+
+void install_webhooks(Server& server) {
+  const auto allowed = server.configuration().section("webhooks", read_allowed_addresses);
+  const auto couriers = std::make_shared<std::map<std::string, Courier>>();  // By origin, on the control thread.
+  Observers& observers = server.observers();
+
+  observers.vet.add([allowed](const Control& /*control*/, const Job& job, const Program& /*program*/) {
+    if (job.webhook.empty() || allowed_address(*allowed.get(), job.webhook)) return;
+    throw Problem{
+        HttpStatus::forbidden,
+        "webhooks may not go to that address: use one under webhooks.allow, or ask an administrator to add it"};
+  });
+
+  observers.job.add([allowed, couriers](Control& control, const JobEvent& event) {
+    if (event.job.webhook.empty()) return;
+    const auto address = allowed_address(*allowed.get(), event.job.webhook);  // The list may have changed since.
+    const auto message = address ? webhook_message(control, event) : std::nullopt;
+    if (!message) return;
+    control.after_commit([couriers, origin = address->origin, url = event.job.webhook, body = to_text(*message)] {
+      couriers->try_emplace(origin, origin).first->second.send({.url = url, .body = body});
+    });
+  });
+
+  observers.alert.add([couriers](const Control& /*control*/, std::vector<std::string>& alerts) {
+    for (const auto& [origin, courier] : *couriers) {
+      const std::string trouble = courier.trouble();
+      if (!trouble.empty()) alerts.push_back(fmt::format("the last webhook to {} was dropped: {}", origin, trouble));
+    }
+  });
+}
 
 }  // namespace bursar
