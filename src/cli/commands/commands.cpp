@@ -10,7 +10,9 @@ Command make_command_tree() {
   Command root{
       .name = "bursar",
       .summary = "A GPU scheduler that delivers budgets of time",
-      .details = "`bursar COMMAND --help` describes a command, with examples.",
+      .details =
+          "Leaders fund a tree of budgets. bursar delivers that GPU time, lends out whatever is unused, and can always "
+          "say why. `bursar COMMAND --help` describes a command, with examples.",
       .examples = {"bursar demo", "bursar submit --gpus 4 --min-runtime 2h -- python train.py", "bursar why 17"},
   };
   const auto add = [&root](std::string_view group, std::initializer_list<Command (*)()> declarations) {
@@ -21,8 +23,8 @@ Command make_command_tree() {
   add("Budgets", {budget_command, report_command, dashboard_command});
   add("Running a cluster", {serve_command, status_command, nodes_command, drain_command, undrain_command, token_command,
                             doctor_command, hand_back_command, backup_command, verify_command});
-  add("Trying it", {simulate_command, import_command});
-  add("This program", {version_command});
+  add("Trying it", {demo_command, simulate_command, import_command});
+  add("This program", {completion_command, manual_command, version_command});
   return root;
 }
 

@@ -10,8 +10,6 @@ namespace {
 
 constexpr std::size_t kHelpWidth = 100;
 
-using HelpRows = std::vector<std::pair<std::string, std::string>>;
-
 std::string help_section(std::string_view heading, const HelpRows& rows, std::size_t least_width = 0) {
   if (rows.empty()) return {};
   std::size_t width = least_width;

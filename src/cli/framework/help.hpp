@@ -2,11 +2,14 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "cli/framework/command.hpp"
 
 namespace bursar {
+
+using HelpRows = std::vector<std::pair<std::string, std::string>>;  // Terms and their meanings.
 
 // `path` is the command's words after "bursar", such as "budget set".
 std::string help_text(const Command& command, std::string_view path);

@@ -1,0 +1,131 @@
+#include "cli/demo/demo_server.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "cli/demo/story.hpp"
+#include "cli/framework/output.hpp"
+#include "cli/framework/program.hpp"
+#include "cli/jobs/job_id.hpp"
+#include "formats/text.hpp"
+#include "formats/text_source.hpp"
+#include "os/child.hpp"
+#include "os/error.hpp"
+#include "os/fd.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr std::chrono::seconds kDemoStartPatience{30};
+
+// The demo's minimum runtimes are seconds, which would put every job in the debug lane.
+constexpr std::string_view kDemoConfiguration = "policy:\n  debug_min_runtime: 0s\n";
+
+std::string demo_budgets() {
+  std::string text = "budget,share\n";
+  for (const Team& team : kTeams) text += fmt::format("{},{}%\n", team.name, team.percent);
+  return text;
+}
+
+std::string written_file(const std::filesystem::path& path, std::string_view text) {
+  write_all(open_file(path, O_WRONLY | O_CREAT | O_EXCL).get(), text);
+  return path;
+}
+
+// In a session of its own, so that Ctrl-C reaches only the demo, which then clears up in order.
+pid_t spawn_server(const std::vector<std::string>& command, const std::filesystem::path& log, bool may_outlive) {
+  const std::vector<char*> argv = null_terminated(command);
+  const Fd input = open_file("/dev/null", O_RDONLY);
+  const Fd output = open_file(log, O_WRONLY | O_CREAT | O_APPEND);
+  const pid_t child = or_throw(fork(), "cannot start the demo's server");
+  if (child != 0) return child;
+  setsid();
+  if (!may_outlive) prctl(PR_SET_PDEATHSIG, SIGTERM);
+  reset_signals();
+  dup2(input.get(), STDIN_FILENO);
+  dup2(output.get(), STDOUT_FILENO);
+  dup2(output.get(), STDERR_FILENO);
+  close_descriptors_from(STDERR_FILENO + 1);
+  execv(argv.front(), argv.data());
+  _exit(EXIT_FAILURE);
+}
+
+}  // namespace
+
+DemoServer::DemoServer(std::filesystem::path folder)
+    : folder_{std::move(folder)}, client_{parse_endpoint("unix:" + (folder_ / "bursar.sock").string())} {}
+
+std::filesystem::path DemoServer::new_folder() {
+  std::string name = std::filesystem::absolute(std::filesystem::temp_directory_path()) / "bursar-demo-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw_errno("cannot make a folder for the demo");
+  return name;
+}
+
+void DemoServer::start(const std::string& listen) {
+  std::vector<std::string> command{companion_program("bursar-server"),
+                                   "serve",
+                                   "--state=" + folder_.string(),
+                                   fmt::format("--logical-gpus={}", kDemoGpus),
+                                   "--config=" + written_file(folder_ / "bursar.yaml", kDemoConfiguration),
+                                   "--budgets=" + written_file(folder_ / "budgets.csv", demo_budgets())};
+  if (!listen.empty()) command.push_back("--listen=" + listen);
+  const std::filesystem::path log = folder_ / "server.log";
+  process_ = spawn_server(command, log, !listen.empty());
+
+  const auto deadline = std::chrono::steady_clock::now() + kDemoStartPatience;
+  while (!is_ready()) {
+    if (waitpid(process_, nullptr, WNOHANG) == process_) process_ = 0;
+    if (process_ == 0 || std::chrono::steady_clock::now() > deadline) {
+      const std::vector<std::string> lines = split_list(read_text_file(log), "\n");
+      throw std::runtime_error("the demo's server did not start: " +
+                               (lines.empty() ? "it said nothing" : lines.back()));
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds{20});
+  }
+}
+
+bool DemoServer::is_ready() const {
+  try {
+    return client_.get("/v1/status").at("clusters").at(0).at("synced") == true;
+  } catch (const Unreachable&) {
+    return false;
+  }
+}
+
+void DemoServer::end_jobs() const {
+  const json::array live = client_.list("/v1/jobs");
+  for (const json::value& job : live) {
+    try {
+      client_.post(job_target(job.at("id").as_int64(), "/cancel"));
+    } catch (const Refused&) {
+      continue;  // It ended meanwhile.
+    }
+  }
+  for (const json::value& job : live) client_.send({.target = job_target(job.at("id").as_int64(), "/wait")});
+}
+
+DemoServer::~DemoServer() {
+  if (kept_) return;
+  if (process_ != 0) {
+    try {
+      end_jobs();
+    } catch (const std::exception& failure) {
+      print_note(failure.what());
+    }
+    kill(process_, SIGTERM);
+    uninterrupted([this] { return waitpid(process_, nullptr, 0); });
+  }
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+}  // namespace bursar
