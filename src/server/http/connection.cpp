@@ -35,12 +35,12 @@ std::string response_head(const Response& response, bool keep_alive) {
 
 }  // namespace
 
-Connection::Connection(const Host& host, std::unique_ptr<Wire> wire, Peer peer)
+HttpConnection::HttpConnection(const Host& host, std::unique_ptr<Wire> wire, Peer peer)
     : host_{&host}, wire_{std::move(wire)}, peer_{std::move(peer)} {}
 
-void Connection::start() { await_request(host_->limits.slow_client); }
+void HttpConnection::start() { await_request(host_->limits.slow_client); }
 
-void Connection::close() {
+void HttpConnection::close() {
   if (std::exchange(phase_, Phase::closed) == Phase::closed) return;
   const auto alive = shared_from_this();
   *gone_ = true;
@@ -49,7 +49,7 @@ void Connection::close() {
   host_->closed(*this);
 }
 
-void Connection::check_deadline(Clock::time_point now) {
+void HttpConnection::check_deadline(Clock::time_point now) {
   if (now < deadline_) return;
   if (phase_ == Phase::reading && reader_ && reader_->began()) {
     refuse(problem_response(HttpStatus::request_timeout, "the request took too long to arrive; send it at once"));
@@ -58,7 +58,7 @@ void Connection::check_deadline(Clock::time_point now) {
   }
 }
 
-void Connection::await_request(Duration patience) {
+void HttpConnection::await_request(Duration patience) {
   phase_ = Phase::reading;
   deadline_ = Clock::now() + patience;
   head_only_ = false;
@@ -68,13 +68,13 @@ void Connection::await_request(Duration patience) {
 }
 
 // A read stays pending even while a request is being answered: that is how a peer's leaving is noticed.
-void Connection::read_more() {
+void HttpConnection::read_more() {
   if (read_pending_ || *gone_ || received_.size() >= kReadAheadBytes) return;
   read_pending_ = true;
   wire_->read([self = shared_from_this()](std::string_view bytes) { self->received(bytes); });
 }
 
-void Connection::received(std::string_view bytes) {
+void HttpConnection::received(std::string_view bytes) {
   read_pending_ = false;
   if (phase_ == Phase::closed) return;
   if (bytes.empty()) {
@@ -87,7 +87,7 @@ void Connection::received(std::string_view bytes) {
 }
 
 // The peer may have closed only its own direction, so an answer that is on its way is still sent.
-void Connection::peer_finished() {
+void HttpConnection::peer_finished() {
   *gone_ = true;
   if (phase_ == Phase::handling) {
     deadline_ = Clock::now() + host_->limits.slow_client;
@@ -96,7 +96,7 @@ void Connection::peer_finished() {
   }
 }
 
-void Connection::read_request() {
+void HttpConnection::read_request() {
   if (!reader_) return;
   if (!reader_->began()) deadline_ = Clock::now() + host_->limits.slow_client;
   std::optional<Request> request;
@@ -122,13 +122,13 @@ void Connection::read_request() {
   }
 }
 
-void Connection::refuse(const Response& problem) {
+void HttpConnection::refuse(const Response& problem) {
   phase_ = Phase::handling;
   keep_alive_ = false;
   answer(problem);
 }
 
-void Connection::answer(const Response& response) {
+void HttpConnection::answer(const Response& response) {
   if (phase_ != Phase::handling) return;
   phase_ = Phase::answering;
   deadline_ = Clock::now() + host_->limits.slow_client;
@@ -139,7 +139,7 @@ void Connection::answer(const Response& response) {
   send(has_body && !head_only_ ? std::string_view{response.body} : "");
 }
 
-void Connection::begin_stream(const Response& head, std::shared_ptr<ConnectionStream> stream) {
+void HttpConnection::begin_stream(const Response& head, std::shared_ptr<ConnectionStream> stream) {
   stream_ = std::move(stream);
   phase_ = Phase::streaming;
   keep_alive_ = false;
@@ -152,7 +152,7 @@ void Connection::begin_stream(const Response& head, std::shared_ptr<ConnectionSt
   }
 }
 
-void Connection::begin_upgrade(std::string_view protocol, std::shared_ptr<ConnectionStream> stream) {
+void HttpConnection::begin_upgrade(std::string_view protocol, std::shared_ptr<ConnectionStream> stream) {
   stream_ = std::move(stream);
   phase_ = Phase::upgraded;
   keep_alive_ = false;
@@ -160,7 +160,7 @@ void Connection::begin_upgrade(std::string_view protocol, std::shared_ptr<Connec
   send(fmt::format("HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: {}\r\n\r\n", protocol));
 }
 
-void Connection::write_stream(std::string_view bytes) {
+void HttpConnection::write_stream(std::string_view bytes) {
   if (phase_ != Phase::streaming && phase_ != Phase::upgraded) return;
   if (queued_.size() > HttpLimits::kStreamBacklogBytes) {
     close();
@@ -171,23 +171,23 @@ void Connection::write_stream(std::string_view bytes) {
   send(chunked_ ? "\r\n" : "");
 }
 
-void Connection::end_stream() {
+void HttpConnection::end_stream() {
   if (phase_ != Phase::streaming && phase_ != Phase::upgraded) return;
   phase_ = Phase::answering;
   send(chunked_ ? "0\r\n\r\n" : "");
 }
 
-void Connection::take_input() {
+void HttpConnection::take_input() {
   if (phase_ == Phase::upgraded && !received_.empty() && stream_->deliver(received_)) received_.clear();
   read_more();
 }
 
-void Connection::send(std::string_view bytes) {
+void HttpConnection::send(std::string_view bytes) {
   queued_ += bytes;
   if (sending_.empty()) write_more();
 }
 
-void Connection::write_more() {
+void HttpConnection::write_more() {
   if (sent_ == sending_.size()) {
     sending_ = std::exchange(queued_, {});
     sent_ = 0;
@@ -201,7 +201,7 @@ void Connection::write_more() {
                [self = shared_from_this()](std::size_t count) { self->wrote(count); });
 }
 
-void Connection::wrote(std::size_t count) {
+void HttpConnection::wrote(std::size_t count) {
   if (phase_ == Phase::closed) return;
   if (count == 0) {
     close();
@@ -213,7 +213,7 @@ void Connection::wrote(std::size_t count) {
   write_more();
 }
 
-void Connection::all_sent() {
+void HttpConnection::all_sent() {
   if (phase_ == Phase::streaming || phase_ == Phase::upgraded) {
     stream_->drained();
   } else if (phase_ == Phase::answering && *gone_) {
@@ -230,7 +230,7 @@ void Connection::all_sent() {
   }
 }
 
-void Connection::release_stream() {
+void HttpConnection::release_stream() {
   if (const auto stream = std::exchange(stream_, nullptr)) stream->finish();
 }
 

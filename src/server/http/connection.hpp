@@ -20,7 +20,7 @@ namespace bursar {
 class ConnectionStream;
 
 // One peer's requests, answered in turn. It lives on the HTTP thread alone.
-class Connection : public std::enable_shared_from_this<Connection> {
+class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
  public:
   using Clock = std::chrono::steady_clock;
 
@@ -29,10 +29,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
     HttpLimits limits;
     PostToHttpThread post;
     std::function<void(Request, const Reply&)> handle;
-    std::function<void(Connection&)> closed;
+    std::function<void(HttpConnection&)> closed;
   };
 
-  Connection(const Host& host, std::unique_ptr<Wire> wire, Peer peer);
+  HttpConnection(const Host& host, std::unique_ptr<Wire> wire, Peer peer);
 
   void start();
   void close();

@@ -11,7 +11,7 @@ constexpr std::size_t kComfortableBacklogBytes = 256UZ * 1024;
 
 }  // namespace
 
-ConnectionStream::ConnectionStream(std::weak_ptr<Connection> connection, PostToHttpThread post)
+ConnectionStream::ConnectionStream(std::weak_ptr<HttpConnection> connection, PostToHttpThread post)
     : connection_{std::move(connection)}, post_{std::move(post)} {}
 
 bool ConnectionStream::write(std::string bytes) {
@@ -75,7 +75,7 @@ void ConnectionStream::finish() {
   if (const auto callback = std::exchange(on_closed_, nullptr)) callback();
 }
 
-ConnectionSink::ConnectionSink(std::weak_ptr<Connection> connection, PostToHttpThread post,
+ConnectionSink::ConnectionSink(std::weak_ptr<HttpConnection> connection, PostToHttpThread post,
                                std::shared_ptr<const std::atomic<bool>> gone)
     : connection_{std::move(connection)}, post_{std::move(post)}, gone_{std::move(gone)} {}
 
@@ -91,21 +91,22 @@ void ConnectionSink::send(Response response) {
 }
 
 std::shared_ptr<Stream> ConnectionSink::stream(Response head) {
-  return open_stream([first = std::move(head)](Connection& connection, std::shared_ptr<ConnectionStream> stream) {
+  return open_stream([first = std::move(head)](HttpConnection& connection, std::shared_ptr<ConnectionStream> stream) {
     connection.begin_stream(first, std::move(stream));
   });
 }
 
 std::shared_ptr<Stream> ConnectionSink::upgrade(std::string protocol) {
-  return open_stream([name = std::move(protocol)](Connection& connection, std::shared_ptr<ConnectionStream> stream) {
-    connection.begin_upgrade(name, std::move(stream));
-  });
+  return open_stream(
+      [name = std::move(protocol)](HttpConnection& connection, std::shared_ptr<ConnectionStream> stream) {
+        connection.begin_upgrade(name, std::move(stream));
+      });
 }
 
 std::shared_ptr<Stream> ConnectionSink::open_stream(
-    std::function<void(Connection&, std::shared_ptr<ConnectionStream>)> begin) {
+    std::function<void(HttpConnection&, std::shared_ptr<ConnectionStream>)> begin) {
   if (answered_.exchange(true)) {
-    auto unused = std::make_shared<ConnectionStream>(std::weak_ptr<Connection>{}, post_);
+    auto unused = std::make_shared<ConnectionStream>(std::weak_ptr<HttpConnection>{}, post_);
     unused->finish();
     return unused;
   }

@@ -12,12 +12,12 @@
 
 namespace bursar {
 
-class Connection;
+class HttpConnection;
 
 // Carries a stream's calls from any thread to its connection.
 class ConnectionStream : public Stream, public std::enable_shared_from_this<ConnectionStream> {
  public:
-  ConnectionStream(std::weak_ptr<Connection> connection, PostToHttpThread post);
+  ConnectionStream(std::weak_ptr<HttpConnection> connection, PostToHttpThread post);
 
   bool write(std::string bytes) override;
   void close() override;
@@ -32,7 +32,7 @@ class ConnectionStream : public Stream, public std::enable_shared_from_this<Conn
   void finish();
 
  private:
-  std::weak_ptr<Connection> connection_;
+  std::weak_ptr<HttpConnection> connection_;
   PostToHttpThread post_;
   std::atomic<bool> closed_ = false;
   std::atomic<std::size_t> backlog_ = 0;
@@ -48,7 +48,7 @@ class ConnectionStream : public Stream, public std::enable_shared_from_this<Conn
 // Carries one request's answer from any thread to its connection.
 class ConnectionSink : public Reply::Sink {
  public:
-  ConnectionSink(std::weak_ptr<Connection> connection, PostToHttpThread post,
+  ConnectionSink(std::weak_ptr<HttpConnection> connection, PostToHttpThread post,
                  std::shared_ptr<const std::atomic<bool>> gone);
   ConnectionSink(const ConnectionSink&) = delete;
   ConnectionSink& operator=(const ConnectionSink&) = delete;
@@ -60,9 +60,9 @@ class ConnectionSink : public Reply::Sink {
   [[nodiscard]] bool abandoned() const override { return *gone_; }
 
  private:
-  std::shared_ptr<Stream> open_stream(std::function<void(Connection&, std::shared_ptr<ConnectionStream>)> begin);
+  std::shared_ptr<Stream> open_stream(std::function<void(HttpConnection&, std::shared_ptr<ConnectionStream>)> begin);
 
-  std::weak_ptr<Connection> connection_;
+  std::weak_ptr<HttpConnection> connection_;
   PostToHttpThread post_;
   std::shared_ptr<const std::atomic<bool>> gone_;
   std::atomic<bool> answered_ = false;

@@ -133,7 +133,7 @@ class HttpServer::Loop {
       : host_{.limits = limits,
               .post = [mailbox = mailbox_](std::function<void()> work) { mailbox->post(std::move(work)); },
               .handle = std::move(handle),
-              .closed = [this](Connection& connection) { forget(connection); }} {}
+              .closed = [this](HttpConnection& connection) { forget(connection); }} {}
 
   void listen(const std::filesystem::path& socket) {
     // An address holds about 100 bytes, so the folder is named through a descriptor.
@@ -242,7 +242,7 @@ class HttpServer::Loop {
     } else {
       wire = std::make_unique<AsioWire<AnySocket>>(std::move(socket));
     }
-    const auto connection = std::make_shared<Connection>(host_, std::move(wire), peer);
+    const auto connection = std::make_shared<HttpConnection>(host_, std::move(wire), peer);
     if (others >= limit) {
       connection->turn_away(problem_response(
           HttpStatus::too_many_requests,
@@ -253,14 +253,14 @@ class HttpServer::Loop {
     connection->start();
   }
 
-  void forget(Connection& connection) {
+  void forget(HttpConnection& connection) {
     const auto count = connections_by_peer_.find(connection.peer().name());
     if (--count->second == 0) connections_by_peer_.erase(count);
     connections_.erase(&connection);
   }
 
   // A copy, since closing one changes the map.
-  [[nodiscard]] std::vector<std::shared_ptr<Connection>> open_connections() const {
+  [[nodiscard]] std::vector<std::shared_ptr<HttpConnection>> open_connections() const {
     const auto open = std::views::values(connections_);
     return {open.begin(), open.end()};
   }
@@ -269,7 +269,7 @@ class HttpServer::Loop {
   void check_deadlines() {
     timer_.expires_after(kDeadlineCheckPeriod);
     timer_.async_wait([this](boost::system::error_code /*error*/) { check_deadlines(); });
-    const auto now = Connection::Clock::now();
+    const auto now = HttpConnection::Clock::now();
     for (const auto& connection : open_connections()) connection->check_deadline(now);
     for (Entrance& entrance : entrances_) {
       if (std::exchange(entrance.paused, false)) accept(entrance);
@@ -278,13 +278,13 @@ class HttpServer::Loop {
 
   asio::io_context io_{1};
   std::shared_ptr<HttpMailbox> mailbox_ = std::make_shared<HttpMailbox>(io_);
-  Connection::Host host_;
+  HttpConnection::Host host_;
   asio::steady_timer timer_{io_};
   std::list<Entrance> entrances_;
   std::filesystem::path socket_file_;
   std::shared_ptr<asio::ssl::context> tls_;
   std::size_t max_connections_ = affordable_connections();
-  std::unordered_map<const Connection*, std::shared_ptr<Connection>> connections_;
+  std::unordered_map<const HttpConnection*, std::shared_ptr<HttpConnection>> connections_;
   std::map<std::string, std::size_t> connections_by_peer_;
   std::thread thread_;
 };
