@@ -25,20 +25,15 @@
 #include "server/jobs/routes.hpp"
 #include "server/metrics/metrics.hpp"
 #include "server/server.hpp"
+#include "server/shadow.hpp"
 #include "server/status.hpp"
+#include "server/store_routes.hpp"
 #include "server/terminal/terminal.hpp"
 #include "server/utilization/utilization.hpp"
 #include "server/webhooks/webhooks.hpp"
 
 namespace bursar {
 namespace {
-
-// People reach the socket, their logs and their checkpoints through this folder, whatever the server's umask.
-void make_state_folder(const std::filesystem::path& folder) {
-  if (std::filesystem::exists(folder)) return;
-  if (folder.has_relative_path()) make_state_folder(folder.parent_path());
-  if (std::filesystem::create_directory(folder) && geteuid() == 0) chmod(folder.c_str(), 0755);
-}
 
 // A server that was just killed may take a moment to let go.
 bool lock_soon(const Fd& file) {
@@ -117,10 +112,17 @@ class Running {
 
 }  // namespace
 
+void make_state_folder(const std::filesystem::path& folder) {
+  if (std::filesystem::exists(folder)) return;
+  if (folder.has_relative_path()) make_state_folder(folder.parent_path());
+  if (std::filesystem::create_directory(folder) && geteuid() == 0) chmod(folder.c_str(), 0755);
+}
+
 void install_features(Server& server) {
-  for (const auto install : {install_budgets, install_health, install_job_routes, install_job_listing, install_job_logs,
-                             install_job_waits, install_notices, install_status, install_explain, install_webhooks,
-                             install_utilization, install_metrics, install_terminal, install_dashboard}) {
+  for (const auto install :
+       {install_budgets, install_health, install_job_routes, install_job_listing, install_job_logs, install_job_waits,
+        install_notices, install_status, install_explain, install_webhooks, install_utilization, install_metrics,
+        install_terminal, install_shadow, install_store_routes, install_dashboard}) {
     install(server);
   }
 }

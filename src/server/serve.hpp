@@ -1,10 +1,15 @@
 #pragma once
 
+#include <filesystem>
+
 #include "server/options.hpp"
 
 namespace bursar {
 
 class Server;
+
+// People reach the socket, their logs and their checkpoints through this folder, whatever the server's umask.
+void make_state_folder(const std::filesystem::path& folder);
 
 // Every feature but access, which alone opens sockets.
 void install_features(Server& server);

@@ -1,6 +1,5 @@
 #include "server/status.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include "os/version.hpp"
 #include "server/control/loop.hpp"
 #include "server/server.hpp"
+#include "server/shadow.hpp"
 
 namespace bursar {
 namespace {
@@ -49,12 +49,12 @@ json::object job_counts_json(const Control* control) {
 json::object status_json(Server& server, const Control* control, Time started) {
   const LoopCondition condition = server.loop().condition();
   std::vector<std::string> warnings;
-  if (!condition.trouble.empty()) {
-    warnings.push_back(
-        fmt::format("the store is failing ({}), so nothing new is accepted; running jobs go on", condition.trouble));
-  }
+  if (!condition.trouble.empty())
+    warnings.emplace_back("nothing new is accepted until the store works; running jobs go on");
   json::array clusters;
+  std::vector<std::string> notes = standing_notes(server);
   if (control != nullptr) {
+    if (server.options().shadow) append_differences(notes, *control);
     const std::vector<NodeStatus> nodes = control->scheduler().nodes();
     for (const auto& [name, cluster] : control->clusters()) {
       clusters.push_back(cluster_json(*control, cluster, nodes));
@@ -72,7 +72,7 @@ json::object status_json(Server& server, const Control* control, Time started) {
       {"store", json::object{{"kind", server.store_address().kind()}, {"trouble", trouble_json(condition.trouble)}}},
       {"jobs", job_counts_json(control)},
       {"clusters", std::move(clusters)},
-      {"notes", json_strings(standing_notes(server))},
+      {"notes", json_strings(notes)},
       {"warnings", json_strings(warnings)}};
 }
 

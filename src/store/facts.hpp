@@ -2,6 +2,7 @@
 
 // Single named values, such as the store's format.
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -26,6 +27,14 @@ inline std::optional<std::string> fact(Database& db, std::string_view name) {
 
 inline std::optional<std::int64_t> integer_fact(Database& db, std::string_view name) {
   return db.scalar<std::int64_t>("SELECT value FROM facts WHERE name = ?", {name});
+}
+
+// Set in a backup: no new job may have a lower id.
+inline constexpr std::string_view kFirstJobIdFact = "first_job_id";
+
+inline std::int64_t next_job_id(Database& db) {
+  return std::max(db.scalar<std::int64_t>("SELECT MAX(id) FROM jobs").value_or(0) + 1,
+                  integer_fact(db, kFirstJobIdFact).value_or(1));
 }
 
 }  // namespace bursar

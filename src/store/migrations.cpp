@@ -34,12 +34,16 @@ int stored_format(Database& db) {
   return format;
 }
 
+void define_tables(Database& db, int from, int to) {
+  for (const MigrationScript& script : kMigrationScripts) {
+    if (script.version > from && script.version <= to) db.define(script.sql);
+  }
+}
+
 void migrate(Database& db, int format) {
   const int stored = stored_format(db);
   if (stored >= format) return;
-  for (const MigrationScript& script : kMigrationScripts) {
-    if (script.version > stored && script.version <= format) db.define(script.sql);
-  }
+  define_tables(db, stored, format);
   save_fact(db, "format", format);
   db.commit();
 }

@@ -2,6 +2,37 @@
 
 namespace bursar {
 
-Command backup_command() { return {.name = "backup", .summary = "Not written yet"}; }
+Command backup_command() {
+  return {.name = "backup",
+          .summary = "Copy the store to one file, while the server runs",
+          .details =
+              "The copy is of one moment, and is a SQLite file even if the store is PostgreSQL. It holds every job's "
+              "environment, so only you may read it. Logs and checkpoints are not in it.\n"
+              "It asks the server, unless --state or --database names a store to read directly.",
+          .operands = {{.name = "FILE",
+                        .help = "A new file, or a folder for one named by the time (default: this folder)",
+                        .arity = Arity::optional,
+                        .completes = Completes::file}},
+          .options = {{.name = "state", .value = "DIR", .help = "A state folder", .completes = Completes::folder},
+                      {.name = "database", .value = "URL", .help = "postgres://... or sqlite:PATH"}},
+          .examples = {"bursar backup /var/backups/bursar", "bursar backup before-upgrade.db"},
+          .json = true};
+}
+
+Command restore_command() {
+  return {.name = "restore",
+          .summary = "Make a store from a backup",
+          .details =
+              "It never replaces a store: move the old one away first. A server that has lost its store goes on as "
+              "soon as this ends. With --database it also moves a lab from SQLite to PostgreSQL, or back.",
+          .operands = {{.name = "FILE", .help = "From `bursar backup`", .completes = Completes::file}},
+          .options = {{.name = "state",
+                       .value = "DIR",
+                       .help = "The state folder (default: as for serve)",
+                       .completes = Completes::folder},
+                      {.name = "database", .value = "URL", .help = "An empty postgres://... or a new sqlite:PATH"}},
+          .examples = {"bursar restore before-upgrade.db --state /var/lib/bursar"},
+          .offline = true};
+}
 
 }  // namespace bursar

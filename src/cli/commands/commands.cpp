@@ -22,7 +22,7 @@ Command make_command_tree() {
                logs_command, wait_command, update_command, cancel_command});
   add("Budgets", {budget_command, report_command, dashboard_command});
   add("Running a cluster", {serve_command, status_command, nodes_command, drain_command, undrain_command, token_command,
-                            doctor_command, hand_back_command, backup_command, verify_command});
+                            doctor_command, hand_back_command, backup_command, restore_command, verify_command});
   add("Trying it", {demo_command, simulate_command, import_command});
   add("This program", {completion_command, manual_command, version_command});
   return root;

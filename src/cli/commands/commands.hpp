@@ -9,6 +9,7 @@ const Command& command_tree();
 
 Command attach_command();
 Command backup_command();
+Command restore_command();
 Command budget_command();
 Command cancel_command();
 Command completion_command();

@@ -9,6 +9,7 @@ namespace bursar {
 
 int run_serve(const Arguments& arguments);
 int run_backup(const Arguments& arguments);
+int run_restore(const Arguments& arguments);
 int run_verify(const Arguments& arguments);
 int run_simulate(const Arguments& arguments);
 int run_import(const Arguments& arguments);

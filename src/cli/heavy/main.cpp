@@ -10,8 +10,8 @@ namespace {
 
 int run_heavy_command(const Arguments& arguments) {
   static const std::map<std::string_view, CommandFunction> kFunctions{
-      {"serve", run_serve},   {"backup", run_backup}, {"verify", run_verify},       {"simulate", run_simulate},
-      {"import", run_import}, {"doctor", run_doctor}, {"hand-back", run_hand_back},
+      {"serve", run_serve},       {"backup", run_backup}, {"restore", run_restore}, {"verify", run_verify},
+      {"simulate", run_simulate}, {"import", run_import}, {"doctor", run_doctor},   {"hand-back", run_hand_back},
   };
   const std::string_view path = arguments.command;
   return kFunctions.at(path.substr(0, path.find(' ')))(arguments);

@@ -10,12 +10,13 @@
 #include "server/jobs/runs.hpp"
 #include "server/jobs/terms.hpp"
 #include "server/server.hpp"
+#include "store/facts.hpp"
 
 namespace bursar {
 
 void Jobs::load() {
   Database& db = control_.db();
-  next_id_ = JobId{db.scalar<std::int64_t>("SELECT MAX(id) FROM jobs").value_or(0) + 1};
+  next_id_ = JobId{next_job_id(db)};
   for_each_job(db, "WHERE ended_at IS NULL", {}, [&](Job job) {
     ++counts_[job.request.person];
     const JobId id = job.id();

@@ -87,6 +87,12 @@ Program program_for(const Job& job, Program submitted) {
   submitted.terminal = job.terminal;
   submitted.output = expand_pattern(submitted.output, job);
   submitted.error = expand_pattern(submitted.error, job);
+  if (submitted.script.contains("#SBATCH")) {
+    // Such a script may well remove /scratch/$SLURM_JOB_ID.
+    set_variable(submitted.environment, "SLURM_JOB_ID=" + to_string(job.id()));
+    set_variable(submitted.environment, "SLURM_JOBID=" + to_string(job.id()));
+    set_variable(submitted.environment, "SLURM_JOB_NAME=" + job.name);
+  }
   if (job.array) {
     // Scripts written for sbatch read the second of each pair.
     for (const char* name : {"BURSAR_ARRAY_ID", "SLURM_ARRAY_JOB_ID"}) {

@@ -20,6 +20,7 @@ namespace bursar {
 namespace {
 
 constexpr std::size_t kLongestKey = 255;
+constexpr Duration kKeysKept = std::chrono::days{1};
 constexpr std::size_t kLongestReason = 1000;
 
 Response submitted(const Control& control, const std::vector<JobId>& ids, const std::vector<std::string>& warnings) {
@@ -68,8 +69,9 @@ Response submit_job(Control& control, const Request& request) {
   const std::vector<JobId> ids = control.jobs().accept(std::move(submission));
   append_warnings(warnings, control, *control.live_job(ids.front()), admission);
   if (key) {
-    control.db().execute("INSERT INTO idempotency_keys (person, name, fingerprint, job, jobs) VALUES (?, ?, ?, ?, ?)",
-                         {request.caller.person, *key, fingerprint, ids.front(), ids.size()});
+    control.db().execute(
+        "INSERT INTO idempotency_keys (person, name, fingerprint, job, jobs, made_at) VALUES (?, ?, ?, ?, ?, ?)",
+        {request.caller.person, *key, fingerprint, ids.front(), ids.size(), control.now()});
   }
   return submitted(control, ids, warnings);
 }
@@ -195,6 +197,9 @@ void install_job_routes(Server& server) {
   router.get("/v1/jobs/{id}", Allow::readers, server.reads(show_job));
   router.patch("/v1/jobs/{id}", Allow::owner, server.writes(update_queued_job));
   router.post("/v1/jobs/{id}/cancel", Allow::owner, server.writes(cancel_job));
+  server.every(std::chrono::hours{1}, [](Control& control) {
+    control.db().execute("DELETE FROM idempotency_keys WHERE made_at < ?", {control.now() - kKeysKept});
+  });
 }
 
 }  // namespace bursar

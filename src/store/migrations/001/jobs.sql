@@ -84,5 +84,19 @@ CREATE TABLE idempotency_keys (
   fingerprint TEXT NOT NULL,
   job BIGINT NOT NULL,
   jobs BIGINT NOT NULL,
+  made_at BIGINT NOT NULL,
   PRIMARY KEY (person, name)
 );
+
+-- In shadow mode: a run that bursar would have started or stopped, while the engine did not.
+CREATE TABLE differences (
+  id BIGINT PRIMARY KEY,
+  job BIGINT NOT NULL,
+  run BIGINT NOT NULL,
+  kind TEXT NOT NULL,
+  since BIGINT NOT NULL,
+  settled_at BIGINT,  -- When the engine started or ended that run, or the job ended.
+  detail TEXT NOT NULL
+);
+CREATE UNIQUE INDEX differences_by_job ON differences (job, run, kind);
+CREATE INDEX differences_by_time ON differences (since);

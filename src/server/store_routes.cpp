@@ -1,0 +1,131 @@
+#include "server/store_routes.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "formats/json.hpp"
+#include "os/fd.hpp"
+#include "server/server.hpp"
+#include "store/backup.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr std::size_t kBackupChunkBytes = std::size_t{1} << 20U;
+
+// The Scheduler keeps running sums, and the store keeps runs. Each budget's use must be the same by both.
+std::vector<std::string> ledger_faults(const Control& control) {
+  const Scheduler& scheduler = control.scheduler();
+  const Time from = control.now() - scheduler.settings().window;
+  std::map<std::pair<std::string, BudgetId>, Charge> stored;
+  control.db().query(
+      "SELECT cluster, budget, SUM(rate * (COALESCE(ended_at, ?2) - CASE WHEN started_at > ?1 THEN started_at "
+      "ELSE ?1 END)) FROM runs WHERE (ended_at > ?1 OR ended_at IS NULL) AND started = 1 AND refunded = 0 "
+      "GROUP BY cluster, budget",
+      {from, control.now()}, [&](const Row& row) {
+        const BudgetTree& tree = scheduler.budgets();
+        for (const Budget* each = tree.find(row.get<BudgetId>(1)); each != nullptr; each = tree.parent_of(each->id)) {
+          stored[{row.get<std::string>(0), each->id}] += row.integer(2);
+        }
+      });
+
+  std::vector<std::string> faults;
+  for (const std::string& cluster : scheduler.clusters()) {
+    for (const BudgetStatus& status : scheduler.budget_statuses(cluster)) {
+      const Charge by_runs = stored[{cluster, status.budget}];
+      if (by_runs == status.used) continue;
+      faults.push_back(fmt::format("budget {} has used {} GPU-seconds of cluster {} by the ledger, and {} by its runs",
+                                   scheduler.budgets().find(status.budget)->path,
+                                   to_text(json_gpu_seconds(status.used)), cluster,
+                                   to_text(json_gpu_seconds(by_runs))));
+    }
+  }
+  return faults;
+}
+
+void send_verification(Server& server, const Reply& reply) {
+  server.read(reply, [&server, reply](const Control& control) {
+    server.work(reply, [&server, reply, now = control.now(), faults = ledger_faults(control)](Database& db) {
+      Verification verification = verify_store(db, server.store_address().is_postgres(), now);
+      for (const std::string& fault : faults) verification.add_fault(fault);
+      reply.json(verification_json(verification));
+    });
+  });
+}
+
+// Each chunk is read on a worker, once the caller has taken the last.
+void send_file(Server& server, const std::shared_ptr<Stream>& stream, Fd file) {
+  const auto send_next = [stream, file = std::make_shared<Fd>(std::move(file))] {
+    try {
+      if (std::string chunk = read_all(file->get(), kBackupChunkBytes); !chunk.empty()) {
+        stream->write(std::move(chunk));
+        return;
+      }
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the caller sees that it is short.
+    }
+    stream->close();
+  };
+  stream->on_drained([&server, send_next] { server.background(send_next); });
+  send_next();
+}
+
+void send_backup(Server& server, std::mutex& one_at_a_time, Database& db, const Reply& reply) {
+  const std::scoped_lock lock{one_at_a_time};
+  const std::filesystem::path draft = server.options().state / "backup.draft";
+  try {
+    write_backup(db, server.store_address(), draft);
+  } catch (const StoreError& error) {
+    throw Problem{HttpStatus::unavailable,
+                  fmt::format("no backup could be made in the state folder ({}); with --state or --database, it is "
+                              "written straight to its file",
+                              error.what())};
+  }
+  Fd file = open_file(draft, O_RDONLY);
+  const std::string bytes = std::to_string(std::filesystem::file_size(draft));
+  std::filesystem::remove(draft);
+  send_file(server, reply.stream("application/vnd.sqlite3", {{"Bursar-Backup-Bytes", bytes}}), std::move(file));
+}
+
+}  // namespace
+
+json::object verification_json(const Verification& verification) {
+  json::array clusters;
+  for (const auto& [name, time] : verification.clusters) {
+    clusters.push_back(json::object{{"name", name},
+                                    {"capacity_gpu_seconds", json_gpu_seconds(time.capacity)},
+                                    {"funded_gpu_seconds", json_gpu_seconds(time.funded)},
+                                    {"free_gpu_seconds", json_gpu_seconds(time.free)},
+                                    {"held_by_others_gpu_seconds", json_gpu_seconds(time.held_by_others)},
+                                    {"idle_gpu_seconds", json_gpu_seconds(time.idle)},
+                                    {"out_of_service_gpu_seconds", json_gpu_seconds(time.out_of_service)},
+                                    {"charged_gpu_seconds", json_gpu_seconds(time.charged)}});
+  }
+  return {{"ok", verification.fault_count == 0},
+          {"jobs", verification.jobs},
+          {"runs", verification.runs},
+          {"clusters", std::move(clusters)},
+          {"fault_count", verification.fault_count},
+          {"faults", json_strings(verification.faults)}};
+}
+
+void install_store_routes(Server& server) {
+  server.router().get("/v1/store/verification", Allow::administrators,
+                      [&server](const Request& /*request*/, const Reply& reply) { send_verification(server, reply); });
+  server.router().get(
+      "/v1/store/backup", Allow::administrators,
+      [&server, one_at_a_time = std::make_shared<std::mutex>()](const Request& request, const Reply& reply) {
+        // It holds every job's environment.
+        if (request.caller.read_only) throw Problem{HttpStatus::forbidden, "a read-only token may not take a backup"};
+        server.work(reply,
+                    [&server, one_at_a_time, reply](Database& db) { send_backup(server, *one_at_a_time, db, reply); });
+      });
+}
+
+}  // namespace bursar
