@@ -24,11 +24,25 @@
 namespace bursar {
 namespace {
 
+void make_own_folder(const std::filesystem::path& folder, mode_t mode) {
+  struct stat status{};
+  if ((::mkdir(folder.c_str(), mode) != 0 && errno != EEXIST) || ::stat(folder.c_str(), &status) != 0) {
+    throw Mistake{errno_text("cannot make " + folder.native()) + "; choose another --state"};
+  }
+  if (status.st_uid != ::geteuid() || ::chmod(folder.c_str(), mode) != 0) {
+    throw Mistake{
+        fmt::format("{} belongs to another user; run the server as them, or choose another --state", folder.native())};
+  }
+}
+
 class ThreadedLocalEngine final : public LocalEngine {
  public:
   explicit ThreadedLocalEngine(LocalSettings settings) : settings_{std::move(settings)} {}
 
   void start(std::vector<KnownJob> known, EngineSink sink) override {
+    make_own_folder(layout_.runs(), 0700);
+    make_own_folder(layout_.logs(), 0711);
+    make_own_folder(layout_.checkpoints(), 0711);
     sink_ = std::move(sink);
     runner_ = std::jthread{[this, known = std::move(known)](const std::stop_token& stop) { run(known, stop); }};
     cleaner_ = std::jthread{[this](const std::stop_token& stop) { clean(stop); }};
@@ -127,17 +141,6 @@ class ThreadedLocalEngine final : public LocalEngine {
   std::jthread cleaner_;
 };
 
-void make_own_folder(const std::filesystem::path& folder, mode_t mode) {
-  struct stat status{};
-  if ((::mkdir(folder.c_str(), mode) != 0 && errno != EEXIST) || ::stat(folder.c_str(), &status) != 0) {
-    throw Mistake{errno_text("cannot make " + folder.native()) + "; choose another --state"};
-  }
-  if (status.st_uid != ::geteuid() || ::chmod(folder.c_str(), mode) != 0) {
-    throw Mistake{
-        fmt::format("{} belongs to another user; run the server as them, or choose another --state", folder.native())};
-  }
-}
-
 }  // namespace
 
 std::unique_ptr<LocalEngine> make_local_engine(LocalSettings settings) {
@@ -146,10 +149,6 @@ std::unique_ptr<LocalEngine> make_local_engine(LocalSettings settings) {
     throw Mistake{errno_text(settings.supervisor.native()) + "; build or install it beside bursar-server"};
   }
   settings.state_folder = std::filesystem::absolute(settings.state_folder);
-  const LocalLayout layout{.state = settings.state_folder};
-  make_own_folder(layout.runs(), 0700);
-  make_own_folder(layout.logs(), 0711);
-  make_own_folder(layout.checkpoints(), 0711);
   return std::make_unique<ThreadedLocalEngine>(std::move(settings));
 }
 
