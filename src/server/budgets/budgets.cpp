@@ -36,6 +36,8 @@ void install_budgets(Server& server) {
   add_default_budget_routes(server);
   add_loan_routes(server);
   add_share_request_routes(server);
+  add_report_routes(server);
+  add_whatif_route(server);
 }
 
 }  // namespace bursar

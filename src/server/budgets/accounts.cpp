@@ -1,0 +1,253 @@
+#include "server/budgets/accounts.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <optional>
+#include <utility>
+
+#include "core/reasons.hpp"
+#include "sim/curve.hpp"
+#include "store/ledger.hpp"
+#include "store/lists.hpp"
+
+namespace bursar {
+namespace {
+
+using ClusterAndBudget = std::pair<std::string, BudgetId>;
+using SpansByName = std::map<std::string, std::vector<GpuSpan>>;
+
+std::map<std::string, GpuCurve> curves_of(const SpansByName& spans) {
+  std::map<std::string, GpuCurve> curves;
+  for (const auto& [name, each] : spans) curves.emplace(name, GpuCurve{each});
+  return curves;
+}
+
+// The GPUs in service, weighted by their rates, by cluster.
+std::map<std::string, GpuCurve> supply_between(Database& db, std::string_view cluster, Time from, Time to) {
+  SpansByName spans;
+  for (const CapacityStep& step : capacity_steps(db, from, to)) {
+    if (!cluster.empty() && step.cluster != cluster) continue;
+    std::vector<GpuSpan>& earlier = spans[step.cluster];
+    const Time begin = std::max(step.time, from);
+    if (!earlier.empty()) earlier.back().end = begin;
+    earlier.push_back({begin, to, step.in_service});
+  }
+  return curves_of(spans);
+}
+
+// One budget's share of one cluster over time.
+struct Allotment {
+  const GpuCurve* supply = nullptr;
+  std::vector<ShareStep> steps;
+
+  [[nodiscard]] Charge between(Time from, Time to, Fraction Portion::* part) const {
+    auto step = std::ranges::upper_bound(steps, from, {}, &ShareStep::time);
+    if (step != steps.begin()) --step;
+    Charge total = 0;
+    for (; step != steps.end() && step->time < to; ++step) {
+      const Time end = std::next(step) == steps.end() ? to : std::min(to, std::next(step)->time);
+      total += scaled(supply->area(std::max(from, step->time), end), step->portion.*part, kWhole);
+    }
+    return total;
+  }
+};
+
+// Gives each account its part of `amount`, losing nothing to rounding.
+void divide_among(const std::vector<std::pair<Account*, std::int64_t>>& weights, Charge Account::* field,
+                  Charge amount) {
+  std::int64_t total = 0;
+  for (const auto& [account, weight] : weights) total += weight;
+  for (const auto& [account, weight] : weights) {
+    const Charge part = scaled(amount, weight, total);
+    account->*field += part;
+    amount -= part;
+    total -= weight;
+  }
+}
+
+struct StoredRun {
+  std::string cluster;
+  BudgetId budget{};
+  std::string_view person;
+  MilliGpus gpus = 0;  // Its rate, if it is funded.
+  bool funded = false;
+  Time start;
+  Time end;
+  bool refunded = false;
+  std::optional<Time> preempted;
+  Duration restart{};  // Zero unless the run before it was preempted.
+  bool resumes = true;
+};
+
+bool names_preemption(std::string_view cause) {
+  return is_preemption(stop_cause_named(cause).value_or(StopCause::cancelled));
+}
+
+template <typename Visit>
+void for_each_started_run(Database& db, Time from, Time to, const Visit& visit) {
+  db.query(
+      "SELECT run.cluster, run.budget, run.person, run.gpus, run.rate, run.funded, run.started_at, run.ended_at, "
+      "  run.refunded, run.stop_at, run.stop_cause, run.ending, earlier.stop_cause, jobs.restart, jobs.resume "
+      "FROM runs AS run JOIN jobs ON jobs.id = run.job "
+      "LEFT JOIN runs AS earlier ON earlier.job = run.job AND earlier.number = run.number - 1 "
+      "WHERE (run.ended_at >= ? OR run.ended_at IS NULL) AND run.started_at < ? AND run.started = 1",
+      {from, to}, [&](const Row& row) {
+        StoredRun run;
+        MilliGpus rate = 0;
+        std::optional<Time> end;
+        std::string_view cause;
+        std::string_view ending;
+        std::string_view earlier_cause;
+        row.read(run.cluster, run.budget, run.person, run.gpus, rate, run.funded, run.start, end, run.refunded,
+                 run.preempted, cause, ending, earlier_cause, run.restart, run.resumes);
+        run.gpus = run.funded ? rate : run.gpus * kOneGpu;
+        run.end = end.value_or(to);
+        if (!names_preemption(cause) || ending == "exited") run.preempted.reset();
+        if (!names_preemption(earlier_cause)) run.restart = {};
+        visit(run);
+      });
+}
+
+class Tally {
+ public:
+  Tally(Database& db, std::string_view cluster, Time from, Time to, Duration step)
+      : from_(from),
+        to_(to),
+        step_(step),
+        supply_(supply_between(db, cluster, from, to)),
+        statements_(static_cast<std::size_t>((to - from + step - Duration{1}) / step)) {
+    for (ShareStep& share : share_steps(db, from, to)) {
+      const auto supply = supply_.find(share.cluster);
+      if (supply == supply_.end()) continue;
+      Allotment& allotment = allotments_[{share.cluster, share.budget}];
+      allotment.supply = &supply->second;
+      allotment.steps.push_back(std::move(share));
+    }
+    for_each_started_run(db, from, to, [&](const StoredRun& run) { enter(run); });
+    for (const auto& [key, asked] : demand_in(db)) enter_owed(key, asked);
+    enter_allotments();
+  }
+
+  std::vector<Statement> take() && { return std::move(statements_); }
+
+ private:
+  [[nodiscard]] std::size_t place_of(Time time) const { return static_cast<std::size_t>((time - from_) / step_); }
+  [[nodiscard]] Time end_of_step(Time time) const {
+    return std::min(to_, from_ + ((time - from_) / step_ + 1) * step_);
+  }
+  Account& account_at(Time time, BudgetId budget, std::string_view person) {
+    return statements_[place_of(time)][budget].people[std::string{person}];
+  }
+
+  void enter(const StoredRun& run) {
+    if (!supply_.contains(run.cluster)) return;
+    const auto add = [&](Charge Account::* field, Time begin, Time end) {
+      for (Time time = std::max(begin, from_); time < std::min(end, to_); time = end_of_step(time)) {
+        account_at(time, run.budget, run.person).*field += run.gpus * (std::min(end, end_of_step(time)) - time).count();
+      }
+    };
+    if (run.refunded) return;
+    add(run.funded ? &Account::received : &Account::free, run.start, run.end);
+
+    // A run works from the end of its restart to its stop signal. One that will not resume keeps none of that.
+    const Time stop = std::clamp(run.preempted.value_or(run.end), run.start, std::max(run.start, run.end));
+    add(&Account::lost, run.start, run.preempted && !run.resumes ? stop : std::min(stop, run.start + run.restart));
+    add(&Account::lost, stop, run.end);
+    if (run.preempted && stop >= from_ && stop < to_) ++account_at(stop, run.budget, run.person).preemptions;
+  }
+
+  // A funded job asks from when nothing holds it back until it ends: at the rate of its runs, or else for its GPUs.
+  [[nodiscard]] std::map<ClusterAndBudget, SpansByName> demand_in(Database& db) const {
+    std::map<ClusterAndBudget, SpansByName> demand;
+    const std::string any_cluster = db.scalar<std::string>("SELECT MIN(cluster) FROM nodes").value_or("");
+    db.query(
+        "SELECT cluster, clusters, budget, person, submitted_at, ended_at, nodes * gpus, "
+        "  (SELECT MAX(rate) FROM runs WHERE job = jobs.id) "
+        "FROM jobs WHERE (ended_at >= ? OR ended_at IS NULL) AND submitted_at < ? AND min_runtime > 0",
+        {from_, to_}, [&](const Row& row) {
+          std::string cluster;
+          std::string_view wished;
+          BudgetId budget{};
+          std::string person;
+          Time begin;
+          std::optional<Time> end;
+          std::int64_t gpus = 0;
+          MilliGpus rate = 0;
+          row.read(cluster, wished, budget, person, begin, end, gpus, rate);
+          if (cluster.empty()) {
+            const std::vector<std::string> clusters = list_from(wished);
+            cluster = clusters.empty() ? any_cluster : clusters.front();
+          }
+          const GpuSpan span{std::max(begin, from_), end.value_or(to_), rate > 0 ? rate : gpus * kOneGpu};
+          if (span.begin < span.end) demand[{cluster, budget}][person].push_back(span);
+        });
+    return demand;
+  }
+
+  void enter_owed(const ClusterAndBudget& key, const SpansByName& spans) {
+    const auto allotment = allotments_.find(key);
+    if (allotment == allotments_.end()) return;
+    const std::map<std::string, GpuCurve> asking = curves_of(spans);
+    Time end;
+    for (Time begin = std::max(from_, allotment->second.steps.front().time); begin < to_; begin = end) {
+      // Hours are the clock's, so that the reports of two periods add up to the report of both.
+      end = std::min<Time>(end_of_step(begin), std::chrono::floor<std::chrono::hours>(begin) + std::chrono::hours{1});
+      std::vector<std::pair<Account*, Charge>> askers;
+      Charge asked = 0;
+      for (const auto& [person, curve] : asking) {
+        const Charge part = curve.area(begin, end);
+        if (part > 0) askers.emplace_back(&account_at(begin, key.second, person), part);
+        asked += part;
+      }
+      divide_among(askers, &Account::owed, std::min(asked, allotment->second.between(begin, end, &Portion::own)));
+    }
+  }
+
+  void enter_allotments() {
+    for (Time begin = from_; begin < to_; begin = end_of_step(begin)) {
+      Statement& statement = statements_[place_of(begin)];
+      for (const auto& [key, allotment] : allotments_) {
+        BudgetAccounts& accounts = statement[key.second];
+        accounts.own.allotted += allotment.between(begin, end_of_step(begin), &Portion::own);
+        accounts.allotted_with_children += allotment.between(begin, end_of_step(begin), &Portion::whole);
+      }
+      for (auto& [budget, accounts] : statement) {
+        std::vector<std::pair<Account*, std::int64_t>> equals;
+        for (auto& [person, account] : accounts.people) {
+          accounts.own += account;
+          equals.emplace_back(&account, 1);
+        }
+        divide_among(equals, &Account::allotted, accounts.own.allotted);
+      }
+    }
+  }
+
+  Time from_;
+  Time to_;
+  Duration step_;
+  std::map<std::string, GpuCurve> supply_;
+  std::map<ClusterAndBudget, Allotment> allotments_;
+  std::vector<Statement> statements_;
+};
+
+}  // namespace
+
+Account& Account::operator+=(const Account& other) {
+  allotted += other.allotted;
+  owed += other.owed;
+  received += other.received;
+  free += other.free;
+  lost += other.lost;
+  preemptions += other.preemptions;
+  return *this;
+}
+
+Statement statement_of(Database& db, std::string_view cluster, Time from, Time to) {
+  return from < to ? std::move(statements_of(db, cluster, from, to, to - from).front()) : Statement{};
+}
+
+std::vector<Statement> statements_of(Database& db, std::string_view cluster, Time from, Time to, Duration step) {
+  return from < to ? Tally{db, cluster, from, to, step}.take() : std::vector<Statement>{};
+}
+
+}  // namespace bursar

@@ -1,0 +1,43 @@
+#pragma once
+
+// What each budget and person was allotted, owed and given in a period, worked out from the ledger's tables.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/units.hpp"
+#include "store/database.hpp"
+
+namespace bursar {
+
+struct Account {
+  Charge allotted = 0;  // Share × the GPUs in service.
+  Charge owed = 0;      // The same, capped hour by hour at what funded jobs asked for.
+  Charge received = 0;  // Charged, less refunds.
+  Charge free = 0;      // A free run has no rate, so each of its GPUs counts as one.
+  Charge lost = 0;      // The part of `received` and `free` that preemptions wasted.
+  std::int64_t preemptions = 0;
+
+  Account& operator+=(const Account& other);
+  bool operator==(const Account&) const = default;
+};
+
+struct BudgetAccounts {
+  Account own;                        // Of the jobs that name this very budget.
+  Charge allotted_with_children = 0;  // As the tree then stood, so that no move rewrites it.
+  // These add up to `own`, if there are any: its allotment in equal parts, and what is owed as each asked.
+  std::map<std::string, Account, std::less<>> people;
+};
+
+using Statement = std::map<BudgetId, BudgetAccounts>;
+
+// "" is every cluster. `to` must not lie in the future, since live jobs are counted up to it.
+Statement statement_of(Database& db, std::string_view cluster, Time from, Time to);
+
+// One for each `step` from `from` on. The last may be shorter.
+std::vector<Statement> statements_of(Database& db, std::string_view cluster, Time from, Time to, Duration step);
+
+}  // namespace bursar

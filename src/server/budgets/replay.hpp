@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "sim/scenario.hpp"
+#include "store/database.hpp"
+
+namespace bursar {
+
+struct RecordedScenario {
+  Scenario scenario;
+  Time from;                // What its Time{} stands for: the start asked for, or the first job if that came later.
+  std::size_t guessed = 0;  // Jobs whose length is unknown, since they have not ended or never ran.
+};
+
+// The jobs that asked for GPUs in a period that ends now, for the simulator. Each is named by its id. One that was
+// there already is submitted at the start with the work that it had left, and has no recorded wait.
+//
+// A job that has run and is still live goes on to its time limit, or past the period. One that never ran takes as long
+// as the median job that did, and gives up when it really was withdrawn.
+RecordedScenario recorded_scenario(Database& db, std::vector<NodeSpec> nodes, BudgetTree budgets, Time from, Time to);
+
+}  // namespace bursar
