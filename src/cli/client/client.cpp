@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
+#include <boost/json/stream_parser.hpp>
 #include <cctype>
 #include <charconv>
 #include <optional>
@@ -74,6 +76,10 @@ void read_reply_body(Connection& connection, const ApiReply& reply, const BodyRe
   throw Refused(reply.status, message);
 }
 
+[[noreturn]] void refuse_as_not_json(const Endpoint& endpoint) {
+  throw Mistake(fmt::format("{} did not answer in JSON: check the address", endpoint.address));
+}
+
 }  // namespace
 
 Connection Client::open(const ApiRequest& request) const {
@@ -133,7 +139,7 @@ boost::json::value Client::exchange(std::string method, std::string target, cons
   if (reply.body.empty()) return nullptr;
   std::error_code not_json;
   boost::json::value answer = boost::json::parse(reply.body, not_json);
-  if (not_json) throw Mistake(fmt::format("{} did not answer in JSON: check the address", endpoint_.address));
+  if (not_json) refuse_as_not_json(endpoint_);
   return answer;
 }
 
@@ -153,18 +159,36 @@ boost::json::value Client::patch(std::string target, const boost::json::value& b
 
 boost::json::value Client::remove(std::string target) const { return exchange("DELETE", std::move(target), nullptr); }
 
-boost::json::array Client::list(const std::string& target, std::size_t most) const {
-  boost::json::array items;
-  for (std::string after; items.size() < most;) {
+// Parsed as it arrives, while the server writes the rest, and into memory that is freed in one piece.
+boost::json::value Client::get_page(std::string target) const {
+  boost::json::stream_parser parser;
+  parser.reset(boost::json::make_shared_resource<boost::json::monotonic_resource>());
+  std::error_code not_json;
+  stream({.target = std::move(target)}, [&](std::string_view bytes) {
+    if (!not_json) parser.write(bytes, not_json);
+  });
+  if (not_json || !parser.done()) refuse_as_not_json(endpoint_);
+  return parser.release();
+}
+
+void Client::for_each_item(const std::string& target, std::size_t most, const ItemVisitor& visit) const {
+  for (std::string after; most > 0;) {
     std::string page_target = target;
-    add_query(page_target, "limit", std::to_string(std::min(kLongestPage, most - items.size())));
+    add_query(page_target, "limit", std::to_string(std::min(kLongestPage, most)));
     if (!after.empty()) add_query(page_target, "after", after);
-    boost::json::value page = get(page_target);
-    for (boost::json::value& item : page.at("items").as_array()) items.push_back(std::move(item));
+    const boost::json::value page = get_page(page_target);
+    const boost::json::array& items = page.at("items").as_array();
+    std::ranges::for_each(items, visit);
+    most -= std::min(most, items.size());
     const boost::json::value& next = page.at("next");
     if (next.is_null()) break;
     after = next.is_string() ? std::string{next.get_string()} : to_text(next);
   }
+}
+
+boost::json::array Client::list(const std::string& target, std::size_t most) const {
+  boost::json::array items;
+  for_each_item(target, most, [&items](const boost::json::value& item) { items.push_back(item); });
   return items;
 }
 

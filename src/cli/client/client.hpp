@@ -61,6 +61,9 @@ class Client {
 
   // The items of a paged listing, from as many pages as it takes.
   [[nodiscard]] boost::json::array list(const std::string& target, std::size_t most = SIZE_MAX) const;
+  // The same, without keeping them.
+  using ItemVisitor = std::function<void(const boost::json::value&)>;
+  void for_each_item(const std::string& target, std::size_t most, const ItemVisitor& visit) const;
 
   ApiReply send(const ApiRequest& request) const;
   // The same, with the body handed over as it arrives.
@@ -72,6 +75,7 @@ class Client {
 
  private:
   boost::json::value exchange(std::string method, std::string target, const boost::json::value* body) const;
+  [[nodiscard]] boost::json::value get_page(std::string target) const;
   [[nodiscard]] Connection open(const ApiRequest& request) const;
 
   Endpoint endpoint_;

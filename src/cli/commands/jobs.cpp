@@ -24,7 +24,26 @@ std::string listing_target(const Arguments& arguments, const Client& client) {
   return target;
 }
 
-std::string jobs_table(const json::array& jobs) {
+std::vector<std::string> job_row(const JsonFields& job, Time now) {
+  const bool has_run = job.integer("run_count") != 0;
+  return {std::to_string(job.required_integer("id")),
+          name_text(job),
+          job.required_text("person"),
+          job.text("budget").value_or(""),
+          job.required_text("state"),
+          gpus_text(job),
+          has_run ? format_rough_duration(job.duration("runtime_seconds").value_or(Duration{})) : "-",
+          situation_text(job, now)};
+}
+
+int list_jobs(const Arguments& arguments) {
+  const auto limit = static_cast<std::size_t>(arguments.integer("limit", 1, INT32_MAX).value_or(INT64_MAX));
+  const Client client{arguments};
+  const std::string target = listing_target(arguments, client);
+  if (arguments.has("json")) {
+    print_json(client.list(target, limit));
+    return 0;
+  }
   const Time now = wall_time();
   Table table{{{"ID", Align::right},
                {"NAME"},
@@ -34,29 +53,10 @@ std::string jobs_table(const json::array& jobs) {
                {"GPUS", Align::right},
                {"RUNTIME", Align::right},
                {"NOTE"}}};
-  for (const json::value& item : jobs) {
-    const JsonFields job{item};
-    const bool has_run = job.integer("run_count") != 0;
-    table.add({std::to_string(job.required_integer("id")), name_text(job), job.required_text("person"),
-               job.text("budget").value_or(""), job.required_text("state"), gpus_text(job),
-               has_run ? format_rough_duration(job.duration("runtime_seconds").value_or(Duration{})) : "-",
-               situation_text(job, now)});
-  }
-  return table.text();
-}
-
-int list_jobs(const Arguments& arguments) {
-  const auto limit = arguments.integer("limit", 1, INT32_MAX).value_or(INT64_MAX);
-  const Client client{arguments};
-  const json::value jobs = client.list(listing_target(arguments, client), static_cast<std::size_t>(limit));
-  if (arguments.has("json")) {
-    print_json(jobs);
-  } else if (jobs.get_array().empty()) {
-    fmt::print("No jobs.{}\n",
-               arguments.has("all") || arguments.has("state") ? "" : " --all shows those that have ended.");
-  } else {
-    fmt::print("{}", jobs_table(jobs.get_array()));
-  }
+  client.for_each_item(target, limit, [&](const json::value& job) { table.add(job_row(JsonFields{job}, now)); });
+  const bool only_live = !arguments.has("all") && !arguments.has("state");
+  const std::string_view none = only_live ? "No jobs. --all shows those that have ended.\n" : "No jobs.\n";
+  fmt::print("{}", table.empty() ? std::string{none} : table.text());
   return 0;
 }
 
@@ -80,7 +80,7 @@ Command jobs_command() {
                .help = "Only queued, running, stopping, completed, failed or cancelled ones",
                .repeats = true},
               {.name = "cluster", .value = "NAME", .help = "Only on this cluster"},
-              {.name = "name", .value = "NAME", .help = "Only with this name"},
+              {.name = "name", .value = "NAME", .help = "Only with this in their name"},
               {.name = "array", .value = "ID", .help = "Only the jobs of this array", .completes = Completes::job},
               {.name = "order",
                .value = "ORDER",

@@ -27,8 +27,8 @@ namespace {
 
 constexpr std::chrono::seconds kDemoStartPatience{30};
 
-// The demo's minimum runtimes are seconds, which would put every job in the debug lane.
-constexpr std::string_view kDemoConfiguration = "policy:\n  debug_min_runtime: 0s\n";
+// With runs of seconds, a week's window would show every standing as 0.00, and every job would be a debug job.
+constexpr std::string_view kDemoConfiguration = "policy:\n  window: 10m\n  debug_min_runtime: 0s\n";
 
 std::string demo_budgets() {
   std::string text = "budget,share\n";

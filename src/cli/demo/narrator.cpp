@@ -137,7 +137,7 @@ void Narrator::tell_wait(Player& player) {
   tell(*part.team, fmt::format("wants its {} GPUs for {}, and asks why it has to wait:", part.gpus, part.name));
   add_detail(fmt::format("$ bursar why {}", player.id));
   const json::value why = client_.get(job_target(player.id, "/why"));
-  add_detail(fmt::format("{}", fmt::join(JsonFields{why}.texts("sentences"), " ")));
+  for (const std::string& sentence : JsonFields{why}.texts("sentences")) add_detail(sentence);
 }
 
 void Narrator::tell(const Team& team, std::string_view sentence) {

@@ -42,12 +42,19 @@ json::object wait_for_job(const Client& client, std::int64_t job) {
 }
 
 void follow_log(const Client& client, std::int64_t job, std::uint64_t offset) {
-  outlast_restarts([&] {
-    const std::string target = job_target(job, fmt::format("/logs?follow=true&offset={}", offset));
+  const auto copy = [&](bool follow) {
+    const std::string target = job_target(job, fmt::format("/logs?follow={}&offset={}", follow, offset));
     client.stream({.target = target, .timeout = {}}, [&offset](std::string_view bytes) {
       write_all(STDOUT_FILENO, bytes);
       offset += bytes.size();
     });
+  };
+  outlast_restarts([&] {
+    copy(true);
+    // A server that shuts down ends the stream too, and the job may have written more and ended since.
+    const json::value after = client.get(job_target(job));
+    if (!has_ended(JsonFields{after})) throw ConnectionLost("the log's stream ended before its job");
+    copy(false);
   });
 }
 

@@ -17,6 +17,9 @@ using Sentences = std::vector<std::string>;
 // `estimates` is null if no forecast has been made since the question was asked.
 Sentences why_it_waits(const Control& control, const Job& job, const Estimates* estimates);
 
+// "Job 7 is waiting for idle GPUs.", for any queued job.
+std::string waiting_opening(const Control& control, const Job& job);
+
 // For any other job: what holds it, who could stop it, or how it ended.
 Sentences where_it_stands(const Control& control, const Job& job);
 

@@ -117,7 +117,7 @@ std::string past_run_sentence(const Control& control, const RunRecord& run) {
 Sentences where_it_stands(const Control& control, const Job& job) {
   if (job.has_ended()) return {ending_sentence(control, job)};
   if (const RunRecord* const run = control.live_run(job.id())) return running_sentences(control, job, *run);
-  return {fmt::format("Job {} is queued. {}.", std::to_underlying(job.id()), wait_sentence(control, job)),
+  return {waiting_opening(control, job),
           "It joins the scheduler's queue after that, keeping its age, and has no estimate until then."};
 }
 

@@ -50,7 +50,7 @@ std::string obstacle_sentence(const Control& control, const WaitExplanation& fac
                        hours_text(facts.short_by));
   }
   if (facts.funded && facts.room_unprotected && *facts.room_unprotected > control.now() && !facts.reason.until) {
-    return fmt::format("Other runs' protection stands in its way until {}.",
+    return fmt::format("The protection and grace of the runs in its way end by {}.",
                        coming_time_text(control, *facts.room_unprotected));
   }
   return {};
@@ -69,7 +69,7 @@ std::string start_sentence(const Control& control, const Job& job, const Estimat
     return fmt::format("It has no booking, and is not estimated to start within {}.",
                        format_rough_duration(ForecastInputs{}.horizon));
   }
-  return fmt::format("It has no booking. The estimate, which is no promise, is a start at {}.",
+  return fmt::format("It has no booking, so no promise, but is estimated to start at {}.",
                      coming_time_text(control, *estimate));
 }
 
@@ -80,7 +80,7 @@ std::string reordering_advice(const Control& control, const Job& job, const Wait
     const JobRequest* const other = control.scheduler().request(ahead);
     if (other == nullptr || other->budget != job.request.budget || other->first) continue;
     if (other->person != job.request.person) {
-      return fmt::format("its budget's manager can put it before colleagues' jobs: `bursar update {} --first`", id);
+      return fmt::format("ask its budget's manager to put it before colleagues' jobs: `bursar update {} --first`", id);
     }
     return fmt::format("raise it above its owner's other jobs: `bursar update {} --priority {}`", id,
                        std::int64_t{other->priority} + 1);
@@ -88,61 +88,74 @@ std::string reordering_advice(const Control& control, const Job& job, const Wait
   return {};
 }
 
-std::string remedy_for(const Control& control, const Job& job, const WaitExplanation& facts) {
+// For a funded job that could run: the changes that would move it up, the most useful first.
+Sentences funded_remedies(const Control& control, const Job& job, const WaitExplanation& facts) {
   const Settings& settings = control.scheduler().settings();
+  const bool first_in_line = facts.jobs_ahead == 0 && facts.reason.cause == WaitCause::protected_runs;
+  const bool may_debug = job.request.gpus() <= settings.debug_gpus && job.runs == 0 && !facts.over_debug_allowance &&
+                         settings.debug_min_runtime > Duration{};
+  Sentences remedies;
+  if (std::string advice = reordering_advice(control, job, facts); !advice.empty())
+    remedies.push_back(std::move(advice));
+  if (const int idle = control.scheduler().gpu_account(facts.cluster).idle; idle > 0 && job.request.gpus() > idle) {
+    remedies.push_back(fmt::format("ask for fewer GPUs: {} idle", idle == 1 ? "1 is" : fmt::format("{} are", idle)));
+  }
+  if (may_debug && job.request.min_runtime > settings.debug_min_runtime && !first_in_line) {
+    remedies.push_back(fmt::format("take the debug lane, with {} of protection: `bursar update {} --debug`",
+                                   format_duration(settings.debug_min_runtime), std::to_underlying(job.id())));
+  }
+  if (!facts.covered) remedies.emplace_back("ask for a shorter minimum runtime, which its budget covers sooner");
+  if (!first_in_line && facts.reason.cause != WaitCause::booked) {
+    remedies.emplace_back("ask for more share with `bursar budget request`");
+  }
+  return remedies;
+}
+
+Sentences remedies_for(const Control& control, const Job& job, const WaitExplanation& facts) {
   const auto id = std::to_underlying(job.id());
   const WaitCause cause = facts.reason.cause;
   if (cause == WaitCause::next_pass || cause == WaitCause::clearing) return {};
   if (cause == WaitCause::no_nodes)
-    return "ask for fewer nodes or another GPU type; `bursar nodes` shows which are out";
-  if (cause == WaitCause::max_gpus) return "end another of the budget's jobs, or ask a manager to raise max_gpus";
-  if (!facts.funded && job.request.min_runtime > Duration{}) {
-    return fmt::format("move it to a budget with a share: `bursar update {} --budget PATH`", id);
+    return {"ask for fewer nodes or another GPU type; `bursar nodes` shows which are out"};
+  if (cause == WaitCause::max_gpus) return {"end another of the budget's jobs, or ask a manager to raise max_gpus"};
+  if (facts.funded) return funded_remedies(control, job, facts);
+  if (job.request.min_runtime > Duration{}) {
+    return {fmt::format("move it to a budget with a share: `bursar update {} --budget PATH`", id)};
   }
-  if (!facts.funded) {
-    return fmt::format("fund it, so that it may preempt: `bursar update {} --min-runtime {}`", id,
-                       format_duration(settings.default_min_runtime));
-  }
-  const bool small = job.request.gpus() <= settings.debug_gpus && job.runs == 0;
-  const bool may_debug = small && settings.debug_min_runtime > Duration{} && !facts.over_debug_allowance;
-  const bool first_in_line = facts.jobs_ahead == 0 && cause == WaitCause::protected_runs;
-  if (may_debug && job.request.min_runtime > settings.debug_min_runtime && !first_in_line) {
-    return fmt::format("take the debug lane, with {} of protection: `bursar update {} --debug`",
-                       format_duration(settings.debug_min_runtime), id);
-  }
-  if (std::string advice = reordering_advice(control, job, facts); !advice.empty()) return advice;
-  if (!facts.covered) {
-    return "ask for a shorter minimum runtime or fewer GPUs, or for more share with `bursar budget request`";
-  }
-  const int idle = control.scheduler().gpu_account(facts.cluster).idle;
-  if (idle > 0 && job.request.gpus() > idle) return fmt::format("ask for fewer GPUs: {} of them sit idle", idle);
-  if (first_in_line || cause == WaitCause::booked) return {};
-  return "ask for more share with `bursar budget request`";
+  return {fmt::format("fund it, so that it may preempt: `bursar update {} --min-runtime {}`", id,
+                      format_duration(control.scheduler().settings().default_min_runtime))};
 }
 
 }  // namespace
 
 Sentences why_it_waits(const Control& control, const Job& job, const Estimates* estimates) {
   const WaitExplanation facts = control.scheduler().explain_wait(job.id());
-  const std::string remedy = remedy_for(control, job, facts);
+  const Sentences remedies = remedies_for(control, job, facts);
   Sentences sentences{
-      fmt::format("Job {} is queued, {} after it was submitted. {}.", std::to_underlying(job.id()),
-                  format_rough_duration(control.now() - job.request.submitted), wait_sentence(control, job)),
+      waiting_opening(control, job),
+      obstacle_sentence(control, facts),
       standing_sentence(control, job, facts),
       facts.debug_lane ? "It is in the debug lane, which goes before other jobs whatever their standing." : "",
       facts.over_debug_allowance ? "Its owner has used up their debug allowance, so it queues like any other job." : "",
       ahead_sentence(control, facts),
-      obstacle_sentence(control, facts),
       start_sentence(control, job, estimates),
-      remedy.empty() ? "No change to this job would start it sooner." : fmt::format("To start it sooner, {}.", remedy),
+      remedies.empty() ? "No change to this job would start it sooner."
+                       : fmt::format("To start it sooner, {}.", remedies[0]),
+      remedies.size() > 1 ? fmt::format("Or {}.", remedies[1]) : "",
   };
   std::erase(sentences, "");
   return sentences;
 }
 
+std::string waiting_opening(const Control& control, const Job& job) {
+  const std::string reason = wait_sentence(control, job);
+  return fmt::format("Job {} is {}{}.", std::to_underlying(job.id()), lowercase(reason.substr(0, 1)), reason.substr(1));
+}
+
 std::string coming_time_text(const Control& control, Time time) {
   const auto left = std::chrono::ceil<std::chrono::seconds>(std::max(Duration{}, time - control.now()));
-  return fmt::format("{} (in {})", clock_text(control, time), format_rough_duration(left));
+  return fmt::format("{} ({})", clock_text(control, time),
+                     left.count() > 0 ? "in " + format_rough_duration(left) : "now");
 }
 
 std::optional<double> standing_in(const std::vector<BudgetStatus>& statuses, BudgetId budget) {
