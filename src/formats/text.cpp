@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <numeric>
+#include <utility>
 
 namespace bursar {
 namespace {
@@ -59,15 +60,22 @@ bool is_plain(char letter) { return letter > ' ' && letter < 0x7F; }
 
 char lowercase_letter(char letter) { return is_letter(letter) ? static_cast<char>(letter | ' ') : letter; }
 
+// Whatever the case. Two neighbours swapped are one edit.
 std::size_t edit_distance(std::string_view left, std::string_view right) {
+  const auto same = [&](std::size_t in_left, std::size_t in_right) {
+    return lowercase_letter(left[in_left - 1]) == lowercase_letter(right[in_right - 1]);
+  };
   std::vector<std::size_t> row(right.size() + 1);
   std::iota(row.begin(), row.end(), std::size_t{0});
-  for (const char letter : left) {
-    std::size_t diagonal = row[0]++;
+  std::vector<std::size_t> above;
+  for (std::size_t line = 1; line <= left.size(); ++line) {
+    const std::vector<std::size_t> two_above = std::exchange(above, row);
+    row[0] = line;
     for (std::size_t column = 1; column < row.size(); ++column) {
-      const std::size_t replaced = diagonal + (lowercase_letter(letter) == lowercase_letter(right[column - 1]) ? 0 : 1);
-      diagonal = row[column];
-      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+      row[column] =
+          std::min({above[column - 1] + (same(line, column) ? 0 : 1), above[column] + 1, row[column - 1] + 1});
+      const bool swapped = line > 1 && column > 1 && same(line, column - 1) && same(line - 1, column);
+      if (swapped) row[column] = std::min(row[column], two_above[column - 2] + 1);
     }
   }
   return row.back();

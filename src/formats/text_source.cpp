@@ -129,14 +129,19 @@ std::string TextSource::from_utf16(std::string_view bytes) {
 
 // CRLF, a lone CR and the CRCRLF of a file converted twice each become one \n.
 void TextSource::append_with_newlines(std::string_view text) {
-  if (!after_return_ && !text.contains('\r')) {
+  if (returns_ == 0 && !text.contains('\r')) {
     buffer_ += text;
     return;
   }
   for (const char letter : text) {
-    const bool ends_line = letter == '\r' || letter == '\n';
-    if (!ends_line || !after_return_) buffer_ += ends_line ? '\n' : letter;
-    after_return_ = letter == '\r';
+    if (letter == '\r') {
+      if (returns_++ == 0) buffer_ += '\n';
+      continue;
+    }
+    const std::size_t returns = std::exchange(returns_, 0);
+    if (returns > 0 && letter == '\n') continue;
+    if (returns > 1) buffer_.append(returns - 1, '\n');
+    buffer_ += letter;
   }
 }
 

@@ -42,7 +42,7 @@ class TextSource {
   std::string buffer_;
   std::size_t consumed_ = 0;
   std::string half_character_;
-  bool after_return_ = false;
+  std::size_t returns_ = 0;  // How many in a row came last.
 };
 
 // The text itself if it is UTF-8, else read as Windows-1252, which is what spreadsheets write by default.
