@@ -59,12 +59,17 @@ function slurm_job_submit(job, partitions, _)
   return slurm.SUCCESS
 end
 
--- bursar adds its reason to the comment as it last saw it. If the owner has changed it since, their text stays.
+-- bursar adds its reason to the comment as it last saw it, and takes it out when it starts the job. If the owner has
+-- changed their text since, theirs stays.
 local function keep_owners_comment(change, job)
-  local reason = change.comment and change.comment:match("%[bursar: [^%]]*%]$")
-  if reason == nil then return end
+  if change.comment == nil then return end
   local own = (job.comment or ""):gsub(" ?%[bursar: [^%]]*%]", "", 1)
-  change.comment = own == "" and reason or own .. " " .. reason
+  local reason = change.comment:match("%[bursar: [^%]]*%]$")
+  if reason then
+    change.comment = own == "" and reason or own .. " " .. reason
+  elseif change.partition == RUN and own ~= "" then
+    change.comment = own
+  end
 end
 
 function slurm_job_modify(change, job, _, uid)

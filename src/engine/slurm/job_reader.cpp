@@ -97,10 +97,12 @@ std::string hold_on(const JobRow& row, Time now) {
   if (!row.dependency.empty()) return "it depends on " + row.dependency;
   if (row.held) return fmt::format("it is held in Slurm ({}); `scontrol release` lifts that", row.reason);
   if (row.eligible > now + std::chrono::seconds{1}) return "it may not begin until " + format_time(*row.eligible);
-  if (const auto options = options_in_comment(row.comment); !options.mistake.empty()) {
-    return "its comment needs mending with `scontrol update`: " + options.mistake;
-  }
-  return {};
+  return mistake_in_comment(row);
+}
+
+std::string mistake_in_comment(const JobRow& row) {
+  const std::string mistake = options_in_comment(row.comment).mistake;
+  return mistake.empty() ? "" : "its comment needs mending with `scontrol update`: " + mistake;
 }
 
 void JobReader::set_cluster(const SlurmConfig& config, const std::vector<NodeRow>& nodes) {

@@ -13,8 +13,9 @@ namespace bursar {
 // The GPUs that a job asks for on all of its nodes together.
 int total_gpus(const JobDemand& demand, int nodes);
 
-// Why Slurm itself would not start a waiting job yet; empty if it would.
+// Why a waiting job may not start yet; empty if it may.
 std::string hold_on(const JobRow& row, Time now);
+std::string mistake_in_comment(const JobRow& row);
 
 // Puts what a job asks of Slurm in bursar's terms: so many nodes, and the same on each.
 class JobReader {

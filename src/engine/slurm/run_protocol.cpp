@@ -61,6 +61,7 @@ SlurmCommand move_command(const SlurmRun& run, const JobRow& row, const SlurmSet
   std::vector<std::string> changes{"Partition=" + settings.run_partition,
                                    fmt::format("ReqNodeList={}", fmt::join(run.order.nodes, ",")),
                                    fmt::format("NumNodes={0}-{0}", count), marks_change(marks)};
+  if (const auto own = comment_with_reason(row.comment, ""); own != row.comment) changes.push_back("Comment=" + own);
   // Left to itself, Slurm would split 8 GPUs over two nodes as 7 and 1.
   const JobDemand& demand = row.demand;
   const int each = total_gpus(demand, count) / count;
@@ -92,10 +93,10 @@ RunEnding ending_of(const SlurmRun& run, const JobRow& row) {
 
 class Stepper {
  public:
-  Stepper(SlurmRun& run, const JobRow& row, const RunContext& context) : run_{run}, row_{row}, context_{context} {}
+  Stepper(SlurmRun& run, const JobRow& row, const StepContext& context) : run_{run}, row_{row}, context_{context} {}
 
   RunStep step() && {
-    recognise();
+    recognise_run(run_, row_);
     if (row_.phase == JobPhase::completing) {
       while_completing();
     } else if (row_.phase == JobPhase::pending) {
@@ -113,15 +114,6 @@ class Stepper {
  private:
   [[nodiscard]] const std::string& handle() const { return run_.order.job.handle; }
   [[nodiscard]] bool is_marked_as_ours() const { return row_.marks.run == run_mark(run_); }
-
-  void recognise() {
-    if (run_.restarts) return;
-    if (is_marked_as_ours()) {
-      run_.restarts = row_.marks.restarts;
-    } else if (run_.started && row_.phase != JobPhase::pending) {
-      run_.restarts = row_.marks.stop_at ? row_.marks.restarts : row_.restarts;
-    }
-  }
 
   void while_pending() {
     if (run_.stop && !run_.stop->requeue) return step_.commands.push_back({"scancel", handle()});
@@ -250,13 +242,22 @@ class Stepper {
 
   SlurmRun& run_;
   const JobRow& row_;
-  const RunContext& context_;
+  const StepContext& context_;
   RunStep step_;
 };
 
 }  // namespace
 
-RunStep advance_run(SlurmRun& run, const JobRow& row, const RunContext& context) {
+void recognise_run(SlurmRun& run, const JobRow& row) {
+  if (run.restarts) return;
+  if (row.marks.run == run_mark(run)) {
+    run.restarts = row.marks.restarts;
+  } else if (run.started && row.phase != JobPhase::pending) {
+    run.restarts = row.marks.stop_at ? row.marks.restarts : row.restarts;
+  }
+}
+
+RunStep advance_run(SlurmRun& run, const JobRow& row, const StepContext& context) {
   return Stepper{run, row, context}.step();
 }
 
@@ -268,7 +269,7 @@ RunEnded lost_run(const SlurmRun& run) {
 }
 
 // Slurm rounds its times down to a second. Taking the end of that second never shortens a protection.
-Duration time_since(std::optional<Time> listed, const RunContext& context) {
+Duration time_since(std::optional<Time> listed, const StepContext& context) {
   return listed ? std::clamp<Duration>(context.taken - *listed - 1s, 0s, context.longest_ago) : 0s;
 }
 

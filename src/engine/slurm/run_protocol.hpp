@@ -31,7 +31,7 @@ struct SlurmRun {
   bool stuck = false;
 };
 
-struct RunContext {
+struct StepContext {
   const SlurmSettings& settings;
   Time now;                // On a clock that does not step.
   Time taken;              // When the snapshot was, by the calendar.
@@ -48,13 +48,16 @@ struct RunStep {
   Time wake = kNever;
 };
 
-RunStep advance_run(SlurmRun& run, const JobRow& row, const RunContext& context);
+// Ties the run to one of its job's restarts in Slurm, once the row shows which.
+void recognise_run(SlurmRun& run, const JobRow& row);
+
+RunStep advance_run(SlurmRun& run, const JobRow& row, const StepContext& context);
 
 // For a run whose job Slurm no longer lists.
 RunEnded lost_run(const SlurmRun& run);
 
 // How long before the snapshot a time in it was.
-Duration time_since(std::optional<Time> listed, const RunContext& context);
+Duration time_since(std::optional<Time> listed, const StepContext& context);
 
 // Whether it is about to be, or has been, signalled for a preemption and is not yet requeued.
 bool in_grace(const SlurmRun& run, const JobRow& row);

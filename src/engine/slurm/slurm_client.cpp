@@ -131,7 +131,7 @@ SlurmClient::Answer<SlurmSnapshot> SlurmClient::snapshot(SlurmConfig config) con
   auto node_rows = nodes();
   if (!node_rows) return std::unexpected(node_rows.error());
   const Time taken = calendar_time();
-  auto job_rows = list({"squeue", "--noheader", "--all", "--states=all", "--noconvert", "--sort=A"}, "SQUEUE_FORMAT2",
+  auto job_rows = list({"squeue", "--noheader", "--all", "--states=all", "--noconvert", "--sort=i"}, "SQUEUE_FORMAT2",
                        job_fields());
   if (!job_rows) return std::unexpected(job_rows.error());
   return SlurmSnapshot{

@@ -14,7 +14,7 @@
 #include <thread>
 #include <utility>
 
-#include "engine/slurm/inbox.hpp"
+#include "engine/slurm/mailbox.hpp"
 #include "engine/slurm/look_schedule.hpp"
 #include "engine/slurm/slurm_client.hpp"
 #include "engine/slurm/submission.hpp"
@@ -249,8 +249,8 @@ class SlurmEngine final : public Engine {
   Time began_ = calendar_time();
   std::chrono::steady_clock::time_point steady_began_ = std::chrono::steady_clock::now();
   EngineSink sink_;
-  Inbox<std::function<void()>> orders_;
-  Inbox<EnqueueOrder> submissions_;
+  Mailbox<std::function<void()>> orders_;
+  Mailbox<EnqueueOrder> submissions_;
 
   // The watcher's own.
   SlurmClient client_;

@@ -194,6 +194,7 @@ std::vector<std::string> SlurmTracker::match_rows(SlurmTurn& turn) {
         continue;
       }
       job.row = &row;
+      if (job.run) recognise_run(*job.run, row);
       handles.push_back(std::move(handle));
     }
   }
@@ -266,7 +267,7 @@ void SlurmTracker::report_nodes(SlurmTurn& turn) {
 }
 
 SlurmCommands SlurmTracker::write_reasons(std::size_t most) {
-  if (!reasons_stale_ || settings_.shadow) return {};
+  if (!reasons_stale_ || settings_.shadow || !closed_.empty()) return {};
   constexpr std::size_t kMostCommands = 4;                    // Each is a process, and the next look waits for them.
   std::map<std::string, std::vector<std::string>> addresses;  // By their new comment.
   std::size_t count = 0;

@@ -101,7 +101,7 @@ class SlurmTracker {
   void adopt(const std::string& handle, Tracked& job, SlurmTurn& turn);
   void report(const std::string& handle, Tracked& job, SlurmTurn& turn);
   std::string hold_of(const Tracked& job);
-  [[nodiscard]] RunContext context_for(const Tracked& job) const;
+  [[nodiscard]] StepContext context_for(const Tracked& job) const;
 
   SlurmSettings settings_;
   SlurmSnapshot snapshot_;

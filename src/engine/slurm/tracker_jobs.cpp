@@ -156,6 +156,10 @@ void SlurmTracker::report(const std::string& handle, Tracked& job, SlurmTurn& tu
     }
   }
   if (job.reported && same_job(*job.reported, seen)) return;
+  // squeue shows Slurm's own holds, but knows nothing of these.
+  if (!seen.held.empty() && (seen.held == job.rest_reason || seen.held == mistake_in_comment(row))) {
+    job.reason = "Held: " + seen.held;
+  }
   job.reported = seen;
   job.live = true;
   seen.age = std::max(Duration::zero(), snapshot_.taken - row.submitted - std::chrono::seconds{1});
@@ -173,7 +177,7 @@ std::string SlurmTracker::hold_of(const Tracked& job) {
   return {};
 }
 
-RunContext SlurmTracker::context_for(const Tracked& job) const {
+StepContext SlurmTracker::context_for(const Tracked& job) const {
   return {.settings = settings_,
           .now = now_,
           .taken = snapshot_.taken,

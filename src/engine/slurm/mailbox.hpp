@@ -11,7 +11,7 @@ namespace bursar {
 
 // Hands items from any thread to one.
 template <typename Item>
-class Inbox {
+class Mailbox {
  public:
   void post(Item item) {
     const std::scoped_lock lock{mutex_};
