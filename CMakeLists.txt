@@ -31,3 +31,5 @@ endif()
 if(CMAKE_BUILD_TYPE STREQUAL "Release")
   bursar_compile_by_folder(${PROJECT_SOURCE_DIR})
 endif()
+
+include(cmake/package.cmake)
