@@ -2,4 +2,1618 @@ openapi: 3.1.0
 info:
   title: bursar
   version: "1"
-paths: {}
+  description: |
+    A GPU scheduler that delivers budgets of time. Every command of `bursar` is a client of this API.
+
+    - `x-allow` says who may call a route: `anyone`; `readers`, who are all identified callers; `people`, who are
+      those without a read-only token; the `owner` of the job or token; the `managers` of the budget; or
+      `administrators`, who also pass everywhere else.
+    - An answer has every field listed for it, null where it does not apply, unless its schema has `required`.
+      Later versions may add fields, and values to an `enum`.
+    - A request with a field that is not listed is refused.
+servers:
+  - {url: /}
+security:
+  - token: []
+
+paths:
+  /v1/jobs:
+    get:
+      operationId: listJobs
+      summary: List jobs
+      tags: [jobs]
+      x-allow: readers
+      parameters:
+        - {name: all, in: query, schema: {type: boolean}, description: Ended jobs too.}
+        - {name: state, in: query, schema: {type: string}, description: States separated by commas.}
+        - {name: name, in: query, schema: {type: string}, description: Text that the name contains.}
+        - {name: array, in: query, schema: {type: integer}, description: An array's id.}
+        - {name: order, in: query, schema: {enum: [id, newest, queue], default: id}}
+        - $ref: "#/components/parameters/person"
+        - $ref: "#/components/parameters/budget"
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: A page of jobs.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Job"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: submitJob
+      summary: Submit a job, or an array of them
+      tags: [jobs]
+      x-allow: people
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          schema: {type: string, maxLength: 255}
+          description: The same key and body give the same jobs again. The same key with another body gets 422.
+      requestBody: {$ref: "#/components/requestBodies/Submission"}
+      responses:
+        "201":
+          description: The job, or an array's first. It is durable.
+          headers:
+            Location: {schema: {type: string}}
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Job"
+                properties:
+                  ids: {$ref: "#/components/schemas/Ids"}
+                  warnings: {$ref: "#/components/schemas/Texts"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{id}:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: getJob
+      summary: Show a job and its runs
+      tags: [jobs]
+      x-allow: readers
+      responses:
+        "200": {$ref: "#/components/responses/JobDetail"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: updateJob
+      summary: Change a queued job, which keeps its age
+      tags: [jobs]
+      x-allow: owner
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/JobTerms"
+              properties:
+                first: {type: boolean, description: "Ahead of its budget's other jobs. Only a manager sets this."}
+      responses:
+        "200":
+          description: The job.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Job"
+                properties:
+                  warnings: {$ref: "#/components/schemas/Texts"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{id}/cancel:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: cancelJob
+      summary: Cancel a job
+      tags: [jobs]
+      x-allow: owner
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                reason: {$ref: "#/components/schemas/Reason"}
+                array: {type: boolean, description: Every live job of its array.}
+      responses:
+        "200":
+          description: The job, and the ids of all that were cancelled.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Job"
+                properties:
+                  ids: {$ref: "#/components/schemas/Ids"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{id}/wait:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: waitForJob
+      summary: Answer once the job has ended
+      tags: [jobs]
+      x-allow: readers
+      responses:
+        "200": {$ref: "#/components/responses/JobDetail"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{id}/logs:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: readLog
+      summary: Read a job's log
+      tags: [jobs]
+      x-allow: owner
+      parameters:
+        - {name: follow, in: query, schema: {type: boolean}, description: Go on until the job ends.}
+        - {name: offset, in: query, schema: {type: integer}, description: Begin at this byte.}
+        - {name: tail, in: query, schema: {type: integer}, description: Begin this many bytes before the end.}
+      responses:
+        "200":
+          description: The bytes as the job wrote them, over all its runs.
+          headers:
+            Bursar-Log-Offset: {schema: {type: integer}, description: Where in the log the answer begins.}
+          content: {application/octet-stream: {}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{id}/terminal:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: attachTerminal
+      summary: Attach to a running job's terminal
+      description: To type there is to act as the job's Unix user, so only that user or root on the socket may.
+      tags: [jobs]
+      x-allow: owner
+      parameters:
+        - {name: Upgrade, in: header, required: true, schema: {const: bursar-terminal}}
+      responses:
+        "101":
+          description: |
+            The terminal's output follows, as it is. The caller sends frames of one letter, a two-byte big-endian
+            length and a body: `k` with keys, `w` with rows and columns in two bytes each, and to start the output
+            either `s` for the whole scrollback or `r` for this run's.
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{id}/why:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: explainJob
+      summary: Say why a job waits, runs or was stopped
+      tags: [jobs]
+      x-allow: readers
+      responses:
+        "200":
+          description: Sentences for people, and the reasons behind them.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id: {type: integer}
+                  state: {$ref: "#/components/schemas/JobState"}
+                  sentences: {$ref: "#/components/schemas/Texts"}
+                  waiting: {$ref: "#/components/schemas/Waiting"}
+                  booking: {$ref: "#/components/schemas/Booking"}
+                  estimated_start_at: {$ref: "#/components/schemas/TimeOrNull"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/queue:
+    get:
+      operationId: listQueue
+      summary: List queued jobs in the order in which they are tried
+      tags: [jobs]
+      x-allow: readers
+      parameters:
+        - $ref: "#/components/parameters/person"
+        - $ref: "#/components/parameters/budget"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: A page of the queue.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/Job"
+                      properties:
+                        position: {type: [integer, "null"], description: From 1. Null while the job is held.}
+                        standing: {$ref: "#/components/schemas/Standing"}
+                        reason: {type: string}
+                        estimated_start_at: {$ref: "#/components/schemas/TimeOrNull"}
+                        debug_lane: {type: boolean}
+                  next: {$ref: "#/components/schemas/Next"}
+                  total: {type: integer}
+                  estimating: {type: boolean, description: Newer estimates are being made.}
+                  estimated_at: {$ref: "#/components/schemas/TimeOrNull"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/estimates:
+    post:
+      operationId: estimateJob
+      summary: Estimate a job's start and cost without submitting it
+      tags: [jobs]
+      x-allow: people
+      requestBody: {$ref: "#/components/requestBodies/Submission"}
+      responses:
+        "200":
+          description: The outlook at the given minimum runtime, at a shorter one, and free.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  now: {$ref: "#/components/schemas/Time"}
+                  budget: {type: string}
+                  jobs: {type: integer}
+                  total_gpus: {type: integer}
+                  horizon_seconds: {type: number, description: How far ahead the estimates look.}
+                  choices:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        kind: {enum: [requested, shorter, free]}
+                        min_runtime_seconds: {type: number}
+                        debug_lane: {type: boolean}
+                        cost_gpu_seconds: {type: number}
+                        estimated_start_at: {$ref: "#/components/schemas/TimeOrNull"}
+                        booked_by: {$ref: "#/components/schemas/TimeOrNull"}
+                        refusal: {type: [string, "null"]}
+                  warnings: {$ref: "#/components/schemas/Texts"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/budgets:
+    get:
+      operationId: listBudgets
+      summary: List each budget on each cluster, with its standing
+      tags: [budgets]
+      x-allow: readers
+      parameters:
+        - $ref: "#/components/parameters/budget"
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: A page of budgets, parents first.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Budget"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: editBudgets
+      summary: Make, change, move or remove budgets, all or none
+      tags: [budgets]
+      x-allow: managers
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Proposal"
+              required: [budgets]
+              properties:
+                budgets: {type: array, items: {$ref: "#/components/schemas/BudgetEdit"}}
+                rebalance: {$ref: "#/components/schemas/Rebalance"}
+      responses:
+        "200": {$ref: "#/components/responses/Proposed"}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: applyBudgets
+      summary: Apply a budgets file, all or none
+      tags: [budgets]
+      x-allow: managers
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Proposal"
+              required: [csv]
+              properties:
+                csv: {type: string, description: The file's text.}
+                file_name: {type: string, description: What messages call it.}
+      responses:
+        "200": {$ref: "#/components/responses/Proposed"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/budgets/export:
+    get:
+      operationId: exportBudgets
+      summary: Give the budgets as a file that can be applied
+      tags: [budgets]
+      x-allow: readers
+      parameters: [$ref: "#/components/parameters/budget"]
+      responses:
+        "200": {description: A budgets file., content: {text/csv: {}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/budgets/default:
+    get:
+      operationId: getDefaultBudget
+      summary: Name the budget that the caller's jobs spend when they name none
+      tags: [budgets]
+      x-allow: people
+      responses:
+        "200": {$ref: "#/components/responses/DefaultBudget"}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: setDefaultBudget
+      summary: Choose the caller's default budget
+      tags: [budgets]
+      x-allow: people
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                budget: {type: [string, "null"], description: Null forgets the choice.}
+      responses:
+        "200": {$ref: "#/components/responses/DefaultBudget"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/budgets/history:
+    get:
+      operationId: listBudgetChanges
+      summary: List who changed what, when and why
+      tags: [budgets]
+      x-allow: readers
+      parameters:
+        - $ref: "#/components/parameters/budget"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: A page of changes, newest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id: {type: integer}
+                        made_at: {$ref: "#/components/schemas/Time"}
+                        person: {type: [string, "null"], description: Null for a change that bursar made itself.}
+                        action: {type: string}
+                        reason: {type: string}
+                        differences: {$ref: "#/components/schemas/Differences"}
+                        reverts: {type: [integer, "null"]}
+                        reverted_by: {type: [integer, "null"]}
+                        may_revert: {type: boolean}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/budgets/history/{id}/revert:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: revertBudgetChange
+      summary: Undo a change, or end the loan that it made
+      tags: [budgets]
+      x-allow: managers
+      requestBody: {$ref: "#/components/requestBodies/Reason"}
+      responses:
+        "200":
+          description: The change that undoes it.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/budgets/loans:
+    get:
+      operationId: listLoans
+      summary: List loans of share
+      tags: [budgets]
+      x-allow: readers
+      parameters:
+        - {name: all, in: query, schema: {type: boolean}, description: Ended loans too.}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: A page of loans.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Loan"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: lendShare
+      summary: Lend share until a time
+      tags: [budgets]
+      x-allow: managers
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [from, to, until]
+              properties:
+                from: {type: string}
+                to: {type: string}
+                share: {$ref: "#/components/schemas/Share"}
+                gpus: {type: number, description: In place of a share.}
+                cluster: {type: string}
+                until: {$ref: "#/components/schemas/Time"}
+                reason: {$ref: "#/components/schemas/Reason"}
+      responses:
+        "201": {description: The loan., content: {application/json: {schema: {$ref: "#/components/schemas/Loan"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/budgets/requests:
+    get:
+      operationId: listShareRequests
+      summary: List requests for share
+      tags: [budgets]
+      x-allow: readers
+      parameters:
+        - {name: all, in: query, schema: {type: boolean}, description: Decided requests too.}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: A page of requests.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/ShareRequest"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: requestShare
+      summary: Ask for a share or a loan, as a member or a manager of the budget
+      tags: [budgets]
+      x-allow: people
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [budget, share, reason]
+              properties:
+                budget: {type: string}
+                share: {$ref: "#/components/schemas/Share"}
+                cluster: {type: string}
+                from: {type: string, description: "The lender, for a loan."}
+                until: {$ref: "#/components/schemas/Time"}
+                reason: {$ref: "#/components/schemas/Reason"}
+      responses:
+        "201": {$ref: "#/components/responses/ShareRequest"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/budgets/requests/{id}/approve:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: approveShareRequest
+      summary: Grant a request
+      tags: [budgets]
+      x-allow: managers
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                reason: {$ref: "#/components/schemas/Reason"}
+                budgets:
+                  type: array
+                  items: {$ref: "#/components/schemas/BudgetEdit"}
+                  description: Changes that make room for it.
+                rebalance: {$ref: "#/components/schemas/Rebalance"}
+      responses:
+        "200": {$ref: "#/components/responses/ShareRequest"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/budgets/requests/{id}/deny:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: denyShareRequest
+      summary: Deny a request, or withdraw one's own
+      tags: [budgets]
+      x-allow: managers
+      requestBody: {$ref: "#/components/requestBodies/Reason"}
+      responses:
+        "200": {$ref: "#/components/responses/ShareRequest"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/budgets/whatif:
+    post:
+      operationId: replayBudgets
+      summary: Replay the server's history under other shares, changing nothing
+      tags: [budgets]
+      x-allow: people
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                budgets: {type: array, items: {$ref: "#/components/schemas/BudgetEdit"}}
+                rebalance: {$ref: "#/components/schemas/Rebalance"}
+                csv: {type: string, description: "A budgets file, in place of `budgets`."}
+                file_name: {type: string}
+                replay_seconds: {$ref: "#/components/schemas/Duration", default: 14d}
+      responses:
+        "200":
+          description: Each budget under today's shares and under those proposed.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Period"
+                properties:
+                  jobs: {type: integer}
+                  differences: {$ref: "#/components/schemas/Differences"}
+                  budgets:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        budget: {type: string}
+                        before: {$ref: "#/components/schemas/Replayed"}
+                        after: {$ref: "#/components/schemas/Replayed"}
+                        gain_gpu_seconds: {type: number}
+                  notes: {$ref: "#/components/schemas/Texts"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/nodes:
+    get:
+      operationId: listNodes
+      summary: List nodes
+      tags: [nodes]
+      x-allow: readers
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: A page of nodes.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Node"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/nodes/{name}:
+    parameters: [$ref: "#/components/parameters/name"]
+    get:
+      operationId: getNode
+      summary: Show a node
+      tags: [nodes]
+      x-allow: readers
+      responses:
+        "200": {$ref: "#/components/responses/Node"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/nodes/{name}/drain:
+    parameters: [$ref: "#/components/parameters/name"]
+    post:
+      operationId: drainNode
+      summary: Empty a node as its protections end
+      tags: [nodes]
+      x-allow: administrators
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                reason: {type: string, maxLength: 500}
+                by: {$ref: "#/components/schemas/Time", description: "Keep it working, and have it empty by then."}
+                now: {type: boolean, description: Stop protected runs too. This needs a reason.}
+      responses:
+        "200": {$ref: "#/components/responses/Node"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/nodes/{name}/undrain:
+    parameters: [$ref: "#/components/parameters/name"]
+    post:
+      operationId: undrainNode
+      summary: Put a node back in service
+      tags: [nodes]
+      x-allow: administrators
+      responses:
+        "200": {$ref: "#/components/responses/Node"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/report:
+    get:
+      operationId: getReport
+      summary: Give the accounts of a period
+      tags: [history]
+      x-allow: readers
+      parameters:
+        - {name: by, in: query, schema: {enum: [budget, person, both], default: budget}}
+        - {name: format, in: query, schema: {enum: [json, csv], default: json}}
+        - {name: price, in: query, schema: {type: number}, description: "Of a GPU-hour, in place of the configured one."}
+        - $ref: "#/components/parameters/budget"
+        - $ref: "#/components/parameters/person"
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+      responses:
+        "200":
+          description: One whole statement. A budget's row includes the budgets below it.
+          content:
+            text/csv: {}
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Period"
+                properties:
+                  cluster: {type: [string, "null"]}
+                  price_per_gpu_hour: {type: [number, "null"]}
+                  currency: {type: [string, "null"]}
+                  rows:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/Account"
+                      properties:
+                        budget: {type: [string, "null"]}
+                        person: {type: [string, "null"]}
+                        cost: {type: [number, "null"]}
+                  total: {$ref: "#/components/schemas/Account", properties: {cost: {type: [number, "null"]}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/budgets/series:
+    get:
+      operationId: getAccountSeries
+      summary: Give one account in equal steps of a period
+      tags: [history]
+      x-allow: readers
+      parameters:
+        - {name: points, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 84}}
+        - $ref: "#/components/parameters/budget"
+        - $ref: "#/components/parameters/person"
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+      responses:
+        "200":
+          description: Each step's account, from its `time`.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  to: {$ref: "#/components/schemas/Time"}
+                  step_seconds: {type: number}
+                  points:
+                    type: array
+                    items: {$ref: "#/components/schemas/Account", properties: {time: {$ref: "#/components/schemas/Time"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/measures:
+    get:
+      operationId: getMeasures
+      summary: Say how well the GPUs were kept, filled, shared and used over a period
+      tags: [history]
+      x-allow: readers
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+      responses:
+        "200":
+          description: Ratios from 0 to 1, each null where there is nothing to measure.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Period"
+                properties:
+                  cluster: {type: [string, "null"]}
+                  availability: {type: [number, "null"], description: GPU time in service over all GPU time.}
+                  occupancy: {type: [number, "null"], description: Time held over time in service.}
+                  impact: {type: [number, "null"], description: Time delivered over time owed.}
+                  utilization: {type: [number, "null"], description: How busy the held GPUs were.}
+                  idle_gpu_seconds: {type: [number, "null"]}
+                  repairs: {type: object, properties: {automatic: {type: integer}, by_person: {type: integer}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/timeline:
+    get:
+      operationId: getTimeline
+      summary: Say what held each GPU of one cluster over a period
+      tags: [history]
+      x-allow: readers
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+      responses:
+        "200":
+          description: Runs, bookings and outages.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Period"
+                properties:
+                  cluster: {type: string}
+                  nodes: {type: array, items: {type: object, properties: {name: {type: string}, gpus: {type: integer}}}}
+                  budgets: {$ref: "#/components/schemas/Texts"}
+                  runs:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/Stay"
+                      properties:
+                        number: {type: integer}
+                        devices: {$ref: "#/components/schemas/Devices"}
+                        funded: {type: boolean}
+                        started_at: {$ref: "#/components/schemas/Time"}
+                        protected_until: {$ref: "#/components/schemas/TimeOrNull"}
+                        ended_at: {$ref: "#/components/schemas/TimeOrNull"}
+                        stop:
+                          type: [object, "null"]
+                          properties:
+                            at: {$ref: "#/components/schemas/Time"}
+                            cause: {$ref: "#/components/schemas/StopCause"}
+                  bookings:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/Stay"
+                      properties:
+                        start_by: {$ref: "#/components/schemas/Time"}
+                        min_runtime_seconds: {type: number}
+                  outages:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        node: {type: string}
+                        from: {$ref: "#/components/schemas/Time"}
+                        to: {$ref: "#/components/schemas/TimeOrNull"}
+                        source: {type: string}
+                        reason: {type: string}
+                  truncated: {type: boolean, description: "Only the last 100,000 runs to end are given."}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/demand:
+    get:
+      operationId: getDemand
+      summary: Give the mean GPUs held and asked for, in equal steps of a period
+      tags: [history]
+      x-allow: readers
+      parameters:
+        - {name: points, in: query, schema: {type: integer, minimum: 1, maximum: 2000, default: 240}}
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+      responses:
+        "200":
+          description: One series for each kind of GPU time.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Period"
+                properties:
+                  cluster: {type: string}
+                  step_seconds: {type: number}
+                  funded: {$ref: "#/components/schemas/Series"}
+                  free: {$ref: "#/components/schemas/Series"}
+                  queued: {$ref: "#/components/schemas/Series"}
+                  in_service: {$ref: "#/components/schemas/Series"}
+                  held_by_others: {$ref: "#/components/schemas/Series"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/utilization:
+    get:
+      operationId: listUtilization
+      summary: Say how busy the GPUs were while they were held
+      tags: [history]
+      x-allow: readers
+      parameters:
+        - {name: by, in: query, schema: {enum: [job, person, budget], default: job}}
+        - {name: job, in: query, schema: {type: integer}}
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: A page of rows, the most idle first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Period"
+                properties:
+                  source: {type: [string, "null"], description: What measures the GPUs. Null if nothing does.}
+                  total: {$ref: "#/components/schemas/GpuUse"}
+                  items:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/GpuUse"
+                      required: []
+                      properties:
+                        job: {type: integer}
+                        name: {type: string}
+                        person: {type: string}
+                        budget: {type: string}
+                        idle_since: {$ref: "#/components/schemas/TimeOrNull"}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/differences:
+    get:
+      operationId: listDifferences
+      summary: In shadow mode, list what bursar would have done otherwise
+      tags: [history]
+      x-allow: readers
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: A page of differences, newest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        job: {type: integer}
+                        run: {type: integer}
+                        kind: {enum: [start, stop]}
+                        since: {$ref: "#/components/schemas/Time"}
+                        until: {$ref: "#/components/schemas/TimeOrNull"}
+                        text: {type: string}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/me:
+    get:
+      operationId: getCaller
+      summary: Say who the server takes the caller to be
+      tags: [access]
+      x-allow: readers
+      responses:
+        "200":
+          description: The caller.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  person: {type: string}
+                  administrator: {type: boolean}
+                  read_only: {type: boolean}
+                  identified_by: {enum: [peer_credentials, token, proxy, munge]}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/tokens:
+    get:
+      operationId: listTokens
+      summary: List the caller's tokens, or everyone's for an administrator
+      tags: [access]
+      x-allow: people
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: A page of tokens, without their secrets.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Token"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createToken
+      summary: Make a token
+      description: One that is made with another token expires and is revoked with that one.
+      tags: [access]
+      x-allow: people
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                name: {type: string, maxLength: 200}
+                read_only: {type: boolean}
+                lifetime_seconds: {$ref: "#/components/schemas/Duration", default: 30d}
+                person: {type: string, description: Only root or the server's user names someone else.}
+      responses:
+        "201": {$ref: "#/components/responses/NewToken"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/tokens/{id}:
+    parameters: [{name: id, in: path, required: true, schema: {type: string}}]
+    delete:
+      operationId: revokeToken
+      summary: Revoke a token, and those that were made with it
+      tags: [access]
+      x-allow: owner
+      responses:
+        "200": {description: The token., content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sign-in-links:
+    post:
+      operationId: createSignInLink
+      summary: Make a link that signs a browser in to the dashboard, once
+      tags: [access]
+      x-allow: people
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {read_only: {type: boolean}}}}}
+      responses:
+        "201":
+          description: The link, and the code in it.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  url: {type: string}
+                  code: {type: string}
+                  expires_at: {$ref: "#/components/schemas/Time"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sessions:
+    post:
+      operationId: startSession
+      summary: Exchange a sign-in link's code for a token
+      description: The code is this route's credential. Without a good one it answers 401.
+      tags: [access]
+      x-allow: anyone
+      security: []
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [code], properties: {code: {type: string}}}}}
+      responses:
+        "201": {$ref: "#/components/responses/NewToken"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sessions/current:
+    delete:
+      operationId: endSession
+      summary: Revoke the caller's token, if it came from a sign-in link
+      tags: [access]
+      x-allow: readers
+      responses:
+        "204": {description: Signed out.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/status:
+    get:
+      operationId: getStatus
+      summary: Describe the server and its clusters
+      tags: [server]
+      x-allow: readers
+      responses:
+        "200": {description: The state., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/store/verification:
+    get:
+      operationId: verifyStore
+      summary: Check that the store is sound and that the ledger adds up
+      tags: [server]
+      x-allow: administrators
+      responses:
+        "200":
+          description: The totals, and any faults.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  ok: {type: boolean}
+                  jobs: {type: integer}
+                  runs: {type: integer}
+                  clusters:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: {type: string}
+                        capacity_gpu_seconds: {type: number}
+                        funded_gpu_seconds: {type: number}
+                        free_gpu_seconds: {type: number}
+                        held_by_others_gpu_seconds: {type: number}
+                        idle_gpu_seconds: {type: number}
+                        out_of_service_gpu_seconds: {type: number}
+                        charged_gpu_seconds: {type: number}
+                  fault_count: {type: integer}
+                  faults: {$ref: "#/components/schemas/Texts"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/store/backup:
+    get:
+      operationId: backUpStore
+      summary: Give a consistent copy of the store, every job's environment included
+      tags: [server]
+      x-allow: administrators
+      responses:
+        "200":
+          description: A SQLite file.
+          headers:
+            Bursar-Backup-Bytes: {schema: {type: integer}, description: "Its size, to tell a whole copy from a cut one."}
+          content: {application/vnd.sqlite3: {}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/events:
+    get:
+      operationId: followChanges
+      summary: Be told when something has changed
+      tags: [server]
+      x-allow: readers
+      responses:
+        "200":
+          description: Server-sent events named `change`, each with a `revision`. The stream ends after five minutes.
+          content: {text/event-stream: {}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/routes:
+    get:
+      operationId: listRoutes
+      summary: List the routes that this server has
+      tags: [server]
+      x-allow: readers
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: A page of routes.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        method: {type: string}
+                        path: {type: string}
+                        allow: {enum: [anyone, readers, people, owner, managers, administrators]}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/openapi.yaml:
+    get:
+      operationId: getDescription
+      summary: Give this file
+      tags: [server]
+      x-allow: readers
+      responses:
+        "200": {description: This file., content: {application/yaml: {}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Give metrics for Prometheus
+      tags: [server]
+      x-allow: readers
+      responses:
+        "200": {description: The text exposition format., content: {text/plain: {}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Answer 200 while the server can work, and 503 while its store is failing
+      tags: [server]
+      x-allow: anyone
+      security: []
+      parameters:
+        - {name: leader, in: query, schema: {type: boolean}, description: Have a standby answer 503 too.}
+      responses:
+        "200":
+          description: The server works.
+          content:
+            application/json:
+              schema: {type: object, properties: {status: {const: ok}, role: {enum: [leader, standby]}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /:
+    get:
+      operationId: getDashboard
+      summary: Give the dashboard's page, which holds no data
+      tags: [dashboard]
+      x-allow: anyone
+      security: []
+      responses:
+        "200": {description: The page., content: {text/html: {}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /assets/{name}:
+    parameters: [$ref: "#/components/parameters/name"]
+    get:
+      operationId: getAsset
+      summary: Give the dashboard's script, style or icon
+      tags: [dashboard]
+      x-allow: anyone
+      security: []
+      responses:
+        "200": {description: The file., content: {text/javascript: {}, text/css: {}, image/svg+xml: {}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: From `bursar token`. None is needed on the Unix socket, or behind a trusted sign-on proxy.
+
+  parameters:
+    id: {name: id, in: path, required: true, schema: {type: integer}}
+    name: {name: name, in: path, required: true, schema: {type: string}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}}
+    after: {name: after, in: query, schema: {type: string}, description: The `next` of the page before.}
+    person: {name: person, in: query, schema: {type: string}}
+    budget: {name: budget, in: query, schema: {type: string}, description: This budget and those below it.}
+    cluster: {name: cluster, in: query, schema: {type: string}}
+    from: {name: from, in: query, schema: {$ref: "#/components/schemas/Time"}, description: By default a window earlier.}
+    to: {name: to, in: query, schema: {$ref: "#/components/schemas/Time"}, description: By default now.}
+
+  requestBodies:
+    Reason:
+      content:
+        application/json:
+          schema: {type: object, properties: {reason: {$ref: "#/components/schemas/Reason"}}}
+    Submission:
+      required: true
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/JobTerms"
+            properties:
+              command: {$ref: "#/components/schemas/Texts", description: "A program and its arguments, or a script's."}
+              script: {type: string, description: The text of a script to run.}
+              directory: {type: string, description: An absolute path.}
+              environment: {type: object, additionalProperties: {type: string}}
+              gpus: {type: integer, minimum: 0, default: 1, description: On each node.}
+              nodes: {type: integer, minimum: 1, default: 1}
+              cpus: {type: [number, string], description: On each node.}
+              memory_mib: {type: integer, description: On each node.}
+              gpu_type: {type: string}
+              clusters: {$ref: "#/components/schemas/Texts", description: By default any that can run it.}
+              grace_seconds: {$ref: "#/components/schemas/Duration"}
+              signal: {type: [string, integer], default: TERM, description: What tells the job to stop.}
+              resume: {type: boolean, default: true, description: Requeue it when it is preempted.}
+              retries: {type: integer, default: 0, description: How many times a failed run is tried again.}
+              array: {type: string, examples: [0-99%8]}
+              after: {$ref: "#/components/schemas/Ids", description: Jobs that must end first.}
+              after_ok: {$ref: "#/components/schemas/Ids", description: Jobs that must complete first.}
+              output: {type: string, description: "A file for standard output, with sbatch's % patterns."}
+              error: {type: string, description: Likewise for standard error.}
+              image: {type: string, description: "A container image, on Kubernetes."}
+              namespace: {type: string, description: On Kubernetes.}
+              terminal: {type: boolean, description: "Give it a terminal to attach to, on the local engine."}
+              webhook: {type: string, description: "A URL under `webhooks.allow`, told of each start, stop and end."}
+
+  responses:
+    Problem:
+      description: A refusal, as in RFC 9457. Nothing has changed.
+      content:
+        application/problem+json:
+          schema:
+            type: object
+            properties:
+              title: {type: string}
+              status: {type: integer}
+              detail: {type: string, description: One line that names the cause and the fix.}
+    JobDetail:
+      description: The job and its runs. What it runs is shown only to its owner and to administrators.
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Job"
+            required: [runs, after, after_ok, warnings]
+            properties:
+              runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+              after: {$ref: "#/components/schemas/Ids"}
+              after_ok: {$ref: "#/components/schemas/Ids"}
+              warnings: {$ref: "#/components/schemas/Texts"}
+              command: {$ref: "#/components/schemas/Texts"}
+              script: {type: [string, "null"]}
+              directory: {type: [string, "null"]}
+              environment: {type: object, additionalProperties: {type: string}}
+              output: {type: [string, "null"]}
+              error: {type: [string, "null"]}
+              image: {type: [string, "null"]}
+              signal: {type: string}
+    Proposed:
+      description: What changed or, for a dry run, would.
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Change"
+            properties:
+              latest_change: {type: integer}
+    DefaultBudget:
+      description: The caller's default.
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              person: {type: string}
+              budget: {type: [string, "null"]}
+              chosen: {type: boolean, description: False when it is simply their only one.}
+    ShareRequest:
+      description: The request.
+      content: {application/json: {schema: {$ref: "#/components/schemas/ShareRequest"}}}
+    Node:
+      description: The node.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Node"}}}
+    NewToken:
+      description: The token, with the secret that is shown only here.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Token", properties: {token: {type: string}}}
+
+  schemas:
+    Time: {type: string, format: date-time}
+    TimeOrNull: {type: [string, "null"], format: date-time}
+    Duration: {type: [number, string], description: "Seconds, or text such as `4h`."}
+    Share: {type: [number, string], description: "A weight, or a percentage such as `35%`."}
+    Standing: {type: [number, "null"], description: Lower goes first. Null for use without an allotment.}
+    Reason: {type: string, maxLength: 1000}
+    Texts: {type: array, items: {type: string}}
+    Ids: {type: array, items: {type: integer}}
+    Series: {type: array, items: {type: number}}
+    Devices: {type: array, items: {type: array, items: {type: integer}}, description: The GPUs on each node.}
+    Next: {type: [string, "null"], description: Pass it as `after` for the next page. Null on the last.}
+    Period:
+      type: object
+      properties:
+        from: {$ref: "#/components/schemas/Time"}
+        to: {$ref: "#/components/schemas/Time"}
+
+    JobState: {enum: [queued, running, stopping, completed, failed, cancelled]}
+    JobTerms:
+      type: object
+      properties:
+        name: {type: string, maxLength: 255}
+        budget: {type: string}
+        min_runtime_seconds: {$ref: "#/components/schemas/Duration"}
+        debug: {type: boolean, description: The debug lane's minimum runtime.}
+        free: {type: boolean, description: A minimum runtime of zero.}
+        time_limit_seconds: {$ref: "#/components/schemas/Duration"}
+        priority: {type: integer, description: Orders one person's jobs within one budget. Higher goes first.}
+    Job:
+      type: object
+      properties:
+        id: {type: integer}
+        name: {type: string}
+        person: {type: string}
+        budget: {type: string}
+        state: {$ref: "#/components/schemas/JobState"}
+        cluster: {type: [string, "null"], description: Null until it is bound to one.}
+        clusters: {$ref: "#/components/schemas/Texts", description: Those that it may run on.}
+        nodes: {type: integer}
+        gpus: {type: integer, description: On each node.}
+        total_gpus: {type: integer}
+        cpus: {type: [number, "null"]}
+        memory_mib: {type: [integer, "null"]}
+        gpu_type: {type: [string, "null"]}
+        funded: {type: boolean}
+        min_runtime_seconds: {type: number}
+        grace_seconds: {type: number}
+        time_limit_seconds: {type: [number, "null"]}
+        priority: {type: integer}
+        first: {type: boolean}
+        resume: {type: boolean}
+        retries: {type: integer}
+        retries_used: {type: integer}
+        terminal: {type: boolean}
+        array:
+          type: [object, "null"]
+          properties: {id: {type: integer}, index: {type: integer}, limit: {type: [integer, "null"]}}
+        handle: {type: [string, "null"], description: Its name in Slurm or Kubernetes.}
+        submitted_at: {$ref: "#/components/schemas/Time"}
+        started_at: {$ref: "#/components/schemas/TimeOrNull"}
+        ended_at: {$ref: "#/components/schemas/TimeOrNull"}
+        run_count: {type: integer}
+        runtime_seconds: {type: number}
+        exit_code: {type: [integer, "null"]}
+        end_cause:
+          enum: [exited, cancelled, time_limit, not_resumed, dependency, refused, start_failed, left_queue, null]
+        note: {type: [string, "null"]}
+        waiting: {$ref: "#/components/schemas/Waiting"}
+        booking: {$ref: "#/components/schemas/Booking"}
+        run: {$ref: "#/components/schemas/Run"}
+    Waiting:
+      type: [object, "null"]
+      properties:
+        cause:
+          enum: [next_pass, clearing, booked, protected_runs, outranked, not_covered, saving_up, never_covered,
+                 max_gpus, no_idle_gpus, no_nodes, dependency, array_limit, enqueuing, engine]
+        job: {type: [integer, "null"], description: The job that it waits for or behind.}
+        until: {$ref: "#/components/schemas/TimeOrNull"}
+    Booking:
+      type: [object, "null"]
+      properties:
+        start_by: {$ref: "#/components/schemas/Time"}
+        nodes: {$ref: "#/components/schemas/Texts"}
+        cause: {enum: [booked, earlier, node_failed, clearing]}
+    StopCause:
+      enum: [funded_job, debug_job, booking, drain, priority, put_first, lighter_user, owed_budget, lower_standing,
+             saving_up, idle, node_failed, administrator, start_failed, cancelled, time_limit]
+    Run:
+      type: [object, "null"]
+      properties:
+        number: {type: integer, description: From 1.}
+        cluster: {type: string}
+        budget: {type: string}
+        nodes: {$ref: "#/components/schemas/Texts"}
+        devices: {$ref: "#/components/schemas/Devices"}
+        gpus: {type: integer, description: In all.}
+        funded: {type: boolean}
+        debug_lane: {type: boolean}
+        rate: {type: number, description: The GPU-seconds charged for each second.}
+        started: {type: boolean, description: Whether the whole job has really started.}
+        started_at: {$ref: "#/components/schemas/TimeOrNull"}
+        protected_until: {$ref: "#/components/schemas/TimeOrNull"}
+        ended_at: {$ref: "#/components/schemas/TimeOrNull"}
+        ending: {enum: [exited, stopped, cancelled, time_limit, node_failed, start_failed, null]}
+        exit_code: {type: [integer, "null"]}
+        note: {type: [string, "null"]}
+        refunded: {type: boolean}
+        charged_gpu_seconds: {type: number}
+        stop:
+          type: [object, "null"]
+          properties:
+            at: {$ref: "#/components/schemas/Time"}
+            cause: {$ref: "#/components/schemas/StopCause"}
+            for_job: {type: [integer, "null"]}
+            note: {type: [string, "null"]}
+            reason: {type: string}
+            standings:
+              type: [object, "null"]
+              properties:
+                stopped_budget: {type: string}
+                stopped_standing: {$ref: "#/components/schemas/Standing"}
+                favoured_budget: {type: string}
+                favoured_standing: {$ref: "#/components/schemas/Standing"}
+    Stay:
+      type: object
+      properties:
+        job: {type: integer}
+        name: {type: string}
+        person: {type: string}
+        budget: {type: string}
+        nodes: {$ref: "#/components/schemas/Texts"}
+        gpus: {type: integer, description: In all.}
+
+    Budget:
+      type: object
+      properties:
+        budget: {type: string, description: Its path.}
+        parent: {type: [string, "null"]}
+        cluster: {type: string}
+        share: {type: number, description: With loans.}
+        share_kind: {enum: [percent, weight]}
+        share_as_set: {type: string, description: Without loans.}
+        fraction: {type: number, description: Its part of the whole cluster.}
+        standing: {$ref: "#/components/schemas/Standing"}
+        allotment_gpu_seconds: {type: number}
+        used_gpu_seconds: {type: number}
+        promised_gpu_seconds: {type: number, description: Protected time still to come.}
+        share_gpus: {type: number}
+        holding_gpus: {type: number}
+        owed_now: {type: boolean}
+        saving_for: {type: [integer, "null"], description: The large job that it saves up for.}
+        max_gpus: {type: [integer, "null"]}
+        managers: {$ref: "#/components/schemas/Texts"}
+        members: {$ref: "#/components/schemas/Texts"}
+        may_edit: {type: boolean, description: The caller may change its share.}
+        may_manage: {type: boolean, description: The caller may divide it.}
+        may_spend: {type: boolean}
+    BudgetEdit:
+      type: object
+      required: [budget]
+      properties:
+        budget: {type: string}
+        cluster: {type: string, description: By default every cluster.}
+        share: {$ref: "#/components/schemas/Share"}
+        max_gpus: {type: [integer, "null"], description: Null lifts the limit.}
+        managers: {$ref: "#/components/schemas/Texts"}
+        add_managers: {$ref: "#/components/schemas/Texts"}
+        remove_managers: {$ref: "#/components/schemas/Texts"}
+        members: {$ref: "#/components/schemas/Texts"}
+        add_members: {$ref: "#/components/schemas/Texts"}
+        remove_members: {$ref: "#/components/schemas/Texts"}
+        move_to: {type: string, description: A new path. It keeps its history.}
+        remove: {type: boolean}
+        create: {type: boolean, default: true, description: Whether a share for an unknown path makes a budget.}
+    Proposal:
+      type: object
+      properties:
+        reason: {$ref: "#/components/schemas/Reason"}
+        dry_run: {type: boolean}
+        latest_change: {type: integer, description: From a dry run. The answer is 409 if there has been another since.}
+    Change:
+      type: object
+      properties:
+        change: {type: [integer, "null"], description: Its id in the history. Null if nothing changed.}
+        differences: {$ref: "#/components/schemas/Differences"}
+        warnings: {$ref: "#/components/schemas/Texts"}
+    Differences:
+      type: array
+      items:
+        type: object
+        properties:
+          budget: {type: string}
+          field: {type: string}
+          cluster: {type: [string, "null"]}
+          before: {type: [string, "null"]}
+          after: {type: [string, "null"]}
+          text: {type: string}
+    Rebalance: {type: boolean, description: Shrink the siblings' percentages in proportion to make room.}
+    Replayed:
+      type: object
+      properties:
+        fraction: {type: number, description: Its part of all the GPUs.}
+        received_gpu_seconds: {type: number}
+        wait_p50_seconds: {type: [number, "null"]}
+        wait_p90_seconds: {type: [number, "null"]}
+    Account:
+      type: object
+      properties:
+        allotted_gpu_seconds: {type: number}
+        owed_gpu_seconds: {type: number}
+        received_gpu_seconds: {type: number}
+        free_gpu_seconds: {type: number}
+        lost_gpu_seconds: {type: number, description: To preemption.}
+        preemptions: {type: integer}
+    Loan:
+      type: object
+      properties:
+        id: {type: integer}
+        from: {type: string}
+        to: {type: string}
+        cluster: {type: [string, "null"]}
+        fraction: {type: number, description: Of the whole cluster.}
+        person: {type: string}
+        reason: {type: string}
+        made_at: {$ref: "#/components/schemas/Time"}
+        until: {$ref: "#/components/schemas/Time"}
+        ended_at: {$ref: "#/components/schemas/TimeOrNull"}
+        change: {type: integer, description: Revert this to end the loan early.}
+        may_end: {type: boolean}
+    ShareRequest:
+      type: object
+      properties:
+        id: {type: integer}
+        budget: {type: string}
+        cluster: {type: [string, "null"]}
+        share: {type: string}
+        from: {type: [string, "null"]}
+        until: {$ref: "#/components/schemas/TimeOrNull"}
+        text: {type: string}
+        person: {type: string}
+        reason: {type: string}
+        made_at: {$ref: "#/components/schemas/Time"}
+        state: {enum: [open, approved, denied, withdrawn]}
+        decided_by: {type: [string, "null"]}
+        decided_at: {$ref: "#/components/schemas/TimeOrNull"}
+        decision_reason: {type: [string, "null"]}
+        change: {type: [integer, "null"]}
+        may_decide: {type: boolean}
+
+    Node:
+      type: object
+      properties:
+        name: {type: string}
+        cluster: {type: string}
+        rack: {type: [string, "null"]}
+        gpu_type: {type: [string, "null"]}
+        gpus: {type: integer}
+        idle_gpus: {type: integer}
+        gpus_held_by_others: {type: integer}
+        cpus: {type: [number, "null"]}
+        memory_mib: {type: [integer, "null"]}
+        jobs: {$ref: "#/components/schemas/Ids"}
+        booked_for: {$ref: "#/components/schemas/Ids"}
+        service: {enum: [up, draining, down]}
+        state: {enum: [up, draining, drained, repairing, held, down]}
+        drain:
+          type: [object, "null"]
+          properties:
+            source: {type: string}
+            reason: {type: string}
+            person: {type: [string, "null"]}
+            since: {$ref: "#/components/schemas/TimeOrNull"}
+            by: {$ref: "#/components/schemas/TimeOrNull"}
+        health:
+          type: [object, "null"]
+          properties:
+            checked_at: {$ref: "#/components/schemas/TimeOrNull"}
+            ok: {type: boolean}
+            output: {type: string}
+            repairs: {type: integer}
+            held: {type: boolean, description: It waits for a person.}
+        utilization: {type: [number, "null"], description: From 0 to 1.}
+
+    GpuUse:
+      type: object
+      properties:
+        measured_gpu_seconds: {type: number}
+        idle_gpu_seconds: {type: [number, "null"]}
+        utilization: {type: [number, "null"], description: From 0 to 1. Null where nothing was measured.}
+
+    Token:
+      type: object
+      properties:
+        id: {type: string}
+        kind: {enum: [api, sign_in, session]}
+        person: {type: string}
+        name: {type: string}
+        read_only: {type: boolean}
+        created_by: {type: string}
+        created_at: {$ref: "#/components/schemas/Time"}
+        expires_at: {$ref: "#/components/schemas/Time"}
+
+    Status:
+      type: object
+      properties:
+        version: {type: string}
+        now: {$ref: "#/components/schemas/Time"}
+        started_at: {$ref: "#/components/schemas/Time"}
+        role: {enum: [leader, standby]}
+        shadow: {type: boolean}
+        window_seconds: {type: number}
+        store: {type: object, properties: {kind: {type: string}, trouble: {type: [string, "null"]}}}
+        jobs: {type: object, properties: {queued: {type: integer}, running: {type: integer}, stopping: {type: integer}}}
+        clusters:
+          type: array
+          items:
+            type: object
+            properties:
+              name: {type: string}
+              engine: {enum: [local, slurm, kubernetes]}
+              synced: {type: boolean}
+              trouble: {type: [string, "null"]}
+              notes: {$ref: "#/components/schemas/Texts"}
+              nodes: {type: integer}
+              gpus:
+                type: object
+                description: All but `queued` add up to `capacity`.
+                properties:
+                  capacity: {type: integer}
+                  funded: {type: integer}
+                  free: {type: integer}
+                  held_by_others: {type: integer}
+                  idle: {type: integer}
+                  out_of_service: {type: integer}
+                  queued: {type: integer}
+        notes: {$ref: "#/components/schemas/Texts"}
+        warnings: {$ref: "#/components/schemas/Texts"}
