@@ -35,6 +35,12 @@ class LocalEngine : public Engine {
   [[nodiscard]] virtual Fd connect_terminal(JobId job, int run) const = 0;
 };
 
+// Null for another engine too.
+inline std::shared_ptr<GpuAccess> gpus_of(const Engine& engine) {
+  const auto* local = dynamic_cast<const LocalEngine*>(&engine);
+  return local != nullptr ? local->gpus() : nullptr;
+}
+
 // Throws Mistake if it cannot work with these settings.
 std::unique_ptr<LocalEngine> make_local_engine(LocalSettings settings);
 

@@ -1,7 +1,8 @@
 #pragma once
 
 // What an attached client sends to a job's terminal: frames of a kind, a two-byte big-endian length and a body.
-// What comes back is the terminal's output as it is.
+// What comes back is one line with the position at which the output starts, and then the output as it is. A position
+// counts bytes from the start of the job's first run, so a client that returns misses nothing and repeats nothing.
 
 #include <cstdint>
 #include <optional>
@@ -10,12 +11,12 @@
 
 namespace bursar {
 
+inline constexpr std::string_view kTerminalProtocol = "bursar-terminal";
+
 enum class FrameKind : char {
   keys = 'k',
-  window = 'w',  // Rows and columns, two bytes each.
-  // One of these two starts the output.
-  show_scrollback = 's',
-  show_this_run = 'r',  // For a client that has seen the earlier runs.
+  window = 'w',     // Rows and columns, two bytes each.
+  show_from = 's',  // A position, in decimal. It starts the output: from there, or from the oldest that is kept.
 };
 
 struct TerminalFrame {

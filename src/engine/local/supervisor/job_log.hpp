@@ -20,6 +20,7 @@ class JobLog {
 
   void append(std::string_view bytes);
   void finish();
+  [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] std::string last(std::size_t count) const;
 
  private:

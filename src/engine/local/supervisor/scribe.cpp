@@ -55,8 +55,8 @@ class Scribe {
       if (*pipe) set_nonblocking(pipe->get());
     }
     if (!plumbing.terminal_master) return;
-    terminal_.emplace(std::move(plumbing.terminal_master), std::move(plumbing.terminal_listener),
-                      log_.last(TerminalHost::kScrollback), plan.file(".folder"));
+    terminal_.emplace(std::move(plumbing.terminal_master), std::move(plumbing.terminal_listener), log_,
+                      plan.file(".folder"));
     if (plan.run > 1) {
       record(
           "\r\nbursar: resumed. The folder, history and scrollback are back; programs and their memory are not.\r\n");

@@ -8,13 +8,14 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <charconv>
 
 #include "engine/local/run/run_socket.hpp"
-#include "engine/local/supervisor/job_log.hpp"
 
 namespace bursar {
 namespace {
 
+constexpr std::size_t kScrollback = std::size_t{256} << 10U;
 constexpr std::size_t kMostUnsent = std::size_t{4} << 20U;  // A client that falls further behind skips ahead.
 constexpr std::size_t kMostKeys = 65536;
 constexpr std::size_t kMostClients = 16;
@@ -45,10 +46,11 @@ pollfd interest(const Fd& fd, bool reading, bool writing) {
 
 }  // namespace
 
-TerminalHost::TerminalHost(Fd master, Fd listener, std::string earlier_runs, std::filesystem::path folder_file)
+TerminalHost::TerminalHost(Fd master, Fd listener, const JobLog& earlier_runs, std::filesystem::path folder_file)
     : master_{std::move(master)},
       listener_{std::move(listener)},
-      scrollback_{std::move(earlier_runs)},
+      scrollback_{earlier_runs.last(kScrollback)},
+      run_start_{earlier_runs.size()},
       folder_file_{std::move(folder_file)} {
   set_nonblocking(master_.get());
 }
@@ -71,7 +73,7 @@ std::string TerminalHost::read_output() {
 
 void TerminalHost::show(std::string_view bytes) {
   scrollback_ += bytes;
-  shown_this_run_ += bytes.size();
+  end_ += bytes.size();
   keep_last(scrollback_, kScrollback);
   for (Client& client : clients_) {
     if (client.watching) client.unsent += bytes;
@@ -103,11 +105,18 @@ void TerminalHost::obey(Client& client, const TerminalFrame& frame) {
   } else if (frame.kind == FrameKind::window && frame.body.size() == 4) {
     const winsize size{.ws_row = two_bytes_at(frame.body, 0), .ws_col = two_bytes_at(frame.body, 2)};
     ::ioctl(master_.get(), TIOCSWINSZ, &size);
-  } else if (frame.kind == FrameKind::show_scrollback || frame.kind == FrameKind::show_this_run) {
-    const std::size_t wanted = frame.kind == FrameKind::show_this_run ? shown_this_run_ : scrollback_.size();
-    client.unsent = scrollback_.substr(scrollback_.size() - std::min(wanted, scrollback_.size()));
-    client.watching = true;
+  } else if (frame.kind == FrameKind::show_from && !client.watching) {
+    start_output(client, frame.body);
   }
+}
+
+void TerminalHost::start_output(Client& client, std::string_view position) const {
+  std::uint64_t from = 0;
+  std::from_chars(position.begin(), position.end(), from);
+  if (from > end_) from = run_start_;  // It saw more of an earlier run than the log had room for.
+  const std::size_t count = std::min<std::uint64_t>(end_ - from, scrollback_.size());
+  client.unsent = std::to_string(end_ - count) + '\n' + scrollback_.substr(scrollback_.size() - count);
+  client.watching = true;
 }
 
 void TerminalHost::note_folder() {

@@ -2,12 +2,14 @@
 
 #include <poll.h>
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "engine/local/run/terminal_frames.hpp"
+#include "engine/local/supervisor/job_log.hpp"
 #include "os/fd.hpp"
 
 namespace bursar {
@@ -15,9 +17,7 @@ namespace bursar {
 // Shares a job's pseudo-terminal among whoever is attached. The job never waits for them.
 class TerminalHost {
  public:
-  static constexpr std::size_t kScrollback = std::size_t{256} << 10U;
-
-  TerminalHost(Fd master, Fd listener, std::string earlier_runs, std::filesystem::path folder_file);
+  TerminalHost(Fd master, Fd listener, const JobLog& earlier_runs, std::filesystem::path folder_file);
 
   void watch(std::vector<pollfd>& watched) const;
   std::string read_output();  // What the job has printed, if anything.
@@ -35,6 +35,7 @@ class TerminalHost {
   };
 
   void receive(Client& client);
+  void start_output(Client& client, std::string_view position) const;
   void obey(Client& client, const TerminalFrame& frame);
 
   Fd master_;
@@ -43,7 +44,8 @@ class TerminalHost {
   std::vector<Client> clients_;
   std::string keys_;
   std::string scrollback_;
-  std::size_t shown_this_run_ = 0;
+  std::uint64_t run_start_;  // This and the next are positions in the job's output.
+  std::uint64_t end_ = run_start_;
   std::filesystem::path folder_file_;
   std::filesystem::path folder_;
 };
