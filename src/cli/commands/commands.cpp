@@ -20,7 +20,7 @@ Command make_command_tree() {
   };
   add("Jobs", {submit_command, run_command, shell_command, attach_command, jobs_command, show_command, why_command,
                logs_command, wait_command, update_command, cancel_command});
-  add("Budgets", {budget_command, report_command, dashboard_command});
+  add("Budgets", {budget_command, report_command, measures_command, utilization_command, dashboard_command});
   add("Running a cluster", {serve_command, status_command, nodes_command, drain_command, undrain_command, token_command,
                             doctor_command, hand_back_command, backup_command, restore_command, verify_command});
   add("Trying it", {demo_command, simulate_command, import_command});

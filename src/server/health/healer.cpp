@@ -30,11 +30,10 @@ void Healer::tick(Control& control) {
 void Healer::attend(Control& control, NodeState& node) {
   const Cluster& cluster = control.clusters().at(node.cluster);
   if (node.probing || !cluster.synced || server_.options().shadow) return;
-  const auto* local = dynamic_cast<const LocalEngine*>(cluster.engine.get());
   Probe probe{.node = node.name,
               .cluster = node.cluster,
               .settings = settings_.get(),
-              .gpus = local != nullptr ? local->gpus() : nullptr,
+              .gpus = gpus_of(*cluster.engine),
               .cancel = stop_.get_token()};
   const bool has_check = !probe.settings->check.empty() || probe.gpus;
   if (node.health.wants_repair(control.now(), probe.settings->rules) && is_empty_for_repair(control, node)) {

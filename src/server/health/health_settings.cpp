@@ -7,18 +7,28 @@
 namespace bursar {
 namespace {
 
-// A list is a program and its arguments; a single text is for the shell. A program that is missing would fail on
-// every node at once, so it is refused here.
+// The shell gets the node's name in a variable, so that no name can be read as a command.
 std::vector<std::string> health_command(const YamlSection& section, std::string_view key) {
+  std::vector<std::string> words = configured_command(section, key);
+  if (words.empty() || section.is_list(key)) return words;
+  words.back() = with_node(words.back(), "${BURSAR_NODE}");
+  return words;
+}
+
+}  // namespace
+
+std::string with_node(std::string word, std::string_view node) {
+  constexpr std::string_view kMark = "{node}";
+  for (auto at = word.find(kMark); at != std::string::npos; at = word.find(kMark, at + node.size())) {
+    word.replace(at, kMark.size(), node);
+  }
+  return word;
+}
+
+std::vector<std::string> configured_command(const YamlSection& section, std::string_view key) {
   std::vector<std::string> words = section.texts(key);
   if (words.empty()) return words;
-  if (!section.is_list(key)) {
-    std::string& text = words.front();
-    for (auto at = text.find("{node}"); at != std::string::npos; at = text.find("{node}", at)) {
-      text.replace(at, std::string_view{"{node}"}.size(), "${BURSAR_NODE}");
-    }
-    return {"/bin/sh", "-c", text};
-  }
+  if (!section.is_list(key)) return {"/bin/sh", "-c", words.front()};
   if (!find_program(words.front())) {
     section.refuse(key, in_quotes(words.front()) + " is not a program that can be run; give its full path");
   }
@@ -29,8 +39,6 @@ void read_period(const YamlSection& section, std::string_view key, Duration& per
   period = section.duration(key).value_or(period);
   if (period < std::chrono::seconds{1}) section.refuse(key, "must be at least 1s");
 }
-
-}  // namespace
 
 HealthSettings read_health_settings(const YamlSection& section) {
   HealthSettings settings{.check = health_command(section, "check"), .repair = health_command(section, "repair")};

@@ -12,7 +12,7 @@ namespace {
 constexpr std::array<std::string_view, 4> kDrainSourceNames{"operator", "health_check", "stuck_run", "engine"};
 constexpr std::array<std::string_view, 4> kFaultStageNames{"spared", "out", "repairing", "held"};
 
-bool beyond_repair(const Fault& fault, Time now, const HealthRules& rules) {
+bool beyond_repair(const NodeFault& fault, Time now, const HealthRules& rules) {
   if (!rules.can_repair) return fault.lasting;
   return fault.repairs >= rules.max_repairs && now >= fault.repaired + rules.repair_wait;
 }

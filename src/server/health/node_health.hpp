@@ -47,7 +47,7 @@ enum class FaultStage : std::uint8_t {
   held,  // For a person.
 };
 
-struct Fault {
+struct NodeFault {
   std::string reason;
   Time since;
   FaultStage stage = FaultStage::out;
@@ -70,7 +70,7 @@ struct DrainCause {
 
 struct NodeHealth {
   std::optional<OperatorDrain> drain;
-  std::optional<Fault> fault;
+  std::optional<NodeFault> fault;
   std::vector<Time> recent_faults;
   std::set<JobId> stuck;
   Service engine_service = Service::up;

@@ -42,11 +42,12 @@ json::value node_check_json(const Control& control, const NodeHealth& health) {
   if (!health.last_check && !health.fault) return nullptr;
   const CheckResult check = health.last_check ? *health.last_check : CheckResult{.ok = false};
   const bool ok = check.ok && !(health.fault && health.fault->lasting);
-  return json::object{{"checked_at", node_time(control, health.last_check ? std::optional{check.at} : std::nullopt)},
-                      {"ok", ok},
-                      {"output", !ok && check.output.empty() ? health.fault.value_or(Fault{}).reason : check.output},
-                      {"repairs", health.fault ? health.fault->repairs : 0},
-                      {"held", health.at_stage(FaultStage::held)}};
+  return json::object{
+      {"checked_at", node_time(control, health.last_check ? std::optional{check.at} : std::nullopt)},
+      {"ok", ok},
+      {"output", !ok && check.output.empty() ? health.fault.value_or(NodeFault{}).reason : check.output},
+      {"repairs", health.fault ? health.fault->repairs : 0},
+      {"held", health.at_stage(FaultStage::held)}};
 }
 
 // That of its jobs, each over all its nodes, weighted by the GPUs that they hold here.

@@ -17,7 +17,7 @@ void save_node_state(Database& db, NodeState& node) {
   const NodeHealth& health = node.health;
   if (!node.stored && !node.in_outage && !health.drain && !health.fault) return;
   const OperatorDrain drain = health.drain.value_or(OperatorDrain{});
-  const Fault fault = health.fault.value_or(Fault{});
+  const NodeFault fault = health.fault.value_or(NodeFault{});
   std::vector<std::int64_t> recent;
   for (const Time at : health.recent_faults) recent.push_back(at.time_since_epoch().count());
   db.execute("DELETE FROM node_health WHERE node = ?", {node.name});
@@ -34,7 +34,7 @@ NodeState node_state_in(const Row& row) {
   std::optional<Time> drained_at;
   std::optional<Time> failed_at;
   OperatorDrain drain;
-  Fault fault;
+  NodeFault fault;
   std::string_view stage;
   std::string_view recent;
   row.read(node.name, drained_at, drain.person, drain.reason, drain.by, failed_at, fault.reason, stage, fault.lasting,

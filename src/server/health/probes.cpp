@@ -12,14 +12,6 @@ namespace {
 
 constexpr std::size_t kLongestCheckOutput = 300;
 
-std::string with_node(std::string word, const std::string& node) {
-  constexpr std::string_view kMark = "{node}";
-  for (auto at = word.find(kMark); at != std::string::npos; at = word.find(kMark, at + node.size())) {
-    word.replace(at, kMark.size(), node);
-  }
-  return word;
-}
-
 CheckResult run_on_node(const Probe& probe, const std::vector<std::string>& command, Duration timeout,
                         const std::string& reason) {
   Invocation invocation{

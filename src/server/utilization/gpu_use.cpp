@@ -39,26 +39,31 @@ std::vector<JobGpuUse> gpu_use_in(Database& db, const MeasuredPeriod& period) {
   return jobs;
 }
 
+GpuUse total_of(const std::vector<JobGpuUse>& jobs) {
+  GpuUse total;
+  for (const JobGpuUse& job : jobs) total += job.use;
+  return total;
+}
+
 void save_sample(Database& db, JobId job, const GpuSample& sample) {
   db.execute(
-      "INSERT INTO gpu_samples (job, sampled_at, stale_at, utilization, idle_gpus, idle_since) "
-      "VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
-      "ON CONFLICT (job) DO UPDATE SET sampled_at = ?2, stale_at = ?3, utilization = ?4, idle_gpus = ?5, idle_since = "
-      "?6",
-      {job, sample.at, sample.stale_at, sample.utilization, sample.idle_gpus, sample.idle_since});
+      "INSERT INTO gpu_samples VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (job) DO UPDATE SET "
+      "sampled_at = ?2, stale_at = ?3, utilization = ?4, idle_gpus = ?5, idle_since = ?6, all_idle_since = ?7",
+      {job, sample.at, sample.stale_at, sample.utilization, sample.idle_gpus, sample.idle_since,
+       sample.all_idle_since});
 }
 
 void drop_sample(Database& db, JobId job) { db.execute("DELETE FROM gpu_samples WHERE job = ?", {job}); }
 
 LastSamples last_samples(Database& db, Time now) {
   LastSamples samples;
-  db.query("SELECT job, sampled_at, stale_at, utilization, idle_gpus, idle_since FROM gpu_samples WHERE stale_at > ?",
-           {now}, [&](const Row& row) {
-             JobId job{};
-             GpuSample sample;
-             row.read(job, sample.at, sample.stale_at, sample.utilization, sample.idle_gpus, sample.idle_since);
-             samples.emplace(job, sample);
-           });
+  db.query("SELECT * FROM gpu_samples WHERE stale_at > ?", {now}, [&](const Row& row) {
+    JobId job{};
+    GpuSample sample;
+    row.read(job, sample.at, sample.stale_at, sample.utilization, sample.idle_gpus, sample.idle_since,
+             sample.all_idle_since);
+    samples.emplace(job, sample);
+  });
   return samples;
 }
 

@@ -35,6 +35,7 @@ struct JobGpuUse {
 void add_gpu_use(Database& db, const Run& run, Time at, GpuUse use);
 // It is kept by the hour, so this counts every hour that the period touches.
 std::vector<JobGpuUse> gpu_use_in(Database& db, const MeasuredPeriod& period);
+GpuUse total_of(const std::vector<JobGpuUse>& jobs);
 
 struct GpuSample {
   Time at;
@@ -42,6 +43,7 @@ struct GpuSample {
   double utilization = 0;
   int idle_gpus = 0;
   std::optional<Time> idle_since;  // Since when some of its GPUs have been idle.
+  std::optional<Time> all_idle_since;
 };
 
 using LastSamples = std::map<JobId, GpuSample>;

@@ -18,5 +18,6 @@ CREATE TABLE gpu_samples (
   stale_at BIGINT NOT NULL,
   utilization DOUBLE PRECISION NOT NULL,
   idle_gpus BIGINT NOT NULL,
-  idle_since BIGINT  -- Since when some of its GPUs have been idle.
+  idle_since BIGINT,  -- Since when some of its GPUs have been idle.
+  all_idle_since BIGINT
 );

@@ -1,0 +1,74 @@
+#include "server/utilization/attribution.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <string_view>
+#include <utility>
+
+namespace bursar {
+namespace {
+
+using GpusByNode = std::map<std::string, int, std::less<>>;
+using UseByDevice = std::map<std::pair<std::string_view, int>, double>;
+
+UseByDevice use_by_device(const std::vector<GpuReading>& readings, const GpusByNode& nodes) {
+  UseByDevice use;
+  for (const GpuReading& reading : readings) {
+    const std::string_view host = std::string_view{reading.host}.substr(0, reading.host.find(':'));
+    auto node = nodes.find(host);
+    if (node == nodes.end()) node = nodes.find(host.substr(0, host.find('.')));
+    if (node == nodes.end() || !reading.gpu) continue;
+    double& busiest = use[{node->first, *reading.gpu}];  // One GPU may be scraped twice.
+    busiest = std::max(busiest, reading.utilization);
+  }
+  return use;
+}
+
+std::vector<int> devices_of(const HeldGpus& job, std::size_t rank, const GpusByNode& nodes) {
+  if (rank < job.devices.size() && !job.devices[rank].empty()) return job.devices[rank];
+  const auto node = nodes.find(job.nodes[rank]);
+  if (node == nodes.end() || node->second * std::ssize(job.nodes) != job.gpus) return {};
+  std::vector<int> all(static_cast<std::size_t>(node->second));
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+// A pod belongs to the workload with the longest name that begins its own: train-big-0-x7k to train-big, not train.
+std::map<JobId, std::vector<double>> use_by_pods(const std::vector<GpuReading>& readings,
+                                                 const std::vector<HeldGpus>& jobs) {
+  std::map<std::string_view, JobId> workloads;
+  for (const HeldGpus& job : jobs) {
+    if (!job.workload.empty()) workloads.emplace(job.workload, job.job);
+  }
+  std::map<JobId, std::vector<double>> use;
+  for (const GpuReading& reading : readings) {
+    std::string_view name = reading.pod;
+    while (!workloads.contains(name) && name.contains('-')) name = name.substr(0, name.rfind('-'));
+    if (workloads.contains(name)) use[workloads.at(name)].push_back(reading.utilization);
+  }
+  return use;
+}
+
+}  // namespace
+
+Attribution attribute(const std::vector<GpuReading>& readings, const std::vector<HeldGpus>& jobs,
+                      const GpusByNode& gpus_by_node) {
+  const UseByDevice by_device = use_by_device(readings, gpus_by_node);
+  std::map<JobId, std::vector<double>> by_pods = use_by_pods(readings, jobs);
+  Attribution found{.recognised = !by_device.empty() || !by_pods.empty()};
+  for (const HeldGpus& job : jobs) {
+    std::vector<double> use;
+    for (std::size_t rank = 0; rank < job.nodes.size(); ++rank) {
+      for (const int device : devices_of(job, rank, gpus_by_node)) {
+        const auto read = by_device.find({job.nodes[rank], device});
+        if (read != by_device.end()) use.push_back(read->second);
+      }
+    }
+    // More than it holds means that a stranger's pod has a name like its own.
+    if (use.empty() && std::ssize(by_pods[job.job]) <= job.gpus) use = std::move(by_pods[job.job]);
+    if (!use.empty()) found.by_job.emplace(job.job, std::move(use));
+  }
+  return found;
+}
+
+}  // namespace bursar

@@ -1,0 +1,1 @@
+target_link_libraries(bursar_server PRIVATE bursar_net)
