@@ -87,7 +87,11 @@ void TerminalRelay::stop() {
 
 std::vector<std::shared_ptr<TerminalRelay::Link>> TerminalRelay::open_links() {
   const std::scoped_lock lock{mutex_};
-  std::erase_if(links_, [](const auto& link) { return link->client->closed(); });
+  std::erase_if(links_, [](const auto& link) {
+    const bool closed = link->client->closed();
+    if (closed) link->pass_input();  // The last keys before a detach.
+    return closed;
+  });
   return links_;
 }
 
