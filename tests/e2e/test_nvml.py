@@ -1,0 +1,164 @@
+"""The local engine on a machine with GPUs, as a stand-in for NVIDIA's library presents them."""
+
+import os
+import stat
+import subprocess
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from harness import cannot_run, wait_until
+
+
+@pytest.fixture(scope="session")
+def library_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("nvml")
+    source = Path(__file__).with_name("stand_in_nvml.c")
+    subprocess.run(["gcc", "-shared", "-fPIC", "-o", folder / "libnvidia-ml.so.1", source], check=True)
+    return folder
+
+
+class Gpus:
+    def __init__(self, sandbox, serve, library_folder):
+        self.folder = sandbox.write("gpus/count", "4").parent
+        env = {"LD_LIBRARY_PATH": str(library_folder), "STAND_IN_GPUS": str(self.folder)}
+        self.serve = lambda config=None: serve(gpus=None, env=env, config=config)
+
+    def set(self, name, value):
+        (self.folder / "next").write_text(str(value))
+        (self.folder / "next").rename(self.folder / name)
+
+    def use(self, *percents):
+        for gpu, percent in enumerate(percents):
+            self.set(f"{gpu}.utilization", percent)
+
+
+@pytest.fixture
+def gpus(sandbox, serve, library_folder):
+    return Gpus(sandbox, serve, library_folder)
+
+
+def only_node(server):
+    (node,) = server.api("GET", "/v1/nodes").json()["items"]
+    return node
+
+
+def notes(server):
+    return " ".join(server.json("status")["clusters"][0]["notes"])
+
+
+def test_the_gpus_are_found_and_it_says_when_they_are_not_confined(gpus):
+    server = gpus.serve("local: {confine_devices: false}")
+    assert (only_node(server)["gpus"], only_node(server)["gpu_type"]) == (4, "h100")
+    assert "devices are not confined" in notes(server)
+    shown = server.bursar("run", "--gpus", 2, "--", "sh", "-c", "echo $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER")
+    assert shown.out == "0,1 PCI_BUS_ID\n"
+
+
+def test_without_a_driver_it_says_why_and_what_to_do(gpus):
+    (gpus.folder / "count").unlink()
+    server = gpus.serve()
+    assert only_node(server)["gpus"] == 0
+    assert "Driver Not Loaded" in notes(server)
+    assert "--logical-gpus" in notes(server)
+
+
+def test_a_job_can_open_only_its_own_gpus(gpus):
+    server = gpus.serve()
+    if "not confined" in notes(server):
+        cannot_run(notes(server))
+    for gpu in range(4):
+        os.mknod(gpus.folder / f"device{gpu}", stat.S_IFCHR | 0o666, os.makedev(195, 200 - gpu))
+    server.wait_for(server.submit(sh="sleep 600"), "running")
+
+    script = "echo $CUDA_VISIBLE_DEVICES; cat gpus/device? 2>&1; echo fine >/dev/null"
+    visible, *opened = server.bursar("run", "--gpus", 2, "--", "sh", "-c", script).out.splitlines()
+    assert visible == "GPU-00000000-0000-0000-0000-000000000001,GPU-00000000-0000-0000-0000-000000000002"
+    # The kernel asks the cgroup before it looks for a driver, of which there is none.
+    refused, no_driver = "Operation not permitted", "No such device or address"
+    assert [line.rpartition(": ")[2] for line in opened] == [refused, no_driver, no_driver, refused]
+
+    server.bursar("cancel", 1)  # So that its supervisor removes its cgroup.
+    server.wait_for(1, "cancelled")
+
+
+def test_ecc_errors_and_a_lost_gpu_drain_the_node_until_they_are_gone(gpus):
+    gpus.set("0.ecc", 0)
+    gpus.set("2.ecc", 3)
+    server = gpus.serve("health: {interval: 1s}")
+    assert wait_until(lambda: only_node(server)["drain"])["reason"] == "GPU 2 has 3 uncorrected ECC errors"
+
+    gpus.set("1.lost", "")
+    gpus.set("2.ecc", 0)
+    wait_until(lambda: only_node(server)["health"]["output"] == "GPU 1 has fallen off the bus", "the lost GPU")
+    (gpus.folder / "1.lost").unlink()
+    wait_until(lambda: only_node(server)["state"] == "up", "the node to return")
+
+
+def test_only_a_fatal_xid_counts_and_with_no_repair_it_needs_a_person(gpus):
+    server = gpus.serve("health: {interval: 1s}")
+    gpus.set("0.xid", 13)  # A job's own bad memory access.
+    gpus.set("3.xid", 79)
+    wait_until(lambda: only_node(server)["state"] == "held", "the node to be held")
+    assert only_node(server)["drain"]["reason"] == "GPU 3 reported Xid 79"
+
+
+def test_a_repair_finds_the_gpus_closed_and_brings_the_node_back(gpus):
+    server = gpus.serve(f"health: {{interval: 1s, repair: 'cp {gpus.folder}/open {gpus.folder}/open-in-repair'}}")
+    gpus.set("1.xid", 48)
+    wait_until(lambda: server.json("measures")["repairs"]["automatic"] == 1, "the repair")
+    assert (gpus.folder / "open-in-repair").read_text() == "0\n"
+    assert only_node(server)["state"] == "up"
+
+
+def test_idle_time_is_reported_and_its_owner_is_warned_once(gpus, sandbox, ana, ben):
+    told = sandbox.write("told", "")
+    gpus.use(0, 0, 90, 60)
+    server = gpus.serve(
+        "local: {confine_devices: false}\n"
+        f"utilization: {{interval: 1s, idle_after: 1s, warn: 'echo \"$BURSAR_PERSON: $BURSAR_MESSAGE\" >>{told}'}}"
+    )
+    wasteful = server.submit("--gpus", 3, "--name", "sweep", sh="sleep 600", user=ana)
+    server.wait_for(wasteful, "running")
+    busy = server.submit(sh="sleep 600", user=ben)
+
+    (warning,) = wait_until(lambda: server.job(wasteful)["warnings"], "a warning")
+    assert f"job {wasteful} has left 2 of its 3 GPUs idle" in warning
+    wait_until(told.read_text, "the command that warns")
+    wait_until(lambda: len(server.json("utilization")["items"]) == 2, "both jobs to be sampled")
+    assert told.read_text().startswith(f"{ana}: job {wasteful} has left")
+    assert server.job(busy)["warnings"] == []
+
+    listing = server.json("utilization")
+    first, second = listing["items"]
+    assert (listing["source"], first["job"], first["name"], first["utilization"]) == ("nvml", wasteful, "sweep", 0.3)
+    assert first["idle_gpu_seconds"] == pytest.approx(first["measured_gpu_seconds"] * 2 / 3)
+    assert (second["job"], second["utilization"], second["idle_gpu_seconds"]) == (busy, 0.6, 0)
+    for by in ("person", "budget"):
+        rows = server.json("utilization", "--by", by)["items"]
+        assert [(row[by], row["utilization"]) for row in rows] == [(ana.name, 0.3), (ben.name, 0.6)]
+    assert " 30% " in server.bursar("utilization").out.splitlines()[3]
+    assert only_node(server)["utilization"] == 0.375
+
+    server.restart()
+    sampled = server.json("utilization")["total"]["measured_gpu_seconds"]
+    wait_until(lambda: server.json("utilization")["total"]["measured_gpu_seconds"] > sampled, "another sample")
+    assert len(told.read_text().splitlines()) == 1
+    gpus.use(50, 50)
+    wait_until(lambda: not server.job(wasteful)["warnings"], "the warning to go")
+
+
+def test_a_run_that_idles_past_its_protection_is_the_first_victim(gpus):
+    gpus.use(0, 0, 90, 90)
+    server = gpus.serve(
+        "local: {confine_devices: false}\nutilization: {interval: 1s, idle_after: 0s}\npolicy: {stop_idle_runs: true}"
+    )
+    idle = server.submit("--gpus", 2, "--min-runtime", "2s", sh="sleep 600")
+    busy = server.submit("--gpus", 2, "--min-runtime", "1s", sh="sleep 600")
+    server.wait_for(server.submit("--gpus", 2, sh="sleep 600"), "running")
+
+    run = server.job(idle)["runs"][0]
+    assert run["stop"]["cause"] == "idle"
+    assert datetime.fromisoformat(run["stop"]["at"]) >= datetime.fromisoformat(run["protected_until"])
+    assert server.job(busy)["runs"][0]["stop"] is None
