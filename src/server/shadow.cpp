@@ -46,10 +46,10 @@ std::vector<Difference> select_differences(Database& db, std::string_view clause
 std::string difference_sentence(const Control& control, const Difference& difference) {
   const bool start = difference.kind == "start";
   const std::string lag = format_rough_duration(difference.settled.value_or(control.now()) - difference.since);
-  return fmt::format("bursar would have {} job {} at {}, {}; it {} {} {}", start ? "started" : "stopped",
-                     difference.job, clock_text(control, difference.since), difference.detail,
-                     difference.settled ? "really" : "has since", start ? "waited" : "run",
-                     difference.settled ? lag + " longer" : lag);
+  const std::string instead = difference.settled ? fmt::format("really {} {} longer", start ? "waited" : "ran", lag)
+                                                 : fmt::format("has {} {} since", start ? "waited" : "run", lag);
+  return fmt::format("bursar would have {} job {} at {}, {}; it {}", start ? "started" : "stopped", difference.job,
+                     clock_text(control, difference.since), difference.detail, instead);
 }
 
 void record_difference(Control& control, const Run& run, std::string_view kind, const std::string& detail) {

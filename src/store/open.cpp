@@ -22,7 +22,8 @@ std::string StoreAddress::describe() const {
   // A password may stand before the host or among the options.
   std::string_view rest = postgres_url;
   rest.remove_prefix(rest.find("://") + 3);
-  if (const std::size_t at = rest.rfind('@'); at != std::string_view::npos) rest.remove_prefix(at + 1);
+  const std::size_t at = rest.substr(0, rest.find('/')).rfind('@');
+  if (at != std::string_view::npos) rest.remove_prefix(at + 1);
   return "postgres://" + std::string{rest.substr(0, rest.find('?'))};
 }
 

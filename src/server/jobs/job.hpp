@@ -73,8 +73,9 @@ struct Job {
   std::string handle;   // That queue's name for it.
   std::string log_location;
   int runs = 0;
-  int failures = 0;   // The retries spent.
-  Duration worked{};  // In the runs that have ended.
+  int failures = 0;              // The retries spent.
+  Duration worked{};             // In the runs that have ended.
+  std::optional<Time> eligible;  // When it was first free of every hold.
   std::optional<Time> started;
   std::optional<Time> ended;
   std::optional<EndCause> end_cause;

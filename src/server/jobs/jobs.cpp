@@ -83,6 +83,7 @@ Job& Jobs::add(Job job) {
   ++counts_[added.request.person];
   gates_.join(added);
   added.hold = hold_for(added);
+  if (added.hold == Hold::none) added.eligible = added.request.submitted;
   insert_job(control_.db(), added);
   tell_scheduler(added);
   announce(JobChange::submitted, added);
@@ -122,6 +123,7 @@ std::optional<Refusal> Jobs::change(Job& job, Job changed) {
 void Jobs::requeue(Job& job) {
   job.state = JobState::queued;
   job.hold = hold_for(job);
+  if (job.hold == Hold::none && !job.eligible) job.eligible = control_.now();
   update_job(control_.db(), job);
   tell_scheduler(job);
 }

@@ -103,6 +103,7 @@ RunRecord& Runs::begin(Job& job, const Run& run) {
   static_cast<Run&>(record) = run;
   job.state = JobState::running;
   job.hold = Hold::none;
+  job.eligible = std::min(job.eligible.value_or(run.start), run.start);
   job.note.clear();
   job.runs = run.number;
   job.cluster = run.cluster;

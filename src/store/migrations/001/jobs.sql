@@ -35,6 +35,7 @@ CREATE TABLE jobs (
   runs BIGINT NOT NULL,
   failures BIGINT NOT NULL,
   worked BIGINT NOT NULL,  -- In the runs that have ended.
+  eligible_at BIGINT,  -- When it was first free of every hold.
   started_at BIGINT,
   ended_at BIGINT,
   end_cause TEXT,

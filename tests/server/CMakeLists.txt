@@ -1,0 +1,1 @@
+bursar_test(server_test bursar_server)

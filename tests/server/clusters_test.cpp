@@ -1,0 +1,130 @@
+#include <gtest/gtest.h>
+
+#include <thread>
+
+#include "world.hpp"
+
+namespace bursar {
+namespace {
+
+using Orders = std::vector<std::string>;
+using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+
+constexpr std::string_view kTwoClusters = "clusters:\n  east: {engine: local}\n  west: {engine: slurm}\n";
+
+JobSeen queued_there(const char* handle, const char* budget, int gpus = 8) {
+  return {.handle = handle, .person = "ben", .budget = budget, .each = {.gpus = gpus}, .min_runtime = 1h, .grace = 0s};
+}
+
+TEST(Clusters, AJobThatNamesSeveralStaysOnTheFirstThatItRunsOn) {
+  World world{kTwoClusters};
+  PlayedCluster& east = world.add_cluster("east", 1);
+  PlayedCluster& west = world.add_cluster("west", 1, true);
+  world.start();
+  world.submit({{"budget", "a"}, {"gpus", 8}, {"clusters", "east"}});
+  const std::int64_t either = world.submit({{"budget", "a"}, {"gpus", 8}, {"free", true}, {"grace_seconds", 0}});
+  EXPECT_EQ(world.job(either).at("cluster"), "west");
+  EXPECT_EQ(west.orders, Orders{"enqueue made-2"});
+
+  west.report({queued_there("77", "b")});
+  east.runs.at(0).ends = world.since_boot + 1min;
+  for (int starts = 0; starts < 2; ++starts, world.start()) {
+    world.pass_time(2min);
+    EXPECT_EQ(world.job(either).at("state"), "queued");
+    EXPECT_EQ(east.runs.size(), 1U);
+  }
+  west.runs.at(1).ends = world.since_boot;
+  world.settle();
+  EXPECT_EQ(world.job(either).at("run").at("cluster"), "west");
+  EXPECT_EQ(world.faults(), "[]");
+}
+
+TEST(Clusters, EachKeepsItsOwnAccounts) {
+  World world{kTwoClusters};
+  world.add_cluster("east", 1);
+  world.add_cluster("west", 1, true);
+  world.start();
+  world.submit({{"budget", "a"}, {"gpus", 6}, {"clusters", "west"}});
+  world.pass_time(30min);
+  world.start();
+  EXPECT_EQ(world.budget("a", "west").used, 3 * kGpuHour);
+  EXPECT_EQ(world.budget("a", "east").used, 0);
+  EXPECT_EQ(world.call("POST", "/v1/jobs", {{"command", "train"}, {"clusters", "north"}}).at("detail"),
+            "there is no cluster 'north': this server has east, west");
+}
+
+TEST(EngineQueue, AJobFromThereIsTakenOnceAndHeldAsLongAsItsEngineHoldsIt) {
+  World world{"engine: slurm\n"};
+  const PlayedCluster& cluster = world.add_cluster("main", 1, true);
+  JobSeen seen = queued_there("41", "a");
+  seen.held = "Dependency";
+  for (int starts = 0; starts < 2; ++starts) {
+    world.start();
+    cluster.report({seen});
+    world.settle();
+  }
+  EXPECT_EQ(world.job(1).at("waiting").at("cause"), "engine");
+
+  cluster.report({queued_there("41", "a")});
+  world.settle();
+  EXPECT_EQ(world.job(1).at("state"), "running");
+  EXPECT_EQ(world.get("/v1/jobs").at("items").as_array().size(), 1U);
+}
+
+TEST(EngineQueue, AJobThatCannotRunIsRefusedThereWithItsReasonAndBlocksNothing) {
+  World world{"engine: slurm\n"};
+  const PlayedCluster& cluster = world.add_cluster("main", 1, true);
+  world.start();
+  cluster.report({queued_there("41", "a", 9), queued_there("42", "nobody's"), queued_there("43", "a")});
+  world.settle();
+  EXPECT_EQ(cluster.orders, (Orders{"discard 41", "discard 42"}));
+  EXPECT_EQ(world.job(1).at("end_cause"), "refused");
+  EXPECT_TRUE(to_text(world.job(2).at("note")).contains("nobody's"));
+  EXPECT_EQ(world.job(3).at("state"), "running");
+}
+
+TEST(EngineQueue, ACancelledJobDoesNotComeBackAsANewOneAfterARestart) {
+  World world{"engine: slurm\n"};
+  const PlayedCluster& cluster = world.add_cluster("main", 1, true);
+  world.start();
+  cluster.report({queued_there("41", "a"), queued_there("42", "a"), queued_there("43", "a")});
+  world.settle();
+  world.call("POST", "/v1/jobs/2/cancel");
+  world.start();
+  cluster.report({queued_there("42", "a"), JobGone{.handle = "43"}});
+  world.settle();
+  EXPECT_EQ(world.job(3).at("end_cause"), "left_queue");
+  EXPECT_EQ(world.job(4).at("status"), 404);
+  EXPECT_EQ(cluster.orders.back(), "discard 42");
+}
+
+TEST(Shadow, KeepsTheLedgerSaysWhatItWouldChangeAndGivesNoOrder) {
+  World world{"engine: slurm\nshadow: true\n"};
+  const PlayedCluster& cluster = world.add_cluster("main", 1, true);
+  world.start();
+  cluster.report({queued_there("41", "a"), JobStartedOutside{.handle = "41", .nodes = {"main1"}}});
+  world.settle();
+  world.since_boot += 90min;
+  world.start();
+  cluster.report({queued_there("42", "b")});
+  world.pass_time(1min);
+  for (int tries = 0; tries < 5000 && world.get("/v1/differences").at("items").as_array().empty(); ++tries) {
+    std::this_thread::sleep_for(10ms);
+  }
+  world.pass_time(29min);
+  cluster.report({RunEnded{.handle = "41", .exit_code = 0}, JobStartedOutside{.handle = "42", .nodes = {"main1"}}});
+  world.settle();
+
+  const std::string notes = to_text(world.get("/v1/status").at("notes"));
+  for (const char* part : {"started 1 run sooner and stopped 1 run", "for job 2 of budget b; it really ran 29m longer",
+                           "on main1; it really waited 29m longer"}) {
+    EXPECT_TRUE(notes.contains(part)) << notes;
+  }
+  EXPECT_EQ(world.budget("a").used, 16 * kGpuHour);
+  EXPECT_EQ(world.call("POST", "/v1/jobs/2/cancel").at("status"), 409);
+  EXPECT_TRUE(cluster.orders.empty() && cluster.runs.empty());
+  EXPECT_EQ(world.faults(), "[]");
+}
+
+}  // namespace
+}  // namespace bursar
