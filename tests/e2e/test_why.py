@@ -31,7 +31,7 @@ def test_a_waiting_job_is_told_what_for_behind_whom_until_when_and_what_would_he
 
     text = why(server, second, user=ana)
     standings = {each["budget"]: each["standing"] for each in server.json("budget", "list")}
-    assert "inside their minimum runtime" in text
+    assert "held by protected runs" in text
     assert f"Its budget vision stands at {standings['vision']:.2f}" in text
     assert f"1 job is ahead of it: job {first} ({ana}, language at 0.00)" in text
     assert "no promise" in text

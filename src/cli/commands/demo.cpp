@@ -31,7 +31,7 @@ std::optional<int> play_story(const DemoServer& server, Narrator& narrator, int 
 }
 
 // The same parts, longer and twice over, keep the queue and the timeline moving for a quarter of an hour.
-void leave_to_explore(DemoServer& server, Stage& stage) {
+void leave_to_explore(DemoServer& server, Stage& stage, const Interrupts& interrupts) {
   constexpr int kLonger = 10;
   for (int round = 0; round < 2; ++round) {
     for (Part part : kStory) {
@@ -41,13 +41,13 @@ void leave_to_explore(DemoServer& server, Stage& stage) {
     }
   }
   const json::value link = server.client().post("/v1/sign-in-links");
-  const std::string folder = server.folder();
+  const std::string program = companion_program("bursar");
   stage.say("\n" + stage.paint(kBold, "The server is still running, with more jobs to watch."));
   stage.say(fmt::format("  Dashboard  {}", JsonFields{link}.required_text("url")));
   stage.say(fmt::format("  Commands   export BURSAR_SERVER={}", server.client().endpoint().address));
-  stage.say(fmt::format("             {} jobs", companion_program("bursar").string()));
-  stage.say(fmt::format("  To end it  kill {} && rm -r {}", server.process(), folder));
-  server.keep();
+  stage.say(fmt::format("             {} jobs", program));
+  stage.say(fmt::format("             {} dashboard  # A link signs you in once; this makes another.", program));
+  stage.say(fmt::format("  To end it  kill {}", server.keep(interrupts)));
 }
 
 int run_demo(const Arguments& arguments) {
@@ -64,7 +64,7 @@ int run_demo(const Arguments& arguments) {
   if (const auto signal = play_story(server, narrator, speed, interrupts)) return exit_code_after(*signal);
   narrator.conclude();
   if (keep) {
-    leave_to_explore(server, stage);
+    leave_to_explore(server, stage, interrupts);
   } else {
     stage.say("`bursar demo --keep` leaves a dashboard to explore. `bursar serve` starts your own server.");
   }

@@ -103,7 +103,9 @@ int show_job(const Arguments& arguments) {
   const std::string target = job_target(job_ids(arguments).front());
   print_answer(arguments, Client{arguments}.get(target), [](const JsonFields& job) {
     const Time now = wall_time();
-    return job_facts(job, now) + runs_table(job, now);
+    std::string warnings;
+    for (const std::string& warning : job.texts("warnings")) warnings += fmt::format("\n{}\n", terminal_safe(warning));
+    return job_facts(job, now) + runs_table(job, now) + warnings;
   });
   return 0;
 }

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -42,16 +42,16 @@ std::string written_file(const std::filesystem::path& path, std::string_view tex
 }
 
 // In a session of its own, so that Ctrl-C reaches only the demo, which then clears up in order.
-pid_t spawn_server(const std::vector<std::string>& command, const std::filesystem::path& log, bool may_outlive) {
+pid_t spawn_server(const std::vector<std::string>& command, const std::filesystem::path& log, const Fd& held,
+                   bool may_outlive) {
   const std::vector<char*> argv = null_terminated(command);
-  const Fd input = open_file("/dev/null", O_RDONLY);
   const Fd output = open_file(log, O_WRONLY | O_CREAT | O_APPEND);
   const pid_t child = or_throw(fork(), "cannot start the demo's server");
   if (child != 0) return child;
   setsid();
   if (!may_outlive) prctl(PR_SET_PDEATHSIG, SIGTERM);
   reset_signals();
-  dup2(input.get(), STDIN_FILENO);
+  dup2(held.get(), STDIN_FILENO);
   dup2(output.get(), STDOUT_FILENO);
   dup2(output.get(), STDERR_FILENO);
   close_descriptors_from(STDERR_FILENO + 1);
@@ -79,12 +79,14 @@ void DemoServer::start(const std::string& listen) {
                                    "--budgets=" + written_file(folder_ / "budgets.csv", demo_budgets())};
   if (!listen.empty()) command.push_back("--listen=" + listen);
   const std::filesystem::path log = folder_ / "server.log";
-  process_ = spawn_server(command, log, !listen.empty());
+  Pipe life = make_pipe();
+  process_ = spawn_server(command, log, life.writing, !listen.empty());
+  life.writing.reset();
+  alive_ = std::move(life.reading);
 
   const auto deadline = std::chrono::steady_clock::now() + kDemoStartPatience;
   while (!is_ready()) {
-    if (waitpid(process_, nullptr, WNOHANG) == process_) process_ = 0;
-    if (process_ == 0 || std::chrono::steady_clock::now() > deadline) {
+    if (!is_running() || std::chrono::steady_clock::now() > deadline) {
       const std::vector<std::string> lines = split_list(read_text_file(log), "\n");
       throw std::runtime_error("the demo's server did not start: " +
                                (lines.empty() ? "it said nothing" : lines.back()));
@@ -113,19 +115,41 @@ void DemoServer::end_jobs() const {
   for (const json::value& job : live) client_.send({.target = job_target(job.at("id").as_int64(), "/wait")});
 }
 
-DemoServer::~DemoServer() {
-  if (kept_) return;
-  if (process_ != 0) {
+pid_t DemoServer::keep(const Interrupts& interrupts) {
+  const Fd nowhere = open_file("/dev/null", O_RDWR);
+  if (const pid_t keeper = or_throw(fork(), "cannot leave the demo running"); keeper != 0) {
+    kept_ = true;
+    return keeper;
+  }
+  setsid();
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere.get(), stream);
+  while (!interrupts.wait(std::chrono::seconds{5}) && is_running()) {
+  }
+  clear_up();
+  std::_Exit(EXIT_SUCCESS);
+}
+
+bool DemoServer::is_running() const {
+  pollfd ended{.fd = alive_.get(), .events = POLLIN};
+  return alive_ && poll(&ended, 1, 0) == 0;
+}
+
+void DemoServer::clear_up() const {
+  if (is_running()) {
     try {
       end_jobs();
     } catch (const std::exception& failure) {
       print_note(failure.what());
     }
     kill(process_, SIGTERM);
-    uninterrupted([this] { return waitpid(process_, nullptr, 0); });
+    read_all(alive_.get());
   }
   std::error_code ignored;
   std::filesystem::remove_all(folder_, ignored);
+}
+
+DemoServer::~DemoServer() {
+  if (!kept_) clear_up();
 }
 
 }  // namespace bursar

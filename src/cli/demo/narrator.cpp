@@ -18,6 +18,7 @@ namespace {
 
 constexpr std::size_t kStoryIndent = 16;  // The time and the map of GPUs come first.
 constexpr int kProgressWidth = 20;
+constexpr int kWhyLines = 2;
 
 std::string initial_of(const Team& team) { return {static_cast<char>(std::toupper(team.name.front()))}; }
 
@@ -135,9 +136,10 @@ void Narrator::tell_wait(Player& player) {
     return;
   }
   tell(*part.team, fmt::format("wants its {} GPUs for {}, and asks why it has to wait:", part.gpus, part.name));
-  add_detail(fmt::format("$ bursar why {}", player.id));
+  add_detail(fmt::format("$ bursar why {} | head -{}", player.id, kWhyLines));
   const json::value why = client_.get(job_target(player.id, "/why"));
-  for (const std::string& sentence : JsonFields{why}.texts("sentences")) add_detail(sentence);
+  const std::vector<std::string> sentences = JsonFields{why}.texts("sentences");
+  for (const std::string& sentence : sentences | std::views::take(kWhyLines)) add_detail(sentence);
 }
 
 void Narrator::tell(const Team& team, std::string_view sentence) {

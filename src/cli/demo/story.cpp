@@ -39,7 +39,7 @@ json::object part_job(const Part& part, int speed, const std::filesystem::path& 
           {"budget", part.team->name},
           {"gpus", part.gpus},
           {"min_runtime_seconds", json_seconds(Duration{part.min_runtime} / speed)},
-          {"grace_seconds", 5},
+          {"grace_seconds", 3},
           {"script", kDemoScript},
           {"command", json::array{std::to_string(part.steps()), format_number(step_seconds)}},
           {"directory", folder.string()},

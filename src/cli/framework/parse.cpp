@@ -32,7 +32,9 @@ bool names_option(std::string_view word, std::span<const Option> options) {
 [[noreturn]] void refuse_unknown(const Arguments& arguments, std::string_view kind, std::string_view word,
                                  std::span<const std::string> known) {
   const std::string cause = fmt::format("unknown {} '{}'", kind, word);
-  if (const auto meant = closest_word(word, known)) throw Mistake(fmt::format("{}: did you mean '{}'?", cause, *meant));
+  const auto longer = std::ranges::find_if(known, [word](const std::string& each) { return each.starts_with(word); });
+  const auto meant = longer != known.end() && word.size() > 3 ? *longer : closest_word(word, known);
+  if (meant) throw Mistake(fmt::format("{}: did you mean '{}'?", cause, *meant));
   refuse_usage(arguments, cause);
 }
 

@@ -44,7 +44,7 @@ std::string cause_sentence(const Control& control, const Job& job, const WaitRea
     case WaitCause::booked:
       return "Booked to start" + by();
     case WaitCause::protected_runs:
-      return "Waiting for GPUs that are booked, or held by runs inside their minimum runtime";
+      return "Waiting for GPUs that are booked, or held by protected runs";
     case WaitCause::outranked:
       return "Waiting for its turn: it may not stop the runs that hold the GPUs";
     case WaitCause::not_covered:

@@ -50,7 +50,7 @@ std::string obstacle_sentence(const Control& control, const WaitExplanation& fac
                        hours_text(facts.short_by));
   }
   if (facts.funded && facts.room_unprotected && *facts.room_unprotected > control.now() && !facts.reason.until) {
-    return fmt::format("The protection and grace of the runs in its way end by {}.",
+    return fmt::format("The runs in its way can be cleared by {}, after their protection and grace.",
                        coming_time_text(control, *facts.room_unprotected));
   }
   return {};
