@@ -116,14 +116,12 @@ std::string tidy_budget_path(std::string_view text) {
 }
 
 std::vector<std::string> parse_people(std::string_view text) {
-  std::string plain{without_formula_guard(text)};
-  for (std::size_t at = plain.find("\u00A0"); at != std::string::npos; at = plain.find("\u00A0", at)) {
-    plain.replace(at, 2, " ");
-  }
   std::vector<std::string> people;
-  add_new(people, split_list(plain, ",;| \t\r\n"));
+  add_new(people, split_list(without_no_break_spaces(without_formula_guard(text)), ",;| \t\r\n"));
   for (const std::string& person : people) {
-    if (terminal_safe(person) != person || person.size() > kLongestPersonName) {
+    // A percent sign here is the end of a share that its decimal comma cut in two.
+    if (terminal_safe(person) != person || person.find_first_of("<>\"%") != std::string::npos ||
+        person.size() > kLongestPersonName) {
       throw Mistake(fmt::format("{} cannot be a person's name; write login names, such as ana ben", in_quotes(person)));
     }
   }

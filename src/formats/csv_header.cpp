@@ -18,11 +18,8 @@ constexpr std::size_t kMostLinesAboveHeader = 50;
 constexpr std::size_t kShortestTypo = 6;  // Shorter names are too close to each other: gpus and cpus, rack and rank.
 
 std::string squeezed(std::string_view name) {
-  std::string letters = lowercase(name);
+  std::string letters = lowercase(without_no_break_spaces(name));
   std::erase_if(letters, [](char letter) { return (letter & 0x80) == 0 && !is_letter(letter) && !is_digit(letter); });
-  for (std::size_t at = letters.find("\u00A0"); at != std::string::npos; at = letters.find("\u00A0")) {
-    letters.erase(at, 2);
-  }
   return letters;
 }
 

@@ -99,6 +99,16 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
+std::string without_no_break_spaces(std::string_view text) {
+  constexpr std::string_view kNoBreak = "\u00A0";
+  std::string plain;
+  for (std::size_t at = text.find(kNoBreak); at != std::string_view::npos; at = text.find(kNoBreak)) {
+    plain.append(text.substr(0, at)).push_back(' ');
+    text.remove_prefix(at + kNoBreak.size());
+  }
+  return plain.append(text);
+}
+
 std::string lowercase(std::string_view text) {
   std::string lower{text};
   std::ranges::transform(lower, lower.begin(), lowercase_letter);

@@ -15,7 +15,8 @@ bool all_digits(std::string_view text);  // False for no text.
 
 // Without the white space around it, no-break and zero-width spaces included.
 std::string_view trimmed(std::string_view text);
-std::string lowercase(std::string_view text);  // ASCII only, whatever the locale.
+std::string without_no_break_spaces(std::string_view text);  // Each becomes a plain one.
+std::string lowercase(std::string_view text);                // ASCII only, whatever the locale.
 bool same_ignoring_case(std::string_view left, std::string_view right);
 
 // Every piece between separators, empty ones too.

@@ -1,6 +1,7 @@
 #include "formats/yaml_tree.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
@@ -147,16 +148,33 @@ class TreeBuilder : public YAML::EventHandler {
   int line_ = 1;
 };
 
+// Without what comes along when YAML is copied from a page: the fences around it, and no-break spaces.
+std::string without_page_marks(std::string_view text) {
+  std::vector<std::string_view> lines = split(text, '\n');
+  std::ranges::replace_if(lines, [](std::string_view line) { return line.starts_with("```"); }, "");
+  return without_no_break_spaces(fmt::to_string(fmt::join(lines, "\n")));
+}
+
+bool is_indented_by_tab(std::string_view text, int line) {
+  const std::vector<std::string_view> lines = split(text, '\n');
+  if (line < 1 || line > std::ssize(lines)) return false;
+  const std::string_view written = lines[static_cast<std::size_t>(line - 1)];
+  return written.substr(0, written.find_first_not_of(" \t")).contains('\t');
+}
+
 }  // namespace
 
 std::shared_ptr<YamlNode> parse_yaml_tree(std::string_view text, std::string_view file_name) {
-  std::istringstream stream{std::string{text}};
+  std::istringstream stream{without_page_marks(text)};
   TreeBuilder builder{file_name};
   try {
     YAML::Parser parser{stream};
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
+    if (is_indented_by_tab(text, error.mark.line + 1)) {
+      builder.refuse(error.mark.line + 1, "YAML cannot be indented with tabs; use spaces");
+    }
     builder.refuse(error.mark.line + 1, fmt::format("this is not valid YAML ({}); check the indentation and quotes",
                                                     terminal_safe(error.msg)));
   }

@@ -74,7 +74,7 @@ FaultsFile read_faults(const fs::path& path, const std::vector<NodeSpec>& nodes,
                       .time = std::chrono::floor<std::chrono::seconds>(as_utc(time.read(row))),
                       .kind = fault_kind_in(row),
                       .repair = std::chrono::ceil<std::chrono::seconds>(row.duration(kRepair))});
-    if (time.holds_dates() && !jobs.dated) {
+    if (time.holds_dates() && !jobs.dated && !jobs.jobs.empty()) {
       row.refuse(kFaultTime, "this is a date, but jobs.csv counts from the start; write both files the same way");
     }
   }
