@@ -5,8 +5,13 @@
 
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <future>
+#include <memory>
+#include <optional>
 #include <string>
+#include <thread>
+#include <utility>
 
 #include "os/fd.hpp"
 #include "server/http/http_server.hpp"
@@ -38,9 +43,12 @@ class OneRequest : public testing::Test {
   std::promise<void> closed;
   std::optional<std::promise<Reply>> asking{std::in_place};
   std::future<Reply> asked = asking->get_future();
-  HttpServer server{
-      [this](const Request& /*request*/, const Reply& reply) { std::exchange(asking, {})->set_value(reply); },
-      HttpLimits{}};
+  std::function<void(const Reply&)> in_handler = [](const Reply& /*reply*/) {};
+  HttpServer server{[this](const Request& /*request*/, const Reply& reply) {
+                      in_handler(reply);
+                      std::exchange(asking, {})->set_value(reply);
+                    },
+                    HttpLimits{}};
   Fd peer{::socket(AF_UNIX, SOCK_STREAM, 0)};
 };
 
@@ -64,6 +72,17 @@ TEST_F(OneRequest, GetsAStreamInChunksThatEndsWhenItIsClosed) {
   stream->write("0123456789abcdef");
   stream->close();
   EXPECT_THAT(read_all(peer.get()), EndsWith("\r\n\r\n3\r\none\r\n10\r\n0123456789abcdef\r\n0\r\n\r\n"));
+}
+
+TEST_F(OneRequest, LosesNothingThatAnotherThreadWritesWhileItsHandlerRuns) {
+  std::shared_ptr<Stream> stream;
+  in_handler = [&stream](const Reply& reply) {
+    stream = reply.stream("text/plain");
+    std::thread{[&stream] { stream->write("first"); }}.join();
+  };
+  ask();
+  stream->close();
+  EXPECT_THAT(read_all(peer.get()), testing::HasSubstr("first"));
 }
 
 TEST_F(OneRequest, HoldsAWriterBackUntilItHasRead) {

@@ -276,7 +276,7 @@ class HttpServer::Loop {
     }
   }
 
-  asio::io_context io_{1};
+  asio::io_context io_;  // Told that it has one thread, it would let posts from other threads overtake its own.
   std::shared_ptr<HttpMailbox> mailbox_ = std::make_shared<HttpMailbox>(io_);
   HttpConnection::Host host_;
   asio::steady_timer timer_{io_};
