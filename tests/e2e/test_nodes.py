@@ -31,7 +31,11 @@ def test_a_drain_waits_for_protection_outlasts_a_crash_and_stays_until_lifted(se
 
     server.restart()
     drained = node(server, "node1")
-    assert (drained["state"], drained["drain"]["source"], drained["drain"]["reason"]) == ("drained", "operator", "a fan")
+    assert (drained["state"], drained["drain"]["source"], drained["drain"]["reason"]) == (
+        "drained",
+        "operator",
+        "a fan",
+    )
     assert server.job(job)["waiting"]["cause"] == "no_nodes"
 
     assert server.bursar("undrain", "node1").out == "node1 is up\n"

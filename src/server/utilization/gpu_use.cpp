@@ -6,7 +6,7 @@ namespace bursar {
 
 std::optional<double> GpuUse::utilization() const {
   if (measured == 0) return std::nullopt;
-  return static_cast<double>(busy) / static_cast<double>(measured);
+  return static_cast<double>(busy) / static_cast<double>(measured * kOneGpu);
 }
 
 GpuUse& GpuUse::operator+=(const GpuUse& other) {

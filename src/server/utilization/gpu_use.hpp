@@ -17,7 +17,7 @@ namespace bursar {
 // In GPU-milliseconds.
 struct GpuUse {
   std::int64_t measured = 0;
-  std::int64_t busy = 0;  // Each GPU's time, weighted by its utilization.
+  std::int64_t busy = 0;  // Each GPU's time × its utilization in thousandths, so that nothing is rounded away.
   std::int64_t idle = 0;
 
   [[nodiscard]] std::optional<double> utilization() const;  // Empty when nothing was measured.

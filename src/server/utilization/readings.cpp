@@ -80,7 +80,7 @@ Readings read_nvml(GpuAccess& gpus, const std::string& node) {
 Readings read_prometheus(const PrometheusSource& source, const std::stop_token& stop) {
   try {
     return query_prometheus(source, stop);
-  } catch (const Mistake& failure) {
+  } catch (const std::exception& failure) {
     return std::unexpected{fmt::format("Prometheus: {}; check utilization.prometheus", failure.what())};
   }
 }

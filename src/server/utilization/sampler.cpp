@@ -175,9 +175,7 @@ void Sampler::record(Control& control, const Job& job, const std::vector<double>
 
   const std::int64_t span = (now - before.at).count();
   add_gpu_use(control.db(), run, now,
-              {.measured = std::ssize(use) * span,
-               .busy = std::llround(busy * static_cast<double>(span)),
-               .idle = idle * span});
+              {.measured = std::ssize(use) * span, .busy = std::llround(busy * kOneGpu) * span, .idle = idle * span});
   save_sample(control.db(), job.id(), sample);
   samples_[job.id()] = sample;
 

@@ -6,7 +6,7 @@ CREATE TABLE gpu_use (
   cluster TEXT NOT NULL,
   person TEXT NOT NULL,
   measured BIGINT NOT NULL,
-  busy BIGINT NOT NULL,
+  busy BIGINT NOT NULL,  -- Weighted by utilization, in thousandths.
   idle BIGINT NOT NULL,
   PRIMARY KEY (hour, job, budget)
 );
