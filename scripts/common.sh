@@ -27,6 +27,15 @@ job_count() {
   echo $((fit < 1 ? 1 : fit < cores ? fit : cores))
 }
 
+# The linters and the benchmark of web/ need more of npm's packages than the build does.
+install_web_tools() (
+  cd "$ROOT/web" || exit
+  exec {lock}<package-lock.json
+  flock "$lock"
+  [[ node_modules/.package-lock.json -nt package-lock.json ]] ||
+    npm ci --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error >&2
+)
+
 # configure FOLDER CMAKE_ARGUMENTS...: silent unless it fails.
 configure() {
   local folder=$1 output

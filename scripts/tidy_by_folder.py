@@ -52,11 +52,13 @@ def compiler_flags(command: str) -> list[str]:
 
 def read_units(build: Path) -> list[Unit]:
     units: dict[tuple[Path, str], Unit] = {}
+    seen: set[Path] = set()  # A test may compile a source of the product a second time.
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"])
         target = re.search(r"CMakeFiles/([^/]+)\.dir/", entry["command"])
-        if build in source.parents or not target:
+        if build in source.parents or not target or source in seen:
             continue
+        seen.add(source)
         flags = compiler_flags(entry["command"])
         unit = units.setdefault((source.parent, target[1]), Unit(source.parent, target[1], flags))
         unit.flags += [flag for flag in flags if flag.startswith("-D") and flag not in unit.flags]

@@ -6,10 +6,10 @@ import json
 from urllib.parse import urlencode
 
 import pytest
-from openapi import OPERATIONS, TEXT
 
 from harness import Reply, Sandbox, Server
 from harness.users import unix_user
+from openapi import OPERATIONS, TEXT
 
 # The owner has every job, token and request in the walk, and the read-only token is theirs too. The member shares
 # their budget, and the manager divides it.
