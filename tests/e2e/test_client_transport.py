@@ -26,7 +26,9 @@ def test_a_url_takes_a_token_from_a_variable_or_a_file(serve, ana):
     token = server.bursar("token", "create", user=ana).out.strip()
     file = server.sandbox.write("token", token + "\n")
     assert "token" in server.mistake("jobs", "--server", server.url)
-    assert server.bursar("run", "--server", server.url, "--", "id", "-un", env={"BURSAR_TOKEN": token}).out == f"{ana}\n"
+    assert (
+        server.bursar("run", "--server", server.url, "--", "id", "-un", env={"BURSAR_TOKEN": token}).out == f"{ana}\n"
+    )
     assert len(server.json("jobs", "--all", "--server", server.url, "--token-file", file)) == 1
     assert server.json("jobs", "--server", server.url, env={"BURSAR_TOKEN_FILE": str(file)}) == []
     assert "cannot read a token" in server.mistake("jobs", "--server", server.url, "--token-file", "missing")
@@ -35,12 +37,28 @@ def test_a_url_takes_a_token_from_a_variable_or_a_file(serve, ana):
 def test_https_checks_the_certificate_and_its_name(serve, sandbox):
     key, certificate = sandbox.home() / "key.pem", sandbox.home() / "certificate.pem"
     sandbox.run(
-        *("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=t"),
+        *(
+            "openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "ec",
+            "-pkeyopt",
+            "ec_paramgen_curve:P-256",
+            "-nodes",
+            "-subj",
+            "/CN=t",
+        ),
         *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate),
     )
     port = free_port()
-    server = serve("--listen", f"127.0.0.1:{port}", config=f"access:\n  tls: {{certificate: {certificate}, key: {key}}}")
-    remote = {"BURSAR_SERVER": f"https://127.0.0.1:{port}", "BURSAR_TOKEN": server.bursar("token", "create").out.strip()}
+    server = serve(
+        "--listen", f"127.0.0.1:{port}", config=f"access:\n  tls: {{certificate: {certificate}, key: {key}}}"
+    )
+    remote = {
+        "BURSAR_SERVER": f"https://127.0.0.1:{port}",
+        "BURSAR_TOKEN": server.bursar("token", "create").out.strip(),
+    }
     job = server.submit(sh="seq 100000")
     assert server.bursar("logs", "-f", job, "--ca-file", certificate, env=remote).out.split()[-1] == "100000"
     assert "--ca-file" in server.mistake("jobs", env=remote)

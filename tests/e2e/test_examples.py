@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+
 from harness import REPOSITORY
 
 QUICKLY = ("--steps", 60, "--step-seconds", 0.02)

@@ -146,6 +146,7 @@ def test_jobs_is_an_aligned_table_that_can_be_filtered(serve, ana, ben):
     assert listed("--budget", "language") == [running]
     assert listed("--state", "failed") == listed("--all", "--name", "broken") == [failed]
     assert listed("--all", "--order", "newest", "--limit", 2) == [queued, running]
+    assert server.bursar("jobs", "-q").out == f"{running}\n{queued}\n"
     assert "queued" in server.mistake("jobs", "--state", "sleeping")
 
     header, *rows = server.bursar("jobs", "--all").out.splitlines()

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+
 from harness import REPOSITORY, run_page
 from harness.users import unix_user
 
@@ -24,7 +25,9 @@ def stranger():
 def fill(server, user):
     """Holds every GPU until the file that it returns is made."""
     gate = server.sandbox.folder / "gate"
-    server.wait_for(server.submit("--budget", "vision", "--gpus", 8, sh=UNTIL_TOLD.format(gate=gate), user=user), "running")
+    server.wait_for(
+        server.submit("--budget", "vision", "--gpus", 8, sh=UNTIL_TOLD.format(gate=gate), user=user), "running"
+    )
     return gate
 
 
@@ -68,7 +71,9 @@ def test_a_sweep_with_retries_and_the_jobs_that_come_after_it(lab, ana):
     spend = ("--budget", "language/eval")
     flaky = 'echo "$BURSAR_ARRAY_INDEX $RATE" >> tries; [ "$BURSAR_ARRAY_INDEX.$BURSAR_RUN" != 1.1 ]'
     sweep = lab.submit(*spend, "--array", "0-2%1", "--retries", 1, "--env", "RATE=0.1", sh=flaky, user=ana)
-    summary = lab.submit(*spend, "--after-ok", sweep, sh="cat tries; while [ ! -e go ]; do sleep 0.05; done; exit 5", user=ana)
+    summary = lab.submit(
+        *spend, "--after-ok", sweep, sh="cat tries; while [ ! -e go ]; do sleep 0.05; done; exit 5", user=ana
+    )
     cleanup = lab.submit(*spend, "--after", summary, sh="true", user=ana)
     publish = lab.submit(*spend, "--after-ok", f"{sweep},{summary}", sh="true", user=ana)
 

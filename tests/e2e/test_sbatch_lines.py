@@ -3,6 +3,7 @@
 import codecs
 
 import pytest
+
 from harness import Sandbox, Server
 
 BUDGETS = "budget,share\nlanguage,1\nlanguage/pretrain,1\nvision,1\n"
@@ -71,7 +72,7 @@ def submitted(server, content, *flags):
         ("--signal=B:USR1@90", {"signal": "USR1", "grace_seconds": 90}),
         ("--signal=SIGINT", {"signal": "INT", "grace_seconds": 60}),
         ("--signal R:B:10@5", {"signal": "USR1", "grace_seconds": 5}),
-        ('--job-name="a #1 \'run\'" # quoted', {"name": "a #1 'run'"}),
+        ("--job-name=\"a #1 'run'\" # quoted", {"name": "a #1 'run'"}),
         ("-J\tescaped\\ name#comment", {"name": "escaped name"}),
         ("--job\u00a0pasted", {"name": "pasted"}),
         ("--no-requeue\n--nice", {"resume": False, "priority": -100}),

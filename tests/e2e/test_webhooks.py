@@ -6,6 +6,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+
 from harness import wait_until
 
 
@@ -24,7 +25,7 @@ class Receiver(ThreadingHTTPServer):
 
 
 class Recorder(BaseHTTPRequestHandler):
-    def do_POST(self):  # noqa: N802
+    def do_POST(self):
         self.server.received.append((self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
         self.send_response(self.server.statuses.pop(0) if self.server.statuses else 200)
         self.send_header("Location", "/elsewhere")
@@ -61,7 +62,15 @@ def test_it_tells_of_each_start_stop_and_the_end_in_order(server, receiver, ana)
 
 
 def test_only_addresses_that_the_administrator_allows_are_accepted(server, receiver):
-    for path in ("", "/other", "/hooks-not", "/hooks/../other", "/hooks/%2e%2e/other", "/hooks/..%2fother", "/hooks/a b"):
+    for path in (
+        "",
+        "/other",
+        "/hooks-not",
+        "/hooks/../other",
+        "/hooks/%2e%2e/other",
+        "/hooks/..%2fother",
+        "/hooks/a b",
+    ):
         assert "webhooks.allow" in server.mistake("submit", "--webhook", receiver.url + path, "--", "true")
     for url in (receiver.url.replace("http", "https"), receiver.url.replace("//", "//name@"), "hooks"):
         assert "webhooks.allow" in server.mistake("submit", "--webhook", f"{url}/hooks", "--", "true")

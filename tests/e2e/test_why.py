@@ -74,7 +74,9 @@ def test_a_running_job_is_told_how_long_it_is_protected_and_who_could_stop_it(se
     assert f"{until:%H:%M}" in why(server, job).split("It is protected until")[1]
     assert "No other budget with a waiting job outranks" in why(server, job)
     server.submit("--budget", "language", sh="true")
-    assert re.search(r"stopped for the waiting jobs of language at 0.00, against .* vision at \d\.\d\d", why(server, job))
+    assert re.search(
+        r"stopped for the waiting jobs of language at 0.00, against .* vision at \d\.\d\d", why(server, job)
+    )
 
 
 def test_a_past_run_names_who_stopped_it_and_both_standings_even_after_a_restart(serve, ana):

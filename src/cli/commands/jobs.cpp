@@ -44,6 +44,10 @@ int list_jobs(const Arguments& arguments) {
     print_json(client.list(target, limit));
     return 0;
   }
+  if (arguments.has("quiet")) {
+    client.for_each_item(target, limit, [](const json::value& job) { fmt::print("{}\n", job.at("id").as_int64()); });
+    return 0;
+  }
   const Time now = wall_time();
   Table table{{{"ID", Align::right},
                {"NAME"},
@@ -87,8 +91,10 @@ Command jobs_command() {
                .help = "By id, newest first, or as the scheduler will try them",
                .choices = {"id", "newest", "queue"}},
               {.name = "limit", .value = "N", .help = "Only the first N"},
+              {.name = "quiet", .help = "Print only the ids", .letter = 'q'},
           },
-      .examples = {"bursar jobs --mine", "bursar jobs --budget language --state failed --order newest --limit 20"},
+      .examples = {"bursar jobs --mine", "bursar jobs --budget language --state failed --order newest --limit 20",
+                   "bursar jobs --mine --state queued -q | xargs bursar cancel"},
       .json = true,
       .run = list_jobs,
   };

@@ -101,7 +101,7 @@ std::string markdown(std::string_view text) {
 std::string markdown_paragraphs(std::string_view text) { return wrap_text(markdown(text), 0, kMarkdownWidth) + "\n"; }
 
 std::string markdown_terms(const HelpRows& rows) {
-  std::string text = rows.empty() ? "" : "\n| | |\n|---|---|\n";
+  std::string text = rows.empty() ? "" : "\n| Term | Meaning |\n|---|---|\n";
   for (const auto& [term, meaning] : rows) {
     text += fmt::format("| {} | {} |\n", markdown(fmt::format("`{}`", term)), markdown(meaning));
   }
@@ -119,7 +119,7 @@ std::string markdown_command(const PlacedCommand& placed) {
 }
 
 std::string markdown_contents(const Command& root) {
-  std::string text = "\n| | |\n|---|---|";
+  std::string text = "\n| For | Commands |\n|---|---|";
   std::string_view group;
   for (const Command& command : root.subcommands) {
     text += command.group == group ? ", " : fmt::format("{}\n| {} | ", group.empty() ? "" : " |", command.group);

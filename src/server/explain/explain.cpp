@@ -1,5 +1,6 @@
 #include "server/explain/explain.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -13,7 +14,8 @@
 namespace bursar {
 namespace {
 
-constexpr Duration kForecastPatience = std::chrono::seconds{5};
+constexpr Duration kForecastPatience = std::chrono::seconds{3};
+constexpr Duration kOldestForecast = std::chrono::minutes{5};
 constexpr Duration kForecastCheck = std::chrono::milliseconds{20};
 
 json::object why_json(const Control& control, const Job& job, const Estimates* estimates) {
@@ -39,21 +41,24 @@ struct WhyQuestion {
   Time asked;
 };
 
-// A waiting job's answer is held a little for a forecast that has seen all that its asker has.
+// A waiting job's answer is held a little for a forecast that has seen all that its asker has. Where the queue is too
+// long for that, a recent one that knew the job will do.
 void answer_why(const Control& control, const WhyQuestion& question) {
   const Job job = control.job(question.job);
-  std::shared_ptr<const Estimates> estimates;
-  if (job.is_waiting()) {
-    estimates = question.forecaster->latest(control, Forecaster::Urgency::awaited);
-    const bool made_since = estimates->version >= question.version && estimates->made >= question.asked;
-    if (!made_since && !question.forecaster->is_current(*estimates, control.now())) estimates.reset();
+  if (!job.is_waiting()) {
+    question.reply.json(why_json(control, job, nullptr));
+    return;
   }
-  if (job.is_waiting() && !estimates && control.clock().now() - question.asked < kForecastPatience) {
+  const auto estimates = question.forecaster->latest(control, Forecaster::Urgency::awaited);
+  const bool fresh = (estimates->version >= question.version && estimates->made >= question.asked) ||
+                     question.forecaster->is_current(*estimates, control.now());
+  if (!fresh && control.clock().now() - question.asked < kForecastPatience) {
     control.server().read_after(kForecastCheck, question.reply,
                                 [question](const Control& later) { answer_why(later, question); });
     return;
   }
-  question.reply.json(why_json(control, job, estimates.get()));
+  const bool will_do = estimates->made > std::max(job.request.submitted, control.now() - kOldestForecast);
+  question.reply.json(why_json(control, job, fresh || will_do ? estimates.get() : nullptr));
 }
 
 }  // namespace

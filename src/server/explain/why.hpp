@@ -14,7 +14,7 @@ class Control;
 using Sentences = std::vector<std::string>;
 
 // For a job that the Scheduler has waiting: what for, behind whom, until when, and what would help.
-// `estimates` is null if no forecast has been made since the question was asked.
+// `estimates` is null if no recent forecast knows the job.
 Sentences why_it_waits(const Control& control, const Job& job, const Estimates* estimates);
 
 // "Job 7 is waiting for idle GPUs.", for any queued job.

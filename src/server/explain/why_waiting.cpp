@@ -50,7 +50,7 @@ std::string obstacle_sentence(const Control& control, const WaitExplanation& fac
                        hours_text(facts.short_by));
   }
   if (facts.funded && facts.room_unprotected && *facts.room_unprotected > control.now() && !facts.reason.until) {
-    return fmt::format("The runs in its way can be cleared by {}, after their protection and grace.",
+    return fmt::format("Protection and grace stand in its way until {} at the latest.",
                        coming_time_text(control, *facts.room_unprotected));
   }
   return {};
