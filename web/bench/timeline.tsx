@@ -14,7 +14,6 @@ import type { Viewport } from "../src/timeline/viewport";
 
 const WEEK = { from: 0, to: 7 * DAY };
 const BUDGETS = ["language", "robotics", "science", "vision"];
-const FRAMES = 240;
 
 let seed = 1;
 const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
@@ -65,13 +64,14 @@ async function frameTimes(count: number, eachFrame: (frame: number) => void): Pr
 }
 
 /** Every time is in milliseconds. */
-async function measure() {
+async function measure(frames: number) {
   const history = busyWeek();
   const began = performance.now();
   const layout = layOut(history);
   const layingOut = performance.now() - began;
   render(<Week layout={layout} />, document.body);
-  const idle = await frameTimes(60, () => undefined);
+  await frameTimes(10, () => undefined); // The first paint is no part of resting.
+  const idle = await frameTimes(frames / 4, () => undefined);
 
   const painting: number[] = [];
   const paint = Reflect.get(Painter.prototype, "paint");
@@ -81,8 +81,8 @@ async function measure() {
     painting.push(performance.now() - start);
   };
   const pointer = { clientX: innerWidth / 2, clientY: innerHeight / 2 };
-  const zooming = await frameTimes(FRAMES, (frame) => {
-    const turn = { ...pointer, deltaY: frame < FRAMES / 2 ? -20 : 20, shiftKey: frame % 2 === 1 };
+  const zooming = await frameTimes(frames, (frame) => {
+    const turn = { ...pointer, deltaY: frame < frames / 2 ? -20 : 20, shiftKey: frame % 2 === 1 };
     document.querySelector("canvas")?.dispatchEvent(new WheelEvent("wheel", turn));
   });
   return { gpus: layout.rows, runs: history.runs.length, layingOut, idle, zooming, painting };

@@ -34,6 +34,9 @@ const PAGES = new Map<string, FunctionComponent<Context>>([
 function CurrentPage({ caller, status }: { caller: Caller; status: Status }) {
   const { path, query } = useStore(route);
   const cluster = status.clusters.find(({ name }) => name === query.cluster) ?? status.clusters[0];
+  if (status.role === "standby") {
+    return <Empty title="This server is a standby">Open the leader's address. This page wakes if it takes over.</Empty>;
+  }
   if (!cluster) return <Empty title="No cluster yet">The server is still waiting to hear from its engine.</Empty>;
 
   const context = { caller, status, cluster };
@@ -48,8 +51,9 @@ function CurrentPage({ caller, status }: { caller: Caller; status: Status }) {
   );
 }
 
-async function loadStatus(signal: AbortSignal): Promise<Status> {
+async function loadStatus(signal: AbortSignal, last?: Status): Promise<Status> {
   const status = await get<Status>("status", signal);
+  if (last && last.version !== status.version) location.reload(); // Nobody is there to reload a screen on a wall.
   setServerNow(status.now);
   return status;
 }

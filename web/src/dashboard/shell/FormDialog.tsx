@@ -10,13 +10,15 @@ interface Props {
   title: string;
   note?: string;
   action: string;
+  /** The action cannot be taken yet. */
+  waiting?: boolean;
   /** The dialog closes when this succeeds, and shows the server's reason when it does not. */
   onSubmit: (entered: Entered) => Promise<unknown>;
   onClose: () => void;
   children?: ComponentChildren;
 }
 
-export function FormDialog({ title, note, action, onSubmit, onClose, children }: Props) {
+export function FormDialog({ title, note, action, waiting, onSubmit, onClose, children }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   const [sending, setSending] = useState(false);
   const [refusal, setRefusal] = useState("");
@@ -54,7 +56,7 @@ export function FormDialog({ title, note, action, onSubmit, onClose, children }:
           <button type="button" onClick={close}>
             Back
           </button>
-          <button type="submit" class="primary" disabled={sending}>
+          <button type="submit" class="primary" disabled={sending || waiting}>
             {action}
           </button>
         </div>

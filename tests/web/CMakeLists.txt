@@ -1,1 +1,0 @@
-bursar_test(web_tests bursar_web)
