@@ -12,7 +12,7 @@ test("the summary names losses as well as gains, and leaves out what hardly diff
   const named = found.map(({ measure, gain }) => [measure.name, gain]);
   assert.deepEqual(named, [
     ["Occupancy", false],
-    ["Wait of debug jobs, 9 in 10", true],
+    ["Debug wait, 9 in 10", true],
   ]);
   assert.deepEqual(differences(contender("bursar", 0.989, 10), contender("fairshare", 0.99, 12)), []);
 });

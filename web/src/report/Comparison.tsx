@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { decimal, percent } from "../text/format";
 import { Card, Meter } from "../ui/parts";
-import { type Contender, type Measure, type Question, QUESTIONS, winners, written } from "./measures";
+import { type Contender, type Measure, type Question, QUESTIONS, RECORDED, winners, written } from "./measures";
 import { ContenderName } from "./Summary";
 
 interface Props {
@@ -14,7 +14,7 @@ const isKnown = (contenders: Contender[]) => (measure: Measure) =>
   contenders.some(({ scores }) => measure.of(scores) !== undefined);
 
 function Bars({ measure, contenders }: Props & { measure: Measure }) {
-  const known = contenders.filter(({ scores }) => measure.of(scores) !== undefined);
+  const known = contenders.filter(({ name, scores }) => name !== RECORDED || measure.of(scores) !== undefined);
   const max = measure.unit === "ratio" ? 1 : Math.max(...known.map(({ scores }) => measure.of(scores) ?? 0));
   const best = winners(measure, contenders);
   return (

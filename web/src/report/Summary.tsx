@@ -4,10 +4,9 @@ import type { Policy, Report } from "./data";
 import { type Contender, differences, RECORDED, written } from "./measures";
 
 const POLICY_MEANINGS: Record<string, string> = {
-  fairshare: "Whoever has used the least of their share goes first.",
-  priority: "Strict priorities, with a cap on each team and no preemption of funded jobs.",
-  quota: "Each team has its share of the GPUs to itself.",
-  bursar: "Budgets of GPU time, with idle GPUs lent out and large jobs booked ahead.",
+  fairshare: "Under fairshare, whoever has used the least of their share goes first.",
+  priority: "Under priority, each team has a cap, and funded jobs never give way to others.",
+  quota: "Under quota, each team has its share of the GPUs to itself, and no more.",
   [RECORDED]: "The waits in the cluster's own records.",
 };
 

@@ -40,7 +40,7 @@ export const QUESTIONS: Question[] = [
     meaning: "A budget is owed its share of the cluster, for as long as it has funded work to run.",
     leading: [
       ratio("Owed time delivered", (scores) => scores.delivered),
-      ratio("Delivered to the worst-served budget", (scores) => scores.delivered_worst),
+      ratio("Worst-served budget", (scores) => scores.delivered_worst),
     ],
     others: [
       tally("Funded jobs completed", (scores) => scores.funded_completed, "higher"),
@@ -59,24 +59,24 @@ export const QUESTIONS: Question[] = [
   },
   {
     question: "How long did everyday work wait?",
-    meaning: "Nine jobs in ten started within this time. A debug job asks for up to 8 GPUs and 15 minutes.",
+    meaning: "Nine jobs in ten started within this time. Debug jobs ask for up to 8 GPUs and 15 minutes; the other funded jobs are counted apart.",
     leading: [
-      wait("Wait of debug jobs, 9 in 10", (scores) => scores.waits.debug?.p90),
-      wait("Wait of other funded jobs, 9 in 10", (scores) => scores.waits.funded?.p90),
+      wait("Debug wait, 9 in 10", (scores) => scores.waits.debug?.p90),
+      wait("Funded wait, 9 in 10", (scores) => scores.waits.funded?.p90),
     ],
     others: [
-      wait("Wait of debug jobs, 99 in 100", (scores) => scores.waits.debug?.p99),
-      wait("Wait of other funded jobs, median", (scores) => scores.waits.funded?.p50),
+      wait("Debug wait, 99 in 100", (scores) => scores.waits.debug?.p99),
+      wait("Funded wait, median", (scores) => scores.waits.funded?.p50),
     ],
   },
   {
     question: "How long did the largest jobs wait?",
     meaning: "A gang has 64 GPUs or more. It is covered when its budget has the time to pay for it.",
     leading: [
-      wait("Wait of covered gangs, 9 in 10", (scores) => scores.covered_gang_wait?.p90),
-      wait("Wait of all gangs, median", (scores) => scores.waits.gang?.p50),
+      wait("Covered gang wait, 9 in 10", (scores) => scores.covered_gang_wait?.p90),
+      wait("Gang wait, median", (scores) => scores.waits.gang?.p50),
     ],
-    others: [wait("Wait of covered gangs, longest", (scores) => scores.covered_gang_wait?.max)],
+    others: [wait("Covered gang wait, longest", (scores) => scores.covered_gang_wait?.max)],
   },
 ];
 

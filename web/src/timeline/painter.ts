@@ -146,7 +146,7 @@ export class Painter {
     if (!run.funded) raster.hatch(left, top, right, bottom, shades.preemptible, 5 * hairline);
     if (run.preempted !== null && right - left > 3 * hairline) {
       const signalled = Math.min(right, this.x(run.preempted));
-      const thickness = right - left > 24 * hairline ? 3 : 1;
+      const thickness = right - left > 24 * hairline ? 2 : 1;
       raster.fill(signalled - thickness * hairline, top, signalled, bottom, this.ink);
     }
     if (exposed > Math.max(0, left) + this.textSize) return shades.protected;

@@ -1,0 +1,84 @@
+"""A browser tab, driven as a person would: by the words on the page."""
+
+from selenium.common.exceptions import (
+    ElementClickInterceptedException,
+    ElementNotInteractableException,
+    NoSuchElementException,
+    StaleElementReferenceException,
+)
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+
+from harness import wait_until
+
+# The page redraws itself as the server changes.
+NOT_YET = (
+    ElementClickInterceptedException,
+    ElementNotInteractableException,
+    NoSuchElementException,
+    StaleElementReferenceException,
+)
+
+
+class Tab:
+    def __init__(self, chromium):
+        self.chromium = chromium
+        self.url = ""
+
+    def sign_in(self, server, *flags, user=None):
+        """Opens the link that `bursar dashboard` prints, and returns it."""
+        self.url = server.url
+        link = server.bursar("dashboard", *flags, user=user).out.strip()
+        self.chromium.get("about:blank")
+        self.chromium.get(link)
+        self.sees("Live", within=".bar")
+        return link
+
+    def open(self, page):
+        self.chromium.get(f"{self.url}/#/{page}")
+
+    def script(self, source, *arguments):
+        return self.chromium.execute_script(source, *arguments)
+
+    def texts(self, selector):
+        return self.script("return [...document.querySelectorAll(arguments[0])].map((one) => one.innerText)", selector)
+
+    def text(self, within="body"):
+        return "\n".join(self.texts(within))
+
+    def sees(self, text, within="body"):
+        wait_until(lambda: text in self.text(within), f"{text!r} in {within}")
+
+    def loses(self, text, within="body"):
+        wait_until(lambda: text not in self.text(within), f"{text!r} to leave {within}")
+
+    def _with(self, xpath, action):
+        def attempt():
+            # An open dialog makes the rest of the page inert.
+            scope = "//dialog" if self.texts("dialog") else ""
+            try:
+                element = self.chromium.find_element(By.XPATH, scope + xpath)
+                return element.is_enabled() and (action(element) or True)
+            except NOT_YET:
+                return False
+
+        wait_until(attempt, xpath)
+
+    def click(self, name):
+        named = f'normalize-space()="{name}" or @aria-label="{name}"'
+        self._with(f"//*[self::button or self::a][{named}]", lambda element: element.click())
+
+    def fill(self, label, text):
+        named = f'@aria-label="{label}" or parent::label[normalize-space(text())="{label}"]'
+        self._with(f"//input[{named}]", lambda field: field.send_keys(Keys.CONTROL, "a", Keys.NULL, text))
+
+    def choose(self, label, option):
+        self._with(f'//label[normalize-space(text())="{label}"]//option[.="{option}"]', lambda found: found.click())
+
+    def press(self, xpath, *keys):
+        self._with(xpath, lambda element: element.send_keys(*keys))
+
+    def complaints(self):
+        """What the browser has logged since the last call, but for refusals from the API, which pages show."""
+        entries = self.chromium.get_log("browser")
+        return [entry["message"] for entry in entries if entry["level"] == "SEVERE" and "/v1/" not in entry["message"]]
