@@ -3,8 +3,12 @@
 import http.client
 import re
 
-from harness import wait_until
+from harness import run_page, wait_until
 from harness.api import connect_as
+
+
+def started(server, job):
+    return wait_until(lambda: (run := server.job(job)["run"]) and run["started"] and run, f"job {job} to start")
 
 
 def test_its_files_need_no_token_but_its_data_does(serve):
@@ -47,14 +51,14 @@ def test_the_stream_tells_of_a_change_and_nothing_about_it(server):
 
 
 def test_the_timeline_has_runs_preemptions_bookings_and_drains(serve):
-    server = serve(nodes=3)
+    server = serve(nodes=3, budgets="budget,share\nlanguage,1\nvision,1\n")
     spare = server.json("nodes")[2]["name"]
     server.bursar("drain", spare, "--reason", "a fan")
-    free = server.submit("--free", "--nodes", 2, "--gpus", 8, sh="sleep 600")
-    server.wait_for(free, "running")
-    funded = server.submit("--name", "first", "--gpus", 2, sh="sleep 600")
-    (run,) = server.wait_for(funded, "running")["runs"]
-    gang = server.submit("--nodes", 2, "--gpus", 8, sh="true")
+    free = server.submit("--budget", "vision", "--free", "--nodes", 2, "--gpus", 8, sh="sleep 600")
+    started(server, free)
+    funded = server.submit("--budget", "vision", "--name", "first", "--gpus", 2, sh="sleep 600")
+    run = started(server, funded)
+    gang = server.submit("--budget", "language", "--nodes", 2, "--gpus", 8, sh="true")
     booking = wait_until(lambda: server.job(gang)["booking"], "a booking")
 
     timeline = server.api("GET", "/v1/timeline").json()
@@ -82,3 +86,11 @@ def test_demand_counts_held_and_queued_gpus_across_a_restart(server):
     server.restart()
     server.bursar("cancel", waiting)
     wait_until(lambda: last_step() == [[6], [1], [0], [8]], "the queue to be empty")
+
+
+def test_the_commands_of_its_page_print_links(serve):
+    server = serve(listen=True)
+    links = [result.out for result in run_page("docs/dashboard.md", server)]
+    codes = [re.fullmatch(rf"{server.url}/#sign-in=(\S+)\n", link)[1] for link in links]
+    sessions = [server.tcp("POST", "/v1/sessions", {"code": code}).json() for code in codes]
+    assert [session["read_only"] for session in sessions] == [False, True]

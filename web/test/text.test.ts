@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { plainText } from "../src/dashboard/job/plainText";
 import { localCalendar, scenarioCalendar, tickLabels, ticks } from "../src/text/calendar";
-import { DAY, duration, gpuTime, HOUR, percent, seconds } from "../src/text/format";
+import { commandLine, DAY, duration, gpuTime, HOUR, percent, seconds } from "../src/text/format";
 
 test("a duration has its two largest units, and rounding carries", () => {
   const written = [0, 59.6, 90, 1799, 3599, 2 * HOUR - 10, 26.5 * HOUR, 3 * DAY - 60].map(duration);
@@ -25,4 +26,12 @@ test("ticks stay on midnight across the end of summer time", () => {
   process.env.TZ = "Europe/Berlin";
   const times = ticks(localCalendar, seconds("2026-10-23T12:00:00Z"), seconds("2026-10-26T12:00:00Z"), 5);
   assert.deepEqual(tickLabels(localCalendar, times), ["Sat 24 Oct", "Sun 25 Oct", "Mon 26 Oct"]);
+});
+
+test("a command is quoted as a shell would need it", () => {
+  assert.equal(commandLine(["sh", "-c", "echo it's $HOME", ""]), "sh -c 'echo it'\\''s $HOME' ''");
+});
+
+test("a log keeps what a terminal would be left showing", () => {
+  assert.equal(plainText("\x1b[1;32mok\x1b[0m\r\n10%\r50%\r100%\r\n\x1b]0;title\x07done\x00"), "ok\n100%\ndone");
 });

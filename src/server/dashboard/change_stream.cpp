@@ -92,7 +92,7 @@ void install_change_stream(Server& server) {
   server.observers().serving.add([changes] { changes->start(); });
   server.observers().stopping.add([changes] { changes->stop(); });
   server.router().get("/v1/events", Allow::readers, [changes](const Request& /*request*/, const Reply& reply) {
-    changes->add(reply.stream("text/event-stream", {{"X-Accel-Buffering", "no"}}));  // nginx would hold events back.
+    changes->add(reply.stream("text/event-stream"));
   });
 }
 

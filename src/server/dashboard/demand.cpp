@@ -17,7 +17,7 @@
 namespace bursar {
 namespace {
 
-constexpr Duration kQueueSampling = std::chrono::seconds{5};
+constexpr Duration kQueueSampling = std::chrono::seconds{2};
 constexpr std::int64_t kUsualPoints = 240;
 constexpr std::int64_t kMostPoints = 2000;
 

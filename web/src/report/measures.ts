@@ -59,7 +59,8 @@ export const QUESTIONS: Question[] = [
   },
   {
     question: "How long did everyday work wait?",
-    meaning: "Nine jobs in ten started within this time. Debug jobs ask for up to 8 GPUs and 15 minutes; the other funded jobs are counted apart.",
+    meaning:
+      "Nine jobs in ten started within this time. Debug jobs ask for up to 8 GPUs and 15 minutes; the other funded jobs are counted apart.",
     leading: [
       wait("Debug wait, 9 in 10", (scores) => scores.waits.debug?.p90),
       wait("Funded wait, 9 in 10", (scores) => scores.waits.funded?.p90),

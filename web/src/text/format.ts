@@ -51,7 +51,9 @@ export function timestamp(time: number): string {
 
 export function relative(time: number, now: number): string {
   if (Math.abs(time - now) < 1) return "now";
-  return time > now ? `in ${duration(time - now)}` : `${duration(now - time)} ago`;
+  const gap = Math.abs(time - now);
+  const roughly = duration(gap < MINUTE ? gap : MINUTE * Math.round(gap / MINUTE));
+  return time > now ? `in ${roughly}` : `${roughly} ago`;
 }
 
 export function list(items: string[]): string {
@@ -65,4 +67,9 @@ export function words(name: string): string {
 
 export function capitalized(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** A command as it would be typed, so that the words of `sh -c 'a b'` stay apart. */
+export function commandLine(command: string[]): string {
+  return command.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
 }

@@ -182,10 +182,8 @@ export class Painter {
       context.strokeRect(left, top, Math.max(1, right - left), Math.max(1, bottom - top));
     const isMarked = (bar: Bar<Stay>) => bar.subject.job === marked;
 
-    context.fillStyle = `${this.colours.surface}73`; // What is still to come is veiled.
-    context.fillRect(this.x(now), 0, this.raster.width + 9, this.raster.height);
     context.fillStyle = context.strokeStyle = this.colours.ink;
-    context.fillRect(this.x(now), 0, hairline, this.raster.height);
+    context.fillRect(this.x(now) - hairline, 0, 2 * hairline, this.raster.height);
 
     context.lineWidth = 2 * hairline;
     for (const bar of marked === undefined ? [] : layout.runs.filter(isMarked)) {
@@ -201,16 +199,32 @@ export class Painter {
     }
   }
 
-  private drawTimeAxis({ view, calendar }: Scene): void {
+  private drawNow(now: number): void {
+    const { context, textSize } = this;
+    const [x, half] = [this.x(now), 1.6 * textSize];
+    if (x < 0 || x > this.raster.width) return;
+    context.fillStyle = this.colours.ink;
+    context.beginPath();
+    context.roundRect(x - half, -1.75 * textSize, 2 * half, 1.5 * textSize, textSize);
+    context.rect(x - this.hairline, -textSize, 2 * this.hairline, textSize);
+    context.fill();
+    context.fillStyle = this.colours.surface;
+    context.fillText("now", x - context.measureText("now").width / 2, -textSize);
+  }
+
+  private drawTimeAxis({ view, now, calendar }: Scene): void {
     const { context, raster, textSize } = this;
     const times = ticks(calendar, view.time.from, view.time.to, raster.width / (9 * textSize));
     const labels = tickLabels(calendar, times);
     context.fillStyle = this.colours.muted;
     times.forEach((time, index) => {
       const [x, label] = [this.x(time), labels[index] ?? ""];
+      const right = x + (1 + 0.6 * label.length) * textSize;
+      const underNow = this.x(now) > x - 2 * textSize && this.x(now) < right + 1.5 * textSize;
       context.fillRect(x, -1.5 * textSize, this.hairline, 1.3 * textSize);
-      if (x + (1 + 0.6 * label.length) * textSize < raster.width) context.fillText(label, x + textSize / 2, -textSize);
+      if (right < raster.width && !underNow) context.fillText(label, x + textSize / 2, -textSize);
     });
+    this.drawNow(now);
   }
 
   private drawNodeAxis({ layout }: Scene): void {

@@ -14,7 +14,8 @@ export function blend(colour: string, background: string, amount: number): Pixel
 }
 
 export function isDark(pixel: Pixel): boolean {
-  return 0.3 * (pixel & 255) + 0.59 * ((pixel >> 8) & 255) + 0.11 * ((pixel >> 16) & 255) < 128;
+  const light = (shift: number) => (((pixel >> shift) & 255) / 255) ** 2.2;
+  return 0.21 * light(0) + 0.72 * light(8) + 0.07 * light(16) < 0.2; // Where black and white read equally well.
 }
 
 /** Coordinates are whole pixels, and may lie outside the picture. */

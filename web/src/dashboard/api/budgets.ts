@@ -48,6 +48,11 @@ export interface Difference {
   text: string;
 }
 
+export interface Proposal {
+  differences: Difference[];
+  latest_change: number;
+}
+
 export interface Replayed {
   fraction: number;
   received_gpu_seconds: number;
@@ -58,7 +63,6 @@ export interface WhatIf {
   from: string;
   to: string;
   jobs: number;
-  differences: Difference[];
   notes: string[];
   budgets: { budget: string; before: Replayed; after: Replayed }[];
 }

@@ -74,6 +74,13 @@ export async function send<Answer>(method: string, path: string, body?: object):
   return (response.status === 204 ? undefined : await response.json()) as Answer;
 }
 
+/** A link cannot carry the token, so the file is fetched first. */
+export async function download(path: string, name: string): Promise<void> {
+  const href = URL.createObjectURL(await (await request(path)).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}
+
 /** Hands over a long answer as it arrives, and returns at its end. */
 export async function follow(path: string, signal: AbortSignal, receive: (text: string) => void): Promise<void> {
   const reader = (await request(path, { signal })).body?.pipeThrough(new TextDecoderStream()).getReader();

@@ -16,7 +16,7 @@ export interface JobRun {
   exit_code: number | null;
   refunded: boolean;
   charged_gpu_seconds: number;
-  stop: { at: string; cause: string; for_job: number | null; reason: string } | null;
+  stop: { at: string; cause: string; reason: string } | null;
 }
 
 export interface Job {
@@ -48,7 +48,6 @@ export interface Job {
 
 export interface JobInFull extends Job {
   runs: JobRun[];
-  warnings?: string[];
   /** Only for its owner and administrators. */
   command?: string[];
 }

@@ -7,3 +7,8 @@ export interface Measures {
   repairs: { automatic: number; by_person: number };
   idle_gpu_seconds: number | null;
 }
+
+export interface GpuUse {
+  idle_gpu_seconds: number;
+  utilization: number | null;
+}

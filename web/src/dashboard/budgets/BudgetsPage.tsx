@@ -1,12 +1,12 @@
 import { useState } from "preact/hooks";
-import { duration } from "../../text/format";
-import { Card, Empty } from "../../ui/parts";
+import { duration, timestamp } from "../../text/format";
+import { Card, Empty, Notice } from "../../ui/parts";
 import type { Budget, Report } from "../api/budgets";
-import { getAll } from "../api/client";
-import { type Live, useLive } from "../api/live";
+import { asApiError, download, getAll, withQuery } from "../api/client";
+import { type Live, serverNow, useLive } from "../api/live";
 import type { Context } from "../api/server";
 import { Opens } from "../shell/FormDialog";
-import { Loaded, PageHeading } from "../shell/page";
+import { Loaded, PageHeading, Sentence } from "../shell/page";
 import { PeriodChoice, usePast, usePeriod } from "../shell/period";
 import { useQuery } from "../shell/route";
 import { AccountChart } from "./AccountChart";
@@ -82,10 +82,31 @@ function Contents({ budgets, ...context }: Context & { budgets: Budget[] }) {
   );
 }
 
+function ReportDownload({ status, cluster }: Context) {
+  const period = usePeriod(status);
+  const [failure, setFailure] = useState("");
+  const save = () => {
+    const query = { cluster: cluster.name, by: "budget", from: timestamp(serverNow() - period), format: "csv" };
+    setFailure("");
+    download(withQuery("report", query), "report.csv").catch((error: unknown) => setFailure(asApiError(error).message));
+  };
+  return (
+    <>
+      {failure && (
+        <Notice tone="bad">
+          <Sentence text={failure} />
+        </Notice>
+      )}
+      <button onClick={save}>Download CSV</button>
+    </>
+  );
+}
+
 export function BudgetsPage(context: Context) {
   return (
     <>
       <PageHeading title="Budgets" note="Who was promised what, and what they got.">
+        <ReportDownload {...context} />
         <PeriodChoice status={context.status} />
       </PageHeading>
       <Loaded live={useBudgets(context.cluster.name)}>

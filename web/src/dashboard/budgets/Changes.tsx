@@ -6,7 +6,7 @@ import { Field, FormDialog, Opens } from "../shell/FormDialog";
 import { Clock, Loaded } from "../shell/page";
 
 const LISTED_CHANGES = 10;
-const LISTED_DIFFERENCES = 3;
+const LISTED_DIFFERENCES = 5;
 
 export function Revert({ id, label, title }: { id: number; label: string; title: string }) {
   return (
@@ -25,9 +25,9 @@ export function Revert({ id, label, title }: { id: number; label: string; title:
   );
 }
 
-function Differences({ differences }: { differences: Difference[] }) {
+export function Differences({ differences }: { differences: Difference[] }) {
   const lines = differences.map(({ text }) => <p>{text}</p>);
-  if (lines.length <= LISTED_DIFFERENCES) return <>{lines}</>;
+  if (lines.length <= LISTED_DIFFERENCES) return <div>{lines}</div>;
   return (
     <details>
       <summary>{lines.length} differences</summary>

@@ -6,7 +6,7 @@ import { getAll, send } from "../api/client";
 import { useLive } from "../api/live";
 import { type Entered, Field, FormDialog, Opens, Selection } from "../shell/FormDialog";
 import { Relative } from "../shell/page";
-import { editsIn } from "./Review";
+import { editsIn, Rebalance } from "./Review";
 import { type Drafts, ShareInput } from "./Tree";
 
 export function Ask(props: { budgets: Budget[]; chosen: string; cluster: string | undefined }) {
@@ -44,12 +44,14 @@ interface Decision {
 /** Percentages may have no room for the request, so its siblings can give some up in the same change. */
 function Approve({ request, budgets, onClose }: Decision & { budgets: Budget[] }) {
   const [drafts, onDrafts] = useState<Drafts>(new Map());
+  const [rebalance, setRebalance] = useState(false);
   const isSibling = ({ budget }: Budget) => budget !== request.budget && parentOf(budget) === parentOf(request.budget);
   const siblings = budgets.filter((budget) => !request.from && budget.share_kind === "percent" && isSibling(budget));
   const approve = (entered: Entered) =>
     send("POST", `budgets/requests/${request.id}/approve`, {
       reason: entered("reason") || undefined,
       budgets: editsIn(drafts, siblings, request.cluster ?? undefined),
+      rebalance,
     });
   return (
     <FormDialog
@@ -67,6 +69,7 @@ function Approve({ request, budgets, onClose }: Decision & { budgets: Budget[] }
               {budget.budget} <ShareInput {...{ budget, drafts, onDrafts }} />
             </div>
           ))}
+          <Rebalance checked={rebalance} onChange={setRebalance} />
         </div>
       )}
       <Field label="Note, if any" name="reason" />

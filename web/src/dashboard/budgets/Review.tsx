@@ -3,11 +3,12 @@
 import { useEffect, useState } from "preact/hooks";
 import { count, duration, gpuTime, percent, seconds } from "../../text/format";
 import { Notice, Table } from "../../ui/parts";
-import type { Budget, ShareEdit, WhatIf } from "../api/budgets";
+import type { Budget, Proposal, ShareEdit, WhatIf } from "../api/budgets";
 import { asApiError, send } from "../api/client";
 import type { Live } from "../api/live";
 import { Field, FormDialog } from "../shell/FormDialog";
 import { Sentence } from "../shell/page";
+import { Differences } from "./Changes";
 import type { Drafts } from "./Tree";
 
 /** With one cluster, a share is set for all clusters, as the commands set it. */
@@ -16,6 +17,15 @@ export function editsIn(drafts: Drafts, budgets: Budget[], cluster: string | und
     const share = drafts.get(budget)?.trim() ?? share_as_set;
     return share === share_as_set ? [] : [{ budget, share, cluster }];
   });
+}
+
+export function Rebalance({ checked, onChange }: { checked: boolean; onChange: (checked: boolean) => void }) {
+  return (
+    <label class="row">
+      <input type="checkbox" checked={checked} onChange={(event) => onChange(event.currentTarget.checked)} />
+      Shrink the other shares to make room
+    </label>
+  );
 }
 
 function Shift({ before, after }: { before: string; after: string }) {
@@ -66,39 +76,60 @@ function Replay({ whatIf }: { whatIf: WhatIf }) {
   );
 }
 
-export function Review(props: { edits: ShareEdit[]; period: number; onSaved: () => void; onClose: () => void }) {
-  const { period, onSaved, onClose } = props;
-  const [budgets] = useState(props.edits); // What was reviewed is what is saved, whatever arrives meanwhile.
-  const [{ value, error }, setWhatIf] = useState<Live<WhatIf>>({});
+/** Asks once, and again whenever `body` changes. Without a body it waits. */
+function useAnswer<Answer>(method: string, path: string, body: object | undefined): Live<Answer> {
+  const [state, setState] = useState<Live<Answer> & { question?: string }>({});
+  const question = body && JSON.stringify(body);
   useEffect(() => {
-    send<WhatIf>("POST", "budgets/whatif", { budgets, replay_seconds: period }).then(
-      (answer) => setWhatIf({ value: answer }),
-      (thrown: unknown) => setWhatIf({ error: asApiError(thrown) }),
+    let wanted = true;
+    if (!question) return;
+    send<Answer>(method, path, JSON.parse(question) as object).then(
+      (value) => wanted && setState({ question, value }),
+      (thrown: unknown) => wanted && setState({ question, error: asApiError(thrown) }),
     );
-  }, [budgets, period]);
+    return () => {
+      wanted = false;
+    };
+  }, [method, path, question]);
+  return state.question === question ? state : {};
+}
+
+interface Props {
+  edits: ShareEdit[];
+  period: number;
+  onSaved: () => void;
+  onClose: () => void;
+}
+
+export function Review({ edits, period, onSaved, onClose }: Props) {
+  const [budgets] = useState(edits);
+  const [rebalance, setRebalance] = useState(false);
+  const proposal = useAnswer<Proposal>("PATCH", "budgets", { budgets, rebalance, dry_run: true });
+  const replay = proposal.value && { budgets, rebalance, replay_seconds: period };
+  const whatIf = useAnswer<WhatIf>("POST", "budgets/whatif", replay);
+  const error = proposal.error ?? whatIf.error;
+  // With `latest_change`, the server refuses if someone else has changed the budgets since this review.
+  const save = (reason: string) =>
+    send("PATCH", "budgets", { budgets, rebalance, reason, latest_change: proposal.value?.latest_change });
   return (
     <FormDialog
       title="Change shares"
       note="A change counts from the moment that it is saved, and can be reverted."
       action="Save"
-      onSubmit={(entered) => send("PATCH", "budgets", { budgets, reason: entered("reason") }).then(onSaved)}
+      waiting={!whatIf.value && !whatIf.error}
+      onSubmit={(entered) => save(entered("reason")).then(onSaved)}
       onClose={onClose}
     >
+      {budgets.some(({ share }) => share.endsWith("%")) && <Rebalance checked={rebalance} onChange={setRebalance} />}
       <div class="what-if stack" aria-live="polite">
-        {value && (
-          <div>
-            {value.differences.map(({ text }) => (
-              <p>{text}</p>
-            ))}
-          </div>
-        )}
-        {value && <Replay whatIf={value} />}
+        {proposal.value && <Differences differences={proposal.value.differences} />}
+        {whatIf.value && <Replay whatIf={whatIf.value} />}
         {error && (
           <Notice tone="warn">
             <Sentence text={error.message} />
           </Notice>
         )}
-        {!value && !error && <p class="muted">Replaying the last {duration(period)} under the new shares…</p>}
+        {!whatIf.value && !error && <p class="muted">Replaying the last {duration(period)} under the new shares…</p>}
       </div>
       <Field label="Reason" name="reason" hint="Everyone can read it in the history." required />
     </FormDialog>

@@ -72,7 +72,7 @@ export function Tree({ budgets, report, drafts, onDrafts }: Props) {
                   aria-label={path}
                   href={linkTo("budgets", { ...query, budget: chosen ? undefined : path })}
                 >
-                  {(depth === 0 || palette.groups.some((group) => group.path === path)) && <Swatch colour={colour} />}
+                  {palette.groups.some((group) => group.path === path) && <Swatch colour={colour} />}
                   {path.split("/").at(-1)}
                 </a>{" "}
                 {budget.owed_now && <Badge tone="accent">owed now</Badge>}{" "}

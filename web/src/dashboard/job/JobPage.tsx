@@ -1,8 +1,9 @@
-import { duration } from "../../text/format";
-import { Card, Facts, Notice } from "../../ui/parts";
-import { send } from "../api/client";
+import { commandLine, duration, gpuTime, percent } from "../../text/format";
+import { Card, Facts } from "../../ui/parts";
+import { send, withQuery } from "../api/client";
 import type { JobInFull } from "../api/jobs";
 import { useGet } from "../api/live";
+import type { GpuUse } from "../api/measures";
 import type { Context } from "../api/server";
 import { FormDialog, Opens } from "../shell/FormDialog";
 import { BudgetLink, Clock, Loaded, PageHeading, Sentence } from "../shell/page";
@@ -18,7 +19,7 @@ function Why({ id }: { id: number }) {
         {({ sentences }) =>
           sentences.map((text) => (
             <p class="prose">
-              <Sentence text={text} />
+              <Sentence text={text} linksJobs />
             </p>
           ))
         }
@@ -27,9 +28,16 @@ function Why({ id }: { id: number }) {
   );
 }
 
-function Request({ job }: { job: JobInFull }) {
+function Utilization({ job }: { job: JobInFull }) {
+  const use = useGet<{ total: GpuUse }>(withQuery("utilization", { job: job.id, from: job.submitted_at }), 10).value;
+  if (!use) return null;
+  const { utilization, idle_gpu_seconds: idle } = use.total;
+  return <>{utilization === null ? "not measured" : `${percent(utilization, 0)}, with ${gpuTime(idle)} idle`}</>;
+}
+
+function Details({ job }: { job: JobInFull }) {
   return (
-    <Card title="Request">
+    <Card title="Details">
       <Facts
         facts={[
           [
@@ -48,9 +56,14 @@ function Request({ job }: { job: JobInFull }) {
           ["Submitted", <Clock at={job.submitted_at} />],
           ["Booked for", job.booking && <Clock at={job.booking.start_by} />],
           ["Ended", job.ended_at && <Clock at={job.ended_at} />],
-          ["Command", job.command?.length ? <code>{job.command.join(" ")}</code> : null],
+          ["Utilization", job.run_count > 0 && job.total_gpus > 0 && <Utilization job={job} />],
         ]}
       />
+      {!!job.command?.length && (
+        <pre class="log command" aria-label="Command" tabIndex={0}>
+          {commandLine(job.command)}
+        </pre>
+      )}
     </Card>
   );
 }
@@ -84,17 +97,16 @@ export function JobPage({ id, caller }: Context & { id: string }) {
               )}
               {isOwn && !job.ended_at && <Cancel id={job.id} />}
             </PageHeading>
-            {job.warnings?.map((text) => (
-              <Notice tone="warn">
-                <Sentence text={text} />
-              </Notice>
-            ))}
             <div class="split">
-              <Why id={job.id} />
-              <Request job={job} />
+              <div class="stack">
+                <Why id={job.id} />
+                <Runs runs={job.runs} />
+                <Log job={job} mayRead={isOwn} />
+              </div>
+              <div class="aside">
+                <Details job={job} />
+              </div>
             </div>
-            <Runs runs={job.runs} />
-            <Log job={job} mayRead={isOwn} />
           </>
         );
       }}

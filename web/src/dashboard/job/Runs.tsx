@@ -2,23 +2,11 @@ import { count, duration, gpuTime, seconds, words } from "../../text/format";
 import { Badge, Card, Empty, Meter, Table } from "../../ui/parts";
 import { isPreemption, type JobRun } from "../api/jobs";
 import { useNow } from "../api/live";
-import { Clock, JobLink, Sentence } from "../shell/page";
+import { Clock, Sentence } from "../shell/page";
 
 function Outcome({ run }: { run: JobRun }) {
   const { stop } = run;
-  if (stop) {
-    return (
-      <>
-        <Badge tone="warn">{isPreemption(stop.cause) ? "preempted" : words(stop.cause)}</Badge>{" "}
-        <Sentence text={stop.reason} />{" "}
-        {stop.for_job !== null && (
-          <span class="nowrap">
-            See job <JobLink id={stop.for_job} />.
-          </span>
-        )}
-      </>
-    );
-  }
+  if (stop) return <Badge tone="warn">{isPreemption(stop.cause) ? "preempted" : words(stop.cause)}</Badge>;
   if (!run.ended_at) return <Badge tone="accent">{run.started ? "running" : "starting"}</Badge>;
   if (run.exit_code === null) return <Badge tone="warn">{words(run.ending ?? "ended")}</Badge>;
   return <Badge tone={run.exit_code === 0 ? "good" : "bad"}>exit code {run.exit_code}</Badge>;
@@ -63,6 +51,11 @@ export function Runs({ runs }: { runs: JobRun[] }) {
               </td>
               <td class="prose">
                 <Outcome run={run} />
+                {run.stop && (
+                  <p class="note">
+                    <Sentence text={run.stop.reason} linksJobs />
+                  </p>
+                )}
               </td>
             </tr>
           );

@@ -1,9 +1,13 @@
-import { count, percent, words } from "../../text/format";
-import { Badge, Card, Facts, type Tone } from "../../ui/parts";
+import type { Palette } from "../../charts/palette";
+import { count, percent, timestamp, words } from "../../text/format";
+import type { Run } from "../../timeline/model";
+import { Badge, Card, Facts, Swatch, Table, type Tone } from "../../ui/parts";
 import { send } from "../api/client";
+import { useNow } from "../api/live";
 import type { Node, NodeState } from "../api/nodes";
 import { type Entered, Field, FormDialog, Opens } from "../shell/FormDialog";
 import { Clock, JobLink, Relative } from "../shell/page";
+import type { Tenants } from "./tenants";
 
 const NODE_TONES: Record<NodeState, Tone> = {
   up: "good",
@@ -13,6 +17,8 @@ const NODE_TONES: Record<NodeState, Tone> = {
   held: "bad",
   down: "bad",
 };
+
+export const needsAttention = (node: Node) => node.state !== "up" || node.drain !== null || node.health?.ok === false;
 
 export function NodeBadge({ node }: { node: Node }) {
   if (node.state === "up" && node.drain?.by) return <Badge tone="accent">drain planned</Badge>;
@@ -64,8 +70,34 @@ function Undrain({ name }: { name: string }) {
   );
 }
 
-export function NodeCard({ node, mayDrain }: { node: Node; mayDrain: boolean }) {
+function Running({ runs, palette }: { runs: Run[]; palette: Palette }) {
+  const now = useNow();
+  if (runs.length === 0) return null;
+  return (
+    <Table headings={["Running", "#GPUs", "#Protected until"]}>
+      {runs.map((run) => (
+        <tr key={run.job}>
+          <th scope="row" class="nowrap">
+            <Swatch colour={palette.colourOf(run.budget)} />
+            <JobLink id={Number(run.job)} name={run.name} />
+          </th>
+          <td class="number">{run.gpusPerNode}</td>
+          <td class="number">
+            {run.protectedUntil > now ? (
+              <Clock at={timestamp(run.protectedUntil)} />
+            ) : (
+              <span class="muted">preemptible</span>
+            )}
+          </td>
+        </tr>
+      ))}
+    </Table>
+  );
+}
+
+export function NodeCard({ node, tenants, mayDrain }: { node: Node; tenants: Tenants; mayDrain: boolean }) {
   const { name, drain, health } = node;
+  const runs = [...new Set(tenants.onGpus.get(name))].filter((run) => run !== undefined);
   const links = (ids: number[]) =>
     ids.length > 0 && (
       <span class="row">
@@ -98,7 +130,7 @@ export function NodeCard({ node, mayDrain }: { node: Node; mayDrain: boolean }) 
           ["Held by others", node.gpus_held_by_others > 0 && count(node.gpus_held_by_others, "GPU")],
           ["Rack", node.rack],
           ["Utilization", node.utilization === null ? "not measured" : percent(node.utilization, 0)],
-          ["Running", links(node.jobs)],
+          ["Other jobs", links(node.jobs.filter((id) => !runs.some(({ job }) => job === `${id}`)))],
           ["Booked for", links(node.booked_for)],
           ["Drained by", drainedBy(node)],
           ["Reason", drain?.reason],
@@ -107,6 +139,7 @@ export function NodeCard({ node, mayDrain }: { node: Node; mayDrain: boolean }) 
           ["Repairs tried", health?.repairs ? health.repairs : null],
         ]}
       />
+      <Running runs={runs} palette={tenants.palette} />
       {health?.output && (
         <pre class="log" tabIndex={0}>
           {health.output}

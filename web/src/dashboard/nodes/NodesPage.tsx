@@ -1,5 +1,5 @@
 import { count, duration } from "../../text/format";
-import { Card, Empty, Meter, Table } from "../../ui/parts";
+import { Card, Empty, Table } from "../../ui/parts";
 import { getAll } from "../api/client";
 import { useLive } from "../api/live";
 import type { Measures } from "../api/measures";
@@ -8,9 +8,9 @@ import type { Context } from "../api/server";
 import { Clock, Loaded, PageHeading, Relative } from "../shell/page";
 import { usePast } from "../shell/period";
 import { linkTo, useQuery } from "../shell/route";
-import { drainedBy, NodeBadge, NodeCard } from "./NodeCard";
-
-const needsAttention = (node: Node) => node.state !== "up" || node.drain !== null || node.health?.ok === false;
+import { drainedBy, needsAttention, NodeBadge, NodeCard } from "./NodeCard";
+import { Racks } from "./Racks";
+import { useTenants } from "./tenants";
 
 function Attention({ nodes, note }: { nodes: Node[]; note: string | undefined }) {
   return (
@@ -47,45 +47,10 @@ function Attention({ nodes, note }: { nodes: Node[]; note: string | undefined })
   );
 }
 
-function Cell({ node, chosen }: { node: Node; chosen: boolean }) {
-  // A node that is out of service offers no GPUs, but may still be finishing its work.
-  const held = node.jobs.length === 0 ? node.gpus_held_by_others : node.gpus - node.idle_gpus;
-  return (
-    <a
-      class={node.state === "up" ? "node" : "node out"}
-      href={linkTo("nodes", { node: node.name })}
-      aria-current={chosen || undefined}
-    >
-      <strong title={node.name}>{node.name}</strong>
-      <Meter parts={[{ value: held, colour: "series-1" }]} max={node.gpus} />
-      <span class="note">{needsAttention(node) ? <NodeBadge node={node} /> : `${held} of ${node.gpus} held`}</span>
-    </a>
-  );
-}
-
-function Racks({ nodes, chosen }: { nodes: Node[]; chosen: Node }) {
-  const racks = [...new Set(nodes.map(({ rack }) => rack))];
-  return (
-    <Card title="All nodes">
-      {racks.map((rack) => (
-        <div key={rack}>
-          {racks.length > 1 && <h3 class="note">{rack ?? "No rack"}</h3>}
-          <div class="nodes">
-            {nodes
-              .filter((node) => node.rack === rack)
-              .map((node) => (
-                <Cell key={node.name} node={node} chosen={node === chosen} />
-              ))}
-          </div>
-        </div>
-      ))}
-    </Card>
-  );
-}
-
 export function NodesPage({ caller, status, cluster }: Context) {
   const name = useQuery().node;
   const live = useLive("nodes", (signal) => getAll<Node>("nodes", { cluster: cluster.name }, signal));
+  const tenants = useTenants(cluster.name);
   const repairs = usePast<Measures>("measures", { cluster: cluster.name }, status.window_seconds).value?.repairs;
   const note =
     repairs &&
@@ -109,10 +74,15 @@ export function NodesPage({ caller, status, cluster }: Context) {
             <div class="split">
               <div class="stack">
                 <Attention nodes={nodes.filter(needsAttention)} note={note} />
-                <Racks nodes={nodes} chosen={chosen} />
+                <Racks {...{ nodes, chosen, tenants }} />
               </div>
               <div class="aside">
-                <NodeCard key={chosen.name} node={chosen} mayDrain={caller.administrator && !caller.read_only} />
+                <NodeCard
+                  key={chosen.name}
+                  node={chosen}
+                  tenants={tenants}
+                  mayDrain={caller.administrator && !caller.read_only}
+                />
               </div>
             </div>
           );

@@ -4,6 +4,7 @@ import { Card, Empty, Meter, Swatch, Table } from "../../ui/parts";
 import type { Budget } from "../api/budgets";
 import type { Page } from "../api/client";
 import { useGet } from "../api/live";
+import type { GpuUse } from "../api/measures";
 import type { GpuAccount } from "../api/server";
 import { useBudgets } from "../budgets/BudgetsPage";
 import { Standing, StandingMeter } from "../budgets/Standing";
@@ -13,7 +14,7 @@ import { BudgetLink, JobLink, Loaded } from "../shell/page";
 import { usePast } from "../shell/period";
 import { linkTo } from "../shell/route";
 
-const LISTED = 4;
+const LISTED = 6;
 
 export function RightNow({ gpus }: { gpus: GpuAccount }) {
   const parts = [
@@ -53,13 +54,14 @@ export function RightNow({ gpus }: { gpus: GpuAccount }) {
 
 function StandingTable({ budgets }: { budgets: Budget[] }) {
   const palette = paletteFor(budgets.map(({ budget }) => budget));
+  const coloured = new Set(palette.groups.map(({ path }) => path));
   const top = budgets
-    .filter(({ budget }) => !budget.includes("/"))
+    .filter(({ budget }) => coloured.has(budget))
     .sort((left, right) => right.fraction - left.fraction);
   if (top.length === 0) return <Empty title="No budgets yet">Each person gets an equal one on first use.</Empty>;
   return (
     <Table headings={["Budget", "#Share", "#GPUs held", "#Standing", ""]}>
-      {top.slice(0, 2 * LISTED).map((budget) => (
+      {top.slice(0, LISTED).map((budget) => (
         <tr key={budget.budget}>
           <th scope="row" class="nowrap">
             <Swatch colour={palette.colourOf(budget.budget)} />
@@ -118,11 +120,7 @@ export function NextToStart() {
   );
 }
 
-interface IdleBudget {
-  budget: string;
-  idle_gpu_seconds: number;
-  utilization: number;
-}
+type IdleBudget = GpuUse & { budget: string };
 
 export function IdleTime({ cluster, period }: { cluster: string; period: number }) {
   return (
@@ -136,7 +134,7 @@ export function IdleTime({ cluster, period }: { cluster: string; period: number 
                   <BudgetLink path={budget} />
                 </th>
                 <td class="number">{gpuTime(idle_gpu_seconds)}</td>
-                <td class="number">{percent(utilization, 0)}</td>
+                <td class="number">{utilization === null ? "–" : percent(utilization, 0)}</td>
               </tr>
             ))}
           </Table>

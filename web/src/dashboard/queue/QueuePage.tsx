@@ -62,7 +62,7 @@ function QueueTable({ queue }: { queue: Queue }) {
             {job.debug_lane && <Badge tone="accent">debug</Badge>} {protectionOf(job)}
           </td>
           <td class="prose">
-            <Sentence text={job.reason} />
+            <Sentence text={job.reason} linksJobs />
           </td>
           <td class="nowrap">
             <Start job={job} estimating={queue.estimating} />

@@ -29,10 +29,16 @@ export function PageHeading(props: {
   );
 }
 
+function withJobLinks(text: string): ComponentChildren {
+  const parts = text.split(/(?<=\bjob )(\d+)\b/);
+  return parts.map((part, index) => (index % 2 ? <a href={linkTo(`jobs/${part}`)}>{part}</a> : part));
+}
+
 /** One of the server's sentences, with its `commands` set as code. */
-export function Sentence({ text }: { text: string }) {
+export function Sentence({ text, linksJobs }: { text: string; linksJobs?: boolean }) {
   const parts = (/[.!?]$/.test(text) ? text : `${text}.`).split("`");
-  return <>{parts.map((part, index) => (index % 2 ? <code>{part}</code> : index ? part : capitalized(part)))}</>;
+  const prose = (part: string) => (linksJobs ? withJobLinks(part) : part);
+  return <>{parts.map((part, index) => (index % 2 ? <code>{part}</code> : prose(index ? part : capitalized(part))))}</>;
 }
 
 /** Shows a live value, or why there is none. A lost connection has one notice for the whole page. */

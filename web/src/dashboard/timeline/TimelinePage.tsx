@@ -93,7 +93,7 @@ export function TimelinePage({ status, cluster }: Context) {
     <>
       <PageHeading
         title="Timeline"
-        note="A row for each GPU. Right of the line lies what is promised: protections and bookings."
+        note="A row for each GPU. Beyond now lies what is promised: protections and bookings."
       >
         <PeriodChoice status={status} />
       </PageHeading>
