@@ -6,7 +6,7 @@ from harness import cannot_run
 @pytest.fixture(scope="session")
 def chromium():
     try:
-        from chromium import start_chromium  # noqa: PLC0415 - Selenium may be missing.
+        from chromium import start_chromium
 
         started = start_chromium()
     except (ImportError, FileNotFoundError) as missing:
@@ -18,7 +18,7 @@ def chromium():
 @pytest.fixture
 def tab(chromium):
     """Fails the test if a script threw, or if the security policy had to block something."""
-    from tab import Tab  # noqa: PLC0415 - It needs Selenium too.
+    from tab import Tab
 
     opened = Tab(chromium)
     yield opened

@@ -8,7 +8,7 @@ import { mount } from "../ui/mount";
 import { Empty } from "../ui/parts";
 import { useStore } from "../ui/store";
 import { get } from "./api/client";
-import { listen, setServerNow, useLive, useWhileVisible } from "./api/live";
+import { listen, setServerClock, useLive, useWhileVisible } from "./api/live";
 import type { Caller, Context, Status } from "./api/server";
 import { BudgetsPage } from "./budgets/BudgetsPage";
 import { JobPage } from "./job/JobPage";
@@ -54,7 +54,7 @@ function CurrentPage({ caller, status }: { caller: Caller; status: Status }) {
 async function loadStatus(signal: AbortSignal, last?: Status): Promise<Status> {
   const status = await get<Status>("status", signal);
   if (last && last.version !== status.version) location.reload(); // Nobody is there to reload a screen on a wall.
-  setServerNow(status.now);
+  setServerClock(status);
   return status;
 }
 

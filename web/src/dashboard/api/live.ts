@@ -4,6 +4,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { seconds } from "../../text/format";
 import { Store, useStore } from "../../ui/store";
 import { type ApiError, asApiError, follow, get, writes } from "./client";
+import type { Status } from "./server";
 
 /** Time passes and standings move even when nothing happens. */
 const QUIET_SECONDS = 5;
@@ -18,14 +19,20 @@ document.addEventListener("visibilitychange", () => visible.set(!document.hidden
 
 const changes = new Store(0);
 let clockSkew = 0;
+let serverStart = 0;
 
 /** The time by the server's clock. */
 export function serverNow(): number {
   return Date.now() / 1000 + clockSkew;
 }
 
-export function setServerNow(timestamp: string): void {
-  clockSkew = seconds(timestamp) - Date.now() / 1000;
+export function serverAge(): number {
+  return serverNow() - serverStart;
+}
+
+export function setServerClock({ now, started_at }: Status): void {
+  clockSkew = seconds(now) - Date.now() / 1000;
+  serverStart = seconds(started_at);
 }
 
 export function useNow(): number {

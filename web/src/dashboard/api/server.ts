@@ -26,6 +26,7 @@ export interface Cluster {
 export interface Status {
   version: string;
   now: string;
+  started_at: string;
   role: "leader" | "standby";
   shadow: boolean;
   window_seconds: number;

@@ -12,6 +12,11 @@ import { drainedBy, needsAttention, NodeBadge, NodeCard } from "./NodeCard";
 import { Racks } from "./Racks";
 import { useTenants } from "./tenants";
 
+export function repairsInWords({ automatic, by_person }: Measures["repairs"]): string {
+  const all = automatic + by_person;
+  return all === 0 ? "No repairs" : `${automatic} of ${count(all, "repair")} needed no person`;
+}
+
 function Attention({ nodes, note }: { nodes: Node[]; note: string | undefined }) {
   return (
     <Card title="Drains and failures" note={note}>
@@ -52,9 +57,7 @@ export function NodesPage({ caller, status, cluster }: Context) {
   const live = useLive("nodes", (signal) => getAll<Node>("nodes", { cluster: cluster.name }, signal));
   const tenants = useTenants(cluster.name);
   const repairs = usePast<Measures>("measures", { cluster: cluster.name }, status.window_seconds).value?.repairs;
-  const note =
-    repairs &&
-    `In the last ${duration(status.window_seconds)}, ${count(repairs.automatic, "repair")} needed no person, and ${repairs.by_person} did.`;
+  const note = repairs && `${repairsInWords(repairs)} in the last ${duration(status.window_seconds)}.`;
   return (
     <>
       <PageHeading

@@ -5,6 +5,7 @@ import { count, duration, gpuTime, seconds } from "../../text/format";
 import { Card, Empty, Tile } from "../../ui/parts";
 import type { Measures } from "../api/measures";
 import type { Context } from "../api/server";
+import { repairsInWords } from "../nodes/NodesPage";
 import { Loaded, PageHeading, Sentence } from "../shell/page";
 import { PeriodChoice, usePast, usePeriod } from "../shell/period";
 import { IdleTime, NextToStart, RightNow, Standings } from "./panels";
@@ -34,12 +35,10 @@ function demandOf(answer: ApiDemand): Demand {
 
 function FourMeasures({ measures }: { measures: Measures }) {
   const { availability, occupancy, impact, utilization, repairs, idle_gpu_seconds: idle } = measures;
-  const repaired = repairs.automatic + repairs.by_person;
   return (
     <div class="columns tiles">
       <Tile title="Availability" ratio={availability} absent="No nodes yet">
-        of GPU time was healthy and in service.{" "}
-        {repaired > 0 && `${repairs.automatic} of ${count(repaired, "repair")} needed no person.`}
+        of GPU time was healthy and in service. {repairsInWords(repairs)}.
       </Tile>
       <Tile title="Occupancy" ratio={occupancy} absent="Nothing in service">
         of the time in service was assigned to a job.

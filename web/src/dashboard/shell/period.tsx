@@ -1,7 +1,7 @@
 import { DAY, duration, HOUR, timestamp } from "../../text/format";
 import { Choices } from "../../ui/parts";
 import { get, type Query, withQuery } from "../api/client";
-import { type Live, serverNow, useLive } from "../api/live";
+import { type Live, serverAge, serverNow, useLive } from "../api/live";
 import type { Status } from "../api/server";
 import { setQuery, useQuery } from "./route";
 
@@ -13,11 +13,12 @@ export function usePeriod(status: Status): number {
   return chosen > 0 && chosen <= 3650 * DAY ? chosen : status.window_seconds;
 }
 
-/** Asks a route about the last `period` seconds. A month hardly changes in a moment, so it is asked less often. */
+/** Asks a route about the last `period` seconds. A long history hardly changes in a moment, so it is asked less often. */
 export function usePast<Answer>(path: string, query: Query, period: number): Live<Answer> {
   const load = (signal: AbortSignal) =>
     get<Answer>(withQuery(path, { ...query, from: timestamp(serverNow() - period) }), signal);
-  return useLive(withQuery(path, { ...query, period }), load, Math.min(20, Math.max(2, period / 2000)));
+  const every = Math.min(period, serverAge()) / 2000;
+  return useLive(withQuery(path, { ...query, period }), load, Math.min(20, Math.max(1, every)));
 }
 
 export function PeriodChoice({ status }: { status: Status }) {

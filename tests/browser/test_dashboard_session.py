@@ -1,0 +1,63 @@
+"""Signing in, staying live, and the states in which there is nothing to show."""
+
+from selenium.webdriver.common.keys import Keys
+
+PAGES = ["Budgets", "Queue", "Jobs", "Timeline", "Nodes", "Overview"]
+
+
+def test_a_link_signs_in_once_and_signing_out_ends_the_session(lab, tab, ana):
+    tab.chromium.get(lab.url)
+    tab.sees("bursar dashboard")
+
+    link = tab.sign_in(lab, user=ana)
+    tab.sees(str(ana), within=".bar")
+    assert "sign-in" not in tab.chromium.current_url
+
+    token = tab.script("return localStorage.getItem('bursar.session')")
+    tab.click("Sign out")
+    tab.sees("Sign in from your terminal")
+    assert lab.tcp("GET", "/v1/me", token=token).status == 401
+
+    tab.chromium.get(link)
+    tab.sees("used already")
+
+
+def test_every_page_opens_by_keyboard_and_loads_nothing_from_outside(lab, tab):
+    tab.sign_in(lab)
+    for page in PAGES:
+        tab.press(f"//nav/a[.='{page}']", Keys.ENTER)
+        tab.sees(page, within="h1")
+        tab.loses("Loading")
+        assert "could not be loaded" not in tab.text()
+
+    loaded = tab.script("return performance.getEntriesByType('resource').map((entry) => entry.name)")
+    assert loaded
+    assert [address for address in loaded if not address.startswith(f"{lab.url}/")] == []
+
+
+def test_a_wrong_address_says_what_is_wrong(lab, tab):
+    tab.sign_in(lab)
+    tab.open("jobs/404")
+    tab.sees("no job 404")
+    tab.open("nowhere")
+    tab.sees("There is no such page")
+
+
+def test_a_page_says_when_the_server_is_gone_and_recovers_by_itself(lab, tab, cleo):
+    tab.sign_in(lab, user=cleo)
+    tab.click("Jobs")
+    tab.sees("No jobs yet")
+    lab.kill()
+    tab.sees("The server cannot be reached")
+
+    lab.start()
+    lab.submit("--name", "afterwards", sh="true", user=cleo)
+    tab.sees("afterwards")
+    tab.sees("Live", within=".bar")
+
+
+def test_a_read_only_session_offers_no_changes(lab, tab):
+    tab.sign_in(lab, "--read-only")
+    tab.click("Budgets")
+    tab.sees("pretrain")
+    assert tab.texts("main .card button") == []
