@@ -9,6 +9,7 @@
 
 #include <csignal>
 #include <exception>
+#include <stdexcept>
 #include <system_error>
 #include <thread>
 
@@ -92,6 +93,15 @@ void wait_for_stop(Server& server, const sigset_t& signals) {
   }
 }
 
+// Reads all of the configuration, and starts nothing.
+Clusters configure(Server& server) {
+  install_features(server);
+  install_access(server);
+  Clusters clusters = server.make_clusters();
+  server.configuration().refuse_unknown_keys();
+  return clusters;
+}
+
 // The control thread and the features' own, stopped in an order in which none outlives what it uses.
 class Running {
  public:
@@ -127,21 +137,24 @@ void install_features(Server& server) {
   }
 }
 
+void check_configuration(const ServeOptions& flags) {
+  Server server{flags, Surroundings::real()};
+  configure(server);
+}
+
 void serve(const ServeOptions& flags) {
   const sigset_t signals = block_signals();
   allow_most_open_files();
   Fd lock;  // Held until the server is quite gone.
   Server server{flags, Surroundings::real()};
-  install_features(server);
-  install_access(server);
-  Clusters clusters = server.make_clusters();
-  server.configuration().refuse_unknown_keys();
-
+  Clusters clusters = configure(server);
   lock = lock_state_folder(server.options().state);
   try {
     server.loop().start(std::move(clusters));
   } catch (const StoreError& error) {
-    throw Mistake{fmt::format("cannot open the store ({}): mend it, or check --state and --database", error.what())};
+    // No Mistake: a service manager should try again, since the database may only be late to start.
+    throw std::runtime_error{
+        fmt::format("cannot open the store ({}): mend it, or check --state and --database", error.what())};
   }
   const Running running{server};
   server.observers().serving();

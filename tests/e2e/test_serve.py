@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+
 from harness import Server, wait_until
 
 
@@ -61,6 +62,13 @@ def test_a_bad_configuration_is_refused_with_its_line_and_leaves_nothing(sandbox
     server = Server(sandbox, config=config)
     assert f"{server.config_file}{complaint}" in server.mistake("serve", *server.flags)
     assert not server.state.exists()
+
+
+def test_check_reads_the_configuration_and_starts_nothing(sandbox):
+    good, bad = Server(sandbox, config="jobs:\n  max_retries: 3\n"), Server(sandbox, config="job: {}\n")
+    assert good.bursar("serve", "--check", *good.flags).out == "The configuration is good.\n"
+    assert ":1: job" in bad.mistake("serve", "--check", *bad.flags)
+    assert not good.state.exists()
 
 
 def test_sighup_takes_a_good_configuration_and_keeps_the_last_after_a_bad_one(serve):

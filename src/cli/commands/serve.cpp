@@ -27,7 +27,8 @@ Command serve_command() {
                   {.name = "listen", .value = "HOST:PORT", .help = "Also serve the API and the dashboard over TCP"},
                   {.name = "database",
                    .value = "URL",
-                   .help = "postgres://... or sqlite:PATH, in place of the state folder's own store"}},
+                   .help = "postgres://... or sqlite:PATH, in place of the state folder's own store"},
+                  {.name = "check", .help = "Only check the options and the configuration, and start nothing"}},
       .examples = {"bursar serve", "bursar serve --logical-gpus 8 --state /tmp/bursar",
                    "bursar serve --engine slurm --shadow"},
       .offline = true};

@@ -1,5 +1,7 @@
 #include "server/serve.hpp"
 
+#include <fmt/core.h>
+
 #include <optional>
 
 #include "cli/client/endpoint.hpp"
@@ -13,16 +15,22 @@ int run_serve(const Arguments& arguments) {
     const std::optional<std::int64_t> number = arguments.integer(name, least, most);
     return number ? std::optional{static_cast<int>(*number)} : std::nullopt;
   };
-  serve({.state = text("state"),
-         .default_state = default_state_folder(),
-         .config = text("config"),
-         .budgets = text("budgets"),
-         .engine = text("engine"),
-         .shadow = arguments.has("shadow"),
-         .logical_gpus = count("logical-gpus", 0, 4096),
-         .logical_nodes = count("logical-nodes", 1, 100'000),
-         .listen = text("listen"),
-         .database = text("database")});
+  const ServeOptions flags{.state = text("state"),
+                           .default_state = default_state_folder(),
+                           .config = text("config"),
+                           .budgets = text("budgets"),
+                           .engine = text("engine"),
+                           .shadow = arguments.has("shadow"),
+                           .logical_gpus = count("logical-gpus", 0, 4096),
+                           .logical_nodes = count("logical-nodes", 1, 100'000),
+                           .listen = text("listen"),
+                           .database = text("database")};
+  if (arguments.has("check")) {
+    check_configuration(flags);
+    fmt::print("The configuration is good.\n");
+  } else {
+    serve(flags);
+  }
   return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <thread>
 
 #include "formats/mistake.hpp"
 #include "os/log.hpp"
@@ -18,17 +19,23 @@ constexpr Duration kRecoveryPeriod{500};
 }  // namespace
 
 void ControlLoop::start(Clusters clusters) {
-  if (leadership_.take()) {
-    lead(std::move(clusters));
-    return;
-  }
+  const bool shared = server_.store_address().is_postgres();
   const bool local = std::ranges::any_of(clusters, [](const auto& each) { return each.second.engine_name == "local"; });
-  if (local || !server_.store_address().is_postgres()) {
-    throw Mistake{
-        fmt::format("another server is using {}: stop it first. A standby needs PostgreSQL, and Slurm or Kubernetes",
-                    server_.store_address().describe())};
+  // PostgreSQL may take this long to notice that the last server has died.
+  const Time patience = clock_.now() + (shared ? kLeaderSilence + kRecoveryPeriod : Duration{});
+  while (!leadership_.take()) {
+    if (shared && !local) {
+      log_info("another server leads, so this one stands by");
+      return;
+    }
+    if (clock_.now() >= patience) {
+      throw Mistake{
+          fmt::format("another server is using {}: stop it first. A standby needs PostgreSQL, and Slurm or Kubernetes",
+                      server_.store_address().describe())};
+    }
+    std::this_thread::sleep_for(kRecoveryPeriod / 10);
   }
-  log_info("another server leads, so this one stands by");
+  lead(std::move(clusters));
 }
 
 void ControlLoop::lead(Clusters clusters) {
