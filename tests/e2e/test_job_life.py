@@ -14,7 +14,9 @@ def ids(server, *filters, **options):
 
 
 def test_a_job_keeps_its_name_environment_output_and_exit_code(server):
-    job = server.submit("--name", "größe", "--env", "RATE=0.1", "--gpus", 2, sh="echo $RATE $CUDA_VISIBLE_DEVICES; exit 7")
+    job = server.submit(
+        "--name", "größe", "--env", "RATE=0.1", "--gpus", 2, sh="echo $RATE $CUDA_VISIBLE_DEVICES; exit 7"
+    )
     assert server.bursar("wait", job, check=False).code == 7
     shown = server.json("show", job)
     assert (shown["name"], shown["state"], shown["exit_code"], len(shown["runs"])) == ("größe", "failed", 7, 1)
@@ -138,6 +140,8 @@ def test_listings_filter_and_come_in_pages(serve, ana):
     assert ids(server, "--state", "completed") == ids(server, "--all", "--name", "warm") == [done]
     assert ids(server, "--budget", "lab", "--limit", 2) == [running, sweep]
     assert ids(server, "--all", "--order", "newest", "--limit", 2) == swept[:-3:-1]
+    assert ids(server, "--all", "--budget", "other") == [done]
+    assert ids(server, "--all", "--name", "%") == []
     assert "is not a state" in server.mistake("jobs", "--state", "sleeping")
 
     for query, expected in (("order=queue", [running, *swept]), ("all", [done, running, *swept])):

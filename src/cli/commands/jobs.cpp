@@ -12,6 +12,7 @@ namespace {
 
 std::string listing_target(const Arguments& arguments, const Client& client) {
   std::string target = "/v1/jobs";
+  if (!arguments.has("json")) add_query(target, "brief", "true");
   if (arguments.has("all")) add_query(target, "all", "true");
   if (arguments.has("state")) add_query(target, "state", fmt::format("{}", fmt::join(arguments.values("state"), ",")));
   if (arguments.has("mine") && arguments.has("user"))

@@ -109,8 +109,8 @@ json::object run_json(const Control& control, const RunRecord& run) {
           {"stop", stop_json(control, run)}};
 }
 
-json::object job_json(const Control& control, const Job& job, json::storage_ptr storage) {
-  constexpr std::size_t kFields = 40;
+json::object job_brief_json(const Control& control, const Job& job, json::storage_ptr storage) {
+  constexpr std::size_t kFields = 15;
   const JobRequest& request = job.request;
   const RunRecord* run = job.has_run() ? control.live_run(job.id()) : nullptr;
   const Duration running_for = run != nullptr && run->started ? control.now() - run->start : Duration::zero();
@@ -121,10 +121,28 @@ json::object job_json(const Control& control, const Job& job, json::storage_ptr 
   object.emplace("person", request.person);
   object.emplace("budget", budget_path(control, request.budget));
   object.emplace("state", name_of(job.state));
-  object.emplace("cluster", text_or_null(job.cluster));
-  object.emplace("clusters", json_strings(request.clusters));
   object.emplace("nodes", request.nodes);
   object.emplace("gpus", request.each.gpus);
+  object.emplace("array", array_json(job.array));
+  object.emplace("run_count", job.runs);
+  object.emplace("runtime_seconds", json_seconds(job.worked + running_for));
+  object.emplace("exit_code", json_or_null(job.exit_code));
+  object.emplace("end_cause", text_or_null(job.end_cause ? name_of(*job.end_cause) : ""));
+  object.emplace("note", text_or_null(job.note));
+  object.emplace("waiting", waiting_json(control, job));
+  object.emplace("run", run != nullptr ? json::value(run_json(control, *run)) : json::value{});
+  return object;
+}
+
+json::object job_json(const Control& control, const Job& job, json::storage_ptr storage) {
+  constexpr std::size_t kFields = 40;
+  const JobRequest& request = job.request;
+  const RunRecord* run = job.has_run() ? control.live_run(job.id()) : nullptr;
+
+  json::object object = job_brief_json(control, job, std::move(storage));
+  object.reserve(kFields);
+  object.emplace("cluster", text_or_null(job.cluster));
+  object.emplace("clusters", json_strings(request.clusters));
   object.emplace("total_gpus", request.gpus());
   object.emplace("cpus", request.each.millicpus > 0 ? json::value(request.each.millicpus / 1000.0) : json::value{});
   object.emplace("memory_mib", request.each.memory_mib > 0 ? json::value(request.each.memory_mib) : json::value{});
@@ -139,19 +157,11 @@ json::object job_json(const Control& control, const Job& job, json::storage_ptr 
   object.emplace("retries", job.retries);
   object.emplace("retries_used", job.failures);
   object.emplace("terminal", job.terminal);
-  object.emplace("array", array_json(job.array));
   object.emplace("handle", text_or_null(job.handle));
   object.emplace("submitted_at", wall_json(control, request.submitted));
   object.emplace("started_at", wall_json(control, job.started));
   object.emplace("ended_at", wall_json(control, job.ended));
-  object.emplace("run_count", job.runs);
-  object.emplace("runtime_seconds", json_seconds(job.worked + running_for));
-  object.emplace("exit_code", json_or_null(job.exit_code));
-  object.emplace("end_cause", text_or_null(job.end_cause ? name_of(*job.end_cause) : ""));
-  object.emplace("note", text_or_null(job.note));
-  object.emplace("waiting", waiting_json(control, job));
   object.emplace("booking", booking_json(control, job));
-  object.emplace("run", run != nullptr ? json::value(run_json(control, *run)) : json::value{});
   return object;
 }
 

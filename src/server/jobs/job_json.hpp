@@ -10,6 +10,8 @@ namespace bursar {
 
 class Control;
 
+// Enough for a line of `bursar jobs`, in a third of the bytes.
+boost::json::object job_brief_json(const Control& control, const Job& job, boost::json::storage_ptr storage = {});
 // What anyone may see of a job: nothing of its command or environment.
 boost::json::object job_json(const Control& control, const Job& job, boost::json::storage_ptr storage = {});
 // The same with its runs and dependencies, and with its program if that is the caller's to see.

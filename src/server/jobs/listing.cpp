@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -24,6 +24,7 @@ namespace {
 
 constexpr std::size_t kJobsPerTurn = 500;  // So that a long listing never holds up a pass.
 constexpr std::int64_t kRowsPerQuery = 1000;
+constexpr std::size_t kMostBudgetsInQuery = 100;  // Each count makes a statement of its own, which is kept.
 
 enum class ListOrder : std::uint8_t { id, newest, queue };
 
@@ -41,6 +42,28 @@ struct JobFilter {
            (!budgets || budgets->contains(request.budget)) &&
            (!cluster || std::ranges::count(request.clusters, *cluster) > 0) && (!name || job.name.contains(*name)) &&
            (!array || (job.array && job.array->id == JobId{*array}));
+  }
+
+  // Most of the same in SQL, so that a search of the history reads few jobs whole. Appends its parameters.
+  std::string conditions(std::vector<SqlValue>& parameters) const {
+    std::string sql;
+    const auto require = [&](std::string_view condition, const auto& wanted) {
+      if (!wanted) return;
+      sql += condition;
+      parameters.emplace_back(*wanted);
+    };
+    const auto require_one_of = [&](std::string_view column, const auto& values) {
+      parameters.insert(parameters.end(), values.begin(), values.end());
+      sql += fmt::format(" AND {} IN ({})", column, fmt::join(std::vector<char>(values.size(), '?'), ", "));
+    };
+    require(" AND person = ?", person);
+    require(" AND array_id = ?", array);
+    require(" AND REPLACE(name, ?, '') <> name", name);
+    if (budgets && budgets->size() <= kMostBudgetsInQuery) require_one_of("budget", *budgets);
+    std::vector<std::string_view> state_names;
+    for (const JobState state : states) state_names.push_back(name_of(state));
+    if (!states.empty()) require_one_of("state", state_names);
+    return sql;
   }
 };
 
@@ -70,15 +93,21 @@ std::set<BudgetId> subtree_named(const BudgetTree& tree, const std::string& name
   return subtree;
 }
 
+// An empty one filters nothing.
+std::optional<std::string> text_in(const Request& request, std::string_view name) {
+  const std::string text = request.query(name).value_or("");
+  if (text.contains('\0') || !is_valid_utf8(text)) throw Mistake{fmt::format("{} must be text, in UTF-8", name)};
+  return text.empty() ? std::nullopt : std::optional{text};
+}
+
 JobFilter filter_in(const Control& control, const Request& request) {
   JobFilter filter{.states = states_in(request),
-                   .person = request.query("person"),
-                   .cluster = request.query("cluster"),
-                   .name = request.query("name"),
+                   .person = text_in(request, "person"),
+                   .cluster = text_in(request, "cluster"),
+                   .name = text_in(request, "name"),
                    .array = request.integer_query("array")};
   if (const auto budget = request.query("budget"))
     filter.budgets = subtree_named(control.scheduler().budgets(), *budget);
-  if (filter.person) filter.person = valid_utf8(*filter.person);
   return filter;
 }
 
@@ -108,6 +137,7 @@ class JobListing : public std::enable_shared_from_this<JobListing> {
         reply_{std::move(reply)},
         filter_{filter_in(control, request)},
         order_{order_in(request)},
+        brief_{request.flag("brief")},
         page_{requested_page(request)},
         after_{page_.integer_after()},
         with_ended_{filter_.states.empty() ? request.flag("all") : *filter_.states.rbegin() >= JobState::completed} {
@@ -170,11 +200,8 @@ class JobListing : public std::enable_shared_from_this<JobListing> {
   void choose_stored(Database& db) {
     const bool newest = order_ == ListOrder::newest;
     std::vector<SqlValue> parameters{std::nullopt};
-    if (filter_.person) parameters.emplace_back(*filter_.person);
-    if (filter_.array) parameters.emplace_back(*filter_.array);
-    const std::string clause = fmt::format(
-        "WHERE id {} ? {} {} ORDER BY id {} LIMIT {}", newest ? "<" : ">", filter_.person ? "AND person = ?" : "",
-        filter_.array ? "AND array_id = ?" : "", newest ? "DESC" : "", kRowsPerQuery);
+    const std::string clause = fmt::format("WHERE id {} ? {} ORDER BY id {} LIMIT {}", newest ? "<" : ">",
+                                           filter_.conditions(parameters), newest ? "DESC" : "", kRowsPerQuery);
     std::int64_t reached = after_.value_or(newest ? std::numeric_limits<std::int64_t>::max() : 0);
     for (std::int64_t rows = kRowsPerQuery; rows == kRowsPerQuery && !more_ && !reply_.abandoned();) {
       rows = 0;
@@ -195,7 +222,7 @@ class JobListing : public std::enable_shared_from_this<JobListing> {
     std::array<unsigned char, 8192> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init): only ever written.
     json::monotonic_resource memory{buffer.data(), buffer.size()};
     if (body_.back() != '[') body_ += ',';
-    append_json(body_, job_json(control, job, &memory));
+    append_json(body_, (brief_ ? job_brief_json : job_json)(control, job, &memory));
   }
 
   void write_some(const Control& control) {
@@ -238,6 +265,7 @@ class JobListing : public std::enable_shared_from_this<JobListing> {
   Reply reply_;
   JobFilter filter_;
   ListOrder order_;
+  bool brief_;
   Page page_;
   std::optional<std::int64_t> after_;
   bool with_ended_;
