@@ -9,6 +9,7 @@
 #include <system_error>
 #include <variant>
 
+#include "os/error.hpp"
 #include "os/fd.hpp"
 #include "store/open.hpp"
 
@@ -143,7 +144,10 @@ class Sqlite final : public Database {
   }
 
   void check(int code) const {
-    if (code != SQLITE_OK) throw StoreError{fmt::format("{}: {}", file_.string(), sqlite3_errmsg(connection_.get()))};
+    if (code == SQLITE_OK) return;
+    const std::string message = fmt::format("{}: {}", file_.string(), sqlite3_errmsg(connection_.get()));
+    const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(connection_.get()) : 0;
+    throw StoreError{cause == 0 ? message : errno_text(message, cause)};
   }
 
   std::filesystem::path file_;
