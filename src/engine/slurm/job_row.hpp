@@ -83,6 +83,8 @@ struct JobRow {
   std::optional<Duration> time_min;
   JobDemand demand;
 
+  bool fresh = true;  // False once a glance has passed it over.
+
   // bursar's name for each job on this line: "17", or "17_4" in an array, whose bare id would mean every task.
   [[nodiscard]] std::vector<std::string> handles() const;
   // What names them all to scontrol.

@@ -8,11 +8,12 @@
 namespace bursar {
 
 // When to read the whole queue, which is the one costly thing that bursar asks of slurmctld. It is read when something
-// has changed, but never for more than half of the time, and otherwise ever more rarely.
+// has changed, but never for more than half of the time, and otherwise ever more rarely. A deep queue is read for a
+// tenth of the time, and glances follow the changes in between.
 class LookSchedule {
  public:
-  [[nodiscard]] bool may_look(Time now) const { return now >= earliest_; }
   [[nodiscard]] Time next_look() const { return std::max(earliest_, due_); }
+  [[nodiscard]] Time next_glance() const { return failures_ > 0 ? kNever : std::max(earliest_glance_, glance_due_); }
   [[nodiscard]] int failures() const { return failures_; }
   [[nodiscard]] Duration cost() const { return cost_; }
 
@@ -21,18 +22,33 @@ class LookSchedule {
     return std::min(kMostPatience, std::max(kLeastPatience, cost_ * kPatienceInLooks) * doubled(failures_));
   }
 
+  void set_deep(bool deep) { deep_ = deep; }
+
   void changed(Time now) {
     last_change_ = now;
+    wake_at(now);
+  }
+
+  void needs_look(Time now) {
     due_ = now;
+    glance_due_ = kNever;
   }
 
   // Some changes move no counter, such as a dependency being met. They tend to follow one that did.
-  void succeeded(Time began, Time now, Time wake) {
+  void looked(Time began, Time now, Time wake) {
     failures_ = 0;
     cost_ = now - began;
     earliest_ = now + std::max(kLeastRest, cost_);
+    routine_ = now + cost_ * kDeepRestInLooks;
     const Duration longest = std::max(kQuietRest, cost_ * kQuietRestInLooks);
-    due_ = std::min(wake, now + std::clamp(now - last_change_, kSettlingRest, longest));
+    due_ = std::max(deep_ ? routine_ : now, now + std::clamp(now - last_change_, kSettlingRest, longest));
+    glance_due_ = kNever;
+    wake_at(wake);
+  }
+
+  void glanced(Time began, Time now, Time wake) {
+    earliest_glance_ = now + std::max(kLeastRest, now - began);
+    glance_due_ = wake;
   }
 
   void failed(Time now) { earliest_ = due_ = now + std::min(kLongestBackoff, kFirstBackoff * doubled(failures_++)); }
@@ -41,6 +57,7 @@ class LookSchedule {
   static constexpr Duration kLeastRest = std::chrono::milliseconds{50};
   static constexpr Duration kSettlingRest = std::chrono::seconds{1};
   static constexpr Duration kQuietRest = std::chrono::seconds{2};
+  static constexpr int kDeepRestInLooks = 9;
   static constexpr int kQuietRestInLooks = 25;
   static constexpr Duration kFirstBackoff = std::chrono::milliseconds{500};
   static constexpr Duration kLongestBackoff = std::chrono::seconds{15};
@@ -51,8 +68,18 @@ class LookSchedule {
 
   static int doubled(int times) { return 1 << std::min(times, kMostDoublings); }
 
+  // In a deep queue the look comes late enough not to hold up the start that the glance leads to.
+  void wake_at(Time time) {
+    if (deep_) glance_due_ = std::min(glance_due_, time);
+    due_ = std::min(due_, deep_ ? std::max(routine_, time + kSettlingRest) : time);
+  }
+
+  bool deep_ = false;
   Time earliest_;
+  Time routine_;
   Time due_;
+  Time earliest_glance_;
+  Time glance_due_ = kNever;
   Time last_change_;
   Duration cost_{};
   int failures_ = 0;

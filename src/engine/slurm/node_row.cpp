@@ -16,6 +16,7 @@ constexpr auto kNodeFields = std::to_array<ListedField<NodeRow>>({
     {"StateComplete", [](NodeRow& row, Value value) { row.states = split_list(lowercase(value), "+*"); }},
     {"Reason", [](NodeRow& row, Value value) { row.reason = value == "none" ? "" : value; }},
     {"CPUs", [](NodeRow& row, Value value) { row.cpus = count_in(value); }},
+    {"CPUsState", [](NodeRow& row, Value value) { row.cpus_used = count_in(value.substr(0, value.find('/'))); }},
     {"Threads", [](NodeRow& row, Value value) { row.threads_per_core = std::max(1, count_in(value)); }},
     {"Memory", [](NodeRow& row, Value value) { row.memory_mib = mebibytes_in(value); }},
     {"Gres", [](NodeRow& row, Value value) { row.gpus = gpus_in(value); }},

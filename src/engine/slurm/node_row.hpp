@@ -22,6 +22,7 @@ struct NodeRow {
   std::vector<std::string> states;  // Such as idle, drain and not_responding.
   std::string reason;
   int cpus = 0;
+  int cpus_used = 0;
   int threads_per_core = 1;
   std::int32_t memory_mib = 0;
   GpuCount gpus;

@@ -127,15 +127,45 @@ SlurmClient::Answer<std::vector<NodeRow>> SlurmClient::nodes() const {
   return list({"sinfo", "--noheader", "--all", "--Node", "--noconvert"}, "", node_fields());
 }
 
+SlurmClient::Answer<std::vector<JobRow>> SlurmClient::jobs(std::string option) const {
+  return list({"squeue", "--noheader", "--all", "--states=all", "--noconvert", std::move(option)}, "SQUEUE_FORMAT2",
+              job_fields());
+}
+
 SlurmClient::Answer<SlurmSnapshot> SlurmClient::snapshot(SlurmConfig config) const {
   auto node_rows = nodes();
   if (!node_rows) return std::unexpected(node_rows.error());
   const Time taken = calendar_time();
-  auto job_rows = list({"squeue", "--noheader", "--all", "--states=all", "--noconvert", "--sort=i"}, "SQUEUE_FORMAT2",
-                       job_fields());
+  auto job_rows = jobs("--sort=i");
   if (!job_rows) return std::unexpected(job_rows.error());
   return SlurmSnapshot{
       .taken = taken, .config = std::move(config), .nodes = std::move(*node_rows), .jobs = std::move(*job_rows)};
+}
+
+// One squeue for each family: given several ids, it fetches the whole queue and picks them out itself.
+SlurmClient::Answer<SlurmGlance> SlurmClient::glance(std::vector<NodeRow> nodes, JobFamilies families) const {
+  SlurmGlance glance{.taken = calendar_time(), .nodes = std::move(nodes)};
+  while (!families.empty()) {
+    const std::string family = std::move(families.extract(families.begin()).value());
+    if (!glance.families.insert(family).second) continue;
+    auto rows = jobs("--jobs=" + family);
+    if (!rows && rows.error().contains("Invalid job id")) continue;
+    if (!rows) return std::unexpected(rows.error());
+    for (JobRow& row : *rows) {
+      if (row.array_id == family) {
+        glance.jobs.push_back(std::move(row));
+      } else {
+        families.insert(row.array_id);  // The id is that of a task, which has just been split from its array.
+      }
+    }
+  }
+  return glance;
+}
+
+SlurmClient::Answer<int> SlurmClient::next_job_id() const {
+  const auto text = read(invocation({"scontrol", "show", "config"}));
+  if (!text) return std::unexpected(text.error());
+  return count_in(SlurmConfig{*text}.value("NEXT_JOB_ID"));
 }
 
 SlurmClient::Answer<SlurmActivity> SlurmClient::activity() const {

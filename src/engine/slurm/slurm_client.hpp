@@ -29,6 +29,8 @@ class SlurmClient {
   [[nodiscard]] Answer<SlurmConfig> config() const;
   [[nodiscard]] Answer<std::vector<NodeRow>> nodes() const;
   [[nodiscard]] Answer<SlurmSnapshot> snapshot(SlurmConfig config) const;
+  [[nodiscard]] Answer<SlurmGlance> glance(std::vector<NodeRow> nodes, JobFamilies families) const;
+  [[nodiscard]] Answer<int> next_job_id() const;
   [[nodiscard]] Answer<SlurmActivity> activity() const;
   [[nodiscard]] Answer<std::string> partitions() const;  // A line of NAME=VALUE words for each.
   [[nodiscard]] std::string job_details(const std::vector<std::string>& handles) const;
@@ -44,6 +46,7 @@ class SlurmClient {
 
  private:
   [[nodiscard]] Answer<std::string> read(const Invocation& invocation) const;
+  [[nodiscard]] Answer<std::vector<JobRow>> jobs(std::string option) const;
   template <typename Row>
   Answer<std::vector<Row>> list(std::vector<std::string> command, std::string_view format_variable,
                                 std::span<const ListedField<Row>> fields) const;

@@ -14,8 +14,8 @@
 #include <thread>
 #include <utility>
 
-#include "engine/slurm/mailbox.hpp"
 #include "engine/slurm/look_schedule.hpp"
+#include "engine/slurm/mailbox.hpp"
 #include "engine/slurm/slurm_client.hpp"
 #include "engine/slurm/submission.hpp"
 #include "engine/slurm/tracker.hpp"
@@ -32,6 +32,8 @@ constexpr Duration kConfigLifetime = std::chrono::minutes{1};
 constexpr Duration kSlowLook = std::chrono::seconds{5};
 constexpr std::size_t kReasonsForEachProbe = 40;
 constexpr int kRefusalsToShow = 3;
+constexpr std::size_t kDeepQueue = 1000;  // Below this, a look costs no more than a glance.
+constexpr std::size_t kMostInGlance = 24;
 
 class SlurmEngine final : public Engine {
  public:
@@ -129,7 +131,7 @@ class SlurmEngine final : public Engine {
   void watch_until(const std::stop_token& stop) {
     Time next_probe = now();
     while (!stop.stop_requested()) {
-      const Duration wait = std::min(next_probe, schedule_.next_look()) - now();
+      const Duration wait = std::min({next_probe, schedule_.next_look(), schedule_.next_glance()}) - now();
       for (const auto& order : orders_.take(stop, std::max(wait, Duration::zero()))) order();
       client_.set_patience(schedule_.patience());
       if (const auto launches = std::exchange(launches_, {}); schedule_.failures() == 0) write(launches);
@@ -137,10 +139,12 @@ class SlurmEngine final : public Engine {
       const bool on_tick = now() >= next_probe;
       if (on_tick) next_probe = now() + kProbePeriod;
       // A look begins with a probe too, or the next probe would find what that look has already seen.
-      const bool due = now() >= schedule_.next_look();
-      if (schedule_.failures() == 0 && (due || (on_tick && schedule_.may_look(now())))) probe();
+      const bool due = now() >= std::min(schedule_.next_look(), schedule_.next_glance());
+      if (schedule_.failures() == 0 && (due || on_tick)) probe();
       if (now() >= schedule_.next_look()) {
         look(stop);
+      } else if (now() >= schedule_.next_glance()) {
+        glance();
       } else if (on_tick && schedule_.failures() == 0) {
         write_reasons();
       }
@@ -163,14 +167,9 @@ class SlurmEngine final : public Engine {
     if (schedule_.failures() > 0) tracker_->renew_patience(now());
 
     SlurmTurn turn = tracker_->observe(std::move(*snapshot), now());
-    schedule_.succeeded(began, now(), turn.wake);
-    if (const auto started = tracker_->just_started(); !started.empty()) {
-      tracker_->add_devices(turn.events, client_.job_details(started));
-    }
-    if (!turn.events.empty()) sink_(std::move(turn.events));
-    if (turn.commands.empty() && turn.wake == kNever) refusals_ = 0;
-    write(turn.commands);
-    show(trouble());
+    schedule_.set_deep(is_deep());
+    schedule_.looked(began, now(), turn.wake);
+    carry_out(std::move(turn));
     for (EnqueueOrder& order : std::exchange(unanswered_, {})) {
       if (tracker_->expects(order.request.id)) {
         submissions_.post(std::move(order));
@@ -180,7 +179,46 @@ class SlurmEngine final : public Engine {
     }
   }
 
+  // Shadow mode starts nothing, so it can wait for the next look.
+  void glance() {
+    const Time began = now();
+    if (settings_.shadow) return schedule_.glanced(began, began, kNever);
+    auto glance = read_glance();
+    if (!glance) return schedule_.needs_look(now());
+    SlurmTurn turn = tracker_->observe(std::move(*glance), now());
+    schedule_.glanced(began, now(), turn.wake);
+    carry_out(std::move(turn));
+  }
+
+  void carry_out(SlurmTurn turn) {
+    if (const auto started = tracker_->just_started(); !started.empty()) {
+      tracker_->add_devices(turn.events, client_.job_details(started));
+    }
+    if (!turn.events.empty()) sink_(std::move(turn.events));
+    if (turn.commands.empty() && turn.wake == kNever) refusals_ = 0;
+    write(turn.commands);
+    show(trouble());
+  }
+
+  [[nodiscard]] bool is_deep() const { return tracker_->listed_jobs() >= kDeepQueue; }
+
+  // Empty if it would take a whole look. Slurm numbers jobs in order, so the new ones are those from the last next id.
+  std::optional<SlurmGlance> read_glance() {
+    const int next_id = client_.next_job_id().value_or(0);
+    auto nodes = client_.nodes();
+    if (!nodes || next_id_ == 0 || next_id < next_id_) return std::nullopt;
+    auto families = tracker_->worth_a_glance(*nodes);
+    if (!families || families->size() + static_cast<std::size_t>(next_id - next_id_) > kMostInGlance)
+      return std::nullopt;
+    for (int id = next_id_; id < next_id; ++id) families->insert(std::to_string(id));
+    auto glance = client_.glance(std::move(*nodes), std::move(*families));
+    if (!glance) return std::nullopt;
+    next_id_ = next_id;
+    return std::move(*glance);
+  }
+
   SlurmClient::Answer<SlurmSnapshot> read_snapshot() {
+    next_id_ = is_deep() ? client_.next_job_id().value_or(0) : 0;
     if (now() >= config_expires_) {
       auto config = client_.config();
       if (!config) return std::unexpected(config.error());
@@ -258,6 +296,7 @@ class SlurmEngine final : public Engine {
   LookSchedule schedule_;
   SlurmConfig config_;
   Time config_expires_;
+  int next_id_ = 0;  // Every job before this one is in the tracker's snapshot. Zero if that is not known.
   SlurmActivity activity_;
   bool wrote_reasons_ = false;
   SlurmCommands launches_;

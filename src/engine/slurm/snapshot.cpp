@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
+#include <utility>
 
 #include "formats/text.hpp"
 
@@ -39,6 +41,15 @@ Duration SlurmConfig::seconds(std::string_view name) const {
 std::string SlurmConfig::rack_of(const std::string& node) const {
   const auto found = racks_.find(node);
   return found == racks_.end() ? "" : found->second;
+}
+
+SlurmSnapshot refreshed(SlurmSnapshot snapshot, SlurmGlance glance) {
+  snapshot.taken = glance.taken;
+  snapshot.nodes = std::move(glance.nodes);
+  std::erase_if(snapshot.jobs, [&](const JobRow& row) { return glance.families.contains(row.array_id); });
+  for (JobRow& row : snapshot.jobs) row.fresh = false;
+  std::ranges::move(glance.jobs, std::back_inserter(snapshot.jobs));
+  return snapshot;
 }
 
 std::optional<bool> partition_is_up(const std::vector<NodeRow>& nodes, std::string_view partition) {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +38,20 @@ struct SlurmSnapshot {
   std::vector<NodeRow> nodes;
   std::vector<JobRow> jobs;
 };
+
+// Each is the id of a job, or of an array with all its tasks.
+using JobFamilies = std::set<std::string>;
+
+// A look at every node and a few jobs, which costs slurmctld next to nothing however deep its queue is.
+struct SlurmGlance {
+  Time taken;
+  std::vector<NodeRow> nodes;
+  JobFamilies families;      // What was asked for.
+  std::vector<JobRow> jobs;  // All that Slurm has of them.
+};
+
+// The snapshot with those families replaced, and only their rows fresh.
+SlurmSnapshot refreshed(SlurmSnapshot snapshot, SlurmGlance glance);
 
 // Whether the partition is up; empty if it has no nodes or does not exist.
 std::optional<bool> partition_is_up(const std::vector<NodeRow>& nodes, std::string_view partition);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 #include <utility>
 
 #include "engine/slurm/comment.hpp"
@@ -115,26 +116,65 @@ void SlurmTracker::renew_patience(Time now) {
   }
 }
 
-SlurmTurn SlurmTracker::observe(SlurmSnapshot snapshot, Time now) {
+// All but following each job. Returns their handles.
+std::vector<std::string> SlurmTracker::take_in(SlurmSnapshot snapshot, Time now, SlurmTurn& turn) {
   snapshot_ = std::move(snapshot);
   if (!std::ranges::is_sorted(snapshot_.jobs, submitted_before)) std::ranges::sort(snapshot_.jobs, submitted_before);
   now_ = now;
   longest_ago_ = last_look_ ? now - *last_look_ : kNever.time_since_epoch();
   just_started_.clear();
+  reasons_stale_ = true;
 
-  SlurmTurn turn;
   read_cluster(turn);
-  const auto handles = match_rows(turn);
+  auto handles = match_rows(turn);
   report_nodes(turn);
   drop_missing(turn);
   count_arrays();
+  return handles;
+}
+
+SlurmTurn SlurmTracker::observe(SlurmSnapshot snapshot, Time now) {
+  SlurmTurn turn;
+  const auto handles = take_in(std::move(snapshot), now, turn);
   if (!settings_.shadow) guard_dependents(turn);
   for (const auto& handle : handles) advance(handle, jobs_.at(handle), turn);
   drop_unseen(turn);
   if (!last_look_) turn.events.emplace_back(Synced{});
   last_look_ = now;
-  reasons_stale_ = true;
   return turn;
+}
+
+SlurmTurn SlurmTracker::observe(SlurmGlance glance, Time now) {
+  SlurmTurn turn;
+  for (const auto& handle : take_in(refreshed(std::move(snapshot_), std::move(glance)), now, turn)) {
+    if (Tracked& job = jobs_.at(handle); job.row->fresh) advance(handle, job, turn);
+  }
+  return turn;
+}
+
+std::optional<JobFamilies> SlurmTracker::worth_a_glance(const std::vector<NodeRow>& nodes) const {
+  if (nodes.size() != snapshot_.nodes.size()) return std::nullopt;
+  JobFamilies families;
+  std::set<std::string> launched_on;
+  for (const auto& [handle, job] : jobs_) {
+    // A grace signal must wait for every dependent to be held.
+    if (job.row == nullptr || (job.run && in_grace(*job.run, *job.row))) return std::nullopt;
+    if (job.in_transit()) families.insert(job.row->array_id);
+    if (job.run && !job.run->started) launched_on.insert(job.run->order.nodes.begin(), job.run->order.nodes.end());
+  }
+  std::set<std::string> changed = launched_on;
+  for (std::size_t place = 0; place < nodes.size(); ++place) {
+    const NodeRow& node = nodes[place];
+    const NodeRow& before = snapshot_.nodes[place];
+    const bool taken_by_another = node.gpus_used > before.gpus_used && !launched_on.contains(node.name);
+    if (node.name != before.name || (taken_by_another && nodes_.has(node.name))) return std::nullopt;
+    if (node.cpus_used != before.cpus_used || node.states != before.states) changed.insert(node.name);
+  }
+  const auto has_changed = [&](const std::string& node) { return changed.contains(node) && nodes_.has(node); };
+  for (const JobRow& row : snapshot_.jobs) {
+    if (row.holds_nodes() && std::ranges::any_of(hosts_in(row.nodes), has_changed)) families.insert(row.array_id);
+  }
+  return families;
 }
 
 void SlurmTracker::read_cluster(SlurmTurn& turn) {

@@ -32,6 +32,12 @@ class SlurmTracker {
   SlurmTracker(SlurmSettings settings, const std::vector<KnownJob>& known, Time now);
 
   SlurmTurn observe(SlurmSnapshot snapshot, Time now);
+  SlurmTurn observe(SlurmGlance glance, Time now);
+
+  // The known jobs that may have changed, given the nodes as they are now: those on their way in or out, and those on
+  // a node whose use has changed. Empty if only the whole queue can tell.
+  [[nodiscard]] std::optional<JobFamilies> worth_a_glance(const std::vector<NodeRow>& nodes) const;
+  [[nodiscard]] std::size_t listed_jobs() const { return snapshot_.jobs.size(); }
 
   // A launch does not wait for another snapshot, so its first commands are returned.
   SlurmCommands launch(LaunchOrder order, Time now);
@@ -75,6 +81,8 @@ class SlurmTracker {
     int failed_starts = 0;
     Time rest_until;  // After a failed start, so that it does not keep GPUs from others.
     std::string rest_reason;
+
+    [[nodiscard]] bool in_transit() const;
   };
   struct Expected {
     std::optional<uid_t> owner;  // Not known for a job of the last server's, until its enqueue is repeated.
@@ -86,6 +94,7 @@ class SlurmTracker {
     int taken = 0;
   };
 
+  std::vector<std::string> take_in(SlurmSnapshot snapshot, Time now, SlurmTurn& turn);
   void read_cluster(SlurmTurn& turn);
   [[nodiscard]] bool is_watched(const JobRow& row) const;
   std::vector<std::string> match_rows(SlurmTurn& turn);

@@ -41,6 +41,12 @@ SlurmCommands discard_commands(const std::string& handle, const JobRow& row, con
 
 }  // namespace
 
+bool SlurmTracker::Tracked::in_transit() const {
+  if (row->phase == JobPhase::starting || row->phase == JobPhase::completing || displaced_since || discarded)
+    return true;
+  return run && (!run->started || run->stop || !run->failure.empty());
+}
+
 void SlurmTracker::advance(const std::string& handle, Tracked& job, SlurmTurn& turn) {
   const JobRow& row = *job.row;
   const bool first_sight = !std::exchange(job.owner, row.uid);
