@@ -21,6 +21,7 @@
 #include "server/budgets/budgets.hpp"
 #include "server/control/loop.hpp"
 #include "server/dashboard/dashboard.hpp"
+#include "server/engines/comparison.hpp"
 #include "server/explain/explain.hpp"
 #include "server/health/health.hpp"
 #include "server/jobs/routes.hpp"
@@ -132,7 +133,7 @@ void install_features(Server& server) {
   for (const auto install :
        {install_budgets, install_health, install_job_routes, install_job_listing, install_job_logs, install_job_waits,
         install_notices, install_status, install_explain, install_webhooks, install_utilization, install_metrics,
-        install_terminal, install_shadow, install_store_routes, install_dashboard}) {
+        install_terminal, install_shadow, install_comparison, install_store_routes, install_dashboard}) {
     install(server);
   }
 }

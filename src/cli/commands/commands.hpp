@@ -27,6 +27,7 @@ Command nodes_command();
 Command report_command();
 Command run_command();
 Command serve_command();
+Command shadow_command();
 Command shell_command();
 Command show_command();
 Command simulate_command();

@@ -2,11 +2,29 @@
 
 #include <fmt/format.h>
 
+#include "cli/client/client.hpp"
 #include "formats/mistake.hpp"
 #include "formats/numbers.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
+namespace {
+
+constexpr std::string_view kSlurmPrefix = "slurm:";
+
+// The newest, since a job that is requeued after its end comes back as a new one.
+std::int64_t id_of_slurm_job(const Arguments& arguments, std::string_view handle) {
+  std::string target = "/v1/jobs?all=true&order=newest";
+  add_query(target, "handle", handle);
+  const json::array jobs = Client{arguments}.list(target, 1);
+  if (jobs.empty()) {
+    throw Mistake(
+        fmt::format("bursar has not seen Slurm's job {}; name a task of an array as in slurm:42_7", in_quotes(handle)));
+  }
+  return JsonFields{jobs.front()}.required_integer("id");
+}
+
+}  // namespace
 
 std::int64_t parse_job_id(std::string_view text) {
   if (const auto id = digits_in(text)) return *id;
@@ -14,12 +32,18 @@ std::int64_t parse_job_id(std::string_view text) {
 }
 
 Operand job_operand(Arity arity) {
-  return {.name = "ID", .help = "A job's id, as `submit` printed it", .arity = arity, .completes = Completes::job};
+  return {.name = "ID",
+          .help = "A job's id, as `submit` printed it; or slurm:N, for the id that sbatch printed",
+          .arity = arity,
+          .completes = Completes::job};
 }
 
 std::vector<std::int64_t> job_ids(const Arguments& arguments) {
   std::vector<std::int64_t> ids;
-  for (const std::string& text : arguments.values("ID")) ids.push_back(parse_job_id(text));
+  for (const std::string& text : arguments.values("ID")) {
+    const bool in_slurm = text.starts_with(kSlurmPrefix) && text != kSlurmPrefix;
+    ids.push_back(in_slurm ? id_of_slurm_job(arguments, text.substr(kSlurmPrefix.size())) : parse_job_id(text));
+  }
   return ids;
 }
 

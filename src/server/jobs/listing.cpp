@@ -34,6 +34,7 @@ struct JobFilter {
   std::optional<std::set<BudgetId>> budgets;
   std::optional<std::string> cluster;
   std::optional<std::string> name;
+  std::optional<std::string> handle;
   std::optional<std::int64_t> array;
 
   [[nodiscard]] bool matches(const Job& job) const {
@@ -41,7 +42,7 @@ struct JobFilter {
     return (states.empty() || states.contains(job.state)) && (!person || request.person == *person) &&
            (!budgets || budgets->contains(request.budget)) &&
            (!cluster || std::ranges::count(request.clusters, *cluster) > 0) && (!name || job.name.contains(*name)) &&
-           (!array || (job.array && job.array->id == JobId{*array}));
+           (!handle || job.handle == *handle) && (!array || (job.array && job.array->id == JobId{*array}));
   }
 
   // Most of the same in SQL, so that a search of the history reads few jobs whole. Appends its parameters.
@@ -58,6 +59,7 @@ struct JobFilter {
     };
     require(" AND person = ?", person);
     require(" AND array_id = ?", array);
+    require(" AND handle = ?", handle);
     require(" AND REPLACE(name, ?, '') <> name", name);
     if (budgets && budgets->size() <= kMostBudgetsInQuery) require_one_of("budget", *budgets);
     std::vector<std::string_view> state_names;
@@ -105,6 +107,7 @@ JobFilter filter_in(const Control& control, const Request& request) {
                    .person = text_in(request, "person"),
                    .cluster = text_in(request, "cluster"),
                    .name = text_in(request, "name"),
+                   .handle = text_in(request, "handle"),
                    .array = request.integer_query("array")};
   if (const auto budget = request.query("budget"))
     filter.budgets = subtree_named(control.scheduler().budgets(), *budget);

@@ -1,0 +1,200 @@
+#include "server/engines/comparison.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "formats/durations.hpp"
+#include "formats/json.hpp"
+#include "server/budgets/replay.hpp"
+#include "server/server.hpp"
+#include "sim/scores.hpp"
+#include "sim/simulate.hpp"
+#include "store/ledger.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr Duration kLongestComparison = std::chrono::days{92};
+
+// What a budget's own jobs got, under one scheduler.
+struct Treatment {
+  std::vector<std::int64_t> waits;  // In seconds. A job that has not started counts with its wait so far.
+  Duration gpu_time{};
+  int preemptions = 0;
+};
+
+struct Compared {
+  Treatment actual;
+  Treatment simulated;
+};
+
+struct Comparing {
+  Settings settings;
+  Time to;
+  RecordedScenario recorded;
+  std::map<BudgetId, Compared> budgets;
+  Compared total;
+  std::shared_ptr<bool> turn;  // Another comparison may begin once this is gone.
+
+  template <typename Count>
+  void count(BudgetId budget, const Count& add) {
+    add(budgets[budget]);
+    add(total);
+  }
+};
+
+void note_engine_hold(Control& control, const JobEvent& event) {
+  const Job& job = event.job;
+  if ((event.change != JobChange::submitted && event.change != JobChange::updated) || job.runs > 0) return;
+  if (job.hold == Hold::engine) {
+    control.db().execute("INSERT INTO engine_holds (job) VALUES (?) ON CONFLICT (job) DO UPDATE SET lifted_at = NULL",
+                         {job.id()});
+  } else if (event.change == JobChange::updated) {
+    control.db().execute("UPDATE engine_holds SET lifted_at = ?2 WHERE job = ?1 AND lifted_at IS NULL",
+                         {job.id(), control.now()});
+  }
+}
+
+// Else bursar would get the credit for starting jobs that were not allowed to start.
+void submit_when_released(Database& db, RecordedScenario& recorded) {
+  std::unordered_map<std::string, std::optional<Time>> lifted;
+  db.query("SELECT job, lifted_at FROM engine_holds WHERE lifted_at IS NULL OR lifted_at > ?", {recorded.from},
+           [&](const Row& row) { lifted.emplace(to_string(row.get<JobId>(0)), row.get<std::optional<Time>>(1)); });
+  for (ScenarioJob& job : recorded.scenario.jobs) {
+    const auto hold = lifted.find(job.name);
+    if (hold == lifted.end()) continue;
+    const Time released = hold->second ? Time{*hold->second - recorded.from} : kNever;
+    const Duration held = std::clamp(released - job.request.submitted, Duration{}, kLongestComparison);
+    job.request.submitted += held;
+    if (job.give_up) job.give_up = std::max(Duration{}, *job.give_up - held);
+    if (job.recorded_wait) job.recorded_wait = std::max(Duration{}, *job.recorded_wait - held);
+    if (!hold->second) job.recorded_wait.reset();
+  }
+}
+
+void read_what_happened(Database& db, Comparing& comparing, Duration period) {
+  // Of the time before the server began to watch, it knows only the jobs that were still there.
+  const Time watched_since = db.scalar<Time>("SELECT MIN(since) FROM capacity_steps").value_or(comparing.to);
+  RecordedScenario& recorded = comparing.recorded;
+  recorded = recorded_scenario(db, std::move(recorded.scenario.nodes), std::move(recorded.scenario.budgets),
+                               std::max(watched_since, comparing.to - period), comparing.to);
+  submit_when_released(db, recorded);
+  for_each_run(db, recorded.from, comparing.to, [&](const RunRecord& run) {
+    const Duration held = std::min(run.end.value_or(kNever), comparing.to) - std::max(run.start, recorded.from);
+    comparing.count(run.budget, [&](Compared& each) { each.actual.gpu_time += run.gpus * std::max(held, Duration{}); });
+  });
+}
+
+void replay_under_bursar(Comparing& comparing, const Reply& reply) {
+  const std::vector<ScenarioJob>& jobs = comparing.recorded.scenario.jobs;
+  const Time until{comparing.to - comparing.recorded.from};
+  const Schedule schedule = simulate(comparing.recorded.scenario, comparing.settings, until, [&](Time /*reached*/) {
+    if (reply.abandoned()) throw Problem{HttpStatus::unavailable, "nobody waits for this comparison any more"};
+  });
+  std::vector<Time> first_start(jobs.size(), until);
+  for (const ScheduledRun& run : schedule.runs) {
+    const auto place = static_cast<std::size_t>(std::to_underlying(run.job));
+    first_start[place] = std::min(first_start[place], run.start);
+    comparing.count(jobs[place].request.budget, [&](Compared& each) {
+      each.simulated.gpu_time += jobs[place].request.gpus() * (run.end - run.start);
+      if (run.stop < run.end || run.outcome == Outcome::preempted) ++each.simulated.preemptions;
+    });
+  }
+  for (std::size_t place = 0; place < jobs.size(); ++place) {
+    const ScenarioJob& job = jobs[place];
+    if (!job.recorded_wait) continue;
+    const Duration wait =
+        std::min(first_start[place] - job.request.submitted, job.give_up.value_or(kLongestComparison));
+    comparing.count(job.request.budget, [&](Compared& each) {
+      each.actual.waits.push_back(whole_seconds(*job.recorded_wait));
+      each.simulated.waits.push_back(whole_seconds(std::max(wait, Duration{})));
+    });
+  }
+}
+
+json::object treatment_json(const Treatment& treatment) {
+  const Percentiles waits = percentiles_of(treatment.waits);
+  const auto if_any = [&](std::int64_t seconds) { return waits.count == 0 ? json::value{} : json::value(seconds); };
+  return {{"wait_p50_seconds", if_any(waits.p50)},
+          {"wait_p90_seconds", if_any(waits.p90)},
+          {"gpu_seconds", json_seconds(treatment.gpu_time)}};
+}
+
+json::object compared_json(const Compared& compared) {
+  json::object simulated = treatment_json(compared.simulated);
+  simulated["preemptions"] = compared.simulated.preemptions;
+  return {{"jobs", compared.actual.waits.size()},
+          {"actual", treatment_json(compared.actual)},
+          {"bursar", std::move(simulated)}};
+}
+
+json::object comparison_json(const Comparing& comparing, const Clock& clock) {
+  json::array budgets;
+  for (const Budget& budget : comparing.recorded.scenario.budgets.budgets()) {
+    const auto compared = comparing.budgets.find(budget.id);
+    if (compared == comparing.budgets.end()) continue;
+    budgets.emplace_back(compared_json(compared->second)).as_object()["budget"] = budget.path;
+  }
+  return {{"from", clock.text(comparing.recorded.from)},
+          {"to", clock.text(comparing.to)},
+          {"guessed_jobs", comparing.recorded.guessed},
+          {"budgets", std::move(budgets)},
+          {"total", compared_json(comparing.total)}};
+}
+
+Duration period_to_compare(const Control& control, const Request& request) {
+  const std::int64_t seconds =
+      request.integer_query("period_seconds").value_or(whole_seconds(control.scheduler().settings().window));
+  if (seconds < 1 || seconds > whole_seconds(kLongestComparison)) {
+    throw Mistake{fmt::format("give a period from 1s to {}", format_duration(kLongestComparison))};
+  }
+  return std::chrono::seconds{seconds};
+}
+
+// Anyone may ask and each replay keeps a core busy, so they take turns.
+void begin_comparison(const Control& control, Duration period, const std::shared_ptr<bool>& turn, const Reply& reply) {
+  Server& server = control.server();
+  if (!server.options().shadow) {
+    throw Problem{HttpStatus::conflict, "this server is not in shadow mode, so there is no other scheduler to compare"};
+  }
+  if (turn.use_count() > 1) throw Problem{HttpStatus::too_many_requests, "a comparison is running; try again soon"};
+  auto comparing = std::make_shared<Comparing>(
+      Comparing{.settings = control.scheduler().settings(), .to = control.now(), .turn = turn});
+  Scenario& scenario = comparing->recorded.scenario;
+  scenario.budgets = control.scheduler().budgets();
+  for (const NodeStatus& node : control.scheduler().nodes()) {
+    if (node.service == Service::up || !node.jobs.empty()) scenario.nodes.push_back(node.spec);
+  }
+  server.work(reply, [&server, comparing, period, reply](Database& db) {
+    read_what_happened(db, *comparing, period);
+    server.background([&server, comparing, reply] {
+      reply.guard([&] {
+        replay_under_bursar(*comparing, reply);
+        comparing->turn.reset();
+        reply.json(comparison_json(*comparing, server.clock()));
+      });
+    });
+  });
+}
+
+}  // namespace
+
+void install_comparison(Server& server) {
+  if (server.options().shadow) server.observers().job.add(note_engine_hold);
+  server.router().get("/v1/comparison", Allow::readers,
+                      [&server, turn = std::make_shared<bool>()](const Request& request, const Reply& reply) {
+                        server.read(reply, [&turn, request, reply](const Control& control) {
+                          begin_comparison(control, period_to_compare(control, request), turn, reply);
+                        });
+                      });
+}
+
+}  // namespace bursar
