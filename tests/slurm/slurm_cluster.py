@@ -1,0 +1,109 @@
+"""A real Slurm cluster on loopback, and its commands as its users run them."""
+
+import re
+import shutil
+import subprocess
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness import REPOSITORY, Result, Sandbox, User, wait_until
+from harness.sandbox import public_folder
+
+RIG = Path(__file__).with_name("slurm-rig")
+DEPLOY = REPOSITORY / "deploy" / "slurm"
+DAEMONS = ("/usr/sbin/slurmctld", "/usr/sbin/slurmd", "/usr/sbin/munged")
+ENDED = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL")
+
+
+class Rig:
+    """The daemons. With `for_bursar` they get deploy/slurm's two files as they are, and then `conf`."""
+
+    def __init__(self, conf: str = "", for_bursar: bool = True, nodes: int = 2, gpus: int = 4) -> None:
+        self.folder = public_folder()
+        self.env = {"SLURM_CONF": str(self.folder / "slurm.conf")}
+        if for_bursar:
+            conf = (DEPLOY / "bursar.conf").read_text() + conf
+            shutil.copy(DEPLOY / "job_submit.lua", self.folder)
+        (self.folder / "extra.conf").write_text(conf)
+        self._rig("up", nodes, gpus)
+
+    def _rig(self, action: str, *words: object) -> None:
+        subprocess.run([RIG, action, self.folder, *map(str, words)], check=True, stdout=subprocess.DEVNULL)
+
+    def signal(self, daemon: str, name: str) -> None:
+        self._rig("signal", daemon, name)
+
+    def restart(self, daemon: str) -> None:
+        self._rig("restart", daemon)
+
+    def controller_pid(self) -> int:
+        return int((self.folder / "run" / "slurmctld.pid").read_text())
+
+    def log(self) -> str:
+        return (self.folder / "log" / "slurmctld.log").read_text(errors="replace")
+
+    def close(self) -> None:
+        self._rig("down")
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+@dataclass(frozen=True)
+class Slurm:
+    rig: Rig
+    sandbox: Sandbox
+
+    def run(self, *argv: object, **options: Any) -> Result:
+        return self.sandbox.run(*argv, env=self.rig.env, **options)
+
+    def spawn(self, *argv: object, **options: Any) -> "subprocess.Popen[str]":
+        return self.sandbox.spawn(*argv, env=self.rig.env, **options)
+
+    def sbatch(self, user: User | None, *options: object, script: str = "exec sleep 600") -> str:
+        """Submits a bash script, and returns Slurm's id for it."""
+        return self.run("sbatch", "--parsable", *options, user=user, stdin=f"#!/bin/bash\n{script}\n").out.strip()
+
+    def field(self, job: str, name: str) -> str:
+        """One of the fields of `squeue -O`."""
+        return self.run("squeue", "--noheader", "--states=all", f"--jobs={job}", f"--Format={name}:").out[:-1]
+
+    def wait_for(self, job: str, state: str) -> None:
+        def reached() -> bool:
+            now = self.field(job, "State")
+            assert now == state or now not in ENDED, f"Slurm's job {job} ended as {now}: {self.field(job, 'Comment')}"
+            return now == state
+
+        wait_until(reached, f"Slurm's job {job} to be {state}")
+
+    def wait_for_comment(self, job: str, text: str) -> str:
+        return wait_until(lambda: seen if text in (seen := self.field(job, "Comment")) else None, f"{text!r} in squeue")
+
+    def wait_for_saved_state(self) -> None:
+        """slurmctld saves its jobs up to five seconds after it has answered, and a kill before that loses them."""
+        mark = str(self.sandbox.folder / "saved-state")
+        job = self.sbatch(None, "--hold", "--partition=other", f"--job-name={mark}")
+        state = self.rig.folder / "state" / "job_state"
+        wait_until(lambda: state.exists() and mark.encode() in state.read_bytes(), "slurmctld to save its jobs")
+        self.run("scancel", job)
+
+    def output(self, user: User, job: str) -> str:
+        path = self.sandbox.home(user) / f"slurm-{job}.out"
+        return path.read_text() if path.exists() else ""
+
+    def wait_for_output(self, user: User, job: str, text: str) -> str:
+        return wait_until(lambda: seen if text in (seen := self.output(user, job)) else None, f"{text!r} from {job}")
+
+    def node(self, name: str, field: str) -> str:
+        return self.run("sinfo", "--noheader", "--partition=gpu", f"--nodes={name}", f"--Format={field}:").out.strip()
+
+    def requests(self) -> Counter[str]:
+        """How many of each kind of request slurmctld has served since it started."""
+        report = self.run("sdiag").out.partition("statistics by user")[0]
+        return Counter({kind: int(count) for kind, count in re.findall(r"(\w+) +\( *\d+\) count:(\d+)", report)})
+
+    def clear(self) -> None:
+        """Cancels every job, and waits for the nodes to empty."""
+        if jobs := set(self.run("squeue", "--noheader", "--format=%F").out.split()):
+            self.run("scancel", "--quiet", *jobs, check=False)
+        wait_until(lambda: not self.run("squeue", "--noheader").out, "Slurm's jobs to end")
