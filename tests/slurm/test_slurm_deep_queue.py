@@ -1,6 +1,7 @@
 """From a thousand jobs on, the engine follows changes by reading single jobs."""
 
 import pytest
+
 from harness import wait_until
 from slurm_cluster import Rig
 from slurm_jobs import RESUMABLE, cluster_status, id_of, own_lines

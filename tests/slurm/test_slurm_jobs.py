@@ -57,7 +57,7 @@ def test_srun_and_salloc_wait_for_bursar_and_run(slurm, server, ana, ben):
 
 
 def test_an_array_keeps_its_limit_and_a_job_after_it_waits_for_every_task(slurm, server, ana):
-    task = 'echo +$SLURM_ARRAY_TASK_ID >>trace; sleep 0.5; echo -$SLURM_ARRAY_TASK_ID >>trace'
+    task = "echo +$SLURM_ARRAY_TASK_ID >>trace; sleep 0.5; echo -$SLURM_ARRAY_TASK_ID >>trace"
     array = slurm.sbatch(ana, "--array=0-4%2", "--gpus=1", script=task)
     after = slurm.sbatch(ana, f"--dependency=afterok:{array}", "--gpus=1", script="cp trace seen")
 
@@ -89,8 +89,10 @@ def test_holds_and_cancellations_cross_in_both_directions(slurm, server, ana, be
 
 def test_a_job_keeps_to_the_nodes_that_its_owner_allows(slurm, server, ana):
     where = "echo $SLURM_JOB_NODELIST"
-    jobs = {slurm.sbatch(ana, "--gpus=1", option, script=where): node for option, node in (
-        ("--nodelist=n2", "n2"), ("--exclude=n1", "n2"), ("--exclude=n2", "n1"))}
+    jobs = {
+        slurm.sbatch(ana, "--gpus=1", option, script=where): node
+        for option, node in (("--nodelist=n2", "n2"), ("--exclude=n1", "n2"), ("--exclude=n2", "n1"))
+    }
     for handle, node in jobs.items():
         assert server.wait_for(id_of(server, handle), "completed")["runs"][0]["nodes"] == [node]
         assert slurm.output(ana, handle) == f"{node}\n"

@@ -1,6 +1,7 @@
 """Drains, dead nodes, and GPUs that others hold."""
 
 import pytest
+
 from harness import wait_until
 from slurm_jobs import RESUMABLE, cluster_status, id_of, seconds_between, started_run
 

@@ -4,6 +4,7 @@ import signal
 import time
 
 import pytest
+
 from harness import wait_until
 from harness.postgres import Postgres
 from slurm_jobs import RESUMABLE, id_of, started_run

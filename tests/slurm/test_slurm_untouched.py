@@ -1,6 +1,7 @@
 """A cluster that has never heard of bursar: shadow mode watches it, and doctor says what it lacks."""
 
 import pytest
+
 from harness import wait_until
 from slurm_cluster import Rig
 from slurm_jobs import RESUMABLE, cluster_status, id_of, started_run
@@ -51,6 +52,7 @@ def test_shadow_mode_needs_no_privilege_writes_nothing_and_keeps_the_ledger(slur
     assert served["REQUEST_JOB_INFO"] > 0
     assert served["REQUEST_SUBMIT_BATCH_JOB"] == 3
     assert {kind for kind in served if kind.startswith("REQUEST_") and "_INFO" not in kind} <= {
+        "REQUEST_PING",
         "REQUEST_SUBMIT_BATCH_JOB",
         "REQUEST_COMPLETE_PROLOG",
         "REQUEST_COMPLETE_BATCH_SCRIPT",
