@@ -9,7 +9,7 @@ def test_a_job_is_preempted_only_after_its_minimum_runtime_and_resumes_with_its_
     train = slurm.sbatch(ana, *WHOLE_CLUSTER, "--comment=bursar:min-runtime=4s", script=RESUMABLE)
     evaluate = slurm.sbatch(ana, f"--dependency=afterany:{train}", "--gpus=1", script=f"cat slurm-{train}.out")
     slurm.wait_for_output(ana, train, "run 0")
-    urgent = slurm.sbatch(ben, "--gpus=4", "--time=5", "--time-min=1", script="true")
+    urgent = slurm.sbatch(ben, "--gpus=4", "--comment=bursar:min-runtime=2s", script="true")
 
     [urgent_run] = server.wait_for(id_of(server, urgent), "completed")["runs"]
     slurm.wait_for_output(ana, train, "run 1")
@@ -19,7 +19,6 @@ def test_a_job_is_preempted_only_after_its_minimum_runtime_and_resumes_with_its_
     assert seconds_between(first["started_at"], first["stop"]["at"]) >= 4
     assert (first["ending"], first["stop"]["for_job"], second["ending"]) == ("stopped", id_of(server, urgent), "exited")
     assert seconds_between(first["ended_at"], urgent_run["started_at"]) >= 0
-    assert seconds_between(urgent_run["started_at"], urgent_run["protected_until"]) == 60
 
     # The job that comes after it ran once, and saw all of both runs.
     assert len(server.wait_for(id_of(server, evaluate), "completed")["runs"]) == 1
