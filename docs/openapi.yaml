@@ -28,6 +28,7 @@ paths:
         - {name: state, in: query, schema: {type: string}, description: States separated by commas.}
         - {name: name, in: query, schema: {type: string}, description: Text that the name contains.}
         - {name: array, in: query, schema: {type: integer}, description: An array's id.}
+        - {name: brief, in: query, schema: {type: boolean}, description: Only the fields that a table needs.}
         - {name: order, in: query, schema: {enum: [id, newest, queue], default: id}}
         - $ref: "#/components/parameters/person"
         - $ref: "#/components/parameters/budget"
@@ -42,7 +43,9 @@ paths:
               schema:
                 type: object
                 properties:
-                  items: {type: array, items: {$ref: "#/components/schemas/Job"}}
+                  items:
+                    type: array
+                    items: {anyOf: [$ref: "#/components/schemas/Job", $ref: "#/components/schemas/BriefJob"]}
                   next: {$ref: "#/components/schemas/Next"}
         default: {$ref: "#/components/responses/Problem"}
     post:
@@ -1308,7 +1311,7 @@ components:
         free: {type: boolean, description: A minimum runtime of zero.}
         time_limit_seconds: {$ref: "#/components/schemas/Duration"}
         priority: {type: integer, description: Orders one person's jobs within one budget. Higher goes first.}
-    Job:
+    BriefJob:
       type: object
       properties:
         id: {type: integer}
@@ -1316,10 +1319,24 @@ components:
         person: {type: string}
         budget: {type: string}
         state: {$ref: "#/components/schemas/JobState"}
-        cluster: {type: [string, "null"], description: Null until it is bound to one.}
-        clusters: {$ref: "#/components/schemas/Texts", description: Those that it may run on.}
         nodes: {type: integer}
         gpus: {type: integer, description: On each node.}
+        array:
+          type: [object, "null"]
+          properties: {id: {type: integer}, index: {type: integer}, limit: {type: [integer, "null"]}}
+        run_count: {type: integer}
+        runtime_seconds: {type: number}
+        exit_code: {type: [integer, "null"]}
+        end_cause:
+          enum: [exited, cancelled, time_limit, not_resumed, dependency, refused, start_failed, left_queue, null]
+        note: {type: [string, "null"]}
+        waiting: {$ref: "#/components/schemas/Waiting"}
+        run: {$ref: "#/components/schemas/Run"}
+    Job:
+      $ref: "#/components/schemas/BriefJob"
+      properties:
+        cluster: {type: [string, "null"], description: Null until it is bound to one.}
+        clusters: {$ref: "#/components/schemas/Texts", description: Those that it may run on.}
         total_gpus: {type: integer}
         cpus: {type: [number, "null"]}
         memory_mib: {type: [integer, "null"]}
@@ -1334,22 +1351,11 @@ components:
         retries: {type: integer}
         retries_used: {type: integer}
         terminal: {type: boolean}
-        array:
-          type: [object, "null"]
-          properties: {id: {type: integer}, index: {type: integer}, limit: {type: [integer, "null"]}}
         handle: {type: [string, "null"], description: Its name in Slurm or Kubernetes.}
         submitted_at: {$ref: "#/components/schemas/Time"}
         started_at: {$ref: "#/components/schemas/TimeOrNull"}
         ended_at: {$ref: "#/components/schemas/TimeOrNull"}
-        run_count: {type: integer}
-        runtime_seconds: {type: number}
-        exit_code: {type: [integer, "null"]}
-        end_cause:
-          enum: [exited, cancelled, time_limit, not_resumed, dependency, refused, start_failed, left_queue, null]
-        note: {type: [string, "null"]}
-        waiting: {$ref: "#/components/schemas/Waiting"}
         booking: {$ref: "#/components/schemas/Booking"}
-        run: {$ref: "#/components/schemas/Run"}
     Waiting:
       type: [object, "null"]
       properties:

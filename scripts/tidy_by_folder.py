@@ -1,6 +1,6 @@
 """Runs clang-tidy on each folder as one translation unit, and remembers the units that passed by their content.
 
-Most of clang-tidy's time goes on library headers, so a folder costs little more than one of its files would.
+Much of clang-tidy's time goes on parsing library headers, so a folder costs little more than one file.
 """
 
 import argparse
@@ -19,6 +19,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TIDY = "clang-tidy-19"
+PLUGIN_SOURCE = ROOT / "scripts/tidy_plugin.cpp"
+PLUGIN_FLAGS = ["-std=c++20", "-isystem", "/usr/lib/llvm-19/include"]
 
 # Following calls into the libraries would multiply the analyzer's time, and mostly report their doings.
 ANALYZER_SETTINGS = "mode=shallow,c++-stdlib-inlining=false,c++-template-inlining=false,max-nodes=10000"
@@ -90,7 +92,16 @@ def digest_of(path: str) -> bytes:
 @functools.cache
 def tool_digest() -> bytes:
     version = subprocess.run([TIDY, "--version"], capture_output=True, check=True).stdout.splitlines()[0]
-    return version + digest_of(str(ROOT / ".clang-tidy")) + digest_of(__file__)
+    return version + b"".join(digest_of(str(file)) for file in (ROOT / ".clang-tidy", __file__, PLUGIN_SOURCE))
+
+
+def build_plugin(cache: Path) -> Path:
+    plugin = cache / f"{hashlib.sha256(tool_digest()).hexdigest()}.so"
+    if not plugin.exists():
+        draft = plugin.with_suffix(f".{os.getpid()}")
+        subprocess.run(["clang++-19", *PLUGIN_FLAGS, "-shared", "-fPIC", PLUGIN_SOURCE, "-o", draft], check=True)
+        draft.rename(plugin)
+    return plugin
 
 
 def content_key(unit: Unit, main: Path) -> str | None:
@@ -106,13 +117,14 @@ def content_key(unit: Unit, main: Path) -> str | None:
     return key.hexdigest()
 
 
-def tidy(unit: Unit, build: Path, cache: Path) -> bool:
+def tidy(unit: Unit, build: Path, cache: Path, plugin: Path) -> bool:
     main = unit.write(build)
     key = content_key(unit, main)
     if key and (cache / key).exists():
         return True
     own_files = f"^{re.escape(str(unit.folder))}/[^/]*$"
-    command = [TIDY, "--quiet", f"--config-file={ROOT}/.clang-tidy", f"--header-filter={own_files}", str(main)]
+    command = [TIDY, "--quiet", f"--config-file={ROOT}/.clang-tidy", f"--header-filter={own_files}"]
+    command += [f"--load={plugin}", str(main)]
     started = time.monotonic()
     result = subprocess.run([*command, "--", *unit.flags, *EXTRA_FLAGS], capture_output=True, text=True, check=False)
     passed = result.returncode == 0
@@ -134,7 +146,7 @@ def main() -> int:
     build: Path = arguments.build.resolve()
     files: list[Path] = sorted(file.resolve() for file in arguments.files)
 
-    units = read_units(build)
+    units = [*read_units(build), Unit(PLUGIN_SOURCE.parent, "plugin", PLUGIN_FLAGS, [PLUGIN_SOURCE])]
     for folder in sorted({file.parent for file in files}):
         for header in sorted([*folder.glob("*.hpp"), *folder.glob("*.h")]):
             add_header(units, header)
@@ -145,8 +157,9 @@ def main() -> int:
     chosen = [unit for unit in units if not set(unit.files).isdisjoint(files)]
     chosen.sort(key=lambda unit: -sum(file.stat().st_size for file in unit.files))
     arguments.cache.mkdir(parents=True, exist_ok=True)
+    plugin = build_plugin(arguments.cache)
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        results = list(pool.map(lambda unit: tidy(unit, build, arguments.cache), chosen))
+        results = list(pool.map(lambda unit: tidy(unit, build, arguments.cache, plugin), chosen))
     print(f"clang-tidy: {sum(results)} of {len(results)} units passed")
     return 0 if all(results) and not unbuilt else 1
 
