@@ -51,7 +51,7 @@ int run_budget_loans(const Arguments& arguments) {
 std::vector<Command> budget_loan_commands() {
   return {{.name = "lend",
            .summary = "Move share to another budget until a date, when it returns by itself",
-           .details = "A manager of the lender does this. The managers of either budget can end the loan early with "
+           .details = "A manager of the lender does this. They, or the borrower's, can end the loan early with "
                       "`bursar budget revert`.",
            .operands = {{.name = "FROM", .help = "The lender", .completes = Completes::budget},
                         {.name = "TO", .help = "The borrower", .completes = Completes::budget}},

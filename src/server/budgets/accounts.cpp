@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/reasons.hpp"
+#include "formats/text.hpp"
 #include "sim/curve.hpp"
 #include "store/ledger.hpp"
 #include "store/lists.hpp"
@@ -108,6 +109,51 @@ void for_each_started_run(Database& db, Time from, Time to, const Visit& visit) 
       });
 }
 
+// Where a job that has no cluster yet is taken to be asking: on the first that it may run on.
+class ClusterGuess {
+ public:
+  explicit ClusterGuess(Database& db) {
+    db.query("SELECT DISTINCT cluster, gpu_type FROM nodes ORDER BY cluster, gpu_type", {},
+             [&](const Row& row) { kinds_.emplace_back(row.text(0), row.text(1)); });
+  }
+
+  [[nodiscard]] std::string of(const std::vector<std::string>& clusters, std::string_view gpu_type) const {
+    for (const auto& [cluster, type] : kinds_) {
+      const bool allowed = clusters.empty() || std::ranges::count(clusters, cluster) > 0;
+      if (allowed && (gpu_type.empty() || same_ignoring_case(gpu_type, type))) return cluster;
+    }
+    return "";
+  }
+
+ private:
+  std::vector<std::pair<std::string, std::string>> kinds_;
+};
+
+// By person. A funded job asks from when nothing holds it back until it ends: at its runs' rate, or else for its GPUs.
+std::map<ClusterAndBudget, SpansByName> demand_between(Database& db, Time from, Time to) {
+  std::map<ClusterAndBudget, SpansByName> demand;
+  const ClusterGuess guess{db};
+  db.query(
+      "SELECT cluster, clusters, gpu_type, budget, person, eligible_at, ended_at, nodes * gpus, "
+      "  (SELECT MAX(rate) FROM runs WHERE job = jobs.id) "
+      "FROM jobs WHERE (ended_at >= ? OR ended_at IS NULL) AND eligible_at < ? AND min_runtime > 0",
+      {from, to}, [&](const Row& row) {
+        ClusterAndBudget key;
+        std::string_view clusters;
+        std::string_view gpu_type;
+        std::string person;
+        Time begin;
+        std::optional<Time> end;
+        std::int64_t gpus = 0;
+        MilliGpus rate = 0;
+        row.read(key.first, clusters, gpu_type, key.second, person, begin, end, gpus, rate);
+        if (key.first.empty()) key.first = guess.of(list_from(clusters), gpu_type);
+        const GpuSpan span{std::max(begin, from), end.value_or(to), rate > 0 ? rate : gpus * kOneGpu};
+        if (span.begin < span.end) demand[key][person].push_back(span);
+      });
+  return demand;
+}
+
 class Tally {
  public:
   Tally(Database& db, std::string_view cluster, Time from, Time to, Duration step)
@@ -124,7 +170,7 @@ class Tally {
       allotment.steps.push_back(std::move(share));
     }
     for_each_started_run(db, from, to, [&](const StoredRun& run) { enter(run); });
-    for (const auto& [key, asked] : demand_in(db)) enter_owed(key, asked);
+    for (const auto& [key, asked] : demand_between(db, from, to)) enter_owed(key, asked);
     enter_allotments();
   }
 
@@ -154,34 +200,6 @@ class Tally {
     add(&Account::lost, run.start, run.preempted && !run.resumes ? stop : std::min(stop, run.start + run.restart));
     add(&Account::lost, stop, run.end);
     if (run.preempted && stop >= from_ && stop < to_) ++account_at(stop, run.budget, run.person).preemptions;
-  }
-
-  // A funded job asks from when nothing holds it back until it ends: at the rate of its runs, or else for its GPUs.
-  [[nodiscard]] std::map<ClusterAndBudget, SpansByName> demand_in(Database& db) const {
-    std::map<ClusterAndBudget, SpansByName> demand;
-    const std::string any_cluster = db.scalar<std::string>("SELECT MIN(cluster) FROM nodes").value_or("");
-    db.query(
-        "SELECT cluster, clusters, budget, person, submitted_at, ended_at, nodes * gpus, "
-        "  (SELECT MAX(rate) FROM runs WHERE job = jobs.id) "
-        "FROM jobs WHERE (ended_at >= ? OR ended_at IS NULL) AND submitted_at < ? AND min_runtime > 0",
-        {from_, to_}, [&](const Row& row) {
-          std::string cluster;
-          std::string_view wished;
-          BudgetId budget{};
-          std::string person;
-          Time begin;
-          std::optional<Time> end;
-          std::int64_t gpus = 0;
-          MilliGpus rate = 0;
-          row.read(cluster, wished, budget, person, begin, end, gpus, rate);
-          if (cluster.empty()) {
-            const std::vector<std::string> clusters = list_from(wished);
-            cluster = clusters.empty() ? any_cluster : clusters.front();
-          }
-          const GpuSpan span{std::max(begin, from_), end.value_or(to_), rate > 0 ? rate : gpus * kOneGpu};
-          if (span.begin < span.end) demand[{cluster, budget}][person].push_back(span);
-        });
-    return demand;
   }
 
   void enter_owed(const ClusterAndBudget& key, const SpansByName& spans) {

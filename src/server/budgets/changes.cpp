@@ -7,6 +7,7 @@
 #include "formats/text.hpp"
 #include "server/budgets/differences.hpp"
 #include "server/budgets/draft.hpp"
+#include "server/budgets/naming.hpp"
 #include "server/budgets/rights.hpp"
 #include "server/control/control.hpp"
 #include "server/http/response.hpp"
@@ -37,6 +38,27 @@ void vet_removal(const Control& control, const Budget& budget, std::vector<std::
 
 bool adds_a_budget(const BudgetEdit& edit) { return edit.before.retired && !edit.after.retired; }
 
+// Other commands take a last name for the whole path, so whoever adds a namesake may not have meant to.
+void warn_of_namesakes(const BudgetTree& present, const BudgetEdit& edit, std::vector<std::string>& warnings) {
+  const std::vector<const Budget*> namesakes = budgets_called(present, edit.after.path);
+  if (!adds_a_budget(edit) || namesakes.empty()) return;
+  warnings.push_back(fmt::format("{} is a new budget; if you meant {}, revert this and give that whole path",
+                                 edit.after.path, paths_in_words(namesakes)));
+}
+
+// Throws unless the caller may make the edits. Returns what they should know if they do.
+std::vector<std::string> vet_edits(const Control& control, const Caller& caller, std::span<const BudgetEdit> edits,
+                                   std::string_view action) {
+  const BudgetTree& present = control.scheduler().budgets();
+  BudgetRights{present, caller}.require(edits);
+  std::vector<std::string> warnings;
+  for (const BudgetEdit& edit : edits) {
+    if (edit.after.retired) vet_removal(control, edit.before, warnings);
+    if (action == "set") warn_of_namesakes(present, edit, warnings);
+  }
+  return warnings;
+}
+
 }  // namespace
 
 void adopt_tree(Control& control, BudgetTree tree, BudgetChange& change) {
@@ -52,20 +74,9 @@ void adopt_tree(Control& control, BudgetTree tree, BudgetChange& change) {
   control.scheduler().set_budgets(std::move(tree));
 }
 
-std::vector<std::string> vet_tree(const Control& control, const Caller& caller, const BudgetTree& tree) {
-  const BudgetTree& present = control.scheduler().budgets();
-  const std::vector<BudgetEdit> edits = edits_between(present, tree);
-  BudgetRights{present, caller}.require(edits);
-  std::vector<std::string> warnings;
-  for (const BudgetEdit& edit : edits) {
-    if (edit.after.retired) vet_removal(control, edit.before, warnings);
-  }
-  return warnings;
-}
-
 json::object propose_tree(Control& control, const Caller& caller, BudgetTree tree, BudgetChange change, bool dry_run) {
-  const std::vector<std::string> warnings = vet_tree(control, caller, tree);
   const std::vector<BudgetEdit> edits = edits_between(control.scheduler().budgets(), tree);
+  const std::vector<std::string> warnings = vet_edits(control, caller, edits, change.action);
   json::object answer{
       {"change", nullptr}, {"differences", differences_json(edits)}, {"warnings", json_strings(warnings)}};
   if (dry_run || answer.at("differences").as_array().empty()) return answer;

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "formats/json.hpp"
 #include "server/budgets/records.hpp"
 #include "server/http/caller.hpp"
@@ -15,10 +12,8 @@ class Control;
 // Fills in the change's id, time and edits.
 void adopt_tree(Control& control, BudgetTree tree, BudgetChange& change);
 
-// Throws unless the caller may make this tree of the present one. Returns what they should know if they do.
-std::vector<std::string> vet_tree(const Control& control, const Caller& caller, const BudgetTree& tree);
-
-// Vets it and, unless this is a dry run or nothing differs, adopts it. Returns {change, differences, warnings}.
+// Throws unless the caller may make this tree of the present one. Adopts it, unless this is a dry run or nothing
+// differs. Returns {change, differences, warnings}.
 json::object propose_tree(Control& control, const Caller& caller, BudgetTree tree, BudgetChange change,
                           bool dry_run = false);
 

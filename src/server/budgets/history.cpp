@@ -82,7 +82,9 @@ json::object revert_loan(Control& control, const Caller& caller, LoanRecord loan
   const BudgetTree& tree = control.scheduler().budgets();
   const BudgetRights rights{tree, caller};
   const std::string& lender = tree.find(loan.from)->path;
-  if (!made || !may_end_loan(tree, rights, loan)) rights.require_manager(lender, "change the loans of " + lender);
+  if (!made) rights.require_manager(lender, "lend the share of " + lender);
+  if (made && !may_end_loan(tree, rights, loan))
+    rights.require_manager(budget_of_maker(tree, loan), "take this loan back");
   if (made ? loan.ended.has_value() : loan.due <= control.now()) {
     throw Problem{HttpStatus::conflict, "that loan is over; make another with `bursar budget lend`"};
   }

@@ -180,8 +180,16 @@ void return_loans_when_due(Control& control) {
   for (const LoanRecord& loan : load_loans(control.db())) return_when_due(control, loan);
 }
 
-bool may_end_loan(const BudgetTree& tree, const BudgetRights& rights, const Loan& loan) {
-  return rights.manages(tree.find(loan.from)->path) || rights.manages(tree.find(loan.to)->path);
+bool may_end_loan(const BudgetTree& tree, const BudgetRights& rights, const LoanRecord& loan) {
+  return rights.manages(budget_of_maker(tree, loan)) || rights.manages(tree.find(loan.to)->path);
+}
+
+std::string_view budget_of_maker(const BudgetTree& tree, const LoanRecord& loan) {
+  std::string_view highest;
+  for (const Budget* budget = tree.find(loan.from); budget != nullptr; budget = tree.parent_of(budget->id)) {
+    if (tree.manages(loan.person, budget->id)) highest = budget->path;
+  }
+  return highest;
 }
 
 json::object loan_difference(const BudgetTree& tree, const LoanRecord& loan, bool made, const std::string& due) {

@@ -23,8 +23,10 @@ void end_loan(Control& control, LoanRecord loan, BudgetChange& change);
 // Ends those that are due, and comes back for the next.
 void return_loans_when_due(Control& control);
 
-// The lender may take a loan back, and the borrower give it back.
-bool may_end_loan(const BudgetTree& tree, const BudgetRights& rights, const Loan& loan);
+// The borrower may give a loan back. Taking it back raises a share, so that is for its maker's equals and superiors.
+bool may_end_loan(const BudgetTree& tree, const BudgetRights& rights, const LoanRecord& loan);
+// The highest budget that its maker manages on the lender's path; "" for an administrator's loan.
+std::string_view budget_of_maker(const BudgetTree& tree, const LoanRecord& loan);
 
 // The making or the ending of a loan, in the form of differences_json's items.
 json::object loan_difference(const BudgetTree& tree, const LoanRecord& loan, bool made, const std::string& due);

@@ -39,7 +39,7 @@ RecordedScenario recorded_scenario(Database& db, std::vector<NodeSpec> nodes, Bu
   std::vector<std::size_t> never_ran;
 
   const auto add = [&](Job job) {
-    const Time asked = job.request.submitted;
+    const Time asked = job.eligible.value_or(job.request.submitted);
     const Duration done = work[job.id()];
     ScenarioJob& added = jobs.emplace_back(ScenarioJob{.name = to_string(job.id()), .request = std::move(job.request)});
     added.request.id = static_cast<JobId>(jobs.size() - 1);
@@ -57,7 +57,7 @@ RecordedScenario recorded_scenario(Database& db, std::vector<NodeSpec> nodes, Bu
     if (job.ended) added.give_up = *job.ended - added.request.submitted;
     if (!job.started) never_ran.push_back(jobs.size() - 1);
   };
-  for_each_job(db, "WHERE (ended_at > ? OR ended_at IS NULL) AND submitted_at < ? ORDER BY id",
+  for_each_job(db, "WHERE (ended_at > ? OR ended_at IS NULL) AND eligible_at < ? ORDER BY id",
                std::array<SqlValue, 2>{from, to}, add);
 
   const Duration usual = median_of(std::move(known), to - from);

@@ -14,8 +14,9 @@ struct RecordedScenario {
   std::size_t guessed = 0;  // Jobs whose length is unknown, since they have not ended or never ran.
 };
 
-// The jobs that asked for GPUs in a period that ends now, for the simulator. Each is named by its id. One that was
-// there already is submitted at the start with the work that it had left, and has no recorded wait.
+// The jobs that asked for GPUs in a period that ends now, for the simulator. Each is named by its id, and submitted
+// when nothing held it back any more. One that was there already is submitted at the start with the work that it had
+// left, and has no recorded wait.
 //
 // A job that has run and is still live goes on to its time limit, or past the period. One that never ran takes as long
 // as the median job that did, and gives up when it really was withdrawn.
