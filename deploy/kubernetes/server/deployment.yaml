@@ -32,9 +32,8 @@ spec:
         - --engine=kubernetes
         - --state=/var/lib/bursar/state
         - --config=/etc/bursar/bursar.yaml
-        - --listen=0.0.0.0:8080
         env: [{name: BURSAR_SERVER, value: "unix:/var/lib/bursar/state/bursar.sock"}]
-        ports: [{name: http, containerPort: 8080}]
+        ports: [{name: http, containerPort: 8470}]
         startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, failureThreshold: 60}
         readinessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 5}
         livenessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6}
@@ -59,4 +58,4 @@ kind: Service
 metadata: {name: bursar, namespace: bursar}
 spec:
   selector: {app.kubernetes.io/name: bursar}
-  ports: [{name: http, port: 8080, targetPort: http}]
+  ports: [{name: http, port: 8470, targetPort: http}]

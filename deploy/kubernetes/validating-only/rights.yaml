@@ -10,6 +10,7 @@ rules:
 # Only for `bursar submit` and `bursar logs`, which first ask whether the person has the same right.
 - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 - {apiGroups: [batch], resources: [jobs], verbs: [create]}
+- {apiGroups: [""], resources: [podtemplates], resourceNames: [bursar], verbs: [get]}
 - {apiGroups: [""], resources: [services], verbs: [create]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}
 ---

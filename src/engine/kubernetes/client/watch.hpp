@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "engine/kubernetes/client/api.hpp"
+#include "engine/kubernetes/objects/field.hpp"
+
+namespace bursar::kube {
+
+// Called on the watching thread. An object lasts only for its call.
+struct Follower {
+  std::function<void()> list_began;
+  std::function<void(Field object)> listed;
+  std::function<void()> list_ended;
+  std::function<void(Field object, bool deleted)> changed;
+  std::function<void(const std::string& problem)> out_of_touch;  // Until the next list ends.
+};
+
+// Lists a collection in pages and then watches it, listing again whenever it may have missed a change. Returns when
+// the connection is stopped.
+void follow(Connection& connection, const std::string& path, const Follower& follower);
+
+}  // namespace bursar::kube

@@ -1,0 +1,243 @@
+// The threads around the mirror. One for each watch turns objects into records, one owns the mirror, and crews send
+// what it asks for.
+
+#include "engine/kubernetes/kubernetes_engine.hpp"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <future>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "engine/kubernetes/client/watch.hpp"
+#include "engine/kubernetes/client/writer.hpp"
+#include "engine/kubernetes/logs.hpp"
+#include "engine/kubernetes/objects/names.hpp"
+#include "engine/kubernetes/protocol/manifest.hpp"
+#include "engine/kubernetes/protocol/mirror.hpp"
+#include "engine/kubernetes/submit.hpp"
+
+namespace bursar::kube {
+namespace {
+
+Moment this_moment() { return {.steady = steady_now(), .wall = wall_now()}; }
+
+class KubernetesEngine final : public Engine {
+ public:
+  explicit KubernetesEngine(KubernetesSettings settings) : settings_{std::move(settings)} {}
+
+  void start(std::vector<KnownJob> known, EngineSink sink) override;
+  [[nodiscard]] bool has_own_queue() const override { return true; }
+  void enqueue(EnqueueOrder order) override;
+  std::expected<LogChunk, std::string> read_log(const LogQuery& query) override;
+
+  void launch(LaunchOrder order) override {
+    post([this, order = std::move(order)] { mirror_->launch(order, this_moment()); });
+  }
+  void stop(StopOrder order) override {
+    post([this, order = std::move(order)] { mirror_->stop(order, this_moment()); });
+  }
+  void discard(const JobRef& job, std::string reason, Discard why) override {
+    post([this, job, reason = std::move(reason), why] { mirror_->discard(job.handle, reason, why); });
+  }
+  void tell(const JobRef& job, Notice notice) override {
+    post([this, job, notice = std::move(notice)] { mirror_->tell(job.handle, notice, this_moment()); });
+  }
+
+ private:
+  void post(std::function<void()> task);
+  template <typename Record>
+  void watch(const std::string& path, std::function<std::optional<Record>(Field)> read,
+             std::function<void(std::vector<Record>)> replace);
+  void start_watches();
+
+  // On the mirror's thread.
+  void run(const std::stop_token& stop);
+  void set_trouble(const std::string& source, const std::string& problem);
+  void carry_out(Effects effects, std::vector<EngineEvent>& events);
+  [[nodiscard]] EngineCondition condition() const;
+
+  KubernetesSettings settings_;
+  Account account_{settings_};
+  EngineSink sink_;
+
+  std::mutex mutex_;
+  std::condition_variable_any posted_;
+  std::vector<std::function<void()>> tasks_;
+
+  std::optional<Mirror> mirror_;
+  std::set<std::string> out_of_touch_;  // The watches that may have missed something, by path.
+  Time in_touch_since_ = kNever;
+  std::map<std::string, std::string> troubles_;
+  EngineCondition condition_;
+  bool synced_ = false;
+
+  // Threads come last, so that they are joined before what they use is destroyed.
+  Writer writer_{account_,
+                 [this](const std::string& problem) { post([this, problem] { set_trouble("writes", problem); }); }};
+  Logs logs_{account_};
+  Crew submitters_{account_, 2};
+  std::vector<std::jthread> threads_;
+};
+
+void KubernetesEngine::post(std::function<void()> task) {
+  const std::scoped_lock lock{mutex_};
+  tasks_.push_back(std::move(task));
+  posted_.notify_one();
+}
+
+template <typename Record>
+void KubernetesEngine::watch(const std::string& path, std::function<std::optional<Record>(Field)> read,
+                             std::function<void(std::vector<Record>)> replace) {
+  out_of_touch_.insert(path);
+  auto list = std::make_shared<std::vector<Record>>();
+  const auto listed = [=](Field object) {
+    if (std::optional<Record> record = read(object)) list->push_back(std::move(*record));
+  };
+  const auto list_ended = [=, this] {
+    post([=, this, records = std::exchange(*list, {})]() mutable {
+      replace(std::move(records));
+      set_trouble(path, {});
+      out_of_touch_.erase(path);
+      if (out_of_touch_.empty()) in_touch_since_ = steady_now();
+    });
+  };
+  const auto changed = [=, this](Field object, bool deleted) {
+    std::optional<Record> record = read(object);
+    if (!record) return;
+    record->gone = record->gone || deleted;
+    post([this, seen = std::move(*record)]() mutable { mirror_->see(std::move(seen)); });
+  };
+  const auto out_of_touch = [=, this](const std::string& problem) {
+    post([=, this] {
+      set_trouble(path, problem);
+      out_of_touch_.insert(path);
+      in_touch_since_ = kNever;
+    });
+  };
+  const Follower follower{[=] { list->clear(); }, listed, list_ended, changed, out_of_touch};
+  threads_.emplace_back([=, this](const std::stop_token& stop) {
+    Connection connection{account_, stop};
+    follow(connection, path, follower);
+  });
+}
+
+void KubernetesEngine::start_watches() {
+  const auto replace = [this](auto records) { mirror_->replace(std::move(records)); };
+  watch<Namespace>("/api/v1/namespaces", read_namespace, replace);
+  watch<Node>("/api/v1/nodes", [this](Field object) { return read_node(object, settings_); }, replace);
+  watch<Pod>(pod_kind().path(), read_pod, replace);
+  for (const Kind& kind : suspendable_kinds()) {
+    watch<Workload>(
+        kind.path(),
+        [&kind](Field object) { return Identity::of_controller(object) ? std::nullopt : read_workload(kind, object); },
+        [this, &kind](std::vector<Workload> workloads) { mirror_->replace(kind, std::move(workloads)); });
+  }
+}
+
+void KubernetesEngine::start(std::vector<KnownJob> known, EngineSink sink) {
+  sink_ = std::move(sink);
+  mirror_.emplace(settings_, known, this_moment());
+  start_watches();
+  threads_.emplace_back([this](const std::stop_token& stop) { run(stop); });
+}
+
+void KubernetesEngine::run(const std::stop_token& stop) {
+  constexpr Duration kLongestSleep = std::chrono::milliseconds{500};
+  Time clean_logs_at;
+  while (!stop.stop_requested()) {
+    std::unique_lock lock{mutex_};
+    posted_.wait_for(lock, stop, kLongestSleep, [&] { return !tasks_.empty(); });
+    auto tasks = std::exchange(tasks_, {});
+    lock.unlock();
+    for (auto& task : tasks) std::exchange(task, nullptr)();
+
+    // Half a picture misleads: a Job that was listed again would seem to have lost pods that were not.
+    std::vector<EngineEvent> events;
+    if (out_of_touch_.empty()) {
+      carry_out(mirror_->advance(this_moment(), in_touch_since_), events);
+      if (!std::exchange(synced_, true)) events.emplace_back(Synced{});
+    }
+    if (EngineCondition now = condition(); now.trouble != condition_.trouble || now.notes != condition_.notes) {
+      events.emplace_back(condition_ = std::move(now));
+    }
+    if (!events.empty()) sink_(std::move(events));
+    if (steady_now() >= clean_logs_at) {
+      logs_.remove_old();
+      clean_logs_at = steady_now() + std::chrono::hours{1};
+    }
+  }
+}
+
+void KubernetesEngine::carry_out(Effects effects, std::vector<EngineEvent>& events) {
+  for (auto& [workload, source] : effects.last_words) logs_.keep_last_words(workload, std::move(source));
+  for (Write& write : effects.writes) writer_.send(std::move(write));
+  for (Remark& remark : effects.remarks) writer_.post(std::move(remark));
+  events = std::move(effects.events);
+}
+
+void KubernetesEngine::set_trouble(const std::string& source, const std::string& problem) {
+  if (problem.empty()) {
+    troubles_.erase(source);
+    // A write that failed while a watch was down may never be needed again, and so never be seen to work.
+    if (out_of_touch_.contains(source)) troubles_.erase("writes");
+  } else {
+    troubles_[source] = problem;
+  }
+}
+
+EngineCondition KubernetesEngine::condition() const {
+  EngineCondition now{.trouble = troubles_.empty() ? "" : troubles_.begin()->second};
+  if (synced_ && !settings_.shadow && !mirror_->manages_a_namespace()) {
+    now.notes.push_back(fmt::format("no namespace is labelled {}=true, so nothing is queued", kManagedLabel));
+  }
+  return now;
+}
+
+void KubernetesEngine::enqueue(EnqueueOrder order) {
+  post([this, order = std::move(order)] {
+    const JobId id = order.request.id;
+    mirror_->expect(id);
+    const auto space = choose_namespace(order, mirror_->managed_namespaces());
+    std::string flaw = flaw_in(order.program);
+    if (flaw.empty() && !space) flaw = space.error();
+    if (!flaw.empty()) {
+      mirror_->give_up_on(id, flaw);
+      return;
+    }
+    submitters_.post(order.program.person, [this, id, order, space = *space](Connection& connection) {
+      const std::string problem = create_job(connection, order, space, settings_);
+      if (!problem.empty()) post([this, id, problem] { mirror_->give_up_on(id, problem); });
+    });
+  });
+}
+
+std::expected<LogChunk, std::string> KubernetesEngine::read_log(const LogQuery& query) {
+  auto running = std::make_shared<std::promise<std::vector<LogSource>>>();
+  auto answer = running->get_future();
+  post([this, running, handle = query.job.handle] { running->set_value(mirror_->running_pods(handle)); });
+  if (answer.wait_for(std::chrono::seconds{10}) != std::future_status::ready) {
+    return std::unexpected("the Kubernetes engine has not started; try again");
+  }
+  return logs_.read(query, answer.get());
+}
+
+}  // namespace
+}  // namespace bursar::kube
+
+namespace bursar {
+
+std::unique_ptr<Engine> make_kubernetes_engine(KubernetesSettings settings) {
+  return std::make_unique<kube::KubernetesEngine>(std::move(settings));
+}
+
+}  // namespace bursar

@@ -1,0 +1,185 @@
+#include "engine/kubernetes/logs.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <string_view>
+#include <system_error>
+#include <utility>
+
+#include "engine/kubernetes/client/permission.hpp"
+#include "os/fd.hpp"
+#include "os/log.hpp"
+
+namespace bursar::kube {
+namespace {
+
+constexpr int kKeepers = 16;
+constexpr Duration kLongestCopy = std::chrono::seconds{20};
+constexpr Duration kLongestFarewell = std::chrono::minutes{10};
+constexpr Duration kWaitForLastWords = std::chrono::seconds{10};
+constexpr std::string_view kOutputFile = "output";
+constexpr int kBadRequest = 400;  // The container has not started, or is no more.
+
+// Appends one pod's lines to the job's log. A file beside the log has the timestamp of the last line copied, so that
+// none is copied twice.
+class Copier {
+ public:
+  Copier(const std::filesystem::path& folder, const LogSource& source, std::int64_t limit)
+      : prefix_{source.prefix},
+        limit_{limit},
+        output_{open_file(folder / kOutputFile, O_WRONLY | O_CREAT | O_APPEND)},
+        cursor_file_{open_file(folder / source.pod.uid, O_RDWR | O_CREAT)},
+        cursor_{read_all(cursor_file_.get())},
+        skip_through_{cursor_} {}
+
+  // The API takes whole seconds, so a few lines come again.
+  [[nodiscard]] std::string since() const {
+    return cursor_.empty() ? "" : "&sinceTime=" + url_escape(cursor_.substr(0, cursor_.find('.')) + "Z");
+  }
+
+  bool take(std::string_view bytes) {
+    lines_.add(bytes, [this](std::string_view line) { add(line); });
+    return flush();
+  }
+
+  void finish() {
+    if (!lines_.rest().empty()) add(lines_.rest());
+    flush();
+  }
+
+ private:
+  // Timestamps have a fixed width. Those of standard output and error may be out of order, so only the lines before
+  // the last one copied are compared. What has none is kubelet's own complaint.
+  void add(std::string_view line) {
+    const std::string_view stamp = line.substr(0, line.find(' '));
+    if (!stamp.ends_with('Z') || stamp.size() == line.size()) return;
+    const bool seen = stamp <= skip_through_;
+    if (stamp == skip_through_) skip_through_.clear();
+    if (seen) return;
+    cursor_ = stamp;
+    pending_.append(prefix_).append(line.substr(stamp.size() + 1)).push_back('\n');
+  }
+
+  bool flush() {
+    const std::int64_t size = ::lseek(output_.get(), 0, SEEK_END);
+    if (size >= limit_ || pending_.empty()) return size < limit_;
+    if (size + std::ssize(pending_) >= limit_)
+      pending_ += "bursar: this log has reached its limit; the rest is left out\n";
+    write_all(output_.get(), std::exchange(pending_, {}));
+    ::lseek(cursor_file_.get(), 0, SEEK_SET);
+    write_all(cursor_file_.get(), cursor_);
+    return true;
+  }
+
+  std::string prefix_;
+  std::int64_t limit_;
+  Fd output_;
+  Fd cursor_file_;
+  std::string cursor_;
+  std::string skip_through_;
+  std::string pending_;
+  LineBuffer lines_;
+};
+
+Answer copy_pod_log(Connection& connection, const std::filesystem::path& folder, const LogSource& source,
+                    std::int64_t limit, bool to_the_end) {
+  try {
+    std::filesystem::create_directories(folder);
+    Copier copier{folder, source, limit};
+    const std::string path = fmt::format("{}/log?timestamps=true&follow={}&container={}{}", source.pod.path(),
+                                         to_the_end, url_escape(source.container), copier.since());
+    Answer answer = connection.stream(path, to_the_end ? kLongestFarewell : kLongestCopy,
+                                      [&](std::string_view bytes) { return copier.take(bytes); });
+    if (answer.ok()) copier.finish();
+    return answer;
+  } catch (const std::exception& error) {
+    return {.problem = error.what()};
+  }
+}
+
+}  // namespace
+
+Logs::Logs(Account& account) : account_{account}, keepers_{account, kKeepers} {
+  const std::filesystem::path& folder = account.settings().log_folder;
+  std::filesystem::create_directories(folder);
+  std::filesystem::permissions(folder, std::filesystem::perms::owner_all);
+}
+
+std::filesystem::path Logs::folder_of(const Identity& workload) const {
+  return account_.settings().log_folder / url_escape(workload.uid);
+}
+
+Answer Logs::copy(Connection& connection, const Identity& workload, const LogSource& source, bool to_the_end) {
+  std::unique_lock lock{mutex_};
+  if (to_the_end) finished_.wait(lock, [&] { return !copying_.contains(source.pod.uid); });
+  if (!copying_.insert(source.pod.uid).second) return {};
+  lock.unlock();
+  Answer answer = copy_pod_log(connection, folder_of(workload), source, account_.settings().log_limit, to_the_end);
+  lock.lock();
+  copying_.erase(source.pod.uid);
+  if (to_the_end) keeping_.erase(keeping_.find(workload.uid));
+  finished_.notify_all();
+  return answer;
+}
+
+void Logs::keep_last_words(const Identity& workload, LogSource source) {
+  const std::scoped_lock lock{mutex_};
+  keeping_.insert(workload.uid);
+  const std::string pod = source.pod.uid;
+  keepers_.post(pod, [this, workload, source = std::move(source)](Connection& connection) {
+    const Answer answer = copy(connection, workload, source, true);
+    if (!answer.ok()) log_debug("cannot keep the log of {}: {}", source.pod.path(), answer.problem);
+  });
+}
+
+std::expected<LogChunk, std::string> Logs::read(const LogQuery& query, const std::vector<LogSource>& running) {
+  const std::optional<Identity> workload = Identity::in_handle(query.job.handle);
+  if (!workload) return LogChunk{.next_offset = query.offset};
+  const KubernetesSettings& settings = account_.settings();
+  if (settings.shadow) return std::unexpected("a shadow reads no logs; use `kubectl logs`");
+
+  Connection connection{account_, {}};
+  if (!query.administrator) {
+    const Action action{.verb = "get", .resource = "pods", .subresource = "log", .space = workload->space};
+    const Answer permission = ask_permission(connection, settings.user_prefix + query.person, action);
+    if (!permission.ok()) return std::unexpected(permission.problem);
+  }
+  std::string problem;
+  for (const LogSource& source : running) {
+    const Answer answer = copy(connection, *workload, source, false);
+    if (!answer.ok() && answer.status != Answer::kNotFound && answer.status != kBadRequest) problem = answer.problem;
+  }
+  if (running.empty()) {
+    std::unique_lock lock{mutex_};
+    finished_.wait_for(lock, kWaitForLastWords, [&] { return !keeping_.contains(workload->uid); });
+  }
+  const std::filesystem::path file = folder_of(*workload) / kOutputFile;
+  std::string bytes =
+      std::filesystem::exists(file) ? read_at(open_file(file, O_RDONLY).get(), query.offset, query.limit) : "";
+  if (bytes.empty() && query.offset == 0 && !problem.empty())
+    return std::unexpected("cannot read its pod's log: " + problem);
+  const std::uint64_t next = query.offset + bytes.size();
+  return LogChunk{.bytes = std::move(bytes), .next_offset = next};
+}
+
+void Logs::remove_old() {
+  keepers_.post("old logs", [this](Connection& /*unused*/) {
+    const KubernetesSettings& settings = account_.settings();
+    const auto oldest = std::filesystem::file_time_type::clock::now() -
+                        std::min<Duration>(settings.log_retention, std::chrono::years{50});
+    for (const auto& folder : std::filesystem::directory_iterator{settings.log_folder}) {
+      std::error_code error;
+      const auto written = std::filesystem::last_write_time(folder.path() / kOutputFile, error);
+      if (!error && written < oldest) std::filesystem::remove_all(folder.path(), error);
+    }
+  });
+}
+
+}  // namespace bursar::kube

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <condition_variable>
+#include <expected>
+#include <filesystem>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/kubernetes/client/crew.hpp"
+#include "engine/kubernetes/protocol/tracked.hpp"
+#include "engine/orders.hpp"
+
+namespace bursar::kube {
+
+// A pod's log goes when the pod does, and a preemption deletes pods. So each job has one log in a file of the server's
+// own: new lines are copied there whenever someone reads it, and the rest as each pod ends.
+class Logs {
+ public:
+  explicit Logs(Account& account);
+
+  void keep_last_words(const Identity& workload, LogSource source);
+  std::expected<LogChunk, std::string> read(const LogQuery& query, const std::vector<LogSource>& running);
+  void remove_old();
+
+ private:
+  [[nodiscard]] std::filesystem::path folder_of(const Identity& workload) const;
+  Answer copy(Connection& connection, const Identity& workload, const LogSource& source, bool to_the_end);
+
+  Account& account_;
+  std::mutex mutex_;
+  std::condition_variable finished_;
+  std::set<std::string> copying_;       // Pods, by uid.
+  std::multiset<std::string> keeping_;  // Workloads, by uid: once for each pod whose last words are yet to be kept.
+  Crew keepers_;
+};
+
+}  // namespace bursar::kube

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/node.hpp"
+#include "engine/kubernetes/objects/field.hpp"
+#include "engine/kubernetes/settings.hpp"
+
+namespace bursar::kube {
+
+struct Taint {
+  std::string key;
+  std::string value;
+  std::string effect;
+
+  bool operator==(const Taint&) const = default;
+};
+
+struct Node {
+  NodeSpec spec;
+  std::map<std::string, std::string, std::less<>> labels;
+  std::vector<Taint> taints;  // Those that keep pods off, but for the ones that only repeat `ailment`.
+  std::string address;
+  std::string ailment;               // Why it takes no new work: a cordon or a bad condition.
+  std::optional<Time> silent_since;  // When its kubelet was given up on.
+  bool gone = false;                 // Deleted, or not a GPU node.
+
+  bool operator==(const Node&) const = default;
+};
+
+Node read_node(Field object, const KubernetesSettings& settings);
+
+}  // namespace bursar::kube

@@ -1,0 +1,139 @@
+#include "engine/kubernetes/protocol/mirror.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <iterator>
+#include <tuple>
+#include <utility>
+
+#include "engine/kubernetes/objects/demand.hpp"
+
+namespace bursar::kube {
+
+Tracked* Mirror::touch(const std::string& handle) {
+  auto found = tracked_.find(handle);
+  if (found == tracked_.end()) {
+    std::optional<Identity> identity = Identity::in_handle(handle);
+    if (!identity) return nullptr;
+    found = tracked_.emplace(handle, Tracked{.identity = std::move(*identity)}).first;
+  }
+  if (is_touched_.insert(handle).second) touched_.push_back(handle);
+  return &found->second;
+}
+
+void Mirror::touch_all() { all_touched_ = true; }
+
+void Mirror::touch_run_nodes(const Tracked& tracked) {
+  if (tracked.run) touched_nodes_.insert(tracked.run->order.nodes.begin(), tracked.run->order.nodes.end());
+}
+
+void Mirror::wake_waiting(Moment now) {
+  constexpr Duration kTick = std::chrono::seconds{1};
+  constexpr Duration kSweep = std::chrono::minutes{5};
+  if (now.steady - last_sweep_ >= kSweep) {
+    last_sweep_ = now.steady;
+    touch_all();
+  }
+  if (std::exchange(all_touched_, false)) {
+    for (const auto& [handle, tracked] : tracked_) touch(handle);
+  }
+  if (now.steady - last_tick_ < kTick) return;
+  last_tick_ = now.steady;
+  for (const std::string& handle : waiting_) touch(handle);
+  for (const auto& [name, node] : nodes_.all()) {
+    if (node.silent_since) touched_nodes_.insert(name);
+  }
+}
+
+void Mirror::step_one(const std::string& handle, Surroundings around) {
+  Tracked& tracked = tracked_.at(handle);
+  const auto space = spaces_.find(tracked.identity.space);
+  around.space = space != spaces_.end() ? &space->second : nullptr;
+  touch_run_nodes(tracked);
+  if (step(tracked, around, effects_)) {
+    waiting_.insert(handle);
+  } else {
+    waiting_.erase(handle);
+  }
+  touch_run_nodes(tracked);
+  if (!tracked.alive() && !tracked.run && tracked.pods.empty()) tracked_.erase(handle);
+}
+
+Effects Mirror::advance(Moment now, Time in_touch_since) {
+  wake_waiting(now);
+  const Surroundings around{.settings = settings_, .nodes = nodes_, .now = now, .in_touch_since = in_touch_since};
+  is_touched_.clear();
+  for (const std::string& handle : std::exchange(touched_, {})) step_one(handle, around);
+
+  // Nodes go first, since jobs name them.
+  std::vector<EngineEvent> events = report_nodes(now);
+  std::ranges::move(effects_.events, std::back_inserter(events));
+  Effects effects = std::exchange(effects_, {});
+  if (settings_.shadow) return {.events = std::move(events)};
+  effects.events = std::move(events);
+  return effects;
+}
+
+// Everything bound to the node, terminating pods included, less what the server counts as its own runs.
+Resources Mirror::held_by_others(const std::string& node) const {
+  const auto pods = pods_on_.find(node);
+  if (pods == pods_on_.end()) return {};
+  Resources held;
+  std::unordered_map<const ActiveRun*, Resources> unused;
+  for (const Pod* pod : pods->second) {
+    const auto tracked = tracked_.find(pod->handle);
+    const ActiveRun* run = tracked != tracked_.end() && tracked->second.run ? &*tracked->second.run : nullptr;
+    Resources covered;
+    if (run != nullptr && run->includes(*pod) && std::ranges::count(run->order.nodes, node) > 0) {
+      Resources& left = unused.try_emplace(run, run->order.each).first->second;
+      covered = left.toward(pod->demand);
+      left -= covered;
+    }
+    held = sum_of(held, pod->demand - covered);
+  }
+  return held;
+}
+
+std::vector<EngineEvent> Mirror::report_nodes(Moment now) {
+  const auto fields = [](const NodeSeen& seen) {
+    return std::tie(seen.node, seen.service, seen.reason, seen.held_by_others);
+  };
+  std::vector<EngineEvent> events;
+  for (const std::string& name : std::exchange(touched_nodes_, {})) {
+    const Node* node = nodes_.find(name);
+    if (node == nullptr) {
+      if (reported_nodes_.erase(name) > 0) events.emplace_back(NodeGone{.node = name});
+      continue;
+    }
+    NodeSeen seen{.node = node->spec,
+                  .service = service_of(node, now.wall, settings_.dead_after),
+                  .reason = node->ailment,
+                  .held_by_others = node->spec.resources.toward(held_by_others(name))};
+    NodeSeen& reported = reported_nodes_[name];
+    if (fields(reported) == fields(seen)) continue;
+    reported = seen;
+    events.emplace_back(std::move(seen));
+  }
+  return events;
+}
+
+std::vector<Namespace> Mirror::managed_namespaces() const {
+  std::vector<Namespace> managed;
+  managed.reserve(spaces_.size());
+  for (const auto& [name, space] : spaces_) managed.push_back(space);
+  return managed;
+}
+
+std::vector<LogSource> Mirror::running_pods(const std::string& handle) const {
+  std::vector<LogSource> sources;
+  const auto found = tracked_.find(handle);
+  if (found == tracked_.end() || !found->second.run) return sources;
+  const Tracked& tracked = found->second;
+  for (const Pod* pod : tracked.pods) {
+    if (pod->began && tracked.run->includes(*pod)) sources.push_back(log_source(tracked, *pod));
+  }
+  std::ranges::sort(sources, {}, &LogSource::prefix);
+  return sources;
+}
+
+}  // namespace bursar::kube

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "engine/events.hpp"
+#include "engine/kubernetes/objects/workload.hpp"
+#include "engine/kubernetes/protocol/nodes.hpp"
+
+namespace bursar::kube {
+
+// The workload as a job for the server, but for its age and id. A bad annotation becomes its refusal.
+JobSeen request_of(const Workload& workload, const std::string& namespace_budget, const Nodes& nodes);
+
+// Equal in all but age.
+bool same_request(const JobSeen& left, const JobSeen& right);
+
+}  // namespace bursar::kube

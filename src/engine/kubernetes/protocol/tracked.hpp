@@ -1,0 +1,133 @@
+#pragma once
+
+// What bursar knows of one workload. Each step compares that with what should be, and says what to write and what to
+// report. It never assumes that a write arrived: it asks again until the cluster shows it.
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/events.hpp"
+#include "engine/kubernetes/objects/pod.hpp"
+#include "engine/kubernetes/objects/workload.hpp"
+#include "engine/kubernetes/protocol/nodes.hpp"
+#include "engine/kubernetes/protocol/writes.hpp"
+#include "engine/kubernetes/settings.hpp"
+#include "engine/orders.hpp"
+
+namespace bursar::kube {
+
+struct Moment {
+  Time steady;  // For timeouts.
+  Time wall;    // For comparing with the cluster's timestamps.
+
+  // Timestamps are whole seconds on other machines' clocks, so whatever is recent happened now, and nothing is dated
+  // earlier than it can have been.
+  [[nodiscard]] Duration since(Time timestamp) const;
+};
+
+struct Surroundings {
+  const KubernetesSettings& settings;
+  const Nodes& nodes;
+  Moment now;
+  Time in_touch_since;               // Steady; kNever while a watch is down. Nothing times out unseen.
+  const Namespace* space = nullptr;  // The workload's, if that is managed.
+
+  [[nodiscard]] bool waited(Time since, Duration limit) const {
+    return now.steady - std::max(since, in_touch_since) >= limit;
+  }
+  [[nodiscard]] Service service(const std::string& node) const {
+    return service_of(nodes.find(node), now.wall, settings.dead_after);
+  }
+};
+
+// A pod whose output belongs in a job's log.
+struct LogSource {
+  Identity pod;
+  std::string container;
+  std::string prefix;  // Tells its lines from its siblings'.
+};
+
+struct Effects {
+  std::vector<EngineEvent> events;
+  std::vector<Write> writes;
+  std::vector<Remark> remarks;
+  std::vector<std::pair<Identity, LogSource>> last_words;  // Pods that are about to go, each with its workload.
+};
+
+struct Ending {
+  RunEnding how = RunEnding::exited;
+  std::string note;
+  Moment since;
+  std::optional<StopOrder> order;
+  bool hold = false;  // Its owner suspended it, so it is not to come straight back.
+  bool reported_stuck = false;
+};
+
+struct ActiveRun {
+  LaunchOrder order;
+  std::string mark;  // "JOB/RUN", on its workload and its pods. Empty if someone else started it.
+  Time since;
+  bool launched = false;  // Ordered in this life of the server, so it may be resumed.
+  bool started = false;
+  std::optional<Time> protected_until;
+
+  std::map<std::string, std::string> placing;  // The node of each pod, by uid, until the pod shows it.
+  std::set<std::string> begun;                 // Until the run has started.
+  std::set<std::string> logged;
+  std::optional<Time> stranded_since;  // A pod has been placed, and has no node.
+  Time last_began;
+  std::optional<Time> last_ended;
+  std::optional<int> failed_with;
+  std::string disrupted_pod;
+  std::optional<Ending> ending;
+
+  [[nodiscard]] bool includes(const Pod& pod) const;
+};
+
+struct Tracked {
+  Identity identity;
+  std::optional<Workload> workload;
+  std::vector<const Pod*> pods;  // The live ones.
+
+  bool known = false;  // The server has a live job for it.
+  std::optional<JobId> id;
+  std::optional<JobSeen> reported;
+  std::optional<ActiveRun> run;
+  int last_run_ended = 0;
+
+  std::optional<Discard> discard;
+  std::string discard_reason;
+  std::optional<Terms> refused_terms;
+
+  int failed_starts = 0;
+  Time retry_at;
+  std::string retry_reason;
+
+  std::optional<Remark> notice;  // Why it waits. Events expire, so it is said again from time to time.
+  Time noticed_at;
+
+  [[nodiscard]] bool alive() const { return workload && workload->alive(); }
+};
+
+// Orders, and news of a pod. Each is followed by a step.
+void begin_run(Tracked& tracked, LaunchOrder order, Moment now);
+void stop_run(Tracked& tracked, StopOrder order, Moment now);
+void observe_pod(Tracked& tracked, const Pod& pod, Effects& effects);
+
+// Each returns whether it waits on the clock or on a write, and so needs another step even if nothing changes.
+bool step_run(Tracked& tracked, const Surroundings& around, Effects& effects);
+bool step_ending(Tracked& tracked, const Surroundings& around, Effects& effects);
+bool step_queued(Tracked& tracked, const Surroundings& around, Effects& effects);
+bool step(Tracked& tracked, const Surroundings& around, Effects& effects);
+
+// Why the run is over, if it is and nobody has ordered that.
+std::optional<Ending> natural_ending(const Tracked& tracked, const Surroundings& around);
+
+LogSource log_source(const Tracked& tracked, const Pod& pod);
+
+}  // namespace bursar::kube

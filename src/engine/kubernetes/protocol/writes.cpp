@@ -1,0 +1,124 @@
+#include "engine/kubernetes/protocol/writes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "engine/kubernetes/objects/names.hpp"
+#include "formats/durations.hpp"
+#include "formats/json.hpp"
+#include "formats/times.hpp"
+
+namespace bursar::kube {
+namespace {
+
+constexpr std::string_view kPlainJson = "application/json";
+constexpr std::string_view kMergePatch = "application/merge-patch+json";
+constexpr std::string_view kStrategicPatch = "application/strategic-merge-patch+json";  // Merges lists by their keys.
+constexpr std::size_t kLongestMessage = 1000;
+
+std::string api_time(Time time) { return format_time(std::chrono::floor<std::chrono::seconds>(time)); }
+
+json::value with_notes(const Identity& object, json::object notes) {
+  json::object metadata{{"uid", object.uid}};
+  if (!notes.empty()) metadata["annotations"] = std::move(notes);
+  json::object patch;
+  patch["metadata"] = std::move(metadata);
+  return patch;
+}
+
+Write merge(const Identity& object, const json::value& patch) {
+  return {.method = "PATCH", .path = object.path(), .content_type = kMergePatch, .body = to_text(patch)};
+}
+
+Write set_suspended(const Identity& workload, bool suspended, json::object notes) {
+  json::value patch = with_notes(workload, std::move(notes));
+  at_path(patch, workload.kind->suspend) = suspended;
+  return merge(workload, patch);
+}
+
+Write deletion(const Identity& object, json::object options) {
+  options["preconditions"] = json::object{{"uid", object.uid}};
+  return {.method = "DELETE", .path = object.path(), .content_type = kPlainJson, .body = to_text(options)};
+}
+
+}  // namespace
+
+Write resume_for(const Identity& workload, const std::string& run) {
+  return set_suspended(workload, false, {{kRunNote, run}, {kLastRunNote, nullptr}});
+}
+
+Write suspend(const Identity& workload) { return set_suspended(workload, true, {{kRunNote, nullptr}}); }
+
+Write suspend_after(const Identity& workload, const std::string& last_run, bool hold) {
+  json::object notes{{kRunNote, nullptr}, {kLastRunNote, last_run}};
+  if (hold) notes[kHoldNote] = "true";
+  return set_suspended(workload, true, std::move(notes));
+}
+
+Write fail(const Identity& workload, const std::string& reason, Time now) {
+  const json::object condition{{"type", "FailureTarget"},
+                               {"status", "True"},
+                               {"reason", kStoppedByBursar},
+                               {"message", reason.substr(0, kLongestMessage)},
+                               {"lastTransitionTime", api_time(now)}};
+  json::value patch = with_notes(workload, {});
+  at_path(patch, "status.conditions").emplace_array().push_back(condition);
+  return {
+      .method = "PATCH", .path = workload.path() + "/status", .content_type = kStrategicPatch, .body = to_text(patch)};
+}
+
+Write mark_refused(const Identity& workload, const std::string& reason) {
+  return merge(workload, with_notes(workload, {{kRefusedNote, reason.substr(0, kLongestMessage)}}));
+}
+
+Write clear_refusal(const Identity& workload) {
+  return merge(workload, with_notes(workload, {{kRefusedNote, nullptr}}));
+}
+
+// Left to itself, the API orphans a Job's pods.
+Write delete_workload(const Identity& workload) { return deletion(workload, {{"propagationPolicy", "Background"}}); }
+
+Write place(const Identity& pod, const Placement& placement) {
+  json::value patch = with_notes(
+      pod, {{kWorkloadNote, placement.handle},
+            {kRunNote, placement.run},
+            {kRunNumberNote, std::to_string(placement.run_number)},
+            {kProtectedUntilNote, std::to_string(whole_seconds(placement.protected_until.time_since_epoch()))},
+            {kFirstNodeNote, placement.first_node_address}});
+  at_path(patch, "spec.nodeSelector") = json::object{{kHostnameLabel, placement.hostname}};
+  at_path(patch, "spec.schedulingGates").emplace_array().push_back(json::object{{"$patch", "delete"}, {"name", kGate}});
+  return {.method = "PATCH", .path = pod.path(), .content_type = kStrategicPatch, .body = to_text(patch)};
+}
+
+// Never with no grace at all: that removes the object at once, while its processes still hold the GPUs.
+Write delete_pod(const Identity& pod, Duration grace) {
+  return deletion(pod, {{"gracePeriodSeconds", std::max<std::int64_t>(1, whole_seconds(grace))}});
+}
+
+Write post_event(const Remark& remark, Time now) {
+  const Identity& about = remark.about;
+  json::object event{{"type", remark.warning ? "Warning" : "Normal"},
+                     {"reason", remark.reason},
+                     {"message", remark.message.substr(0, kLongestMessage)},
+                     {"firstTimestamp", api_time(now)},
+                     {"lastTimestamp", api_time(now)},
+                     {"count", 1}};
+  event["metadata"] = json::object{{"generateName", "bursar-"}};
+  event["source"] = json::object{{"component", "bursar"}};
+  event["involvedObject"] = json::object{{"apiVersion", about.kind->api_version},
+                                         {"kind", about.kind->name},
+                                         {"namespace", about.space},
+                                         {"name", about.name},
+                                         {"uid", about.uid}};
+  return {.method = "POST",
+          .path = fmt::format("/api/v1/namespaces/{}/events", about.space),
+          .content_type = kPlainJson,
+          .body = to_text(event)};
+}
+
+}  // namespace bursar::kube
