@@ -50,7 +50,7 @@ spec:
         - {name: scratch, mountPath: /tmp}
       volumes:
       - {name: state, persistentVolumeClaim: {claimName: bursar-state}}
-      - {name: configuration, configMap: {name: bursar}}
+      - {name: configuration, configMap: {name: bursar-configuration}}
       - {name: scratch, emptyDir: {}}
 ---
 apiVersion: v1

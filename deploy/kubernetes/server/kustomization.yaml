@@ -5,7 +5,7 @@ resources:
 - account.yaml
 - deployment.yaml
 configMapGenerator:
-- name: bursar
+- name: bursar-configuration  # Not plain `bursar`: kustomize would rewrite that name in the RBAC rules too.
   namespace: bursar
   files: [bursar.yaml]
 images:

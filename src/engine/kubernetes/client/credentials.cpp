@@ -10,10 +10,12 @@
 #include <system_error>
 #include <vector>
 
+#include "engine/kubernetes/objects/field.hpp"
 #include "formats/mistake.hpp"
 #include "formats/text.hpp"
 #include "formats/text_source.hpp"
 #include "formats/yaml.hpp"
+#include "os/run_program.hpp"
 
 namespace bursar::kube {
 namespace {
@@ -66,6 +68,30 @@ void refuse_unverified(const YamlSection& cluster) {
   }
 }
 
+// The managed clusters of the clouds hand out their tokens through a program.
+void ask_plugin(const YamlSection& exec, Credentials& credentials) {
+  const std::string command = exec.required_text("command");
+  Invocation plugin{.command = exec.texts("args")};
+  plugin.command.insert(plugin.command.begin(), command.contains('/') ? exec.path("command")->string() : command);
+  for (const YamlSection& variable : exec.sections("env")) {
+    plugin.extra_environment.push_back(variable.required_text("name") + "=" + variable.text("value").value_or(""));
+  }
+  const json::object request{{"apiVersion", exec.required_text("apiVersion")},
+                             {"kind", "ExecCredential"},
+                             {"spec", json::object{{"interactive", false}}}};
+  plugin.extra_environment.push_back("KUBERNETES_EXEC_INFO=" + to_text(request));
+  const ProgramResult result = run_program(plugin);
+  if (!result.ok())
+    exec.refuse("command", fmt::format("it failed ({}); see that kubectl can sign in", result.complaint()));
+
+  const json::value answer = about(exec.where("command"), [&] { return parse_json(result.output); });
+  const Field status = Field{answer}["status"];
+  credentials.token = status["token"].text();
+  if (!status["clientCertificateData"]) return;
+  credentials.trust.certificate = status["clientCertificateData"].text();
+  credentials.trust.key = status["clientKeyData"].text();
+}
+
 Credentials from_kubeconfig(const std::vector<YamlSection>& files, std::string context_name) {
   for (const YamlSection& file : files) {
     if (context_name.empty()) context_name = file.text("current-context").value_or("");
@@ -76,11 +102,10 @@ Credentials from_kubeconfig(const std::vector<YamlSection>& files, std::string c
   const YamlSection cluster = entry_named(files, "cluster", context.required_text("cluster"));
   const YamlSection user = entry_named(files, "user", context.required_text("user"));
   refuse_unverified(cluster);
-  for (const char* unsupported : {"exec", "auth-provider", "as"}) {
+  for (const char* unsupported : {"auth-provider", "as"}) {
     if (!user.has(unsupported)) continue;
     user.refuse(unsupported,
-                "bursar signs in with a token, a tokenFile or a client certificate; get a token with "
-                "`kubectl create token bursar -n bursar`");
+                "bursar signs in with a token, a tokenFile, a client certificate or exec; use one of those");
   }
   const auto token_file = user.path("tokenFile");
   Credentials credentials{
@@ -89,6 +114,7 @@ Credentials from_kubeconfig(const std::vector<YamlSection>& files, std::string c
                 .certificate = pem_in(user, "client-certificate"),
                 .key = pem_in(user, "client-key")},
       .token = std::string{trimmed(token_file ? read_text_file(*token_file) : user.text("token").value_or(""))}};
+  if (user.has("exec")) ask_plugin(user.section("exec"), credentials);
   while (credentials.server.ends_with('/')) credentials.server.pop_back();
   return credentials;
 }

@@ -108,6 +108,7 @@ json::value container_for(const EnqueueOrder& order, Field spec) {
   if (!base["name"]) at_path(container, "name") = "main";
   at_path(container, "image") = order.program.image;
   at_path(container, "command") = command_for(order.program);
+  if (!order.program.directory.empty()) at_path(container, "workingDir") = order.program.directory;
   at_path(container, "env") = variables_for(order, spec, base);
   for (const char* replaced : {"args", "resources"}) container.get_object().erase(replaced);
 

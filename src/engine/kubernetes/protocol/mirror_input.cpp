@@ -168,13 +168,7 @@ void Mirror::tell(const std::string& handle, Notice notice, Moment now) {
     effects_.remarks.push_back({.about = tracked.identity, .reason = "Note", .message = std::move(notice.text)});
     return;
   }
-  if (tracked.run || (tracked.notice && tracked.notice->message == notice.text)) return;
-  tracked.notice = Remark{.about = tracked.identity,
-                          .reason = notice.kind == "booked" ? "Booked" : "Waiting",
-                          .message = std::move(notice.text),
-                          .can_wait = true};
-  tracked.noticed_at = now.steady;
-  effects_.remarks.push_back(*tracked.notice);
+  tell_why_it_waits(tracked, std::move(notice), now, effects_);
 }
 
 }  // namespace bursar::kube

@@ -94,6 +94,9 @@ bool keep_queued(Tracked& tracked, const Surroundings& around, Effects& effects)
   const bool backing_off = around.now.steady < tracked.retry_at;
   if (backing_off && job.held.empty()) job.held = tracked.retry_reason;
   tracked.refused_terms.reset();
+  if (!job.held.empty() && (!tracked.reported || tracked.reported->held != job.held)) {
+    tell_why_it_waits(tracked, {.kind = "waiting", .text = "It waits because " + job.held + "."}, around.now, effects);
+  }
   report(tracked, std::move(job), around, effects);
   if (tracked.notice && around.now.steady - tracked.noticed_at >= kRepeatNoticeAfter) {
     effects.remarks.push_back(*tracked.notice);
@@ -105,6 +108,16 @@ bool keep_queued(Tracked& tracked, const Surroundings& around, Effects& effects)
 }
 
 }  // namespace
+
+void tell_why_it_waits(Tracked& tracked, Notice notice, Moment now, Effects& effects) {
+  if (tracked.run || (tracked.notice && tracked.notice->message == notice.text)) return;
+  tracked.notice = Remark{.about = tracked.identity,
+                          .reason = notice.kind == "booked" ? "Booked" : "Waiting",
+                          .message = std::move(notice.text),
+                          .can_wait = true};
+  tracked.noticed_at = now.steady;
+  effects.remarks.push_back(*tracked.notice);
+}
 
 bool step_queued(Tracked& tracked, const Surroundings& around, Effects& effects) {
   const bool shadow = around.settings.shadow;

@@ -117,6 +117,7 @@ struct Tracked {
 // Orders, and news of a pod. Each is followed by a step.
 void begin_run(Tracked& tracked, LaunchOrder order, Moment now);
 void stop_run(Tracked& tracked, StopOrder order, Moment now);
+void tell_why_it_waits(Tracked& tracked, Notice notice, Moment now, Effects& effects);
 void observe_pod(Tracked& tracked, const Pod& pod, Effects& effects);
 
 // Each returns whether it waits on the clock or on a write, and so needs another step even if nothing changes.
