@@ -1,0 +1,134 @@
+"""bursar's own commands on a Kubernetes cluster, shadow mode, and the server as a Deployment."""
+
+import json
+import re
+
+from harness import run_page, wait_until
+from kube_cluster import DEPLOY, IMAGE
+
+
+def test_submit_logs_and_cancel_need_the_persons_own_rights_in_kubernetes(lab, ana, ben):
+    lab.needs_kubelets()
+    lab.allow(ana.name, lab.space)
+    template = {"spec": {"hostNetwork": True, "containers": [{"name": "main", "image": "replaced"}]}}
+    path = f"/api/v1/namespaces/{lab.space}/podtemplates"
+    lab.cluster.call("POST", path, {"metadata": {"name": "bursar"}, "template": template})
+    server = lab.serve()
+    options = ("--image", IMAGE, "--budget", "vision")
+
+    report = 'echo "rank $NODE_RANK of $NNODES, run $BURSAR_RUN, $WORDS"'
+    gang = server.submit(*options, "--nodes", 2, "--gpus", 4, "--env", "WORDS=$(NNODES) $$", sh=report, user=ana)
+    endless = server.submit(*options, "--grace", "1s", sh="echo begun; sleep 600", user=ana)
+    stranger = server.submit(*options, sh="true", user=ben)
+    script = lab.sandbox.write("train.sh", 'echo "got $1 in $PWD"\nexit 7\n', ana)
+    ran = server.bursar("run", *options, "--chdir", "/bin", script, "it's", user=ana, check=False)
+    assert (ran.code, ran.out) == (7, "got it's in /bin\n"), ran.err
+
+    assert "RoleBinding" in server.wait_for(stranger, "failed")["note"]
+    server.bursar("wait", gang, user=ana)
+    assert sorted(server.bursar("logs", gang, user=ana).out.splitlines()) == [
+        "[0] rank 0 of 2, run 1, $(NNODES) $$",
+        "[1] rank 1 of 2, run 1, $(NNODES) $$",
+    ]
+    assert server.bursar("logs", gang, user=ben, check=False).code != 0
+
+    server.wait_for_log(endless, "begun")
+    assert "protected" in server.bursar("why", endless, user=ana).out.lower()
+    server.bursar("cancel", endless, user=ana)
+    server.wait_for(endless, "cancelled")
+    assert server.bursar("logs", endless, user=ana).out == "begun\n"
+    assert "--image" in server.mistake("submit", "--budget", "vision", "--", "true", user=ana)
+
+
+def test_a_log_runs_on_across_a_preemption(lab):
+    lab.needs_kubelets()
+    server = lab.serve()
+    selector = {"kubernetes.io/hostname": "node-0"}
+    free = lab.queue(lab.job("free", notes={"min-runtime": "0"}, nodeSelector=selector))
+    server.wait_for_log(free, "working")
+    lab.finish("funded")
+    server.wait_for(lab.queue(lab.job("funded", nodeSelector=selector)), "completed")
+    lab.started(free, run=2)
+    lab.finish("free")
+    server.wait_for(free, "completed")
+    assert server.bursar("logs", free).out.split() == ["working", "stopping", "working"]
+
+
+def test_shadow_mode_keeps_the_ledger_with_the_right_to_read_and_no_other(lab):
+    lab.create_for_now("/api/v1/namespaces/bursar/serviceaccounts", {"metadata": {"name": "reader"}})
+    binding = {
+        "metadata": {"name": "reader"},
+        "roleRef": {"kind": "ClusterRole", "name": "bursar-read"},
+        "subjects": [{"kind": "ServiceAccount", "name": "reader", "namespace": "bursar"}],
+    }
+    lab.create_for_now("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", binding)
+    lab.kubeconfig.with_name("token").write_text(lab.cluster.token_for("reader"))
+    space = lab.namespace(managed=False)
+    lab.create(lab.job("before", pods=2), space)
+    server = lab.serve("--shadow")
+
+    before = lab.id_of("before")
+    assert sorted(lab.started(before)["nodes"]) == ["node-0", "node-1"]
+    behind = lab.queue(lab.job("behind", notes={"budget": "language/evals"}), space)
+    assert server.job(behind)["state"] == "queued"
+    lab.finish("before", space=space)
+    assert server.wait_for(before, "completed")["runs"][0]["charged_gpu_seconds"] > 0
+    lab.started(behind)
+    assert lab.condition()["trouble"] is None
+    assert not re.search(r"\b(PATCH|POST|DELETE) /", server.log())
+    assert "--shadow" in lab.cluster.kubectl("kustomize", DEPLOY / "shadow")
+
+
+def test_the_shipped_deployment_becomes_ready_and_schedules_with_its_service_account(lab, programs):
+    """The rig has no image of bursar, no pod network and no provisioner, so the machine stands in for them."""
+    lab.needs_kubelets()
+    disk = lab.sandbox.folder / "disk"
+    disk.mkdir()
+    disk.chmod(0o777)
+    volume = {"capacity": {"storage": "20Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": str(disk)}}
+    volume["claimRef"] = {"namespace": "bursar", "name": "bursar-state"}
+    lab.create_for_now("/api/v1/persistentvolumes", {"metadata": {"name": "state"}, "spec": volume})
+    unrestricted = {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": None}}}
+    assert len(lab.cluster.get(lab.pods_path("bursar"))["items"]) == 1, "the restricted profile admits it as shipped"
+    lab.cluster.call("PATCH", "/api/v1/namespaces/bursar", unrestricted)
+
+    borrowed = {"programs": str(programs), "usr": "/usr", "lib": "/lib", "lib64": "/lib64"}
+    container = {
+        "name": "bursar",
+        "image": IMAGE,
+        "command": [str(programs / "bursar")],
+        "env": [
+            {"name": "KUBERNETES_SERVICE_HOST", "value": "127.0.0.1"},
+            {"name": "KUBERNETES_SERVICE_PORT", "value": "6443"},
+        ],
+        "volumeMounts": [{"name": name, "mountPath": path, "readOnly": True} for name, path in borrowed.items()],
+    }
+    volumes = [{"name": name, "hostPath": {"path": path}} for name, path in borrowed.items()]
+    patch = {"spec": {"template": {"spec": {"hostNetwork": True, "containers": [container], "volumes": volumes}}}}
+    deployment = "/apis/apps/v1/namespaces/bursar/deployments/bursar"
+    lab.cleanup.callback(wait_until, lambda: not lab.cluster.get(lab.pods_path("bursar"))["items"], "bursar to stop")
+    lab.cleanup.callback(lab.cluster.call, "PATCH", deployment, {"spec": {"replicas": 0}})
+    lab.cluster.kubectl("-n", "bursar", "patch", "deployment", "bursar", "-p", json.dumps(patch))
+    wait_until(lambda: lab.cluster.get(deployment)["status"].get("readyReplicas"), "the probes to pass")
+
+    job = lab.job("first")
+    job["metadata"]["annotations"] = {}
+    lab.create(job)
+    lab.expect_marks("first", "started")
+    listed = lab.cluster.kubectl("-n", "bursar", "exec", "deploy/bursar", "--", programs / "bursar", "jobs", "--json")
+    assert [(each["name"], each["budget"]) for each in json.loads(listed)] == [("first", "ana")]
+
+
+def test_the_page_runs(lab):
+    server = lab.serve()
+    flags = f"--kubeconfig={lab.cluster.folder}/admin.kubeconfig --cache-dir={lab.cluster.folder}/cache"
+    # A reader would not be so quick as to outrun admission's cache of namespaces.
+    changes = {
+        "kubectl ": f"kubectl {flags} ",
+        "managed=true\n": "managed=true\nsleep 1\n",
+        "managed-\n": "managed-\nsleep 1\n",
+    }
+    lab.cleanup.callback(lab.empty, "language")
+    run_page("docs/kubernetes.md", server, replace=changes)
+    job = server.job(lab.id_of("train"))
+    assert (job["budget"], job["total_gpus"], job["grace_seconds"]) == ("language/pretrain", 16, 120)

@@ -1,0 +1,194 @@
+"""Jobs that people create with kubectl are queued, placed, preempted and drained."""
+
+import json
+from datetime import datetime
+
+from harness import wait_until
+
+
+def moment(text):
+    return datetime.fromisoformat(text)
+
+
+def test_a_gang_waits_until_it_fits_whole_and_kubectl_says_why(lab):
+    server = lab.serve()
+    small = lab.queue(lab.job("small", gpus=1, notes={"min-runtime": "1h"}))
+    lab.started(small)
+
+    manifest = lab.job("gang", gpus=4, pods=4, notes={"budget": "pretrain", "min-runtime": "2h"})
+    lab.cluster.kubectl("--as=ana", "-n", lab.space, "create", "-f", "-", stdin=json.dumps(manifest))
+    gang = lab.id_of("gang")
+    booked = lab.event("gang", "Booked")
+    assert booked in lab.cluster.kubectl("--as=ana", "-n", lab.space, "describe", "job", "gang")
+    assert "booked" in server.bursar("why", gang).out.lower()
+    assert lab.pods("gang") == []
+    seen = server.job(gang)
+    assert (seen["person"], seen["budget"], seen["nodes"], seen["gpus"]) == ("ana", "language/pretrain", 2, 8)
+    assert (seen["min_runtime_seconds"], seen["grace_seconds"]) == (7200, 30)
+
+    lab.finish("small", exit_code=3)
+    assert server.wait_for(small, "failed")["exit_code"] == 3
+    assert sorted(lab.started(gang)["nodes"]) == ["node-0", "node-1"]
+    assert sorted(pod["spec"]["nodeName"] for pod in lab.pods("gang")) == ["node-0", "node-0", "node-1", "node-1"]
+    assert "protected for 2h" in lab.event("gang", "Started")
+    lab.finish("gang")
+    assert server.wait_for(gang, "completed")["exit_code"] == 0
+
+
+def test_preemption_waits_for_the_minimum_runtime_and_is_neither_failure_nor_success(lab):
+    server = lab.serve()
+    borrower = lab.queue(lab.job("borrower", pods=2, notes={"budget": "language/pretrain", "min-runtime": "4s"}))
+    lab.started(borrower)
+    owner = lab.queue(lab.job("owner", notes={"budget": "vision", "min-runtime": "1h"}))
+    taken = lab.started(owner)
+
+    (stopped,) = server.wait_for(borrower, "queued")["runs"]
+    assert (moment(stopped["stop"]["at"]) - moment(stopped["started_at"])).total_seconds() >= 4
+    assert moment(stopped["ended_at"]) <= moment(taken["started_at"])
+    assert stopped["stop"]["for_job"] == owner
+    assert str(owner) in lab.event("borrower", "Preempted")
+    lab.expect_marks("borrower", "started", "started", "TERM", "TERM")
+    status = lab.cluster.get(f"{lab.jobs_path()}/borrower")["status"]
+    assert [each["type"] for each in status["conditions"] if each["status"] == "True"] == ["Suspended"]
+    assert (status.get("failed", 0), status.get("succeeded", 0)) == (0, 0)
+
+    lab.finish("owner")
+    lab.started(borrower, run=2)
+    lab.finish("borrower")
+    assert [run["ending"] for run in server.wait_for(borrower, "completed")["runs"]] == ["stopped", "exited"]
+
+
+def test_a_cordon_and_a_bad_condition_each_drain_a_node(lab):
+    server = lab.serve()
+    job = lab.queue(lab.job("mover", notes={"min-runtime": "3s"}))
+    (first,) = lab.started(job)["nodes"]
+
+    lab.cleanup.callback(lab.cluster.call, "PATCH", f"/api/v1/nodes/{first}", {"spec": {"unschedulable": None}})
+    lab.cluster.kubectl("cordon", first)
+    (second,) = lab.started(job, run=2)["nodes"]
+    assert second != first
+    drained = server.job(job)["runs"][0]
+    assert drained["stop"]["cause"] == "drain"
+    assert moment(drained["stop"]["at"]) >= moment(drained["protected_until"])
+    assert "cordoned" in server.bursar("nodes").out
+
+    def set_condition(status):
+        patch = {"status": {"conditions": [{"type": "GpuFellOffTheBus", "status": status, "message": "Xid 79"}]}}
+        lab.cluster.kubectl("patch", "node", second, "--subresource=status", "-p", json.dumps(patch))
+
+    lab.cluster.kubectl("uncordon", first)
+    lab.cleanup.callback(set_condition, "False")
+    set_condition("True")
+    assert lab.started(job, run=3)["nodes"] == [first]
+    assert "Xid 79" in server.bursar("nodes").out
+
+
+def test_placement_honours_what_the_pod_and_the_node_say(lab):
+    taint = {"key": "reserved", "value": "evals", "effect": "NoSchedule"}
+    lab.add_node("big", {"nvidia.com/gpu.product": "H100", "topology.kubernetes.io/zone": "r1", "pool": "x"})
+    lab.add_node("thin", {"nvidia.com/gpu.product": "A10", "pool": "x"}, cpu="4", memory="8Gi")
+    lab.add_node("tainted", {"pool": "y"}, taints=[taint])
+    server = lab.serve()
+    big = lab.nodes()["big"]
+    assert (big["gpus"], big["gpu_type"], big["rack"]) == (8, "H100", "r1")
+
+    def requesting(name, **requests):
+        job = lab.job(name, gpus=1, nodeSelector={"pool": "x"})
+        job["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"] = requests
+        return job
+
+    term = {"matchExpressions": [{"key": "nvidia.com/gpu.product", "operator": "In", "values": ["A10"]}]}
+    affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
+    expected = {
+        lab.queue(lab.job("affine", gpus=1, affinity=affinity)): "thin",
+        lab.queue(requesting("cpus", cpu="8")): "big",
+        lab.queue(requesting("memory", memory="64Gi")): "big",
+        lab.queue(lab.job("typed", gpus=1, notes={"gpu-type": "H100"})): "big",
+        lab.queue(lab.job("tolerant", gpus=1, nodeSelector={"pool": "y"}, tolerations=[taint])): "tainted",
+    }
+    intolerant = lab.queue(lab.job("intolerant", gpus=1, nodeSelector={"pool": "y"}))
+    assert {job: lab.started(job)["nodes"][0] for job in expected} == expected
+    assert "taint" in server.wait_for(intolerant, "queued")["note"]
+    assert "taint" in lab.event("intolerant", "Waiting")
+
+    lab.cluster.call("PATCH", "/api/v1/nodes/tainted", {"spec": {"taints": None}})
+    assert lab.started(intolerant)["nodes"] == ["tainted"]
+
+
+def test_gpus_of_other_namespaces_are_taken_and_no_priority_class_preempts_a_run(lab):
+    outside = lab.namespace(managed=False)
+    lab.create_for_now("/apis/scheduling.k8s.io/v1/priorityclasses", {"metadata": {"name": "urgent"}, "value": 10**9})
+    lab.serve()
+    lab.create(lab.pod("foreign", gpus=1, nodeName="node-0"), outside)
+    wait_until(lambda: lab.condition()["gpus"]["held_by_others"] == 1, "the foreign pod to count")
+    bare = lab.queue(lab.pod("bare"))
+    assert lab.started(bare)["nodes"] == ["node-1"]
+
+    selector = {"kubernetes.io/hostname": "node-1"}
+    lab.create(lab.pod("urgent", priorityClassName="urgent", nodeSelector=selector), outside)
+    (verdict,) = wait_until(lambda: lab.pods("urgent", outside)[0]["status"].get("conditions"), "kube-scheduler")
+    assert "No preemption victims" in verdict["message"]
+    lab.finish("bare")
+    assert len(lab.server.wait_for(bare, "completed")["runs"]) == 1
+
+
+def test_a_gang_that_cannot_start_whole_is_taken_back_uncharged(lab):
+    lab.create_for_now(
+        f"/api/v1/namespaces/{lab.space}/resourcequotas", {"metadata": {"name": "one"}, "spec": {"hard": {"pods": "1"}}}
+    )
+    server = lab.serve(settings="{placement_timeout: 3s}")
+    gang = lab.queue(lab.job("gang", pods=2))
+    assert "of its 2 pods" in lab.event("gang", "TakenBack")
+    (run,) = server.wait_for(gang, "queued", runs=1)["runs"]
+    assert (run["ending"], run["started"], run["charged_gpu_seconds"]) == ("start_failed", False, 0)
+    assert lab.cluster.get(f"{lab.jobs_path()}/gang")["spec"]["suspend"]
+    assert not (lab.marks / "gang").exists()
+
+
+def test_deleting_in_kubernetes_cancels_and_cancelling_deletes(lab):
+    server = lab.serve()
+    deleted, cancelled, waiting = (lab.queue(lab.job(name)) for name in ("deleted", "cancelled", "waiting"))
+    lab.started(deleted)
+    lab.started(cancelled)
+    server.bursar("cancel", waiting)
+    server.bursar("cancel", cancelled)
+    lab.cluster.kubectl("--as=ana", "-n", lab.space, "delete", "job", "deleted")
+    for job in (deleted, cancelled, waiting):
+        server.wait_for(job, "cancelled")
+    wait_until(lambda: not lab.cluster.get(lab.jobs_path())["items"], "the Jobs to go")
+    assert lab.condition()["gpus"]["idle"] == 16
+
+
+def test_a_gang_that_loses_a_node_stops_whole_and_runs_again(lab):
+    for name in ("a", "b", "c"):
+        lab.add_node(name, {"pool": "x"})
+    server = lab.serve(settings="{dead_after: 1s}")
+    gang = lab.queue(lab.job("gang", pods=2, notes={"min-runtime": "4h"}, nodeSelector={"pool": "x"}))
+    dead = lab.started(gang)["nodes"][0]
+
+    lab.stand_in.dead_nodes.add(dead)
+    lab.cleanup.callback(lab.stand_in.dead_nodes.clear)
+    lab.cleanup.callback(lab.cluster.call, "DELETE", lab.pods_path(), {"gracePeriodSeconds": 0})
+    silent = {"type": "Ready", "status": "Unknown", "lastTransitionTime": "2020-01-01T00:00:00Z"}
+    lab.cluster.call("PATCH", f"/api/v1/nodes/{dead}/status", {"status": {"conditions": [silent]}})
+    assert set(lab.started(gang, run=2)["nodes"]) == {"a", "b", "c"} - {dead}
+    assert server.job(gang)["retries_used"] == 0
+
+
+def test_a_job_of_many_pods_keeps_its_place_and_a_deadline_counts_only_its_runs(lab):
+    lab.add_node("a", {"pool": "x"})
+    server = lab.serve()
+    sweep = lab.job("sweep", pods=3, nodeSelector={"pool": "x"})
+    sweep["spec"]["parallelism"] = 1
+    sweep = lab.queue(sweep)
+    lab.started(sweep)
+    limited = lab.job("limited", nodeSelector={"pool": "x"})
+    limited["spec"]["activeDeadlineSeconds"] = 2
+    limited = lab.queue(limited)
+
+    for _ in range(3):
+        wait_until(lambda: any(pod["status"]["phase"] == "Running" for pod in lab.pods("sweep")), "the next index")
+        lab.finish("sweep")
+    assert len(server.wait_for(sweep, "completed")["runs"]) == 1
+    ended = server.wait_for(limited, "failed")
+    assert (ended["end_cause"], ended["run_count"]) == ("time_limit", 1)
