@@ -130,10 +130,10 @@ void make_state_folder(const std::filesystem::path& folder) {
 }
 
 void install_features(Server& server) {
-  for (const auto install :
-       {install_budgets, install_health, install_job_routes, install_job_listing, install_job_logs, install_job_waits,
-        install_notices, install_status, install_explain, install_webhooks, install_utilization, install_metrics,
-        install_terminal, install_shadow, install_comparison, install_store_routes, install_dashboard}) {
+  for (const auto install : {install_budgets, install_health, install_job_routes, install_job_listing, install_job_logs,
+                             install_job_waits, install_notices, install_used_ids, install_status, install_explain,
+                             install_webhooks, install_utilization, install_metrics, install_terminal, install_shadow,
+                             install_comparison, install_store_routes, install_dashboard}) {
     install(server);
   }
 }

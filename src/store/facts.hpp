@@ -29,7 +29,7 @@ inline std::optional<std::int64_t> integer_fact(Database& db, std::string_view n
   return db.scalar<std::int64_t>("SELECT value FROM facts WHERE name = ?", {name});
 }
 
-// Set in a backup: no new job may have a lower id.
+// Set where ids may have been given that the store does not know: no new job may have a lower id.
 inline constexpr std::string_view kFirstJobIdFact = "first_job_id";
 
 inline std::int64_t next_job_id(Database& db) {

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "formats/text.hpp"
 #include "store/open.hpp"
 
 namespace bursar {
@@ -58,6 +59,8 @@ std::string with_numbered_parameters(std::string_view sql) {
 
 struct PostgresText {
   std::string operator()(std::monostate /*null*/) const { return {}; }
+  // PostgreSQL would fail the whole batch for one stray byte in anyone's text.
+  std::string operator()(std::string_view text) const { return valid_utf8(text); }
   std::string operator()(const auto& value) const { return fmt::to_string(value); }
 };
 

@@ -130,6 +130,16 @@ def test_a_deleted_store_is_restored_from_a_backup_taken_online(serve):
     server.bursar("verify")
 
 
+def test_a_new_store_in_an_old_state_folder_reuses_no_id(server):
+    old = server.submit(sh="echo old")
+    server.bursar("wait", old)
+    server.stop()
+    for file in server.state.glob("bursar.db*"):
+        file.unlink()
+    server.start()
+    assert server.bursar("run", "--", "printenv", "BURSAR_JOB_ID").out == f"{old + 1}\n"
+
+
 def test_only_a_store_is_backed_up_verified_or_restored(server, ana):
     text = server.sandbox.write("notes.txt", "not a database, " * 100)
     for command in (["verify", text], ["restore", text, "--state", "new"], ["backup", "--state", "nowhere"]):

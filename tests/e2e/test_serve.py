@@ -12,7 +12,7 @@ from harness import Server, wait_until
 
 def test_with_no_configuration_it_serves_its_own_user_from_their_home(sandbox, ana):
     server = sandbox.spawn("bursar", "serve", user=ana)
-    wait_until(lambda: (sandbox.home(ana) / ".local/state/bursar/bursar.sock").exists(), "the default socket")
+    wait_until((sandbox.home(ana) / ".local/state/bursar/bursar.sock").exists, "the default socket")
     assert sandbox.bursar("run", "--gpus", 0, "--", "id", "-un", user=ana).out == f"{ana}\n"
     assert "runs jobs only for its own user" in sandbox.bursar("status", user=ana).out
     server.terminate()

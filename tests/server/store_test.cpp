@@ -56,6 +56,8 @@ TEST_F(Store, ARunComesBackAsItWasSaved) {
   EXPECT_TRUE(runs_of(*db, JobId{2}) == std::vector{run});
 }
 
+TEST_F(Store, AStrayByteInAQueryIsNoFailureOfTheStore) { EXPECT_EQ(fact(*db, "\xff"), std::nullopt); }
+
 TEST_F(Store, OthersSeeOnlyWhatIsCommitted) {
   const auto reader = scratch.open(StoreAccess::read);
   save_fact(*db, "answer", 1);

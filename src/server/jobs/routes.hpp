@@ -12,6 +12,7 @@ void install_job_listing(Server& server);
 void install_job_logs(Server& server);
 void install_job_waits(Server& server);
 void install_notices(Server& server);  // The reasons that owners see in an engine's own tools.
+void install_used_ids(Server& server);
 
 inline JobId job_id_in(const Request& request) { return JobId{request.integer_parameter("id")}; }
 
