@@ -137,6 +137,20 @@ def test_each_peer_has_a_number_of_connections_of_their_own(serve, ana, ben):
     wait_until(lambda: server.api("GET", "/v1/me", user=ana).status == 200, "the connections to be forgotten")
 
 
+def test_a_peer_cannot_fill_memory_with_unfinished_bodies(server, ana, ben):
+    def promise_the_largest_body(stream):
+        stream.sendall(b"POST /v1/jobs HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 4194304\r\n\r\n")
+        return int(stream.recv(1000).split()[1])
+
+    with contextlib.ExitStack() as stack:
+        streams = [stack.enter_context(connect_as(server.socket, user)) for user in [ana] * 18 + [ben]]
+        assert [promise_the_largest_body(stream) for stream in streams] == [100] * 16 + [429, 429, 100]
+        assert server.api("GET", "/v1/me", user=ana).status == 200
+        streams[0].sendall(b" " * 4194304)
+        assert read_answer(streams[0])[0] == 400
+        assert promise_the_largest_body(streams[0]) == 100
+
+
 @pytest.mark.parametrize("listing", ["/v1/routes", "/v1/jobs?all"])
 def test_pages_add_up_to_the_whole_listing(server, listing):
     server.submit("--array", "1-7", "--gpus", 0, sh="true")

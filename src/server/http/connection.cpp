@@ -35,8 +35,8 @@ std::string response_head(const Response& response, bool keep_alive) {
 
 }  // namespace
 
-HttpConnection::HttpConnection(const Host& host, std::unique_ptr<Wire> wire, Peer peer)
-    : host_{&host}, wire_{std::move(wire)}, peer_{std::move(peer)} {}
+HttpConnection::HttpConnection(const Host& host, std::unique_ptr<Wire> wire, Peer peer, PeerLoad& load)
+    : host_{&host}, wire_{std::move(wire)}, peer_{std::move(peer)}, load_{&load} {}
 
 void HttpConnection::start() { await_request(host_->limits.slow_client); }
 
@@ -46,6 +46,7 @@ void HttpConnection::close() {
   *gone_ = true;
   wire_->close();
   release_stream();
+  await_bytes(0);
   host_->closed(*this);
 }
 
@@ -106,8 +107,12 @@ void HttpConnection::read_request() {
     refuse(problem_response(std::current_exception()));
     return;
   }
+  await_bytes(request ? 0 : reader_->declared_body_bytes());
   if (refusal_) {
     refuse(*refusal_);
+  } else if (awaited_bytes_ > 0 && load_->awaited_bytes / PeerLoad::kLargestBodiesAtOnce > host_->limits.body_bytes) {
+    refuse(
+        problem_response(HttpStatus::too_many_requests, "you are sending too many large bodies at once; send fewer"));
   } else if (request) {
     phase_ = Phase::handling;
     deadline_ = Clock::time_point::max();
@@ -122,7 +127,13 @@ void HttpConnection::read_request() {
   }
 }
 
+void HttpConnection::await_bytes(std::size_t bytes) {
+  load_->awaited_bytes = load_->awaited_bytes - std::exchange(awaited_bytes_, bytes) + bytes;
+}
+
 void HttpConnection::refuse(const Response& problem) {
+  await_bytes(0);
+  reader_.reset();
   phase_ = Phase::handling;
   keep_alive_ = false;
   answer(problem);

@@ -19,6 +19,15 @@ namespace bursar {
 
 class ConnectionStream;
 
+// What one Unix user or address makes the server hold, over all its connections.
+struct PeerLoad {
+  // A body is read before its caller is known, so this bounds what a stranger can cost.
+  static constexpr std::size_t kLargestBodiesAtOnce = 16;
+
+  std::size_t connections = 0;
+  std::size_t awaited_bytes = 0;  // The declared size of the bodies that are still arriving.
+};
+
 // One peer's requests, answered in turn. It lives on the HTTP thread alone.
 class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
  public:
@@ -32,7 +41,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     std::function<void(HttpConnection&)> closed;
   };
 
-  HttpConnection(const Host& host, std::unique_ptr<Wire> wire, Peer peer);
+  HttpConnection(const Host& host, std::unique_ptr<Wire> wire, Peer peer, PeerLoad& load);
 
   void start();
   void close();
@@ -66,6 +75,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void received(std::string_view bytes);
   void peer_finished();
   void read_request();
+  void await_bytes(std::size_t bytes);
   void refuse(const Response& problem);
   void send(std::string_view bytes);
   void write_more();
@@ -76,6 +86,8 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   const Host* host_;
   std::unique_ptr<Wire> wire_;
   Peer peer_;
+  PeerLoad* load_;  // Valid until this is closed.
+  std::size_t awaited_bytes_ = 0;
   std::optional<Response> refusal_;
   std::shared_ptr<std::atomic<bool>> gone_ = std::make_shared<std::atomic<bool>>(false);
 

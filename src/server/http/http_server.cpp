@@ -234,7 +234,8 @@ class HttpServer::Loop {
   void admit(AnySocket socket, const Entrance& entrance) {
     const Peer peer = entrance.is_unix ? unix_peer(socket) : tcp_peer(socket, tls_ != nullptr);
     const std::size_t limit = host_.limits.connections_per_peer;
-    const std::size_t others = connections_by_peer_[peer.name()];
+    PeerLoad& load = loads_[peer.name()];
+    const std::size_t others = load.connections;
     if (others >= 2 * limit) return;  // Even refusals hold a descriptor for a while.
     std::unique_ptr<Wire> wire;
     if (peer.encrypted) {
@@ -242,20 +243,20 @@ class HttpServer::Loop {
     } else {
       wire = std::make_unique<AsioWire<AnySocket>>(std::move(socket));
     }
-    const auto connection = std::make_shared<HttpConnection>(host_, std::move(wire), peer);
+    const auto connection = std::make_shared<HttpConnection>(host_, std::move(wire), peer, load);
     if (others >= limit) {
       connection->turn_away(problem_response(
           HttpStatus::too_many_requests,
           fmt::format("you have {} connections open; close some, or have access.max_connections raised", limit)));
     }
-    ++connections_by_peer_[peer.name()];
+    ++load.connections;
     connections_.emplace(connection.get(), connection);
     connection->start();
   }
 
   void forget(HttpConnection& connection) {
-    const auto count = connections_by_peer_.find(connection.peer().name());
-    if (--count->second == 0) connections_by_peer_.erase(count);
+    const auto load = loads_.find(connection.peer().name());
+    if (--load->second.connections == 0) loads_.erase(load);
     connections_.erase(&connection);
   }
 
@@ -285,7 +286,7 @@ class HttpServer::Loop {
   std::shared_ptr<asio::ssl::context> tls_;
   std::size_t max_connections_ = affordable_connections();
   std::unordered_map<const HttpConnection*, std::shared_ptr<HttpConnection>> connections_;
-  std::map<std::string, std::size_t> connections_by_peer_;
+  std::map<std::string, PeerLoad> loads_;  // By the peer's name.
   std::thread thread_;
 };
 

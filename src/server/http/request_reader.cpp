@@ -92,6 +92,10 @@ std::optional<Request> RequestReader::read(std::string& bytes) {
 
 bool RequestReader::began() const { return parser_->got_some(); }
 
+std::size_t RequestReader::declared_body_bytes() const {
+  return parser_->is_header_done() ? parser_->content_length().value_or(0) : 0;
+}
+
 bool RequestReader::keep_alive() const { return parser_->keep_alive() && !speaks_http_1_0(); }
 
 bool RequestReader::speaks_http_1_0() const { return parser_->get().version() == 10; }

@@ -21,6 +21,7 @@ class RequestReader {
   std::optional<Request> read(std::string& bytes);
 
   [[nodiscard]] bool began() const;
+  [[nodiscard]] std::size_t declared_body_bytes() const;  // Zero until the headers are whole.
   [[nodiscard]] bool keep_alive() const;
   [[nodiscard]] bool speaks_http_1_0() const;
 
