@@ -892,6 +892,30 @@ paths:
                   next: {$ref: "#/components/schemas/Next"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/comparison:
+    get:
+      operationId: compareSchedulers
+      summary: In shadow mode, set what happened beside a replay under bursar
+      description: Any other server answers 409.
+      tags: [history]
+      x-allow: readers
+      parameters:
+        - {name: period_seconds, in: query, schema: {type: integer}, description: By default the window.}
+      responses:
+        "200":
+          description: Each budget's waits and GPU time under both.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Period"
+                properties:
+                  guessed_jobs: {type: integer, description: Those whose length is not known yet.}
+                  budgets:
+                    type: array
+                    items: {$ref: "#/components/schemas/Compared", properties: {budget: {type: string}}}
+                  total: {$ref: "#/components/schemas/Compared"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/me:
     get:
       operationId: getCaller
@@ -1569,6 +1593,18 @@ components:
             held: {type: boolean, description: It waits for a person.}
         utilization: {type: [number, "null"], description: From 0 to 1.}
 
+    Compared:
+      type: object
+      properties:
+        jobs: {type: integer}
+        actual: {$ref: "#/components/schemas/Treatment"}
+        bursar: {$ref: "#/components/schemas/Treatment", properties: {preemptions: {type: integer}}}
+    Treatment:
+      type: object
+      properties:
+        wait_p50_seconds: {type: [number, "null"]}
+        wait_p90_seconds: {type: [number, "null"]}
+        gpu_seconds: {type: number}
     GpuUse:
       type: object
       properties:

@@ -46,6 +46,7 @@ WALK = {
     "POST /v1/budgets/requests/{id}/deny": (MANAGER | OWNER, "/v1/budgets/requests/<request>/deny", {"reason": "no"}),
     "GET /v1/budgets/series": (READERS, None, None),
     "POST /v1/budgets/whatif": (PEOPLE, None, {"budgets": [{"budget": "lab/a", "share": 2}]}),
+    "GET /v1/comparison": (READERS, None, None),
     "GET /v1/demand": (READERS, None, None),
     "GET /v1/differences": (READERS, None, None),
     "POST /v1/estimates": (PEOPLE, None, JOB),
@@ -201,7 +202,9 @@ def test_each_role_gets_what_it_may_and_no_more(lab, route):
         reply = lab.call(role, method, target, body)
 
         operation.check_answer(reply)
-        if role in allowed:
+        if role in allowed and route == "GET /v1/comparison":
+            assert (reply.status, "not in shadow mode" in reply.text) == (409, True), (role, reply)
+        elif role in allowed:
             assert reply.status < 300, (role, reply)
         else:
             assert reply.status == (401 if role == "stranger" else 403), (role, reply)
