@@ -168,7 +168,7 @@ const std::map<std::string_view, SbatchReader>& sbatch_readers() {
   using Text = std::string_view;
   constexpr int kUsualNice = 100;
   constexpr int kNicest = 1'000'000'000;
-  static const std::map<std::string_view, SbatchReader> kReaders{
+  static const std::map<std::string_view, SbatchReader> readers{
       {"account", sbatch_text("budget")},
       {"job-name", sbatch_text("name")},
       {"chdir", sbatch_text("directory")},
@@ -207,7 +207,7 @@ const std::map<std::string_view, SbatchReader>& sbatch_readers() {
       {"parsable", [](Draft& /*draft*/, Text /*none*/) {}},  // `submit` prints nothing but the id.
       {"test-only", [](Draft& /*draft*/, Text /*none*/) { throw Mistake("remove it, and use `submit --dry-run`"); }},
   };
-  return kReaders;
+  return readers;
 }
 
 SbatchSize::Amount sbatch_gpus_per_node(const SbatchSize& size, std::int64_t nodes, std::int64_t tasks_per_node) {

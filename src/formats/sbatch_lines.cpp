@@ -102,18 +102,18 @@ SbatchWords sbatch_words(std::string_view text) {
 }
 
 std::string full_sbatch_name(const std::string& spelling) {
-  static const std::vector<std::string> kNames = split_list(fmt::format("{} {}", kSbatchValueOptions, kSbatchFlags));
+  static const std::vector<std::string> known = split_list(fmt::format("{} {}", kSbatchValueOptions, kSbatchFlags));
   for (const auto& [other, name] : kSbatchSpellings) {
     if (other == spelling) return std::string{name};
   }
   if (!spelling.starts_with("--")) throw Mistake(fmt::format("sbatch has no option {}", in_quotes(spelling)));
 
   std::string name = spelling.substr(2);
-  if (std::ranges::count(kNames, name) > 0) return name;
+  if (std::ranges::count(known, name) > 0) return name;
   std::vector<std::string> longer;
-  std::ranges::copy_if(kNames, std::back_inserter(longer), [&](const auto& each) { return each.starts_with(name); });
+  std::ranges::copy_if(known, std::back_inserter(longer), [&](const auto& each) { return each.starts_with(name); });
   if (longer.size() == 1) return longer.front();
-  if (const auto meant = closest_word(name, kNames)) {
+  if (const auto meant = closest_word(name, known)) {
     throw Mistake(fmt::format("sbatch has no option {}: did you mean --{}?", in_quotes(spelling), *meant));
   }
   if (!longer.empty()) throw Mistake(fmt::format("{} begins several options: write it in full", in_quotes(spelling)));

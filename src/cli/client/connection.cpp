@@ -51,6 +51,7 @@ Fd connect_unix(const Endpoint& endpoint) {
   (fits ? endpoint.socket : fmt::format("/proc/self/fd/{}", file.get())).copy(path.data(), path.size() - 1);
 
   Fd stream{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  if (!stream) fail_to_connect(endpoint, errno);
   limit_waits(stream, kConnectTimeout);
   if (connect(stream.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
     fail_to_connect(endpoint, errno);
@@ -68,6 +69,8 @@ Fd connect_tcp(const Endpoint& endpoint) {
   int error = 0;
   for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
     Fd stream{socket(each->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+    error = errno;
+    if (!stream) continue;  // As for IPv6 where it is turned off.
     limit_waits(stream, kConnectTimeout);
     const int on = 1;
     setsockopt(stream.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);

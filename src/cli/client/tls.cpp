@@ -15,8 +15,8 @@ namespace bursar {
 namespace {
 
 void* openssl_symbol(const char* name) {
-  static void* const kLibrary = dlopen(fmt::format("libssl.so.{}", OPENSSL_SHLIB_VERSION).c_str(), RTLD_LAZY);
-  void* const symbol = kLibrary == nullptr ? nullptr : dlsym(kLibrary, name);
+  static void* const library = dlopen(fmt::format("libssl.so.{}", OPENSSL_SHLIB_VERSION).c_str(), RTLD_LAZY);
+  void* const symbol = library == nullptr ? nullptr : dlsym(library, name);
   if (symbol == nullptr) throw std::runtime_error("https needs OpenSSL's libssl: install it");
   return symbol;
 }

@@ -31,8 +31,8 @@ Command make_command_tree() {
 }  // namespace
 
 const Command& command_tree() {
-  static const Command kTree = make_command_tree();
-  return kTree;
+  static const Command tree = make_command_tree();
+  return tree;
 }
 
 }  // namespace bursar

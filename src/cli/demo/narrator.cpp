@@ -29,9 +29,10 @@ std::string repeated(std::string_view piece, int times) {
 }
 
 const std::string* last_line_opening(const std::vector<std::string>& log, std::string_view opening) {
-  const auto found =
-      std::find_if(log.rbegin(), log.rend(), [opening](const std::string& line) { return line.starts_with(opening); });
-  return found == log.rend() ? nullptr : &*found;
+  for (const std::string& line : log | std::views::reverse) {
+    if (line.starts_with(opening)) return &line;
+  }
+  return nullptr;
 }
 
 }  // namespace

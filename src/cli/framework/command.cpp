@@ -38,7 +38,7 @@ std::optional<std::int64_t> Arguments::integer(std::string_view name, std::int64
 }
 
 const std::vector<Option>& connection_options() {
-  static const std::vector<Option> kOptions{
+  static const std::vector<Option> options{
       {.name = "server", .value = "ADDRESS", .help = "unix:PATH or a URL (default: $BURSAR_SERVER, or this machine's)"},
       {.name = "token-file",
        .value = "FILE",
@@ -49,7 +49,7 @@ const std::vector<Option>& connection_options() {
        .help = "Certificates to trust for https (default: $BURSAR_CA_FILE, or the system's)",
        .completes = Completes::file},
   };
-  return kOptions;
+  return options;
 }
 
 std::vector<Option> options_of(const Command& command) {

@@ -42,6 +42,7 @@ const Command& subcommand_named(const Command& parent, const std::string& name, 
   const auto found = std::ranges::find(parent.subcommands, name, &Command::name);
   if (found != parent.subcommands.end()) return *found;
   std::vector<std::string> known;
+  known.reserve(parent.subcommands.size());
   for (const Command& command : parent.subcommands) known.emplace_back(command.name);
   refuse_unknown(arguments, looks_like_option(name) ? "option" : "command", name, known);
 }
@@ -95,6 +96,7 @@ std::vector<std::string> read_options(ParsedCommand& parsed, std::vector<std::st
   CLI::App app;
   app.allow_extras()->prefix_command(stop_at_operand);
   std::vector<const CLI::Option*> declared;
+  declared.reserve(options.size());
   for (const Option& option : options) declared.push_back(declare(app, option));
   try {
     std::ranges::reverse(words);

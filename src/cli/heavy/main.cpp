@@ -9,12 +9,12 @@ namespace bursar {
 namespace {
 
 int run_heavy_command(const Arguments& arguments) {
-  static const std::map<std::string_view, CommandFunction> kFunctions{
+  static const std::map<std::string_view, CommandFunction> functions{
       {"serve", run_serve},       {"backup", run_backup}, {"restore", run_restore}, {"verify", run_verify},
       {"simulate", run_simulate}, {"import", run_import}, {"doctor", run_doctor},   {"hand-back", run_hand_back},
   };
   const std::string_view path = arguments.command;
-  return kFunctions.at(path.substr(0, path.find(' ')))(arguments);
+  return functions.at(path.substr(0, path.find(' ')))(arguments);
 }
 
 }  // namespace

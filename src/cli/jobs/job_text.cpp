@@ -11,7 +11,7 @@ namespace bursar {
 namespace {
 
 std::string waiting_text(const JsonFields& job, const JsonFields& waiting, Time now) {
-  static const std::map<std::string_view, std::string_view> kPhrases{
+  static const std::map<std::string_view, std::string_view> phrases{
       {"next_pass", "just queued"},
       {"protected_runs", "waits for protected runs"},
       {"outranked", "waits for its turn"},
@@ -32,8 +32,8 @@ std::string waiting_text(const JsonFields& job, const JsonFields& waiting, Time 
   if (const auto other = waiting.integer("job")) {
     return fmt::format("{} for job {}", cause == "saving_up" ? "saving up" : "waits", *other);
   }
-  const auto phrase = kPhrases.find(cause);
-  return phrase != kPhrases.end() ? std::string{phrase->second} : job.text("note").value_or(spaced(cause));
+  const auto phrase = phrases.find(cause);
+  return phrase != phrases.end() ? std::string{phrase->second} : job.text("note").value_or(spaced(cause));
 }
 
 std::string running_text(const JsonFields& run, Time now) {
