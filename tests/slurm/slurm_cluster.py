@@ -1,9 +1,13 @@
 """A real Slurm cluster on loopback, and its commands as its users run them."""
 
+import os
 import re
 import shutil
 import subprocess
+import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -37,6 +41,19 @@ class Rig:
 
     def restart(self, daemon: str) -> None:
         self._rig("restart", daemon)
+
+    @contextmanager
+    def plugin_ending_in(self, lua: str) -> Iterator[None]:
+        """slurmctld loads job_submit.lua again whenever its time, in whole seconds, has moved on."""
+        plugin = self.folder / "job_submit.lua"
+        shipped, changed = plugin.read_text(), int(time.time())
+        plugin.write_text(shipped + lua)
+        os.utime(plugin, (changed + 1, changed + 1))
+        try:
+            yield
+        finally:
+            plugin.write_text(shipped)
+            os.utime(plugin, (changed + 2, changed + 2))
 
     def controller_pid(self) -> int:
         return int((self.folder / "run" / "slurmctld.pid").read_text())

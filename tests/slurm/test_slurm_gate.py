@@ -32,8 +32,10 @@ def test_a_job_that_its_owner_requeues_goes_through_bursar_again(slurm, server, 
     started_run(server, id_of(server, holder))
     refusal(slurm, ben, "scontrol", "update", f"JobId={holder}", "Comment=bursar:free")
 
+    server.kill()
     slurm.run("scontrol", "requeue", handle, user=ana)
     refusal(slurm, ana, "scontrol", "update", f"JobId={handle}", "StartTime=now")
+    server.start()
     wait_until(lambda: id_of(server, handle) != first, "the requeued job to be seen")
     assert slurm.field(handle, "Partition") == "gpu"
 
@@ -49,12 +51,22 @@ def test_a_budget_is_spent_only_by_its_members(slurm, server, ben, cleo):
         slurm.sbatch(cleo, "--gpus=1"): f"{cleo} is a member of no budget",
     }
     for handle, reason in refused.items():
-        slurm.wait_for(handle, "CANCELLED")
+        assert reason in slurm.wait_for_comment(handle, "Refused")
         job = server.job(id_of(server, handle))
-        assert (job["end_cause"], job["runs"]) == ("refused", [])
-        assert reason in job["note"]
-        assert reason in slurm.field(handle, "Comment")
+        assert (job["end_cause"], job["runs"], slurm.field(handle, "State")) == ("refused", [], "PENDING")
     assert "not a member" in refusal(slurm, ben, "srun", "--gpus=1", "--account=pretrain", "true")
+
+    mended = next(iter(refused))
+    slurm.run("scontrol", "update", f"JobId={mended}", "Comment=bursar:budget=vision", user=ben)
+    slurm.wait_for(mended, "RUNNING")
+    assert started_run(server, id_of(server, mended))["budget"] == "vision"
+
+
+def test_with_no_budgets_an_account_is_no_reason_to_refuse(slurm, serve_slurm, ana):
+    server = serve_slurm(budgets=None)
+    handle = slurm.sbatch(ana, "--gpus=1", "--account=physics", "--time=2-0", "--time-min=1-0")
+    assert started_run(server, id_of(server, handle))["budget"] == ana.name
+    slurm.wait_for_comment(handle, "its minimum runtime is cut to 8h")
 
 
 def test_a_mistake_in_the_options_holds_the_job_until_it_is_mended(slurm, server, ana):

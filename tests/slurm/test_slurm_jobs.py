@@ -36,6 +36,10 @@ def test_the_reason_for_a_wait_shows_beside_the_owners_comment(slurm, server, an
     slurm.run("scontrol", "update", f"JobId={waiter}", "Comment=second thoughts bursar:free", user=ben)
     slurm.wait_for_comment(waiter, "second thoughts bursar:free [bursar: Waiting for idle GPUs")
 
+    srun = slurm.spawn("srun", "--gpus=1", "true", user=ben)
+    assert any("bursar: Waiting for GPUs" in line for line in srun.stderr)
+    srun.terminate()
+
     slurm.run("scancel", holder, user=ana)
     assert server.wait_for(id_of(server, holder), "cancelled")["runs"][0]["ending"] == "cancelled"
     [run] = server.wait_for(id_of(server, waiter), "completed")["runs"]

@@ -50,7 +50,9 @@ def test_jobs_that_slurm_cannot_requeue_are_warned_and_ended(slurm, server, ana,
     urgent = slurm.sbatch(ben, *WHOLE_CLUSTER, script="true")
 
     server.wait_for(id_of(server, urgent), "completed")
-    assert "bursar ends this job in 1s: Preempted for job 3" in srun.communicate(timeout=60)[1]
+    told = srun.communicate(timeout=60)[1]
+    assert "bursar: This job is free, so it is not protected. A preemption ends it" in told
+    assert "bursar: This job ends in 1s. Preempted for job 3" in told
     assert slurm.field(batch, "State") == "CANCELLED"
     assert [server.job(job)["end_cause"] for job in (1, 2)] == ["not_resumed"] * 2
 

@@ -82,6 +82,14 @@ def test_a_silent_controller_is_retried_with_backoff_and_shown_in_status(slurm, 
     wait_for_calm(server)
 
 
+def test_a_refused_change_is_retried_and_shown_in_status(slurm, server, ana):
+    with slurm.rig.plugin_ending_in("function slurm_job_modify(change, job, partitions, uid) return slurm.ERROR end"):
+        handle = slurm.sbatch(ana, "--gpus=1", script="true")
+        wait_for_trouble(server, "slurmctld refuses a change")
+    assert len(server.wait_for(id_of(server, handle), "completed")["runs"]) == 1
+    wait_for_calm(server)
+
+
 def test_a_closed_run_partition_is_shown_and_waited_out(slurm, server, ana):
     slurm.run("scontrol", "update", "PartitionName=gpu-run", "State=DRAIN")
     try:

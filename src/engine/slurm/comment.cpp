@@ -40,6 +40,8 @@ void read_option(CommentOptions& options, std::string_view option) {
   const auto value = option.substr(std::min(equals + 1, option.size()));
   if (name == "free" && value.empty()) {
     options.min_runtime = Duration::zero();
+  } else if (name == "budget" && !value.empty()) {
+    options.budget = value;
   } else if (name == "min-runtime") {
     options.min_runtime = parse_duration(value);
   } else if (name == "grace") {
@@ -52,7 +54,7 @@ void read_option(CommentOptions& options, std::string_view option) {
   } else if (name == "id") {
     options.id = JobId{parse_integer(value, 1)};
   } else {
-    throw Mistake(in_quotes(option) + " is no option; use free, min-runtime=, grace=, signal= or priority=");
+    throw Mistake(in_quotes(option) + " is no option; use free, budget=, min-runtime=, grace=, signal= or priority=");
   }
 }
 

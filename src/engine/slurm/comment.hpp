@@ -22,6 +22,7 @@ struct GraceSignal {
 };
 
 struct CommentOptions {
+  std::string budget;  // For one that Slurm does not have as an account.
   std::optional<Duration> min_runtime;
   std::optional<Duration> grace;
   std::optional<GraceSignal> signal;  // Only on request: a signal kills a job that has no handler for it.

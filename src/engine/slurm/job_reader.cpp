@@ -132,7 +132,7 @@ JobSeen JobReader::describe(const JobRow& row) {
   return {.name = row.name,
           .person = row.user,
           .uid = row.uid,
-          .budget = row.account,
+          .budget = options.budget.empty() ? row.account : options.budget,
           .nodes = nodes,
           .each = resources_on_each(row, nodes, choice),
           .gpu_type = gpu_type,

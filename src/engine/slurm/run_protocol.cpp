@@ -9,6 +9,7 @@
 #include "engine/slurm/comment.hpp"
 #include "engine/slurm/job_reader.hpp"
 #include "formats/durations.hpp"
+#include "formats/text.hpp"
 #include "os/child.hpp"
 
 namespace bursar {
@@ -74,6 +75,12 @@ SlurmCommand move_command(const SlurmRun& run, const JobRow& row, const SlurmSet
   return update_job(run.order.job.handle, std::move(changes));
 }
 
+std::string no_requeue_warning(Duration min_runtime) {
+  return fmt::format("{}. A preemption ends it, since Slurm requeues only batch jobs",
+                     min_runtime > 0s ? "This job is protected for " + format_duration(min_runtime)
+                                      : "This job is free, so it is not protected");
+}
+
 SlurmCommand signal_command(const std::string& handle, const GraceSignal& signal) {
   SlurmCommand command{"scancel", fmt::format("--signal={}", signal.number), handle};
   if (signal.target == SignalTarget::everything) command.emplace_back("--full");
@@ -128,7 +135,9 @@ class Stepper {
       if (moved || !to_take_back) return;
     }
     if (to_take_back) return end(run_.stop ? RunEnding::stopped : RunEnding::start_failed, run_.failure);
-    if (!moved && run_.ordered) step_.commands.push_back(move_command(run_, row_, context_.settings));
+    if (moved || !run_.ordered) return;
+    if (!row_.batch) step_.commands.push_back(notify_job(row_, no_requeue_warning(run_.order.min_runtime)));
+    step_.commands.push_back(move_command(run_, row_, context_.settings));
   }
 
   [[nodiscard]] std::string failure_while_pending(bool moved) const {
@@ -177,8 +186,7 @@ class Stepper {
       if (warned && signal) step_.commands.push_back(signal_command(handle(), *signal));
       if (warned && !row_.batch) {
         step_.commands.push_back(
-            {"scontrol", "notify", row_.id,
-             fmt::format("bursar ends this job in {}: {}", format_duration(grace), run_.stop->reason)});
+            notify_job(row_, fmt::format("This job ends in {}. {}", format_duration(grace), run_.stop->reason)));
       }
     }
     if (marks.stop_at > context_.now) {
@@ -305,6 +313,10 @@ SlurmCommands return_to_queue(const JobRow& row, const std::string& address, con
 SlurmCommand update_job(const std::string& address, std::vector<std::string> changes) {
   changes.insert(changes.begin(), {"scontrol", "update", "JobId=" + address});
   return changes;
+}
+
+SlurmCommand notify_job(const JobRow& row, const std::string& sentence) {
+  return {"scontrol", "notify", row.id, "bursar: " + terminal_safe(sentence)};
 }
 
 std::string marks_change(const Marks& marks) { return "AdminComment=" + admin_comment_with(marks); }

@@ -67,6 +67,7 @@ bool needs_return(const JobRow& row, const SlurmSettings& settings);
 SlurmCommands return_to_queue(const JobRow& row, const std::string& address, const SlurmSettings& settings);
 
 SlurmCommand update_job(const std::string& address, std::vector<std::string> changes);
+SlurmCommand notify_job(const JobRow& row, const std::string& sentence);  // On the terminal of its srun or salloc.
 std::string marks_change(const Marks& marks);
 
 }  // namespace bursar

@@ -70,12 +70,12 @@ class SlurmEngine final : public Engine {
     });
   }
 
-  void discard(const JobRef& job, std::string reason, Discard /*why*/) override {
-    on_watcher([this, job, reason = std::move(reason)] { tracker_->discard(job, reason); });
+  void discard(const JobRef& job, std::string reason, Discard why) override {
+    on_watcher([this, job, reason = std::move(reason), why] { tracker_->discard(job, reason, why); });
   }
 
   void tell(const JobRef& job, Notice notice) override {
-    orders_.post([this, handle = job.handle, notice = std::move(notice)] { tracker_->tell(handle, notice.text); });
+    orders_.post([this, handle = job.handle, notice = std::move(notice)] { tracker_->tell(handle, notice); });
   }
 
   void set_drain(const std::string& node, std::optional<std::string> reason) override {

@@ -24,6 +24,11 @@ bool submitted_before(const JobRow& left, const JobRow& right) {
   return key(left) < key(right);
 }
 
+std::string sentences(const std::string& first, const std::string& second) {
+  if (first.empty() || second.empty()) return first + second;
+  return fmt::format("{}{} {}", first, first.ends_with('.') ? "" : ".", second);
+}
+
 }  // namespace
 
 SlurmTracker::SlurmTracker(SlurmSettings settings, const std::vector<KnownJob>& known, Time now)
@@ -72,8 +77,15 @@ void SlurmTracker::stop(StopOrder order) {
   if (run->order.job.id == order.job.id && run->order.run == order.run) run->stop = std::move(order);
 }
 
-void SlurmTracker::discard(const JobRef& job, std::string reason) {
+void SlurmTracker::discard(const JobRef& job, std::string reason, Discard why) {
   if (const auto found = jobs_.find(job.handle); found != jobs_.end()) {
+    // Cancelling would lose its script and release its dependents, over what may be a slip in a name. It stays where
+    // it cannot start, and is reported again when its owner changes it.
+    const JobRow* row = found->second.row;
+    if (why == Discard::refused && row != nullptr && row->batch && !options_in_comment(row->comment).id) {
+      found->second.notes.clear();
+      return tell(job.handle, {.text = "Refused until it is changed: " + reason});
+    }
     found->second.discarded = std::move(reason);
     found->second.live = false;
   } else if (const auto expected = expected_.find(job.id); expected != expected_.end()) {
@@ -81,10 +93,15 @@ void SlurmTracker::discard(const JobRef& job, std::string reason) {
   }
 }
 
-void SlurmTracker::tell(const std::string& handle, std::string reason) {
+void SlurmTracker::tell(const std::string& handle, Notice notice) {
   const auto found = jobs_.find(handle);
-  if (found == jobs_.end() || found->second.run || settings_.shadow) return;
-  found->second.reason = std::move(reason);
+  if (found == jobs_.end() || settings_.shadow) return;
+  Tracked& job = found->second;
+  if (notice.kind == "note") {
+    job.notes = sentences(job.notes, "Note: " + notice.text);
+  } else if (!job.run) {
+    job.reason = std::move(notice.text);
+  }
   reasons_stale_ = true;
 }
 
@@ -310,6 +327,7 @@ SlurmCommands SlurmTracker::write_reasons(std::size_t most) {
   if (!reasons_stale_ || settings_.shadow || !closed_.empty()) return {};
   constexpr std::size_t kMostCommands = 4;                    // Each is a process, and the next look waits for them.
   std::map<std::string, std::vector<std::string>> addresses;  // By their new comment.
+  SlurmCommands commands;
   std::size_t count = 0;
   reasons_stale_ = false;
   for (JobRow& row : snapshot_.jobs) {
@@ -318,7 +336,8 @@ SlurmCommands SlurmTracker::write_reasons(std::size_t most) {
     const std::string first = row.tasks.substr(0, row.tasks.find_first_of(",-"));
     const auto job = jobs_.find(first.empty() ? row.id : fmt::format("{}_{}", row.array_id, first));
     if (job == jobs_.end() || !job->second.reason || job->second.discarded) continue;
-    std::string comment = comment_with_reason(row.comment, *job->second.reason);
+    const std::string reason = sentences(*job->second.reason, job->second.notes);
+    std::string comment = comment_with_reason(row.comment, reason);
     if (comment == row.comment) continue;
     if (count == most || (addresses.size() == kMostCommands && !addresses.contains(comment))) {
       reasons_stale_ = true;
@@ -327,9 +346,9 @@ SlurmCommands SlurmTracker::write_reasons(std::size_t most) {
     }
     ++count;
     addresses[comment].push_back(row.address());
+    if (!row.batch && !reason.empty()) commands.push_back(notify_job(row, reason));
     row.comment = std::move(comment);
   }
-  SlurmCommands commands;
   for (const auto& [comment, jobs] : addresses) {
     commands.push_back(update_job(fmt::to_string(fmt::join(jobs, ",")), {"Comment=" + comment}));
   }

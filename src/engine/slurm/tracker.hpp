@@ -42,8 +42,8 @@ class SlurmTracker {
   // A launch does not wait for another snapshot, so its first commands are returned.
   SlurmCommands launch(LaunchOrder order, Time now);
   void stop(StopOrder order);
-  void discard(const JobRef& job, std::string reason);
-  void tell(const std::string& handle, std::string reason);
+  void discard(const JobRef& job, std::string reason, Discard why);
+  void tell(const std::string& handle, Notice notice);
   NodeTracker& nodes() { return nodes_; }
 
   // A job from `bursar submit` carries its id in its comment, and is recognised by that and by its owner.
@@ -74,7 +74,8 @@ class SlurmTracker {
     std::optional<JobSeen> reported;  // With no age.
     std::optional<SlurmRun> run;
     std::optional<std::string> discarded;
-    std::optional<std::string> reason;  // For its comment.
+    std::optional<std::string> reason;  // For its comment, until it starts.
+    std::string notes;                  // The same, for good.
     std::optional<Time> displaced_since;
     Pacer pacer;
 

@@ -31,7 +31,7 @@ bool same_job(const JobSeen& left, const JobSeen& right) {
 // Slurm keeps the comment with the cancelled job, and shows the message to a waiting srun.
 SlurmCommands discard_commands(const std::string& handle, const JobRow& row, const std::string& reason) {
   SlurmCommands commands;
-  if (!row.batch) commands.push_back({"scontrol", "notify", row.id, "bursar: " + reason});
+  if (!row.batch) commands.push_back(notify_job(row, reason));
   if (row.address() == handle || handle == row.handles().front()) {
     commands.push_back(update_job(row.address(), {"Comment=" + comment_with_reason(row.comment, reason)}));
   }
@@ -129,6 +129,7 @@ void SlurmTracker::adopt(const std::string& handle, Tracked& job, SlurmTurn& tur
       turn.events.emplace_back(JobGone{.handle = handle, .reason = "it took no GPU node"});
     return;
   }
+  job.reported.reset();  // The server may have refused it, and must now record it all the same.
   report(handle, job, turn);
   if (!job.live) return;
   turn.events.emplace_back(JobStartedOutside{.handle = handle,

@@ -8,6 +8,8 @@
 #include "formats/durations.hpp"
 #include "formats/text.hpp"
 #include "server/budgets/budgets.hpp"
+#include "server/budgets/naming.hpp"
+#include "server/budgets/records.hpp"
 #include "server/explain/sentences.hpp"
 #include "server/jobs/job_table.hpp"
 #include "server/jobs/jobs.hpp"
@@ -51,10 +53,15 @@ std::string take_terms(Job& job, const JobSeen& seen, const ServerSettings& sett
 // The job's budget, or why it may not have the one that it names.
 std::expected<BudgetId, std::string> budget_for(Control& control, const JobSeen& seen, bool observed) {
   const std::string person = valid_utf8(seen.person);
+  BudgetWish wish{.person = person, .budget = seen.budget, .within = seen.budget_within, .observed = observed};
+  // Slurm gives every job an account, which need not mean anything to a lab that has yet to make budgets.
+  if (!observed && !wish.budget.empty() && wish.within.empty() &&
+      budgets_called(control.scheduler().budgets(), wish.budget).empty() && !budgets_are_configured(control.db())) {
+    wish.budget.clear();
+  }
   BudgetChoice choice;
   try {
-    choice = choose_budget(
-        control, {.person = person, .budget = seen.budget, .within = seen.budget_within, .observed = observed});
+    choice = choose_budget(control, wish);
   } catch (const Mistake& mistake) {
     return std::unexpected{mistake.what()};
   } catch (const Problem& problem) {
