@@ -26,7 +26,7 @@ struct Share {
 // What a budget is given on one cluster.
 struct Grant {
   Share share;
-  std::optional<int> max_gpus;  // Funded GPUs held at once, by the whole subtree.
+  std::optional<int> max_gpus;  // Held at once by the whole subtree, funded and free.
 
   bool operator==(const Grant&) const = default;
 };

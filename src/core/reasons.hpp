@@ -21,11 +21,13 @@ enum class WaitCause : std::uint8_t {
   max_gpus,        // Its budget, or one above, holds as many GPUs as it may.
   no_idle_gpus,    // A free job takes only idle GPUs.
   no_nodes,        // Too few of the nodes that could hold it are in service.
+  debug_nodes,     // The only room for it is on nodes that are kept for short work.
+  giving_way,      // Its budget is overdrawn, and it would shut out the larger job in WaitReason::job.
 };
 
 struct WaitReason {
   WaitCause cause = WaitCause::next_pass;
-  std::optional<JobId> job;   // saving_up: the job saved for.
+  std::optional<JobId> job;   // saving_up, giving_way: the job that it is for.
   std::optional<Time> until;  // clearing, booked: when it starts at the latest.
 
   bool operator==(const WaitReason&) const = default;

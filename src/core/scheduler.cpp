@@ -135,15 +135,17 @@ struct Scheduler::State {
   // A job that has room on one cluster leaves the others' queues. One with a booking may still start sooner there.
   void settle_shared_jobs(const Cluster& decided) {
     for (const Run& run : decided.plan.starts) discard_outside(&decided, run.job);
-    for (const Booking& booking : decided.plan.bookings) {
-      const auto index = decided.find(booking.job);
-      if (!index) continue;
-      const Phase phase = decided.jobs[*index].phase;
-      if (phase >= Phase::clearing) discard_outside(&decided, booking.job);
-      for (Cluster& other : clusters) {
-        const auto there = &other == &decided ? std::nullopt : other.find(booking.job);
-        if (there) other.jobs[*there].may_book = phase == Phase::waiting;
-      }
+    for (const Booking& booking : decided.plan.bookings) settle_booking(decided, booking.job);
+  }
+
+  void settle_booking(const Cluster& decided, JobId job) {
+    const auto index = decided.find(job);
+    if (!index) return;
+    const Phase phase = decided.jobs[*index].phase;
+    if (phase >= Phase::clearing) discard_outside(&decided, job);
+    for (Cluster& other : clusters) {
+      const auto there = &other == &decided ? std::nullopt : other.find(job);
+      if (there) other.jobs[*there].may_book = phase == Phase::waiting;
     }
   }
 
@@ -345,7 +347,7 @@ void Scheduler::restore_booking(const Booking& booking) {
   const auto index = node ? node->first.find(booking.job) : std::nullopt;
   if (!node || !index) return;
   core::restore_booking(node->first, *index, booking);
-  if (node->first.jobs[*index].phase != Phase::waiting) state_->discard_outside(&node->first, booking.job);
+  state_->settle_booking(node->first, booking.job);
 }
 
 Time Scheduler::now() const { return state_->now; }

@@ -33,6 +33,7 @@ struct Settings {
   int debug_gpus = 8;                                        // and up to this large.
   int debug_allowance_gpus = 16;                             // For each person, at once.
   Duration debug_allowance_per_day = std::chrono::hours{8};  // For each person, in GPU time.
+  double debug_nodes = 0.02;                                 // The part of the nodes kept for it while it is in use.
 
   double preemption_margin = 0.02;              // How much lower a standing must be to stop a run.
   Duration book_after = std::chrono::hours{1};  // How long a one-node job waits before it may be booked.

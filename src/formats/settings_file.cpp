@@ -40,6 +40,7 @@ Settings read_settings(const YamlSection& policy) {
   read_duration(policy, "book_after", settings.book_after, 0s, kLongestWindow);
   settings.debug_gpus = policy.count("debug_gpus").value_or(settings.debug_gpus);
   settings.debug_allowance_gpus = policy.count("debug_allowance_gpus").value_or(settings.debug_allowance_gpus);
+  settings.debug_nodes = policy.ratio("debug_nodes").value_or(settings.debug_nodes);
   settings.preemption_margin = policy.ratio("preemption_margin").value_or(settings.preemption_margin);
   settings.stop_idle_runs = policy.flag("stop_idle_runs").value_or(settings.stop_idle_runs);
 

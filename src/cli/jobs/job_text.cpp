@@ -17,6 +17,8 @@ std::string waiting_text(const JsonFields& job, const JsonFields& waiting, Time 
       {"outranked", "waits for its turn"},
       {"not_covered", "its budget does not cover it yet"},
       {"saving_up", "its budget is saving up"},
+      {"debug_nodes", "the room left is kept for short work"},
+      {"giving_way", "giving way to a larger job"},
       {"never_covered", "larger than its budget's allotment"},
       {"max_gpus", "its budget is at max_gpus"},
       {"no_idle_gpus", "waits for idle GPUs"},

@@ -46,7 +46,9 @@ struct Cluster {
   Time bookings_review_at = kNever;
   std::vector<JobIndex> broken_promises;         // To be booked again, after a node's failure.
   std::vector<std::optional<JobId>> saving_for;  // By account.
-  std::vector<int> ranked_jobs;                  // By account: live jobs with a priority, or put first.
+  std::vector<JobIndex> overdue;                 // At most one for each account.
+  Time lane_used_at = Time::min();
+  std::vector<int> ranked_jobs;  // By account: live jobs with a priority, or put first.
 
   std::priority_queue<Deadline, std::vector<Deadline>, std::greater<>> protections;  // May hold stale entries.
   std::vector<JobIndex> to_check;  // Runs that a drain or a booking may now stop.

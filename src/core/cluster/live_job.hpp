@@ -42,13 +42,13 @@ struct Bequest {
 struct LiveJob {
   Phase phase = Phase::gone;
   bool funded = false;
+  bool is_long = false;       // Protected for longer than a debug job may be.
   bool in_lane = false;       // Waiting in the debug lane, or started through it.
   bool is_protected = false;  // From when it has its room until its minimum runtime is over.
   bool started = false;
   bool idle = false;
   bool stuck = false;
   bool refund = false;
-  bool saved_for = false;
   bool may_book = true;  // False while another cluster has booked it.
   AccountIndex account = 0;
   SpenderIndex spender = 0;

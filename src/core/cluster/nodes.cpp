@@ -108,13 +108,17 @@ Capability Nodes::capability(const Shape& shape) const {
 }
 
 void Nodes::refile(NodeIndex index) {
-  const Node& node = nodes_[index];
+  Node& node = nodes_[index];
   int open = node.idle.gpus;
   int exposed = 0;
+  short_only_ -= node.short_only ? 1 : 0;
+  node.short_only = node.service == Service::up && node.capacity.gpus > node.held_by_others.gpus;
   for (const Occupant& occupant : node.occupants) {
+    if (occupant.is_long && occupant.grip != Grip::leaving) node.short_only = false;
     if (occupant.grip <= Grip::free) open += occupant.held.gpus;
     if (occupant.grip == Grip::exposed) exposed += occupant.held.gpus;
   }
+  short_only_ += node.short_only ? 1 : 0;
   const std::array offers{node.idle.gpus, open, open + exposed};
   for (std::size_t depth = 0; depth < offers.size(); ++depth) {
     indexes_[depth].file(index, node.service == Service::up ? std::max(0, offers[depth]) : RoomIndex::kAbsent);

@@ -29,6 +29,7 @@ struct Occupant {
   JobIndex job = 0;
   AccountIndex account = 0;
   Grip grip = Grip::firm;
+  bool is_long = false;
   Resources held;  // When leaving: the part that no heir has yet.
   Time stoppable;  // When it was signalled, or else may first be.
   Duration grace{};
@@ -49,6 +50,7 @@ struct Node {
   Service service = Service::up;
   bool removed = false;
   bool fresh = false;
+  bool short_only = false;  // In service, with no long run that is staying.
   std::uint32_t rack = 0;
   MilliGpus rate = kOneGpu;
   Resources capacity;
@@ -79,6 +81,8 @@ class Nodes {
   [[nodiscard]] const std::vector<Node>& all() const { return nodes_; }
   [[nodiscard]] const Node& operator[](NodeIndex index) const { return nodes_[index]; }
   [[nodiscard]] const RoomIndex& index(Depth depth) const { return indexes_[static_cast<std::size_t>(depth)]; }
+  [[nodiscard]] int in_service() const { return index(Depth::idle).counts().at_least(0); }
+  [[nodiscard]] int short_only() const { return short_only_; }
 
   // The only way to change a node, so that the indexes follow.
   template <typename Change>
@@ -112,6 +116,7 @@ class Nodes {
 
   std::vector<Node> nodes_;
   std::array<RoomIndex, 3> indexes_;
+  int short_only_ = 0;
   std::vector<NodeIndex> fresh_;
   std::vector<Kind> kinds_;
   std::map<std::string, NodeIndex, std::less<>> by_name_;

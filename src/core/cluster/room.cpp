@@ -68,6 +68,7 @@ Occupant new_occupant(const LiveJob& job, JobIndex index) {
   return {.job = index,
           .account = job.account,
           .grip = grip_of(job),
+          .is_long = job.is_long,
           .held = job.shape.each,
           .stoppable = job.protected_until(),
           .grace = job.shape.grace};

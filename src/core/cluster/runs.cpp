@@ -61,6 +61,7 @@ void launch(Cluster& cluster, JobIndex index) {
   job.phase = Phase::launching;
   job.start = cluster.now;
   job.booked_by.reset();
+  if (job.in_lane) cluster.lane_used_at = cluster.now;
   gpus_running_like(cluster, job) += job.shape.gpus();
   recommit(cluster, job);
   cluster.plan.starts.push_back(run_of(cluster, job));
@@ -174,6 +175,7 @@ void resume_run(Cluster& cluster, JobIndex index, const Run& run) {
   LiveJob& job = cluster.jobs[index];
   job.funded = run.funded;
   job.shape.min_runtime = run.funded ? job.request.min_runtime : Duration::zero();
+  job.is_long = job.shape.min_runtime > cluster.settings.debug_min_runtime;
   job.request.past_runs = run.number - 1;
 
   std::vector<NodeIndex> nodes;
@@ -184,6 +186,7 @@ void resume_run(Cluster& cluster, JobIndex index, const Run& run) {
   seat(cluster, index, std::move(nodes));
   if (run.rate > 0) job.rate = run.rate;
   job.in_lane = run.debug_lane;
+  if (job.in_lane) cluster.lane_used_at = std::max(cluster.lane_used_at, run.start);
   job.refund = run.refunded;
   job.phase = Phase::launching;
   job.start = run.start;
@@ -211,6 +214,7 @@ void recall_runs(Cluster& cluster, const std::vector<Run>& ended) {
     changes.emplace_back(run.start, 1, &run);
     changes.emplace_back(*run.end, -1, &run);
     if (!run.debug_lane || *run.end < cluster.now - Allowances::kPeriod) continue;
+    cluster.lane_used_at = std::max(cluster.lane_used_at, run.start);
     const PersonIndex person = cluster.allowances.open(run.person);
     const Time unprotected = std::min(run.stop ? run.stop->at : *run.end, run.protected_until);
     cluster.allowances.draw(person, run.start, run.gpus, cluster.now);

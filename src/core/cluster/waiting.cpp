@@ -18,6 +18,7 @@ Cluster::NodeList shared_list(Cluster& cluster, const Cluster::NodeList& names) 
 void fit_to_cluster(Cluster& cluster, LiveJob& job) {
   job.shape = shape_of(cluster, job.request).value_or(Shape{});
   job.funded = job.shape.min_runtime > Duration::zero();
+  job.is_long = job.shape.min_runtime > cluster.settings.debug_min_runtime;
   job.rate = job.funded ? cluster.nodes.capability(job.shape).least_rate : 0;
 }
 
@@ -110,9 +111,11 @@ void dequeue(Cluster& cluster, JobIndex index) {
   if (job.phase == Phase::waiting) {
     (job.funded ? cluster.funded : cluster.free).remove(job.account, job, index);
     if (job.in_lane) cluster.lane.remove(job.person, job, index);
+    if (std::erase(cluster.overdue, index) > 0) cluster.funded.review_all_by(cluster.now);
   } else if (job.phase == Phase::booked) {
     release_booked_nodes(cluster, job);
     std::erase(cluster.booked, index);
+    cluster.funded.review_by(job.account, cluster.now);  // The budget's next job may now be due a booking.
   } else {
     give_back_room(cluster, index);
   }

@@ -1,7 +1,10 @@
 #include "core/policy/bookings.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
+#include <tuple>
+#include <utility>
 
 #include "core/cluster/service.hpp"
 #include "core/cluster/waiting.hpp"
@@ -19,12 +22,24 @@ std::optional<Room> room_by(const Cluster& cluster, JobIndex index, Time start_b
   return find_room_among(cluster, {.job = index, .footing = Footing::booking, .by = start_by}, every_node);
 }
 
+// When the last of the runs that are in the way would have left.
+Time clear_by(const Cluster& cluster, const LiveJob& job, const Room& room) {
+  const bool sheds = has_cap(cluster, job.account) && cluster.free_gpus > 0;
+  Time time = sheds ? cluster.now + cluster.settings.max_grace : cluster.now;
+  for (const Victim& victim : room.victims) time = std::max(time, cluster.now + cluster.jobs[victim.job].shape.grace);
+  for (const NodeIndex node : room.nodes) {
+    for (const Occupant& occupant : cluster.nodes[node].occupants) {
+      if (occupant.grip == Grip::leaving) time = std::max(time, occupant.gone_by(cluster.now));
+    }
+  }
+  return time;
+}
+
 bool start_now(Cluster& cluster, JobIndex index) {
   auto room = find_room(cluster, {.job = index, .footing = Footing::booking});
   if (!room) return false;
-  // Runs that are already leaving may take longer than the booking has.
-  const std::optional<Time> promised = cluster.jobs[index].booked_by;
-  if (promised && cluster.now + cluster.settings.max_grace > *promised) return false;
+  const LiveJob& job = cluster.jobs[index];
+  if (job.booked_by && clear_by(cluster, job, *room) > *job.booked_by) return false;
   take_room_within_caps(cluster, index, std::move(*room));
   return true;
 }
@@ -44,15 +59,14 @@ Time clearing_time(const Cluster& cluster, const LiveJob& job) {
 // A real engine starts and stops runs a little late, so the nodes may be clear a little after the promised time.
 Time really_clear_by(const Cluster& cluster, const LiveJob& job) {
   const Time promised = job.booked_by.value_or(cluster.now);
-  Time clear_by = promised;
+  Time latest = promised;
   for (const NodeIndex node : job.nodes) {
     for (const Occupant& occupant : cluster.nodes[node].occupants) {
       const Time gone_by = occupant.gone_by(cluster.now);
-      if (gone_by <= std::max(promised, cluster.now) + cluster.settings.max_grace)
-        clear_by = std::max(clear_by, gone_by);
+      if (gone_by <= std::max(promised, cluster.now) + cluster.settings.max_grace) latest = std::max(latest, gone_by);
     }
   }
-  return clear_by;
+  return latest;
 }
 
 void clear_booked_nodes(Cluster& cluster, JobIndex index) {
@@ -76,6 +90,39 @@ void move_earlier(Cluster& cluster, JobIndex index) {
   if (auto room = room_by(cluster, index, earliest)) {
     book(cluster, index, std::move(room->nodes), earliest, BookingCause::earlier);
   }
+}
+
+bool book_earliest(Cluster& cluster, JobIndex index, BookingCause cause) {
+  const Time earliest = earliest_start(cluster, index);
+  auto room = earliest == kNever ? std::nullopt : room_by(cluster, index, earliest);
+  if (!room) return false;
+  book(cluster, index, std::move(room->nodes), earliest, cause);
+  cluster.bookings_review_at = std::min(cluster.bookings_review_at, cluster.now + review_interval(cluster.settings));
+  return true;
+}
+
+bool is_brief_gang(const Cluster& cluster, const Shape& shape) {
+  return shape.nodes > 1 && shape.min_runtime <= brief_stay(cluster.settings);
+}
+
+// Gathering nodes idles some of them for hours. So a brief gang hands its nodes on to the next like it in its budget,
+// before anyone else can book them, and a burst of such jobs gathers them once.
+void book_successor(Cluster& cluster, const LiveJob& started) {
+  if (!is_brief_gang(cluster, started.shape) || !cluster.funded.has(started.account)) return;
+  const int nodes = started.shape.nodes;
+  const auto misfit = [&](JobIndex job) {
+    const Shape& shape = cluster.jobs[job].shape;
+    return std::tuple{shape.nodes > nodes, shape.min_runtime, std::abs(shape.nodes - nodes)};
+  };
+  std::optional<JobIndex> best;
+  for (const Line& line : cluster.funded[started.account]) {
+    const bool alike = 2 * line.shape.nodes > nodes && 4 * line.shape.nodes <= 5 * nodes;
+    if (!alike || !is_brief_gang(cluster, line.shape) || !within_caps(cluster, started.account, line.shape)) continue;
+    const JobIndex head = head_of(cluster, line);
+    if (!cluster.jobs[head].may_book || !is_covered(cluster, cluster.jobs[head])) continue;
+    if (!best || misfit(head) < misfit(*best)) best = head;
+  }
+  if (best) book_earliest(cluster, *best, BookingCause::booked);
 }
 
 void renew_broken_promises(Cluster& cluster) {
@@ -115,7 +162,12 @@ bool deserves_booking(const Cluster& cluster, const LiveJob& job) {
   if (cluster.settings.policy != Policy::bursar || !job.may_book || !is_covered(cluster, job)) return false;
   const Charge already_booked = cluster.ledger[job.account].usage.commitment.booked;
   if (already_booked + job.min_charge() > cluster.ledger.room(job.account)) return false;
-  if (job.shape.nodes > 1 || job.saved_for) return true;
+  if (is_brief_gang(cluster, job.shape)) {  // They take turns on one set of nodes.
+    return std::ranges::none_of(cluster.booked, [&](JobIndex other) {
+      return cluster.jobs[other].account == job.account && is_brief_gang(cluster, cluster.jobs[other].shape);
+    });
+  }
+  if (job.shape.nodes > 1) return true;
   return cluster.now - job.waiting_since >= cluster.settings.book_after && cluster.ledger.owed_now(job.account) &&
          already_booked == 0;
 }
@@ -132,12 +184,7 @@ Time earliest_start(const Cluster& cluster, JobIndex index) {
 
 bool try_booking(Cluster& cluster, JobIndex index, BookingCause cause) {
   if (start_now(cluster, index)) return true;
-  const Time earliest = earliest_start(cluster, index);
-  if (earliest == kNever) return false;
-  auto room = room_by(cluster, index, earliest);
-  if (!room) return false;
-  book(cluster, index, std::move(room->nodes), earliest, cause);
-  cluster.bookings_review_at = std::min(cluster.bookings_review_at, cluster.now + review_interval(cluster.settings));
+  if (!book_earliest(cluster, index, cause)) return false;
   if (clearing_time(cluster, cluster.jobs[index]) <= cluster.now) clear_booked_nodes(cluster, index);
   return true;
 }
@@ -155,6 +202,7 @@ void serve_bookings(Cluster& cluster, std::span<const NodeIndex> fresh) {
     if (job.phase == Phase::booked && review) move_earlier(cluster, index);
     if (job.phase == Phase::booked && clearing_time(cluster, job) <= cluster.now) clear_booked_nodes(cluster, index);
     if (job.phase == Phase::booked) ++place;
+    if (job.phase >= Phase::clearing) book_successor(cluster, job);
   }
 }
 
@@ -162,25 +210,6 @@ Time next_booking_event(const Cluster& cluster) {
   Time next = cluster.broken_promises.empty() ? cluster.bookings_review_at : cluster.now;
   for (const JobIndex index : cluster.booked) next = std::min(next, clearing_time(cluster, cluster.jobs[index]));
   return next;
-}
-
-void review_saving(Cluster& cluster, AccountIndex account) {
-  if (cluster.settings.policy != Policy::bursar) return;
-  const LiveJob* head = nullptr;
-  JobIndex head_index = 0;
-  for (const Line& line : cluster.funded[account]) {
-    const JobIndex index = head_of(cluster, line);
-    if (!could_be_covered(cluster, cluster.jobs[index])) continue;  // It blocks nothing.
-    if (head == nullptr || job_goes_first(cluster, cluster.jobs[index], *head)) {
-      head = &cluster.jobs[index];
-      head_index = index;
-    }
-  }
-  const bool saves = head != nullptr && head->shape.nodes > 1 && !is_covered(cluster, *head) &&
-                     cluster.now - head->waiting_since >= cluster.settings.book_after;
-  if (saves && !cluster.is_saving(account)) cluster.funded.review_all_by(cluster.now);
-  cluster.saving_for[account] = saves ? std::optional{head->request.id} : std::nullopt;
-  if (saves) cluster.jobs[head_index].saved_for = true;
 }
 
 void restore_booking(Cluster& cluster, JobIndex index, const Booking& booking) {

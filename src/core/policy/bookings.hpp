@@ -26,9 +26,6 @@ Time next_booking_event(const Cluster& cluster);
 // The earliest that protections and other bookings let the job start; kNever if they do not.
 Time earliest_start(const Cluster& cluster, JobIndex index);
 
-// Decides whether the budget saves up for the job at its head.
-void review_saving(Cluster& cluster, AccountIndex account);
-
 void restore_booking(Cluster& cluster, JobIndex index, const Booking& booking);
 
 }  // namespace bursar::core

@@ -8,6 +8,7 @@
 #include "core/cluster/waiting.hpp"
 #include "core/policy/bookings.hpp"
 #include "core/policy/caps.hpp"
+#include "core/policy/holdbacks.hpp"
 #include "core/policy/node_offer.hpp"
 #include "core/policy/order.hpp"
 
@@ -49,6 +50,19 @@ WaitCause why_no_room(const Cluster& cluster, const LiveJob& job) {
   return has_unprotected_room(cluster, job) ? WaitCause::outranked : WaitCause::protected_runs;
 }
 
+// The reason, if a job could have had idle or lent GPUs but for a holdback.
+std::optional<WaitReason> held_back_from_room(const Cluster& cluster, const LiveJob& job) {
+  std::optional<WaitReason> reason;
+  if (!job.is_long || !cluster.nodes.index(Depth::open).counts().might_hold(job.shape)) return reason;
+  cluster.nodes.index(Depth::open).scan(job.shape.each.gpus, [&](NodeIndex index) {
+    const Node& node = cluster.nodes[index];
+    if (Nodes::suits(node, job.shape) && keeps_promises(cluster, node, job, false))
+      reason = holdback(cluster, job, node);
+    return !reason;
+  });
+  return reason;
+}
+
 bool rides_lane(const Cluster& cluster, const LiveJob& job) {
   return job.in_lane && cluster.allowances.has_room(job.person, job.shape, cluster.settings, cluster.now);
 }
@@ -72,6 +86,9 @@ WaitReason wait_reason(const Cluster& cluster, JobIndex index) {
   if (job.phase == Phase::clearing) return {.cause = WaitCause::clearing, .until = job.start};
   if (job.phase == Phase::booked) return {.cause = WaitCause::booked, .until = job.booked_by};
   const WaitCause cause = why_no_room(cluster, job);
+  if (cause == WaitCause::outranked || cause == WaitCause::protected_runs) {
+    if (const auto reason = held_back_from_room(cluster, job)) return *reason;
+  }
   return {.cause = cause, .job = cause == WaitCause::saving_up ? cluster.saving_for[job.account] : std::nullopt};
 }
 

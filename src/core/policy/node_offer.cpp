@@ -5,6 +5,8 @@
 #include <span>
 #include <tuple>
 
+#include "core/policy/holdbacks.hpp"
+
 namespace bursar::core {
 namespace {
 
@@ -29,6 +31,8 @@ bool can_be_gone(const Cluster& cluster, const Ask& ask, const Occupant& occupan
 bool is_open_to(const Cluster& cluster, const Ask& ask, const Node& node) {
   const LiveJob& job = cluster.jobs[ask.job];
   if (node.service != Service::up || !Nodes::suits(node, job.shape)) return false;
+  if (ask.footing == Footing::turn && holdback(cluster, job, node)) return false;
+  if (ask.footing == Footing::booking && node.booked_for != ask.job && is_kept_from(cluster, job, node)) return false;
   if (!ask.by) return keeps_promises(cluster, node, job, job.shape.nodes == 1 && node.idle.covers(job.shape.each));
   if (ask.footing == Footing::promise) return true;
   return node.booked_for.value_or(ask.job) == ask.job &&
@@ -144,7 +148,7 @@ bool make_offer(const Cluster& cluster, const Ask& ask, NodeIndex index, NodeOff
 
 Time earliest_on(const Cluster& cluster, JobIndex job, const Node& node) {
   const LiveJob& booked = cluster.jobs[job];
-  if (!is_open_to(cluster, {.job = job, .by = cluster.now}, node)) return kNever;
+  if (!is_open_to(cluster, {.job = job, .footing = Footing::booking, .by = cluster.now}, node)) return kNever;
   boost::container::small_vector<std::pair<Time, Resources>, 16> departures;
   for (const Occupant& occupant : node.occupants) {
     const bool may_take = occupant.grip == Grip::leaving || occupant.account != booked.account ||

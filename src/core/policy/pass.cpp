@@ -7,9 +7,11 @@
 #include "core/cluster/service.hpp"
 #include "core/policy/bookings.hpp"
 #include "core/policy/caps.hpp"
+#include "core/policy/holdbacks.hpp"
 #include "core/policy/order.hpp"
 #include "core/policy/placement.hpp"
 #include "core/policy/prospects.hpp"
+#include "core/policy/saving.hpp"
 #include "core/policy/timing.hpp"
 
 namespace bursar::core {
@@ -107,7 +109,9 @@ class Round {
     }
     if (&queue_ != &cluster_.funded) return;
     for (const Turn& turn : turns_) {
-      if (turn.review) review_saving(cluster_, turn.owner);
+      if (!turn.review) continue;
+      review_saving(cluster_, turn.owner);
+      review_overdue(cluster_, turn.owner);
     }
   }
 

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "core/policy/gang.hpp"
+#include "core/policy/holdbacks.hpp"
 
 namespace bursar::core {
 namespace {
@@ -62,8 +63,11 @@ std::optional<Room> find_node(const Cluster& cluster, const Ask& ask, Depth dept
 std::optional<Room> find_nodes(const Cluster& cluster, const Ask& ask, Depth depth) {
   std::vector<NodeOffer> offers;
   NodeOffer offer;
-  cluster.nodes.index(depth).scan(cluster.jobs[ask.job].shape.each.gpus, [&](NodeIndex node) {
-    if (make_offer(cluster, ask, node, offer) && offer.reluctance <= most_reluctance_at(depth)) offers.push_back(offer);
+  const LiveJob& job = cluster.jobs[ask.job];
+  int short_only = short_only_nodes_open_to(cluster, job);
+  cluster.nodes.index(depth).scan(job.shape.each.gpus, [&](NodeIndex node) {
+    if (!make_offer(cluster, ask, node, offer) || offer.reluctance > most_reluctance_at(depth)) return true;
+    if (!cluster.nodes[node].short_only || short_only-- > 0) offers.push_back(offer);
     return true;
   });
   return assemble_gang(cluster, ask, std::move(offers));

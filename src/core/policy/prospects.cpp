@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/policy/holdbacks.hpp"
 #include "core/policy/node_offer.hpp"
 
 namespace bursar::core {
@@ -25,8 +26,9 @@ bool Prospects::worth_a_search(const Line& line, bool review) {
   if (!review && !line.untried) {
     const LiveJob& job = cluster_.jobs[line.people.front().tickets.begin()->job];
     const auto has_room = [&](const std::pair<NodeIndex, int>& fresh) {
-      return fresh.second >= shape.each.gpus && Nodes::suits(cluster_.nodes[fresh.first], shape) &&
-             keeps_promises(cluster_, cluster_.nodes[fresh.first], job, true);
+      const Node& node = cluster_.nodes[fresh.first];
+      return fresh.second >= shape.each.gpus && Nodes::suits(node, shape) &&
+             keeps_promises(cluster_, node, job, true) && !holdback(cluster_, job, node);
     };
     if (std::ranges::none_of(fresh_, has_room)) return false;
   }

@@ -61,6 +61,11 @@ std::string cause_sentence(const Control& control, const Job& job, const WaitRea
       return "Waiting for idle GPUs, which are all that a free job may take";
     case WaitCause::no_nodes:
       return "Waiting because too few of the nodes that could hold it are in service";
+    case WaitCause::debug_nodes:
+      return "Waiting for GPUs: the only room is on nodes that are kept for debug jobs and other short work";
+    case WaitCause::giving_way:
+      return fmt::format("Giving way to {}, which has waited long for a node, while {} is over its allotment",
+                         job_phrase(reason.job), budget());
   }
   std::unreachable();
 }
