@@ -49,3 +49,5 @@ def lab(sandbox: Sandbox, serve: Callable[..., Server]) -> Iterator[Lab]:
         made = Lab(cluster, sandbox, serve, stand_in)
         with made.cleanup:
             yield made
+            for pod in cluster.get(made.pods_path())["items"]:  # Shown if the test failed.
+                print(f"--- pod {pod['metadata']['name']} ---\n{pod['status']}")

@@ -122,9 +122,12 @@ def test_the_shipped_deployment_becomes_ready_and_schedules_with_its_service_acc
 def test_the_page_runs(lab):
     server = lab.serve()
     flags = f"--kubeconfig={lab.cluster.folder}/admin.kubeconfig --cache-dir={lab.cluster.folder}/cache"
-    # A reader would not be so quick as to outrun admission's cache of namespaces.
     changes = {
         "kubectl ": f"kubectl {flags} ",
+        # The rig has no such image, so no node is to match.
+        "restartPolicy: Never": "restartPolicy: Never\n      nodeSelector: {pool: none}",
+        # A reader would not be so quick as to outrun bursar, or admission's cache of namespaces.
+        "\nEND\n": "\nEND\nuntil bursar jobs | grep train; do sleep 0.1; done\n",
         "managed=true\n": "managed=true\nsleep 1\n",
         "managed-\n": "managed-\nsleep 1\n",
     }

@@ -110,7 +110,8 @@ json::value container_for(const EnqueueOrder& order, Field spec) {
   at_path(container, "command") = command_for(order.program);
   if (!order.program.directory.empty()) at_path(container, "workingDir") = order.program.directory;
   at_path(container, "env") = variables_for(order, spec, base);
-  for (const char* replaced : {"args", "resources"}) container.get_object().erase(replaced);
+  // The API server chose the template's pull policy by the tag of an image that is now replaced.
+  for (const char* replaced : {"args", "resources", "imagePullPolicy"}) container.get_object().erase(replaced);
 
   const Resources& each = order.request.each;
   if (each.gpus > 0) at_path(container, "resources.limits") = json::object{{kGpuResource, std::to_string(each.gpus)}};
