@@ -34,6 +34,30 @@ def test_every_acknowledged_job_runs_once_through_random_kills(postgres, serve):
     every_job_runs_once_through_crashes(serve("--database", postgres.new_database()), kills=6)
 
 
+def test_every_features_statements_run_here(postgres, serve):
+    server = serve("--database", postgres.new_database(), budgets="budget,share\na,1\nb,1\n")
+    for command in (
+        "run --budget a -- true",
+        "budget set a --share 2 --reason more",
+        "budget lend a b --share 10% --until 1d --reason spare",
+        "budget request b --share 3 --reason deadline",
+        "budget approve 1",
+        "budget default a",
+        "budget whatif --set a=5 --replay 1d",
+        "submit --dry-run -- true",
+        "drain node1 --reason fan",
+        "undrain node1",
+        "token create",
+    ):
+        server.bursar(*command.split())
+    server.restart()
+    paths = {route["path"] for route in server.api("GET", "/v1/routes").json()["items"] if route["method"] == "GET"}
+    for path in sorted(paths - {"/v1/events"}):
+        answer = server.api("GET", path.replace("{id}", "1").replace("{name}", "node1"))
+        assert answer.status < 500, (path, answer)
+    assert "PostgreSQL" not in server.log()
+
+
 def test_a_lost_database_refuses_new_work_stops_no_job_and_recovers_by_itself(postgres, serve):
     server = serve("--database", postgres.new_database())
     job = server.submit(sh="echo began; while [ ! -e go ]; do sleep 0.05; done; exit 5")
