@@ -32,7 +32,7 @@ def _prometheus_is_installed():
 @pytest.fixture
 def exporter_port():
     class Exporter(BaseHTTPRequestHandler):
-        def do_GET(self):  # noqa: N802
+        def do_GET(self):
             self.send_response(200)
             self.send_header("Content-Type", "text/plain; version=0.0.4")
             self.end_headers()

@@ -129,6 +129,17 @@ def test_it_warns_before_a_preemption_and_returns_with_its_folder_history_and_sc
     assert "was cancelled" in terminal.read()
 
 
+def test_a_shell_that_will_not_return_gets_its_warning_and_its_grace_too(server):
+    terminal = Terminal(server, "shell", "--gpus", 8, "--free", "--no-resume", "--grace", "60s")
+    terminal.type("echo first-$BURSAR_RUN\r")
+    terminal.expect("first-1")
+    server.submit(sh="true")
+    terminal.expect("will be stopped in 60 s")
+    terminal.type("echo saved-$BURSAR_RUN; exit\r")
+    assert terminal.exit_code() != 0
+    assert "saved-1" in terminal.read()
+
+
 def test_a_waiting_shell_says_why_and_ctrl_c_cancels_it(server):
     server.wait_for(server.submit("--gpus", 8, sh="sleep 600"), "running")
     terminal = Terminal(server, "shell", "--time-limit", "5m")
@@ -159,3 +170,14 @@ def test_a_token_cannot_type_as_root(serve):
     token = server.json("token", "create")["token"]
     reply = server.tcp("GET", "/v1/jobs/1/terminal", token=token, headers={"Upgrade": "bursar-terminal"})
     assert reply.status == 403
+
+
+def test_a_large_paste_arrives_whole_and_the_server_stops_cleanly_while_attached(server, sandbox):
+    terminal = Terminal(server, "shell", "--", "sh", "-c", "stty -echo; echo ready; cat >pasted; echo done; sleep 600")
+    terminal.expect("ready\r")
+    text = "".join(f"line {number} é\n" for number in range(50_000))
+    terminal.type(text + "\x04")
+    terminal.expect("done")
+    assert (sandbox.home() / "pasted").read_text() == text
+    assert server.stop() == 0
+    terminal.expect("the server is away")

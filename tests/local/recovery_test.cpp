@@ -19,7 +19,7 @@ TEST_F(LocalRecovery, AJobThatEndsWithNoServerKeepsItsExitCodeAndTimes) {
   wait_until([&] { return !is_alive(supervisor); });
   std::this_thread::sleep_for(50ms);
   restart({known_as_started(job)});
-  const RunEnded ended = await<RunEnded>(job.job.id);
+  const auto ended = await<RunEnded>(job.job.id);
   EXPECT_EQ(ended.exit_code, 4);
   EXPECT_GE(ended.ago, 49ms);
   EXPECT_GE(await<RunStarted>(job.job.id).ago, ended.ago);

@@ -72,6 +72,16 @@ class DetachKeys {
   bool pressed_ = false;
 };
 
+// Returns why to leave, as Attachment::leaving_ has it.
+std::optional<int> send_keys(Connection& connection, DetachKeys& detach) {
+  std::array<char, 4096> typed{};
+  const ssize_t got = ::read(STDIN_FILENO, typed.data(), typed.size());
+  if (got <= 0) return SIGHUP;
+  const std::string keys = detach.others_in({typed.data(), static_cast<std::size_t>(got)});
+  if (!keys.empty()) connection.write(encode_frame({FrameKind::keys, keys}));
+  return detach.pressed() ? std::optional{0} : std::nullopt;
+}
+
 void send_window_size(Connection& connection) {
   winsize size{};
   if (::ioctl(STDIN_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return;
@@ -157,14 +167,7 @@ void Attachment::converse(Connection& connection) {
       if (bytes.empty()) return;
       show(std::move(bytes));
     }
-    if (watched[1].revents != 0) {
-      std::array<char, 4096> typed{};
-      const ssize_t got = ::read(STDIN_FILENO, typed.data(), typed.size());
-      if (got <= 0) leaving_ = SIGHUP;
-      const std::string keys = detach.others_in({typed.data(), got > 0 ? static_cast<std::size_t>(got) : 0});
-      if (detach.pressed()) leaving_ = 0;
-      if (!keys.empty()) connection.write(encode_frame({FrameKind::keys, keys}));
-    }
+    if (watched[1].revents != 0) leaving_ = send_keys(connection, detach);
     if (watched[2].revents != 0 && take_signals(0)) send_window_size(connection);
   }
 }

@@ -19,6 +19,7 @@ void save_node_state(Database& db, NodeState& node) {
   const OperatorDrain drain = health.drain.value_or(OperatorDrain{});
   const NodeFault fault = health.fault.value_or(NodeFault{});
   std::vector<std::int64_t> recent;
+  recent.reserve(health.recent_faults.size());
   for (const Time at : health.recent_faults) recent.push_back(at.time_since_epoch().count());
   db.execute("DELETE FROM node_health WHERE node = ?", {node.name});
   db.execute(

@@ -1,7 +1,7 @@
 #include "server/utilization/attribution.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <ranges>
 #include <string_view>
 #include <utility>
 
@@ -28,9 +28,8 @@ std::vector<int> devices_of(const HeldGpus& job, std::size_t rank, const GpusByN
   if (rank < job.devices.size() && !job.devices[rank].empty()) return job.devices[rank];
   const auto node = nodes.find(job.nodes[rank]);
   if (node == nodes.end() || node->second * std::ssize(job.nodes) != job.gpus) return {};
-  std::vector<int> all(static_cast<std::size_t>(node->second));
-  std::iota(all.begin(), all.end(), 0);
-  return all;
+  const auto all = std::views::iota(0, node->second);
+  return {all.begin(), all.end()};
 }
 
 // A pod belongs to the workload with the longest name that begins its own: train-big-0-x7k to train-big, not train.

@@ -64,16 +64,17 @@ RunPlan decode_plan(std::string_view text) {
 std::string encode_stop(const StopOrder& order) {
   return Fields{}
       .add("grace_ms", order.grace.count())
-      .add("requeue", order.requeue ? 1 : 0)
+      .add("cancelled", order.cause == StopCause::cancelled ? 1 : 0)
       .add("reason", order.reason.substr(0, 1000))
       .encoded();
 }
 
+// Of the cause, a supervisor needs only whether it is the owner's own wish.
 StopOrder decode_stop(std::string_view text) {
   const Fields fields{text};
   return {.grace = fields.number<Duration>("grace_ms"),
-          .requeue = fields.number<bool>("requeue"),
-          .reason = fields.text("reason")};
+          .reason = fields.text("reason"),
+          .cause = fields.number<bool>("cancelled") ? StopCause::cancelled : StopCause::administrator};
 }
 
 }  // namespace bursar

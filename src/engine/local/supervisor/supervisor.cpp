@@ -82,11 +82,11 @@ class Supervisor {
   void stop(const StopOrder& order, RunEnding ending) {
     if (!begin_end(ending, order.grace, ending == RunEnding::stopped ? "" : order.reason)) return;
     const std::string seconds = std::to_string(std::chrono::ceil<std::chrono::seconds>(order.grace).count());
-    family_.tell_terminal(order.requeue
-                              ? "this shell will be stopped in " + seconds + " s: save your work. " + order.reason
-                              : "this shell is being stopped. " + order.reason);
+    const bool unasked = order.cause != StopCause::cancelled;  // So a person at a shell needs the grace.
+    family_.tell_terminal(unasked ? "this shell will be stopped in " + seconds + " s: save your work. " + order.reason
+                                  : "this shell is being stopped. " + order.reason);
     signal_job(plan_.program.signal);
-    if (plan_.program.terminal) hang_up_at_ = order.requeue ? kill_at_ - kHangUpLead : time_since_boot();
+    if (plan_.program.terminal) hang_up_at_ = unasked ? kill_at_ - kHangUpLead : time_since_boot();
   }
 
   void follow_ranks() {
@@ -159,7 +159,9 @@ class Supervisor {
 
     for (signalfd_siginfo signal{}; ::read(signals_.get(), &signal, sizeof signal) > 0;) {
       if (signal.ssi_signo != SIGTERM) continue;
-      stop({.grace = plan_.grace, .requeue = true, .reason = "its supervisor was told to stop, as in a shutdown"},
+      stop({.grace = plan_.grace,
+            .reason = "its supervisor was told to stop, as in a shutdown",
+            .cause = StopCause::node_failed},
            RunEnding::node_failed);
     }
   }
