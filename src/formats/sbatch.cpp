@@ -273,7 +273,7 @@ SbatchJob read_sbatch(std::string_view script, std::string_view file, const Sbat
   if (const auto cpus = draft.size.cpus_per_task)
     draft.job.variables.push_back(fmt::format("SLURM_CPUS_PER_TASK={}", *cpus));
   if (!draft.ignored.empty())
-    draft.job.notes.push_back(fmt::format("{}: ignoring {}", file, fmt::join(draft.ignored, ", ")));
+    draft.job.notes.push_back(terminal_safe(fmt::format("{}: ignoring {}", file, fmt::join(draft.ignored, ", "))));
   return std::move(draft.job);
 }
 

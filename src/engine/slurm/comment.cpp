@@ -20,7 +20,7 @@ constexpr std::string_view kReasonOpening = "[bursar: ";
 constexpr std::size_t kLongestReason = 400;
 
 std::string owners_comment(std::string_view comment) {
-  auto open = comment.find(kReasonOpening);
+  auto open = comment.rfind(kReasonOpening);
   const auto close = comment.find(']', open);
   if (close == std::string_view::npos) return std::string{comment};
   if (open > 0 && comment[open - 1] == ' ') --open;
