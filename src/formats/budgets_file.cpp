@@ -13,7 +13,9 @@
 namespace bursar {
 namespace {
 
-enum BudgetColumn : std::uint8_t { kPath, kShare, kCluster, kMaxGpus, kManagers, kMembers };
+namespace budget_column {
+enum : std::uint8_t { path, share, cluster, max_gpus, managers, members };
+}  // namespace budget_column
 
 constexpr auto kBudgetColumns = std::to_array<CsvColumn>({
     {"budget", Need::required, "budget_path path"},
@@ -32,21 +34,24 @@ void add_new(std::vector<std::string>& people, const std::vector<std::string>& m
   }
 }
 
-void add_people(std::vector<std::string>& people, const CsvReader& row, BudgetColumn column) {
+void add_people(std::vector<std::string>& people, const CsvReader& row, std::size_t column) {
   if (!row.filled(column)) return;
-  add_new(people, row.parsed(column, [&](auto... /*cell*/) { return parse_people(row.raw(column)); }));
+  add_new(people, row.parsed(column, [&](std::string_view /*with_unit*/, DecimalMark /*mark*/) {
+    return parse_people(row.raw(column));
+  }));
 }
 
 Grant grant_in(const CsvReader& row) {
-  row.refuse_split_number(kShare);
-  if (row.raw(kShare).empty()) row.refuse(kShare, "the cell is empty; write 0 for no share");
+  row.refuse_split_number(budget_column::share);
+  if (row.raw(budget_column::share).empty())
+    row.refuse(budget_column::share, "the cell is empty; write 0 for no share");
   const auto parse = [&](std::string_view text, DecimalMark mark) {
-    return parse_share(row.unit(kShare) == "%" ? text : row.raw(kShare), mark);
+    return parse_share(row.unit(budget_column::share) == "%" ? text : row.raw(budget_column::share), mark);
   };
-  Grant grant{.share = row.parsed(kShare, parse)};
-  const std::string limit = lowercase(row.raw(kMaxGpus));
-  if (row.filled(kMaxGpus) && limit != "none" && limit != "unlimited") {
-    grant.max_gpus = static_cast<int>(row.integer(kMaxGpus, 0, std::numeric_limits<int>::max()));
+  Grant grant{.share = row.parsed(budget_column::share, parse)};
+  const std::string limit = lowercase(row.raw(budget_column::max_gpus));
+  if (row.filled(budget_column::max_gpus) && limit != "none" && limit != "unlimited") {
+    grant.max_gpus = static_cast<int>(row.integer(budget_column::max_gpus, 0, std::numeric_limits<int>::max()));
   }
   return grant;
 }
@@ -67,25 +72,26 @@ BudgetTree BudgetsFile::tree() const {
 BudgetsFile read_budgets_file(TextSource source) {
   CsvReader row{std::move(source), kBudgetColumns};
   BudgetsFile file{.name = row.file_name(),
-                   .has_max_gpus = row.has_column(kMaxGpus),
-                   .has_managers = row.has_column(kManagers),
-                   .has_members = row.has_column(kMembers)};
+                   .has_max_gpus = row.has_column(budget_column::max_gpus),
+                   .has_managers = row.has_column(budget_column::managers),
+                   .has_members = row.has_column(budget_column::members)};
   std::map<std::string, std::size_t> places;
   while (row.next()) {
-    row.refuse_totals(kPath);
-    const std::string path = tidy_budget_path(without_formula_guard(row.name(kPath)));
+    row.refuse_totals(budget_column::path);
+    const std::string path = tidy_budget_path(without_formula_guard(row.name(budget_column::path)));
     const auto [place, is_new] = places.try_emplace(path, file.budgets.size());
     if (is_new) {
       file.budgets.push_back({.id = static_cast<BudgetId>(places.size()), .path = path});
       file.lines.emplace(path, row.line());
     }
     Budget& budget = file.budgets[place->second];
-    const std::string_view cluster = row.filled(kCluster) ? without_formula_guard(row.name(kCluster)) : "";
+    const std::string_view cluster =
+        row.filled(budget_column::cluster) ? without_formula_guard(row.name(budget_column::cluster)) : "";
     if (!budget.grants.emplace(cluster, grant_in(row)).second) {
       row.refuse(fmt::format("budget {} is already on line {}; keep one row", in_quotes(path), file.lines.at(path)));
     }
-    add_people(budget.managers, row, kManagers);
-    add_people(budget.members, row, kMembers);
+    add_people(budget.managers, row, budget_column::managers);
+    add_people(budget.members, row, budget_column::members);
   }
   if (file.budgets.empty()) throw Mistake(fmt::format("{} lists no budgets; add a row under its header", file.name));
   return file;

@@ -45,21 +45,27 @@ class JsonPrinter {
   void print(const json::value& value) {
     switch (value.kind()) {
       case json::kind::object:
-        return print_all(value.get_object(), '{', '}');
+        print_all(value.get_object(), '{', '}');
+        return;
       case json::kind::array:
-        return print_all(value.get_array(), '[', ']');
+        print_all(value.get_array(), '[', ']');
+        return;
       case json::kind::string:
-        return append_json_string(*text_, value.get_string());
+        append_json_string(*text_, value.get_string());
+        return;
       case json::kind::int64:
-        return append_number(*text_, value.get_int64());
+        append_number(*text_, value.get_int64());
+        return;
       case json::kind::uint64:
-        return append_number(*text_, value.get_uint64());
+        append_number(*text_, value.get_uint64());
+        return;
       case json::kind::bool_:
         *text_ += value.get_bool() ? "true" : "false";
         return;
       default:
         if (value.is_double() && std::isfinite(value.get_double())) {
-          return append_number(*text_, value.get_double(), std::chars_format::fixed);
+          append_number(*text_, value.get_double(), std::chars_format::fixed);
+          return;
         }
         *text_ += "null";
     }

@@ -20,7 +20,7 @@ OutputFile::OutputFile(std::filesystem::path path)
   std::error_code ignored;  // Opening the file reports it.
   std::filesystem::create_directories(path_.parent_path(), ignored);
   file_.reset(std::fopen(draft_.c_str(), "wxe"));
-  if (!file_) {
+  if (!file_) {  // NOLINT(clang-analyzer-unix.Stream): it does not see that `file_` closes it.
     throw Mistake(fmt::format("cannot write {}: {}; choose another folder", terminal_safe(path_.string()),
                               std::generic_category().message(errno)));
   }

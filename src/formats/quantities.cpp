@@ -111,6 +111,7 @@ std::string format_fraction(Fraction part) { return format_percent(static_cast<d
 
 std::string format_gpu_hours(double gpu_seconds) {
   const double hours = gpu_seconds / 3600;
+  if (std::abs(hours) < 0.001) return format_number(hours, 5);
   if (std::abs(hours) < 1) return format_number(hours, std::abs(hours) < 0.1 ? 3 : 2);
   const long long tenths = std::llround(hours * 10);
   return fmt::format("{}.{}", with_thousands(tenths / 10), std::abs(tenths % 10));

@@ -7,9 +7,8 @@
 
 namespace bursar {
 
-Table::Table(std::vector<Column> columns) {
-  for (const Column& column : columns) {
-    aligns_.push_back(column.align);
+Table::Table(std::vector<Column> columns) : columns_(std::move(columns)) {
+  for (const Column& column : columns_) {
     titles_.push_back(terminal_safe(column.title));
     widths_.push_back(display_width(titles_.back()));
   }
@@ -35,7 +34,7 @@ void Table::append_line(std::string& text, const std::vector<std::string>& cells
   std::size_t gap = 0;  // Written only before a cell, so that no line ends in spaces.
   for (std::size_t column = 0; column < cells.size(); ++column) {
     const std::size_t padding = widths_[column] - display_width(cells[column]);
-    const bool right = aligns_[column] == Align::right;
+    const bool right = columns_[column].align == Align::right;
     if (right) gap += padding;
     if (!cells[column].empty()) text.append(std::exchange(gap, 0), ' ').append(cells[column]);
     gap += (right ? 0 : padding) + 2;

@@ -29,7 +29,7 @@ class Table {
  private:
   void append_line(std::string& text, const std::vector<std::string>& cells) const;
 
-  std::vector<Align> aligns_;
+  std::vector<Column> columns_;
   std::vector<std::size_t> widths_;
   std::vector<std::string> titles_;
   std::vector<std::vector<std::string>> rows_;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <numeric>
 #include <utility>
 
 namespace bursar {
@@ -66,7 +65,7 @@ std::size_t edit_distance(std::string_view left, std::string_view right) {
     return lowercase_letter(left[in_left - 1]) == lowercase_letter(right[in_right - 1]);
   };
   std::vector<std::size_t> row(right.size() + 1);
-  std::iota(row.begin(), row.end(), std::size_t{0});
+  for (std::size_t column = 0; column < row.size(); ++column) row[column] = column;
   std::vector<std::size_t> above;
   for (std::size_t line = 1; line <= left.size(); ++line) {
     const std::vector<std::size_t> two_above = std::exchange(above, row);

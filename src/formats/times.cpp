@@ -99,7 +99,9 @@ std::optional<DateParts> parts_of_date(std::string_view text) {
       const std::string_view word = take_while(text, is_letter);
       const bool filler = word == "t" || word == "at" || word == "st" || word == "nd" || word == "rd" || word == "th";
       if (filler || place_among(kWeekdays, word)) continue;
-      if (parts.month_name || !(parts.month_name = place_among(kMonths, word))) return std::nullopt;
+      const auto month = place_among(kMonths, word);
+      if (!month || parts.month_name) return std::nullopt;
+      parts.month_name = month;
     } else if (std::string_view{" ,./-_"}.contains(text.front())) {
       text.remove_prefix(1);
     } else {

@@ -25,8 +25,9 @@ TEST(BudgetsFile, IsReadHoweverItWasSaved) {
            "budget,share,max_gpus,members\rcafé,12.5%,,ana ben\rvision,35%,1024",
            "sep=;\nBudget;Share;Max GPUs;Members\ncaf\xE9;12,5 %;-;ana, ben\nvision;35 %;1.024;\n",
            "Members\tSHARE (%)\tMax-GPUs\tNotes\tPath\nana;ben\t12.5\tnone\tx\t/café/\n\t35\t1 024\t\t vision \n",
-           "GPU plan for 2026,,,\n,,,\nbudget,share,max_gpus,members\n\n\"café\",\"12,5%\",n/a,\"ana,\nben\"\n"
-           ",,,\n# the rest\nbudget,share,max_gpus,members\nvision,35%,\"1,024\",,,\n\n",
+           "GPU plan,,,\n,,,\nbudget,share,max_gpus,members\n\ncafé,\"12,5%\",n/a,\"ana,\nben\"\nvision,35%,1024",
+           "budget,share,max_gpus,members\ncafé,12.5%,,ana ben\n# More\nbudget,share,max_gpus,members\nvision,35%,1024",
+           "budget,share,max_gpus,members\n\"café\",12.5%,,ana ben\n,,,\nvision,35%,\"1,024\",,,\n\n",
        }) {
     EXPECT_EQ(in_clean_form(text), kCleanBudgets) << text;
   }
@@ -82,7 +83,7 @@ TEST(SpreadsheetCells, NeverBeginAFormula) {
                                                              {" @x", "' @x"},
                                                              {"\t1", "\"'\t1\""},
                                                              {"a;=1", "\"a;=1\""},
-                                                             {"-\"x\"", "\"'-\"\"x\"\"\""},
+                                                             {"-\"x\"", R"("'-""x""")"},
                                                              {"a-b", "a-b"}}) {
     EXPECT_EQ(spreadsheet_cell(text), cell);
   }

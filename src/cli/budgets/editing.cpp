@@ -19,7 +19,7 @@ bool says_none(std::string_view text) { return text.empty() || same_ignoring_cas
 
 int send_edit(const Arguments& arguments, json::object item) {
   item["budget"] = arguments.at("PATH");
-  pass_field(item, "share", arguments, "share");
+  pass_share(item, arguments);
   pass_field(item, "cluster", arguments, "cluster");
   json::array items = other_shares_in(arguments);
   items.insert(items.begin(), std::move(item));

@@ -18,8 +18,9 @@ std::string loan_size(const JsonFields& loan) {
 
 int run_budget_lend(const Arguments& arguments) {
   json::object body{{"from", arguments.at("FROM")}, {"to", arguments.at("TO")}};
-  for (const std::string_view name : {"share", "cluster", "reason"}) pass_field(body, name, arguments, name);
+  for (const std::string_view name : {"cluster", "reason"}) pass_field(body, name, arguments, name);
   if (const auto gpus = arguments.value("gpus")) body["gpus"] = about("--gpus", [&] { return parse_number(*gpus); });
+  pass_share(body, arguments);
   pass_until(body, arguments);
   print_answer(arguments, Client{arguments}.post("/v1/budgets/loans", body), [](const JsonFields& loan) {
     return fmt::format("{} lends {} to {} until {}.\nSaved as change {}; revert that to end the loan sooner.\n",

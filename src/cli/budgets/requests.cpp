@@ -20,7 +20,8 @@ std::string request_outcome(const JsonFields& request) {
 
 int run_budget_request(const Arguments& arguments) {
   json::object body{{"budget", arguments.at("PATH")}};
-  for (const std::string_view name : {"share", "from", "cluster", "reason"}) pass_field(body, name, arguments, name);
+  for (const std::string_view name : {"from", "cluster", "reason"}) pass_field(body, name, arguments, name);
+  pass_share(body, arguments);
   pass_until(body, arguments);
   print_answer(arguments, Client{arguments}.post(kRequestsRoute, body), request_outcome);
   return 0;

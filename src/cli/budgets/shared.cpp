@@ -42,10 +42,15 @@ void pass_query(std::string& target, std::string_view field, const Arguments& ar
   if (const auto value = arguments.value(name)) add_query(target, field, *value);
 }
 
+void pass_share(json::object& body, const Arguments& arguments) {
+  const auto share = arguments.value("share");
+  if (share) body["share"] = format_share(about("--share", [&] { return parse_share(*share); }));
+}
+
 void pass_until(json::object& body, const Arguments& arguments) {
   const auto until = arguments.value("until");
   if (!until) return;
-  const Time now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+  const Time now = std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now());
   body["until"] = json_time(about("--until", [&] { return parse_future_time(*until, now); }));
 }
 

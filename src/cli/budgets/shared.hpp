@@ -22,6 +22,7 @@ Option rebalance_option();
 // Copies an option or operand into a field or a query, if it was given.
 void pass_field(json::object& body, std::string_view field, const Arguments& arguments, std::string_view name);
 void pass_query(std::string& target, std::string_view field, const Arguments& arguments, std::string_view name);
+void pass_share(json::object& body, const Arguments& arguments);
 void pass_until(json::object& body, const Arguments& arguments);
 
 // What each --set asks for, as items of a request's `budgets`.

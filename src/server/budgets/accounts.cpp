@@ -59,7 +59,7 @@ void divide_among(const std::vector<std::pair<Account*, std::int64_t>>& weights,
   std::int64_t total = 0;
   for (const auto& [account, weight] : weights) total += weight;
   for (const auto& [account, weight] : weights) {
-    const Charge part = scaled(amount, weight, total);
+    const Charge part = total > 0 ? scaled(amount, weight, total) : 0;
     account->*field += part;
     amount -= part;
     total -= weight;

@@ -14,25 +14,27 @@
 namespace bursar {
 namespace {
 
-enum JobColumn : std::uint8_t {
-  kJobName,
-  kUser,
-  kBudget,
-  kSubmit,
-  kNodes,
-  kGpusPerNode,
-  kDuration,
-  kMinRuntime,
-  kGrace,
-  kRestart,
-  kGiveUp,
-  kPriority,
-  kJobCluster,
-  kJobGpuType,
-  kJobCpus,
-  kJobMemory,
-  kRecordedWait,
+namespace job_column {
+enum : std::uint8_t {
+  name,
+  user,
+  budget,
+  submit,
+  nodes,
+  gpus_per_node,
+  duration,
+  min_runtime,
+  grace,
+  restart,
+  give_up,
+  priority,
+  cluster,
+  gpu_type,
+  cpus,
+  memory,
+  recorded_wait
 };
+}  // namespace job_column
 
 constexpr auto kJobColumns = std::to_array<CsvColumn>({
     {"job", Need::required, "job_id"},
@@ -59,50 +61,51 @@ constexpr int kMostNodesOfJob = 1'000'000;
 constexpr int kHighestPriority = 1'000'000'000;
 
 // Rounding up keeps a protection whole, and a funded job funded.
-Duration seconds_in(const CsvReader& row, JobColumn column) {
+Duration seconds_in(const CsvReader& row, std::size_t column) {
   return std::chrono::ceil<std::chrono::seconds>(row.duration(column));
 }
 
-std::optional<Duration> any_seconds_in(const CsvReader& row, JobColumn column) {
+std::optional<Duration> any_seconds_in(const CsvReader& row, std::size_t column) {
   return row.filled(column) ? std::optional{seconds_in(row, column)} : std::nullopt;
 }
 
 BudgetId budget_in(const CsvReader& row, const BudgetTree& budgets) {
-  const std::string_view path = row.name(kBudget);
+  const std::string_view path = row.name(job_column::budget);
   const Budget* budget = budgets.find(path);
   if (budget == nullptr) budget = budgets.find(tidy_budget_path(without_formula_guard(path)));
   if (budget != nullptr) return budget->id;
   std::vector<std::string> paths;
   std::ranges::transform(budgets.budgets(), std::back_inserter(paths), &Budget::path);
   const std::string hint = did_you_mean(path, paths);
-  row.refuse(kBudget, fmt::format("{} is not in budgets.csv{}", in_quotes(path),
-                                  hint.empty() ? "; add it there, with a share of 0 to run it as free" : hint));
+  row.refuse(job_column::budget,
+             fmt::format("{} is not in budgets.csv{}", in_quotes(path),
+                         hint.empty() ? "; add it there, with a share of 0 to run it as free" : hint));
 }
 
 void read_size(const CsvReader& row, JobRequest& request) {
-  request.nodes = static_cast<int>(row.integer(kNodes, 1, kMostNodesOfJob));
-  request.each.gpus =
-      static_cast<int>(row.integer(kGpusPerNode, 0, std::min(kMostGpusOnNode, kMostGpusOfJob / request.nodes)));
-  if (row.filled(kJobCpus)) request.each.millicpus = row.cpus(kJobCpus);
-  if (row.filled(kJobMemory)) request.each.memory_mib = row.memory(kJobMemory);
-  if (row.filled(kJobGpuType)) request.gpu_type = row.name(kJobGpuType);
-  if (row.filled(kJobCluster)) request.clusters = split_list(row.name(kJobCluster), ",;| ");
+  request.nodes = static_cast<int>(row.integer(job_column::nodes, 1, kMostNodesOfJob));
+  request.each.gpus = static_cast<int>(
+      row.integer(job_column::gpus_per_node, 0, std::min(kMostGpusOnNode, kMostGpusOfJob / request.nodes)));
+  if (row.filled(job_column::cpus)) request.each.millicpus = row.cpus(job_column::cpus);
+  if (row.filled(job_column::memory)) request.each.memory_mib = row.memory(job_column::memory);
+  if (row.filled(job_column::gpu_type)) request.gpu_type = row.name(job_column::gpu_type);
+  if (row.filled(job_column::cluster)) request.clusters = split_list(row.name(job_column::cluster), ",;| ");
 }
 
 void read_job(const CsvReader& row, const BudgetTree& budgets, ScenarioJob& job) {
   JobRequest& request = job.request;
-  job.name = row.name(kJobName);
-  request.person = row.name(kUser);
+  job.name = row.name(job_column::name);
+  request.person = row.name(job_column::user);
   request.budget = budget_in(row, budgets);
   read_size(row, request);
-  job.duration = seconds_in(row, kDuration);
-  request.min_runtime = seconds_in(row, kMinRuntime);
-  request.grace = any_seconds_in(row, kGrace).value_or(Duration{});
-  request.restart = any_seconds_in(row, kRestart).value_or(Duration{});
-  job.give_up = any_seconds_in(row, kGiveUp);
-  job.recorded_wait = any_seconds_in(row, kRecordedWait);
-  if (row.filled(kPriority)) {
-    request.priority = static_cast<int>(row.integer(kPriority, -kHighestPriority, kHighestPriority));
+  job.duration = seconds_in(row, job_column::duration);
+  request.min_runtime = seconds_in(row, job_column::min_runtime);
+  request.grace = any_seconds_in(row, job_column::grace).value_or(Duration{});
+  request.restart = any_seconds_in(row, job_column::restart).value_or(Duration{});
+  job.give_up = any_seconds_in(row, job_column::give_up);
+  job.recorded_wait = any_seconds_in(row, job_column::recorded_wait);
+  if (row.filled(job_column::priority)) {
+    request.priority = static_cast<int>(row.integer(job_column::priority, -kHighestPriority, kHighestPriority));
   }
 }
 
@@ -138,7 +141,7 @@ JobsFile read_jobs(const std::filesystem::path& path, const BudgetTree& budgets)
   TextSource source = TextSource::open(path);
   const std::size_t expected = rows_expected(source, path);
   CsvReader row{std::move(source), kJobColumns};
-  TimeColumn submit{path, kJobColumns, kSubmit};
+  TimeColumn submit{path, kJobColumns, job_column::submit};
   std::vector<ScenarioJob> jobs;
   std::vector<std::size_t> lines;
   jobs.reserve(expected);

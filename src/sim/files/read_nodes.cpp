@@ -11,7 +11,9 @@
 namespace bursar {
 namespace {
 
-enum NodeColumn : std::uint8_t { kNodeName, kNodeGpus, kNodeGpuType, kRack, kNodeCluster, kNodeCpus, kNodeMemory };
+namespace node_column {
+enum : std::uint8_t { name, gpus, gpu_type, rack, cluster, cpus, memory };
+}  // namespace node_column
 
 constexpr auto kNodeColumns = std::to_array<CsvColumn>({
     {"node", Need::required, "node_name hostname"},
@@ -26,18 +28,18 @@ constexpr auto kNodeColumns = std::to_array<CsvColumn>({
 constexpr std::int64_t kMostGpusInScenario = 10'000'000;
 
 NodeSpec node_in(const CsvReader& row) {
-  row.refuse_totals(kNodeName);
-  NodeSpec node{.name = std::string{row.name(kNodeName)}};
+  row.refuse_totals(node_column::name);
+  NodeSpec node{.name = std::string{row.name(node_column::name)}};
   if (node.name.contains(' ') || node.name.contains("\u00A0")) {
-    row.refuse(kNodeName,
+    row.refuse(node_column::name,
                fmt::format("{} holds a space, which separates nodes in runs.csv; remove it", in_quotes(node.name)));
   }
-  node.resources.gpus = static_cast<int>(row.integer(kNodeGpus, 0, kMostGpusOnNode));
-  if (row.filled(kNodeCpus)) node.resources.millicpus = row.cpus(kNodeCpus);
-  if (row.filled(kNodeMemory)) node.resources.memory_mib = row.memory(kNodeMemory);
-  if (row.filled(kNodeGpuType)) node.gpu_type = row.name(kNodeGpuType);
-  if (row.filled(kRack)) node.rack = row.name(kRack);
-  if (row.filled(kNodeCluster)) node.cluster = row.name(kNodeCluster);
+  node.resources.gpus = static_cast<int>(row.integer(node_column::gpus, 0, kMostGpusOnNode));
+  if (row.filled(node_column::cpus)) node.resources.millicpus = row.cpus(node_column::cpus);
+  if (row.filled(node_column::memory)) node.resources.memory_mib = row.memory(node_column::memory);
+  if (row.filled(node_column::gpu_type)) node.gpu_type = row.name(node_column::gpu_type);
+  if (row.filled(node_column::rack)) node.rack = row.name(node_column::rack);
+  if (row.filled(node_column::cluster)) node.cluster = row.name(node_column::cluster);
   return node;
 }
 

@@ -18,7 +18,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-enum FaultColumn : std::uint8_t { kFaultNode, kFaultTime, kFaultKind, kRepair };
+namespace fault_column {
+enum : std::uint8_t { node, time, kind, repair };
+}  // namespace fault_column
 
 constexpr auto kFaultColumns = std::to_array<CsvColumn>({
     {"node", Need::required},
@@ -53,29 +55,30 @@ struct FaultsFile {
 };
 
 FaultKind fault_kind_in(const CsvReader& row) {
-  const std::string_view kind = row.name(kFaultKind);
+  const std::string_view kind = row.name(fault_column::kind);
   if (same_ignoring_case(kind, "drain")) return FaultKind::drain;
   if (same_ignoring_case(kind, "crash")) return FaultKind::crash;
-  row.refuse(kFaultKind, fmt::format("{} is not a kind of fault; write drain or crash", in_quotes(kind)));
+  row.refuse(fault_column::kind, fmt::format("{} is not a kind of fault; write drain or crash", in_quotes(kind)));
 }
 
 FaultsFile read_faults(const fs::path& path, const std::vector<NodeSpec>& nodes, const JobsFile& jobs) {
   std::set<std::string_view> names;
   for (const NodeSpec& node : nodes) names.insert(node.name);
   CsvReader row{TextSource::open(path), kFaultColumns};
-  TimeColumn time{path, kFaultColumns, kFaultTime, jobs.date_order};
+  TimeColumn time{path, kFaultColumns, fault_column::time, jobs.date_order};
   std::vector<Fault> faults;
   while (row.next()) {
-    const std::string_view node = row.name(kFaultNode);
+    const std::string_view node = row.name(fault_column::node);
     if (!names.contains(node)) {
-      row.refuse(kFaultNode, fmt::format("{} is not in nodes.csv; name a node that is", in_quotes(node)));
+      row.refuse(fault_column::node, fmt::format("{} is not in nodes.csv; name a node that is", in_quotes(node)));
     }
     faults.push_back({.node = std::string{node},
                       .time = std::chrono::floor<std::chrono::seconds>(as_utc(time.read(row))),
                       .kind = fault_kind_in(row),
-                      .repair = std::chrono::ceil<std::chrono::seconds>(row.duration(kRepair))});
+                      .repair = std::chrono::ceil<std::chrono::seconds>(row.duration(fault_column::repair))});
     if (time.holds_dates() && !jobs.dated && !jobs.jobs.empty()) {
-      row.refuse(kFaultTime, "this is a date, but jobs.csv counts from the start; write both files the same way");
+      row.refuse(fault_column::time,
+                 "this is a date, but jobs.csv counts from the start; write both files the same way");
     }
   }
   time.refuse_day_numbers();
