@@ -18,7 +18,3 @@ else()
   # A folder is one object, so without this the client would carry all of each folder that it touches.
   add_link_options($<$<CONFIG:Release>:LINKER:--gc-sections>)
 endif()
-
-if(BURSAR_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
-endif()
