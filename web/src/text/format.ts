@@ -41,6 +41,11 @@ export function gpuTime(gpuSeconds: number): string {
   return `${decimal(gpuSeconds / HOUR, size < 100 * HOUR ? 1 : 0)} GPU-h`;
 }
 
+/** One unit for figures that are compared or added, chosen for the largest. */
+export function gpuTimeUnit(largest: number): [name: string, seconds: number] {
+  return largest < 10 * HOUR ? ["GPU-minutes", MINUTE] : ["GPU-hours", HOUR];
+}
+
 export function seconds(timestamp: string): number {
   return Date.parse(timestamp) / 1000;
 }

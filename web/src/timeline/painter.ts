@@ -32,7 +32,6 @@ interface Shades {
 interface Label {
   box: Box;
   text: string;
-  onDark: boolean;
 }
 
 /** The part of the canvas that holds the rows, inside its axes, in CSS pixels. */
@@ -98,7 +97,7 @@ export class Painter {
     context.beginPath();
     context.rect(0, 0, raster.width, raster.height);
     context.clip();
-    for (const label of labels) this.drawLabel(label);
+    for (const label of labels) this.drawLabel(label, scene.now);
     this.drawOutlines(scene);
     context.restore();
   }
@@ -126,15 +125,13 @@ export class Painter {
       const end = bar.subject.end ?? Math.max(now, bar.subject.protectedUntil);
       const box = this.boxOf(bar, end);
       if (box.right === box.left || box.bottom === box.top) continue;
-      const under = this.rasterRun(bar.subject, box);
-      const roomy = box.bottom - box.top > 1.15 * this.textSize && box.right - box.left > 4 * this.textSize;
-      if (roomy) labels.push({ box, text: bar.subject.name || bar.subject.job, onDark: isDark(under) });
+      this.rasterRun(bar.subject, box);
+      if (this.hasRoomForText(box)) labels.push({ box, text: bar.subject.name || bar.subject.job });
     }
     return labels;
   }
 
-  /** Returns the colour at its visible left end. */
-  private rasterRun(run: Run, box: Box): Pixel {
+  private rasterRun(run: Run, box: Box): void {
     const { raster, hairline } = this;
     const { left, top } = box;
     const right = box.right - (box.right - left > 5 * hairline ? hairline : 0);
@@ -149,14 +146,12 @@ export class Painter {
       const thickness = right - left > 24 * hairline ? 2 : 1;
       raster.fill(signalled - thickness * hairline, top, signalled, bottom, this.ink);
     }
-    if (exposed > Math.max(0, left) + this.textSize) return shades.protected;
-    return run.funded ? shades.preemptible : shades.free;
   }
 
-  private rasterOutages({ layout, now }: Scene): void {
+  private rasterOutages({ layout }: Scene): void {
     const pixel = blend(this.colours.ink, this.colours.surface, 0.6);
     for (const bar of layout.outages) {
-      const { left, top, right, bottom } = this.boxOf(bar, bar.subject.to ?? (bar.start > now ? Infinity : now));
+      const { left, top, right, bottom } = this.boxOf(bar, bar.end);
       for (const slope of [1, -1]) this.raster.hatch(left, top, right, bottom, pixel, 8 * this.hairline, slope);
     }
   }
@@ -168,12 +163,20 @@ export class Painter {
     return { head: `${text.slice(0, room - 1)}…`, tail: `…${text.slice(1 - room)}` };
   }
 
-  private drawLabel({ box, text, onDark }: Label): void {
-    const left = Math.max(0, box.left) + this.textSize / 2;
-    const width = Math.min(this.raster.width, box.right) - left - this.textSize / 2;
-    if (width < 2 * this.textSize) return;
-    this.context.fillStyle = onDark ? "#ffffff" : "#0b1219";
-    this.context.fillText(this.fitted(text, width).head, left, (box.top + box.bottom) / 2, width);
+  private hasRoomForText({ left, top, right, bottom }: Box): boolean {
+    return bottom - top > 1.15 * this.textSize && right - left > 4 * this.textSize;
+  }
+
+  private drawLabel({ box, text }: Label, now: number): void {
+    const { context, raster, textSize } = this;
+    let [left, right] = [Math.max(0, box.left), Math.min(raster.width, box.right)];
+    const line = this.x(now);
+    if (left < line && line < right) [left, right] = line - left > right - line ? [left, line] : [line, right];
+    const [x, y, width] = [left + textSize / 2, (box.top + box.bottom) / 2, right - left - textSize];
+    if (width < 2 * textSize) return;
+    const { head } = this.fitted(text, width);
+    context.fillStyle = isDark(raster.at(x + (head.length * textSize) / 4, y)) ? "#ffffff" : "#0b1219";
+    context.fillText(head, x, y, width);
   }
 
   private drawOutlines({ layout, now, marked }: Scene): void {
@@ -196,6 +199,7 @@ export class Painter {
       context.fillRect(box.left, box.top, box.right - box.left, box.bottom - box.top);
       context.lineWidth = (isMarked(bar) ? 2.5 : 1.25) * hairline;
       outline(box);
+      if (this.hasRoomForText(box)) this.drawLabel({ box, text: bar.subject.name || bar.subject.job }, now);
     }
   }
 

@@ -18,7 +18,7 @@ export function isDark(pixel: Pixel): boolean {
   return 0.21 * light(0) + 0.72 * light(8) + 0.07 * light(16) < 0.2; // Where black and white read equally well.
 }
 
-/** Coordinates are whole pixels, and may lie outside the picture. */
+/** Shapes are in whole pixels, and may lie outside the picture. */
 export class Raster {
   readonly image: ImageData;
   private readonly pixels: Int32Array;
@@ -29,6 +29,10 @@ export class Raster {
   ) {
     this.image = new ImageData(width, height);
     this.pixels = new Int32Array(this.image.data.buffer);
+  }
+
+  at(x: number, y: number): Pixel {
+    return this.pixels[Math.floor(y) * this.width + Math.floor(x)] ?? 0;
   }
 
   fill(left: number, top: number, right: number, bottom: number, pixel: Pixel): void {

@@ -70,13 +70,15 @@ function Contents({ budgets, ...context }: Context & { budgets: Budget[] }) {
     <>
       <Requests budgets={budgets} />
       <div class="split">
-        <Shares {...context} budgets={budgets} chosen={chosen?.budget ?? ""} />
+        <div class="stack">
+          <Shares {...context} budgets={budgets} chosen={chosen?.budget ?? ""} />
+          <Loans />
+        </div>
         <div class="stack aside">
           <AccountChart budget={chosen?.budget ?? ""} cluster={context.cluster.name} period={period} />
           {chosen && <StandingCard budget={chosen} />}
         </div>
       </div>
-      <Loans />
       <Changes budget={chosen?.budget ?? ""} />
     </>
   );

@@ -56,14 +56,14 @@ function Approve({ request, budgets, onClose }: Decision & { budgets: Budget[] }
   return (
     <FormDialog
       title="Approve this request"
-      note={request.text}
+      note={`${request.person} asks for ${request.text}.`}
       action="Approve it"
       onSubmit={approve}
       onClose={onClose}
     >
       {siblings.length > 0 && (
         <div class="field">
-          Lower others to make room, if the total would pass 100%
+          If the total would pass 100%, lower these:
           {siblings.map((budget) => (
             <div class="heading muted" key={budget.budget}>
               {budget.budget} <ShareInput {...{ budget, drafts, onDrafts }} />
@@ -80,7 +80,13 @@ function Approve({ request, budgets, onClose }: Decision & { budgets: Budget[] }
 function Deny({ request, onClose }: Decision) {
   const deny = (entered: Entered) => send("POST", `budgets/requests/${request.id}/deny`, { reason: entered("reason") });
   return (
-    <FormDialog title="Deny this request" note={request.text} action="Deny it" onSubmit={deny} onClose={onClose}>
+    <FormDialog
+      title="Deny this request"
+      note={`${request.person} asks for ${request.text}.`}
+      action="Deny it"
+      onSubmit={deny}
+      onClose={onClose}
+    >
       <Field label="Reason" name="reason" required />
     </FormDialog>
   );

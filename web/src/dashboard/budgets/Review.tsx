@@ -23,7 +23,7 @@ export function Rebalance({ checked, onChange }: { checked: boolean; onChange: (
   return (
     <label class="row">
       <input type="checkbox" checked={checked} onChange={(event) => onChange(event.currentTarget.checked)} />
-      Shrink the other shares to make room
+      Make room by shrinking the other shares in proportion
     </label>
   );
 }
@@ -40,7 +40,7 @@ function Shift({ before, after }: { before: string; after: string }) {
 function Gain({ gpuSeconds }: { gpuSeconds: number }) {
   if (Math.abs(gpuSeconds) < 1) return <td class="number muted">no change</td>;
   return (
-    <td class={gpuSeconds > 0 ? "number good" : "number bad"}>
+    <td class={gpuSeconds > 0 ? "number amount good" : "number amount bad"}>
       {gpuSeconds > 0 ? "▲ gains" : "▼ loses"} {gpuTime(Math.abs(gpuSeconds))}
     </td>
   );
@@ -53,8 +53,7 @@ function Replay({ whatIf }: { whatIf: WhatIf }) {
     <div>
       <h3>What if these had been the shares?</h3>
       <p class="note">
-        A simulated replay of the last {duration(seconds(whatIf.to) - seconds(whatIf.from))}, with{" "}
-        {count(whatIf.jobs, "job")}.{" "}
+        A replay of the last {duration(seconds(whatIf.to) - seconds(whatIf.from))}, with {count(whatIf.jobs, "job")}.{" "}
         {whatIf.notes.map((text) => (
           <>
             <Sentence text={text} />{" "}
@@ -66,7 +65,7 @@ function Replay({ whatIf }: { whatIf: WhatIf }) {
           <tr>
             <th scope="row">{budget}</th>
             <Shift before={percent(before.fraction)} after={percent(after.fraction)} />
-            <td class="number">{gpuTime(after.received_gpu_seconds)}</td>
+            <td class="number amount">{gpuTime(after.received_gpu_seconds)}</td>
             <Gain gpuSeconds={after.received_gpu_seconds - before.received_gpu_seconds} />
             <Shift before={wait(before.wait_p90_seconds)} after={wait(after.wait_p90_seconds)} />
           </tr>

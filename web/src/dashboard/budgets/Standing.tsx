@@ -1,4 +1,4 @@
-import { count, decimal, gpuTime, percent } from "../../text/format";
+import { count, decimal, gpuTimeUnit, percent } from "../../text/format";
 import { Card, Facts, Meter } from "../../ui/parts";
 import type { Budget } from "../api/budgets";
 import { linkTo } from "../shell/route";
@@ -23,15 +23,17 @@ export function StandingMeter({ budget, colour }: { budget: Budget; colour: stri
 
 export function StandingCard({ budget }: { budget: Budget }) {
   const path = budget.budget;
+  const [unitName, unit] = gpuTimeUnit(Math.max(budget.allotment_gpu_seconds, budget.used_gpu_seconds));
+  const time = (gpuSeconds: number) => `${decimal(gpuSeconds / unit, 1)} ${unitName}`;
   return (
     <Card title={`Standing of ${path}`} note="The very number that the scheduler goes by. Lower goes first.">
       <dl class="sum">
         <dt>Used in the window</dt>
-        <dd>{gpuTime(budget.used_gpu_seconds)}</dd>
+        <dd>{time(budget.used_gpu_seconds)}</dd>
         <dt>+ Protected time to come</dt>
-        <dd>{gpuTime(budget.promised_gpu_seconds)}</dd>
+        <dd>{time(budget.promised_gpu_seconds)}</dd>
         <dt>÷ Allotment</dt>
-        <dd>{gpuTime(budget.allotment_gpu_seconds)}</dd>
+        <dd>{time(budget.allotment_gpu_seconds)}</dd>
         <dt>= Standing</dt>
         <dd>
           <Standing value={budget.standing} />

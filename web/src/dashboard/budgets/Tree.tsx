@@ -1,8 +1,8 @@
 import { useMemo } from "preact/hooks";
 import { depthOf, paletteFor } from "../../charts/palette";
-import { decimal, HOUR } from "../../text/format";
+import { decimal, gpuTimeUnit } from "../../text/format";
 import { Badge, Swatch, Table } from "../../ui/parts";
-import type { Account, Budget, Report } from "../api/budgets";
+import type { Budget, Report } from "../api/budgets";
 import { linkTo, useQuery } from "../shell/route";
 import { Standing, StandingMeter } from "./Standing";
 
@@ -44,21 +44,15 @@ function Share({ budget }: { budget: Budget }) {
   );
 }
 
-/** In the one unit that suits the largest, so that a column can be compared by eye. */
-function timeUnit(accounts: Account[]): [name: string, seconds: number] {
-  const largest = Math.max(0, ...accounts.map((account) => account.allotted_gpu_seconds));
-  return largest < 10 * HOUR ? ["GPU-minutes", 60] : ["GPU-hours", HOUR];
-}
-
 export function Tree({ budgets, report, drafts, onDrafts }: Props) {
   const query = useQuery();
   const palette = useMemo(() => paletteFor(budgets.map(({ budget }) => budget)), [budgets]);
   const accounts = new Map(report?.rows.map((row) => [row.budget, row]));
-  const [unitName, unit] = timeUnit(report?.rows ?? []);
+  const [unitName, unit] = gpuTimeUnit(Math.max(0, ...(report?.rows ?? []).map((row) => row.allotted_gpu_seconds)));
   const time = (gpuSeconds?: number) =>
     gpuSeconds === undefined ? "–" : decimal(gpuSeconds / unit, gpuSeconds < 10 * unit ? 1 : 0);
   return (
-    <div class="tree">
+    <div class="tree compact">
       <Table headings={["Budget", "#Share", "#GPUs held / share", "#Standing", "", "#Allotted", "#Owed", "#Received"]}>
         {budgets.map((budget) => {
           const path = budget.budget;

@@ -1,8 +1,11 @@
+import { useState } from "preact/hooks";
 import { count, duration, gpuTime, seconds, words } from "../../text/format";
 import { Badge, Card, Empty, Meter, Table } from "../../ui/parts";
 import { isPreemption, type JobRun } from "../api/jobs";
 import { useNow } from "../api/live";
 import { Clock, Sentence } from "../shell/page";
+
+const LISTED_RUNS = 3;
 
 function Outcome({ run }: { run: JobRun }) {
   const { stop } = run;
@@ -14,6 +17,7 @@ function Outcome({ run }: { run: JobRun }) {
 
 export function Runs({ runs }: { runs: JobRun[] }) {
   const now = useNow();
+  const [all, setAll] = useState(false);
   if (runs.length === 0) {
     return (
       <Card title="Runs">
@@ -23,11 +27,16 @@ export function Runs({ runs }: { runs: JobRun[] }) {
   }
   const lengthOf = (run: JobRun) => Math.max(0, (run.ended_at ? seconds(run.ended_at) : now) - seconds(run.started_at));
   const protectionOf = (run: JobRun) => seconds(run.protected_until ?? run.started_at) - seconds(run.started_at);
+  const earlier = all ? 0 : Math.max(0, runs.length - LISTED_RUNS);
   const longest = Math.max(...runs.flatMap((run) => [lengthOf(run), protectionOf(run)]));
   return (
-    <Card title="Runs" note="The solid part of each bar was protected; the mark is where its protection ends.">
+    <Card
+      title="Runs"
+      note="The solid part of each bar was protected; the mark is where its protection ends."
+      actions={earlier > 0 && <button onClick={() => setAll(true)}>Show {count(earlier, "earlier run")}</button>}
+    >
       <Table headings={["Run", "Started", "Where", "#Held for", "", "#Charged", "Outcome"]}>
-        {runs.map((run) => {
+        {runs.slice(earlier).map((run) => {
           const safe = Math.min(lengthOf(run), protectionOf(run));
           const parts = [
             { value: safe, colour: "series-1" },
@@ -46,7 +55,7 @@ export function Runs({ runs }: { runs: JobRun[] }) {
               <td class="gauge">
                 <Meter parts={parts} max={longest} mark={run.funded ? protectionOf(run) : undefined} />
               </td>
-              <td class="number">
+              <td class="number amount">
                 {run.refunded ? "refunded" : run.funded ? gpuTime(run.charged_gpu_seconds) : "free"}
               </td>
               <td class="prose">

@@ -63,7 +63,7 @@ function DemandCard({ cluster, period }: { cluster: string; period: number }) {
       <Loaded live={live}>
         {(demand) =>
           demand.times.length > 1 ? (
-            <DemandChart demand={demand} calendar={localCalendar} height={14} />
+            <DemandChart demand={demand} calendar={localCalendar} height={10} />
           ) : (
             <Empty title="No history yet" />
           )
@@ -87,7 +87,7 @@ export function OverviewPage({ status, cluster }: Context) {
         <DemandCard cluster={cluster.name} period={period} />
         <RightNow gpus={cluster.gpus} />
       </div>
-      <div class="columns">
+      <div class="columns compact">
         <Standings cluster={cluster.name} />
         <NextToStart />
         {!!measures.value?.idle_gpu_seconds && <IdleTime cluster={cluster.name} period={period} />}

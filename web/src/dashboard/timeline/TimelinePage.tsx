@@ -1,4 +1,4 @@
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { localCalendar } from "../../text/calendar";
 import { count, MINUTE } from "../../text/format";
 import { type Layout, layOut } from "../../timeline/layout";
@@ -24,7 +24,7 @@ function spanOf(from?: string, to?: string): Span | undefined {
 }
 
 /** What the reader has zoomed to. It reaches the address once they pause, since browsers ration changes to that. */
-function useChosenView(): [Partial<Viewport>, (view: Partial<Viewport>) => void] {
+function useChosenView() {
   const { from, to, rows } = useQuery();
   const [moving, setMoving] = useState<Partial<Viewport>>();
   useEffect(() => {
@@ -36,17 +36,21 @@ function useChosenView(): [Partial<Viewport>, (view: Partial<Viewport>) => void]
     }, 300);
     return () => clearTimeout(timer);
   }, [moving]);
-  return [moving ?? { time: spanOf(from, to), rows: spanOf(...(rows?.split("-") ?? [])) }, setMoving];
+  const chosen = moving ?? { time: spanOf(from, to), rows: spanOf(...(rows?.split("-") ?? [])) };
+  return { chosen, choose: setMoving, isMoving: moving !== undefined };
 }
 
 function lastPromise({ runs, bookings }: Layout): number {
   return [...runs, ...bookings].reduce((latest, { subject }) => Math.max(latest, subject.protectedUntil), 0);
 }
 
-function LiveTimeline({ history, period }: { history: LoadedHistory; period: number }) {
+function LiveTimeline({ latest, period }: { latest: LoadedHistory; period: number }) {
   const query = useQuery();
   const now = useNow();
-  const [chosen, choose] = useChosenView();
+  const { chosen, choose, isMoving } = useChosenView();
+  const shown = useRef(latest);
+  if (!isMoving) shown.current = latest; // Laying out in the middle of a zoom would drop frames.
+  const history = shown.current;
   const layout = useMemo(() => layOut(history), [history]);
   const promised = useMemo(() => lastPromise(layout), [layout]);
   const paths = history.budgets.join("\n");
@@ -98,7 +102,7 @@ export function TimelinePage({ status, cluster }: Context) {
         <PeriodChoice status={status} />
       </PageHeading>
       <section class="card grows">
-        <Loaded live={live}>{(history) => <LiveTimeline history={history} period={period} />}</Loaded>
+        <Loaded live={live}>{(history) => <LiveTimeline latest={history} period={period} />}</Loaded>
       </section>
     </>
   );

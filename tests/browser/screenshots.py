@@ -1,0 +1,59 @@
+"""Photograph every page of the dashboard on a busy lab, in both themes. It needs root, and takes ten minutes.
+
+docs/dashboard.png is the timeline of this lab.
+"""
+
+import argparse
+import os
+import shutil
+import sys
+import time
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+
+from busy_lab import BusyLab
+from chromium import start_chromium
+from harness import REPOSITORY, Sandbox
+from harness.sandbox import public_folder
+from tab import Tab
+
+PAGES = ["", "budgets?budget=language", "queue", "jobs", "timeline", "nodes"]
+
+
+def photograph(lab: BusyLab, folder: Path) -> None:
+    busiest = max(lab.server.json("jobs", "--all"), key=lambda job: job["run_count"])
+    with start_chromium() as chromium:
+        tab = Tab(chromium)
+        tab.sign_in(lab.server)
+        for theme, other in [("light", "dark"), ("dark", "light")]:
+            for page in [*PAGES, f"jobs/{busiest['id']}"]:
+                tab.open(page)
+                time.sleep(1)
+                tab.loses("Loading")
+                name = page.partition("?")[0].replace("/", "-") or "overview"
+                chromium.save_screenshot(str(folder / f"{name}-{theme}.png"))
+            tab.click(f"Switch to the {other} theme")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="where the pictures go")
+    folder = parser.parse_args().folder
+    folder.mkdir(parents=True, exist_ok=True)
+
+    programs = public_folder()
+    for name in ("bursar", "bursar-server", "bursar-supervisor"):
+        shutil.copy(Path(os.environ.get("BURSAR_BUILD", REPOSITORY / "build"), name), programs)
+    sandbox = Sandbox(programs)
+    try:
+        lab = BusyLab(sandbox)
+        lab.live_through_a_window()
+        photograph(lab, folder)
+    finally:
+        sandbox.close()
+        shutil.rmtree(programs)
+
+
+if __name__ == "__main__":
+    main()
