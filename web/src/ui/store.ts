@@ -31,9 +31,9 @@ export function useStore<Value>(store: Store<Value>): Value {
 
 /** A string kept across visits. Where the browser forbids storage, it lasts as long as the page. */
 export function savedStore(key: string): Store<string | null> {
-  const unlessForbidden = <Result>(use: () => Result) => {
+  const unlessForbidden = <Result>(action: () => Result) => {
     try {
-      return use();
+      return action();
     } catch {
       return null;
     }
