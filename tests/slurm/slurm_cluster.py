@@ -24,9 +24,12 @@ ENDED = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL")
 class Rig:
     """The daemons. With `for_bursar` they get deploy/slurm's two files as they are, and then `conf`."""
 
-    def __init__(self, conf: str = "", for_bursar: bool = True, nodes: int = 2, gpus: int = 4) -> None:
+    def __init__(
+        self, conf: str = "", for_bursar: bool = True, nodes: int = 2, gpus: int = 4, gpu_type: str = ""
+    ) -> None:
         self.folder = public_folder()
         self.env = {"SLURM_CONF": str(self.folder / "slurm.conf")}
+        self._options = {"SLURM_RIG_GPU_TYPE": gpu_type}
         if for_bursar:
             conf = (DEPLOY / "bursar.conf").read_text() + conf
             shutil.copy(DEPLOY / "job_submit.lua", self.folder)
@@ -34,7 +37,12 @@ class Rig:
         self._rig("up", nodes, gpus)
 
     def _rig(self, action: str, *words: object) -> None:
-        subprocess.run([RIG, action, self.folder, *map(str, words)], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [RIG, action, self.folder, *map(str, words)],
+            check=True,
+            env=os.environ | self._options,
+            stdout=subprocess.DEVNULL,
+        )
 
     def signal(self, daemon: str, name: str) -> None:
         self._rig("signal", daemon, name)

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <chrono>
+#include <thread>
+
 #include "cli/client/client.hpp"
 #include "formats/mistake.hpp"
 #include "formats/numbers.hpp"
@@ -11,12 +14,19 @@ namespace bursar {
 namespace {
 
 constexpr std::string_view kSlurmPrefix = "slurm:";
+constexpr int kPausesForNewJob = 6;  // About 3 s in all.
 
 // The newest, since a job that is requeued after its end comes back as a new one.
 std::int64_t id_of_slurm_job(const Arguments& arguments, std::string_view handle) {
   std::string target = "/v1/jobs?all=true&order=newest";
   add_query(target, "handle", handle);
-  const json::array jobs = Client{arguments}.list(target, 1);
+  const Client client{arguments};
+  json::array jobs = client.list(target, 1);
+  // A script may ask before the server has seen the job that it has just submitted.
+  for (int pauses = 0; jobs.empty() && pauses < kPausesForNewJob; ++pauses) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{50} * (1 << pauses));
+    jobs = client.list(target, 1);
+  }
   if (jobs.empty()) {
     throw Mistake(
         fmt::format("bursar has not seen Slurm's job {}; name a task of an array as in slurm:42_7", in_quotes(handle)));

@@ -45,8 +45,8 @@ class Examination {
 
   std::vector<Finding> findings() && {
     const std::string version = config_.value("SLURM_VERSION");
-    judge("version", version.starts_with("22.05"), Verdict::advice, "Slurm " + version,
-          "bursar is tested on 22.05; try it with --shadow first");
+    judge("version", version.starts_with("22.05") || version.starts_with("24.11"), Verdict::advice, "Slurm " + version,
+          "bursar is tested on 22.05 and 24.11; try it with --shadow first");
     check_partitions();
     check_gate();
     check_gpus();

@@ -1,6 +1,7 @@
 #include "engine/slurm/job_row.hpp"
 
 #include <fmt/core.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
@@ -8,6 +9,7 @@
 #include "formats/durations.hpp"
 #include "formats/numbers.hpp"
 #include "formats/text.hpp"
+#include "os/child.hpp"
 
 namespace bursar {
 namespace {
@@ -51,6 +53,14 @@ void read_dependency(JobRow& row, std::string_view text) {
   }
 }
 
+// Slurm 22.05 prints the status that wait() gave, and 24.11 prints CODE:SIGNAL.
+void read_exit_code(JobRow& row, std::string_view text) {
+  const auto parts = split(text, ':');
+  const int first = count_in(parts.front());
+  const int signal = count_in(parts.back());
+  row.exit_code = exit_code_of(parts.size() == 1 ? first : W_EXITCODE(signal == 0 ? first : 0, signal));
+}
+
 void read_totals(JobRow& row, std::string_view text) {
   row.demand.least_nodes = count_in(value_in(text, "node"));
   row.demand.cpus = count_in(value_in(text, "cpu"));
@@ -70,7 +80,7 @@ constexpr auto kJobFields = std::to_array<ListedField<JobRow>>({
     {"Dependency", read_dependency},
     {"NodeList", [](JobRow& row, Text text) { row.nodes = text; }},
     {"RestartCnt", [](JobRow& row, Text text) { row.restarts = count_in(text); }},
-    {"exit_code", [](JobRow& row, Text text) { row.wait_status = count_in(text); }},
+    {"exit_code", read_exit_code},
     {"UserID", [](JobRow& row, Text text) { row.uid = static_cast<uid_t>(digits_in(text).value_or(-1)); }},
     {"UserName", [](JobRow& row, Text text) { row.user = text; }},
     {"Account", [](JobRow& row, Text text) { row.account = text; }},

@@ -61,7 +61,7 @@ struct JobRow {
   std::string dependency;  // What is left of it, as --dependency takes it.
   std::string nodes;
   int restarts = 0;
-  int wait_status = 0;
+  int exit_code = 0;  // 128 + N after signal N.
 
   uid_t uid = 0;
   std::string user;

@@ -10,7 +10,6 @@
 #include "engine/slurm/job_reader.hpp"
 #include "formats/durations.hpp"
 #include "formats/text.hpp"
-#include "os/child.hpp"
 
 namespace bursar {
 namespace {
@@ -71,6 +70,7 @@ SlurmCommand move_command(const SlurmRun& run, const JobRow& row, const SlurmSet
   } else if (count > 1 && demand.gpus_per_job.count > 0) {
     const std::string& type = demand.gpus_per_job.type;
     changes.push_back(fmt::format("TresPerNode=gres:gpu:{}{}{}", type, type.empty() ? "" : ":", each));
+    changes.emplace_back("TresPerJob=");  // With both counts, 22.05 finds that some jobs can never run.
   }
   return update_job(run.order.job.handle, std::move(changes));
 }
@@ -239,7 +239,7 @@ class Stepper {
     if (row_.phase == JobPhase::ended && row_.has_run() && !is_requeued(run_, row_)) {
       // Its GPUs were not free while it was completing.
       ended.ago = run_.completing_since ? 0s : time_since(row_.end, context_);
-      ended.exit_code = exit_code_of(row_.wait_status);
+      ended.exit_code = row_.exit_code;
       if (ended.exit_code == 0 && ending == RunEnding::exited && row_.state != "COMPLETED") ended.exit_code = 1;
     } else if (row_.restarts > 0 && !run_.completing_since) {
       ended.ago = run_.started ? time_since(row_.submitted, context_) : 0s;  // A requeue renews the submit time.
