@@ -63,8 +63,8 @@ end
 -- changed their text since, theirs stays.
 local function keep_owners_comment(change, job)
   if change.comment == nil then return end
-  local own = (job.comment or ""):gsub(" ?%[bursar: [^%]]*%]", "", 1)
-  local reason = change.comment:match("%[bursar: [^%]]*%]$")
+  local own = (job.comment or ""):gsub(" ?%[bursar: [^%[%]]*%]", "", 1)
+  local reason = change.comment:match("%[bursar: [^%[%]]*%]$")
   if reason then
     change.comment = own == "" and reason or own .. " " .. reason
   elseif change.partition == RUN and own ~= "" then

@@ -35,7 +35,7 @@ def test_a_drain_in_bursar_shows_in_slurm_and_empties_the_node_as_protections_en
     wait_for_gpus(server, "out_of_service", 0)
 
 
-def test_a_drain_in_slurm_holds_in_bursar_until_it_is_lifted_there(slurm, server, ana):
+def test_a_drain_in_slurm_holds_in_bursar_until_it_is_lifted_on_either_side(slurm, server, ana):
     slurm.run("scontrol", "update", "NodeName=n1", "State=DRAIN", "Reason=new firmware")
     wait_for_gpus(server, "out_of_service", 4)
     assert "new firmware" in server.bursar("nodes").out
@@ -45,6 +45,11 @@ def test_a_drain_in_slurm_holds_in_bursar_until_it_is_lifted_there(slurm, server
 
     slurm.run("scontrol", "update", "NodeName=n1", "State=RESUME")
     server.wait_for(id_of(server, handle), "completed")
+
+    slurm.run("scontrol", "update", "NodeName=n2", "State=DRAIN", "Reason=forgotten")
+    wait_for_gpus(server, "out_of_service", 4)
+    server.bursar("undrain", "n2")
+    wait_until(lambda: slurm.node("n2", "StateLong") == "idle", "the node to return in Slurm")
 
 
 def test_a_job_on_a_node_that_dies_runs_again_elsewhere(slurm, server, ana):

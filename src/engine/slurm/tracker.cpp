@@ -16,6 +16,10 @@
 namespace bursar {
 namespace {
 
+constexpr std::size_t kMostReasonCommands = 4;  // Each is a process, and the next look waits for them.
+// One event can change the reason of a whole queue, again and again, so those are written more slowly.
+constexpr std::size_t kWeightOfRewriting = 10;
+
 // Jobs are reported in the order of their submission, whatever order squeue has them in.
 bool submitted_before(const JobRow& left, const JobRow& right) {
   const auto key = [](const JobRow& row) {
@@ -323,30 +327,33 @@ void SlurmTracker::report_nodes(SlurmTurn& turn) {
   if (!settings_.shadow) append(turn.commands, nodes_.commands(watched_nodes_, now_));
 }
 
+// The tasks of an array that share a line show the reason of the first.
+std::optional<std::string> SlurmTracker::reason_for(const JobRow& row) const {
+  if (row.phase == JobPhase::ended || row.phase == JobPhase::completing) return std::nullopt;
+  const std::string first = row.tasks.substr(0, row.tasks.find_first_of(",-"));
+  const auto job = jobs_.find(first.empty() ? row.id : fmt::format("{}_{}", row.array_id, first));
+  if (job == jobs_.end() || !job->second.reason || job->second.discarded) return std::nullopt;
+  return sentences(*job->second.reason, job->second.notes);
+}
+
 SlurmCommands SlurmTracker::write_reasons(std::size_t most) {
   if (!reasons_stale_ || settings_.shadow || !closed_.empty()) return {};
-  constexpr std::size_t kMostCommands = 4;                    // Each is a process, and the next look waits for them.
   std::map<std::string, std::vector<std::string>> addresses;  // By their new comment.
   SlurmCommands commands;
-  std::size_t count = 0;
+  std::size_t spent = 0;
   reasons_stale_ = false;
   for (JobRow& row : snapshot_.jobs) {
-    if (row.phase == JobPhase::ended || row.phase == JobPhase::completing) continue;
-    // The tasks of an array that share a line show the reason of the first.
-    const std::string first = row.tasks.substr(0, row.tasks.find_first_of(",-"));
-    const auto job = jobs_.find(first.empty() ? row.id : fmt::format("{}_{}", row.array_id, first));
-    if (job == jobs_.end() || !job->second.reason || job->second.discarded) continue;
-    const std::string reason = sentences(*job->second.reason, job->second.notes);
-    std::string comment = comment_with_reason(row.comment, reason);
+    const auto reason = reason_for(row);
+    std::string comment = reason ? comment_with_reason(row.comment, *reason) : row.comment;
     if (comment == row.comment) continue;
-    if (count == most || (addresses.size() == kMostCommands && !addresses.contains(comment))) {
+    if (spent >= most || (addresses.size() == kMostReasonCommands && !addresses.contains(comment))) {
       reasons_stale_ = true;
-      if (count == most) break;
+      if (spent >= most) break;
       continue;
     }
-    ++count;
+    spent += comment_with_reason(row.comment, "") == row.comment ? 1 : kWeightOfRewriting;
     addresses[comment].push_back(row.address());
-    if (!row.batch && !reason.empty()) commands.push_back(notify_job(row, reason));
+    if (!row.batch && !reason->empty()) commands.push_back(notify_job(row, *reason));
     row.comment = std::move(comment);
   }
   for (const auto& [comment, jobs] : addresses) {

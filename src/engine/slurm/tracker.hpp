@@ -111,6 +111,7 @@ class SlurmTracker {
   void adopt(const std::string& handle, Tracked& job, SlurmTurn& turn);
   void report(const std::string& handle, Tracked& job, SlurmTurn& turn);
   std::string hold_of(const Tracked& job);
+  [[nodiscard]] std::optional<std::string> reason_for(const JobRow& row) const;
   [[nodiscard]] StepContext context_for(const Tracked& job) const;
 
   SlurmSettings settings_;
