@@ -106,6 +106,8 @@ void ControlLoop::recover() {
     control_.reset();
     clusters_.clear();
     lead(make_clusters_());
+    // A reload while it could not lead reached the settings, but not the features that keep copies.
+    server_.post([](Control& control) { control.server().observers().reconfigured(control); });
     log_info("this server leads, and its store takes writes");
   } catch (const std::exception& error) {
     fail(error.what());
