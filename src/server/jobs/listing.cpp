@@ -63,6 +63,7 @@ struct JobFilter {
     require(" AND REPLACE(name, ?, '') <> name", name);
     if (budgets && budgets->size() <= kMostBudgetsInQuery) require_one_of("budget", *budgets);
     std::vector<std::string_view> state_names;
+    state_names.reserve(states.size());
     for (const JobState state : states) state_names.push_back(name_of(state));
     if (!states.empty()) require_one_of("state", state_names);
     return sql;
@@ -196,7 +197,8 @@ class JobListing : public std::enable_shared_from_this<JobListing> {
   void choose_by_place(const Control& control) {
     std::int64_t place = 0;
     for (const JobId id : in_queue_order(control)) {
-      if (++place > after_.value_or(0) && !offer(*control.live_job(id), place)) return;
+      ++place;
+      if (place > after_.value_or(0) && !offer(*control.live_job(id), place)) return;
     }
   }
 
