@@ -41,7 +41,7 @@ std::string ahead_sentence(const Control& control, const WaitExplanation& facts)
   }
   const std::size_t more = facts.jobs_ahead - std::min(facts.jobs_ahead, named.size());
   return fmt::format("{} {} ahead of it: {}{}.", counted(facts.jobs_ahead, "job"), facts.jobs_ahead == 1 ? "is" : "are",
-                     fmt::join(named, ", "), more > 0 ? fmt::format(" and {} more", more) : "");
+                     fmt::join(named, ", "), more > 0 ? fmt::format(" and {}", counted(more, "other")) : "");
 }
 
 std::string obstacle_sentence(const Control& control, const WaitExplanation& facts) {
