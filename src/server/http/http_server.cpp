@@ -103,6 +103,8 @@ std::shared_ptr<asio::ssl::context> tls_context(const TlsFiles& files) {
   return context;
 }
 
+}  // namespace
+
 // Replies and streams can outlive the server, so they reach its thread through this.
 class HttpMailbox {
  public:
@@ -123,8 +125,6 @@ class HttpMailbox {
   asio::io_context* io_;
 };
 
-}  // namespace
-
 void check_tls_files(const TlsFiles& files) { tls_context(files); }
 
 class HttpServer::Loop {
@@ -139,8 +139,9 @@ class HttpServer::Loop {
     // An address holds about 100 bytes, so the folder is named through a descriptor.
     const Fd folder{::open(socket.parent_path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
     const bool fits = socket.native().size() < sizeof sockaddr_un::sun_path;
-    const asio::local::stream_protocol::endpoint endpoint{
+    const asio::local::stream_protocol::endpoint path{
         fits ? socket.string() : fmt::format("/proc/self/fd/{}/{}", folder.get(), socket.filename().string())};
+    const AnyEndpoint endpoint{path.data(), sizeof(sockaddr_un)};
     boost::system::error_code refused;
     if (!AnySocket{io_}.connect(endpoint, refused)) {
       throw Mistake{fmt::format("a server already listens on {}; stop it, or choose another --state", socket.string())};
