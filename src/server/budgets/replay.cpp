@@ -57,7 +57,7 @@ RecordedScenario recorded_scenario(Database& db, std::vector<NodeSpec> nodes, Bu
     if (job.ended) added.give_up = *job.ended - added.request.submitted;
     if (!job.started) never_ran.push_back(jobs.size() - 1);
   };
-  for_each_job(db, "WHERE (ended_at > ? OR ended_at IS NULL) AND eligible_at < ? ORDER BY id",
+  for_each_job(db, "WHERE (ended_at > ? OR ended_at IS NULL) AND eligible_at < ? ORDER BY eligible_at, id",
                std::array<SqlValue, 2>{from, to}, add);
 
   const Duration usual = median_of(std::move(known), to - from);
