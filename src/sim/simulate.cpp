@@ -8,7 +8,6 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/scheduler.hpp"
 #include "sim/work.hpp"
 
 namespace bursar {
@@ -49,12 +48,12 @@ class Simulation {
     schedule_.runs.reserve(scenario.jobs.size() * 3 / 2);
   }
 
-  Schedule run(const Progress& progress) && {
+  Schedule run(const Progress& progress, const Onlooker& onlooker) && {
     Time reported{};
     for (now_ = next_moment(); now_ < schedule_.until; now_ = next_moment()) {
       scheduler_.advance(now_);
       handle_events(Kind::repaired);
-      submit_arrivals();
+      submit_arrivals(onlooker);
       // Runs with no grace or no work end at once, and their room is offered again in the same second.
       pass();
       while (handle_events(Kind::repaired) || withdraw_due()) pass();
@@ -134,14 +133,15 @@ class Simulation {
     return any;
   }
 
-  void submit_arrivals() {
+  void submit_arrivals(const Onlooker& onlooker) {
     for (; !arrivals_.empty() && submitted(arrivals_.back()) <= now_; arrivals_.pop_back()) {
       const ScenarioJob& job = scenario_.jobs[arrivals_.back()];
       if (auto admission = scheduler_.submit(job.request); !admission) {
         schedule_.refused.push_back({job.request.id, std::move(admission.error().message)});
-      } else if (job.give_up) {
-        deadlines_.emplace(job.request.submitted + *job.give_up, arrivals_.back());
+        continue;
       }
+      if (job.give_up) deadlines_.emplace(job.request.submitted + *job.give_up, arrivals_.back());
+      if (onlooker) onlooker(scheduler_, schedule_, job.request.id);
     }
   }
 
@@ -258,8 +258,9 @@ std::string_view name_of(Outcome outcome) {
   return kNames.at(std::to_underlying(outcome));
 }
 
-Schedule simulate(const Scenario& scenario, const Settings& settings, Time until, const Progress& progress) {
-  return Simulation{scenario, settings, until}.run(progress);
+Schedule simulate(const Scenario& scenario, const Settings& settings, Time until, const Progress& progress,
+                  const Onlooker& onlooker) {
+  return Simulation{scenario, settings, until}.run(progress, onlooker);
 }
 
 }  // namespace bursar

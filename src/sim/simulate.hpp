@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/settings.hpp"
+#include "core/scheduler.hpp"
 #include "sim/scenario.hpp"
 
 namespace bursar {
@@ -41,8 +41,11 @@ struct Schedule {
 
 // Called now and then with the time reached.
 using Progress = std::function<void(Time)>;
+// Called for each job that is accepted, before any pass has seen it, with the schedule so far.
+using Onlooker = std::function<void(const Scheduler&, const Schedule&, JobId)>;
 
 // Drives the core through a scenario. The limits on minimum runtime and grace are raised to what its jobs ask.
-Schedule simulate(const Scenario& scenario, const Settings& settings, Time until, const Progress& progress = {});
+Schedule simulate(const Scenario& scenario, const Settings& settings, Time until, const Progress& progress = {},
+                  const Onlooker& onlooker = {});
 
 }  // namespace bursar

@@ -20,6 +20,15 @@ void end_protection(Cluster& cluster, LiveJob& job, Time at) {
   cluster.lane.review_by(job.person, cluster.now);
 }
 
+// Otherwise a minimum runtime of a second would make thousands of long jobs debug jobs. A run that outlasts a very
+// short one counts against the allowance as a third of the longest that the lane takes.
+void round_up_lane_run(Cluster& cluster, PersonIndex person, int gpus, Time start, Time protected_until) {
+  const Time earlier_start = protected_until - (cluster.settings.debug_min_runtime / 3);
+  if (earlier_start >= start) return;
+  cluster.allowances.draw(person, earlier_start, gpus, cluster.now);
+  cluster.allowances.draw(person, start, -gpus, cluster.now);
+}
+
 void expire_protections(Cluster& cluster) {
   while (!cluster.protections.empty()) {
     const auto [until, index] = cluster.protections.top();
@@ -28,6 +37,7 @@ void expire_protections(Cluster& cluster) {
     if (!stale && until > cluster.now) return;
     cluster.protections.pop();
     if (stale) continue;
+    if (job.in_lane) round_up_lane_run(cluster, job.person, job.shape.gpus(), job.start, until);
     end_protection(cluster, job, until);
     recommit(cluster, job);
     regrip(cluster, index);
@@ -219,6 +229,7 @@ void recall_runs(Cluster& cluster, const std::vector<Run>& ended) {
     const Time unprotected = std::min(run.stop ? run.stop->at : *run.end, run.protected_until);
     cluster.allowances.draw(person, run.start, run.gpus, cluster.now);
     cluster.allowances.draw(person, std::max(run.start, unprotected), -run.gpus, cluster.now);
+    if (unprotected == run.protected_until) round_up_lane_run(cluster, person, run.gpus, run.start, unprotected);
   }
   std::ranges::sort(changes);
   for (const auto& [time, sign, run] : changes) {

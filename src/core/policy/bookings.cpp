@@ -162,14 +162,18 @@ bool deserves_booking(const Cluster& cluster, const LiveJob& job) {
   if (cluster.settings.policy != Policy::bursar || !job.may_book || !is_covered(cluster, job)) return false;
   const Charge already_booked = cluster.ledger[job.account].usage.commitment.booked;
   if (already_booked + job.min_charge() > cluster.ledger.room(job.account)) return false;
-  if (is_brief_gang(cluster, job.shape)) {  // They take turns on one set of nodes.
-    return std::ranges::none_of(cluster.booked, [&](JobIndex other) {
-      return cluster.jobs[other].account == job.account && is_brief_gang(cluster, cluster.jobs[other].shape);
-    });
+  if (job.shape.nodes == 1) {
+    const Ledger& ledger = cluster.ledger;
+    return already_booked == 0 && cluster.now - job.waiting_since >= cluster.settings.book_after &&
+           ledger.holding(job.account) + job.rate <= std::max(ledger.share_now(job.account), job.rate) &&
+           ledger.owed_now(job.account);
   }
-  if (job.shape.nodes > 1) return true;
-  return cluster.now - job.waiting_since >= cluster.settings.book_after && cluster.ledger.owed_now(job.account) &&
-         already_booked == 0;
+  // Each booking idles some GPUs while it gathers its nodes, so a budget has one brief gang and one other at a time.
+  return std::ranges::none_of(cluster.booked, [&](JobIndex index) {
+    const LiveJob& other = cluster.jobs[index];
+    return other.account == job.account && other.shape.nodes > 1 &&
+           is_brief_gang(cluster, other.shape) == is_brief_gang(cluster, job.shape);
+  });
 }
 
 Time earliest_start(const Cluster& cluster, JobIndex index) {

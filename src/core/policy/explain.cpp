@@ -86,7 +86,8 @@ WaitReason wait_reason(const Cluster& cluster, JobIndex index) {
   if (job.phase == Phase::clearing) return {.cause = WaitCause::clearing, .until = job.start};
   if (job.phase == Phase::booked) return {.cause = WaitCause::booked, .until = job.booked_by};
   const WaitCause cause = why_no_room(cluster, job);
-  if (cause == WaitCause::outranked || cause == WaitCause::protected_runs) {
+  const bool for_room = cause == WaitCause::outranked || cause == WaitCause::protected_runs;
+  if (for_room || (job.shape.nodes == 1 && cause != WaitCause::max_gpus)) {
     if (const auto reason = held_back_from_room(cluster, job)) return *reason;
   }
   return {.cause = cause, .job = cause == WaitCause::saving_up ? cluster.saving_for[job.account] : std::nullopt};

@@ -14,7 +14,8 @@ bool is_overdrawn(const Cluster& cluster, AccountIndex account) { return cluster
 
 // Small jobs that each renew a node's protection would keep it from ever being whole again.
 std::optional<JobId> overdue_job_shut_out(const Cluster& cluster, const LiveJob& job, const Node& node) {
-  if (cluster.overdue.empty() || job.shape.gpus() >= node.capacity.gpus || !is_overdrawn(cluster, job.account)) {
+  const bool small = job.shape.nodes == 1 && job.shape.each.gpus < node.capacity.gpus;
+  if (cluster.overdue.empty() || !small || !is_overdrawn(cluster, job.account)) {
     return std::nullopt;
   }
   const auto outlasts_job = [&](const Occupant& run) { return run.stoppable >= cluster.now + job.shape.min_runtime; };
@@ -34,7 +35,7 @@ std::optional<JobId> overdue_job_shut_out(const Cluster& cluster, const LiveJob&
 int short_only_nodes_open_to(const Cluster& cluster, const LiveJob& job) {
   const int in_service = cluster.nodes.in_service();
   const auto kept = static_cast<int>(in_service * cluster.settings.debug_nodes);
-  const bool lane_in_use = cluster.now < cluster.lane_used_at + lane_linger(cluster.settings);
+  const bool lane_in_use = cluster.now < cluster.lane_used_at + cluster.settings.debug_min_runtime;
   if (kept == 0 || !lane_in_use || !job.is_long || job.shape.nodes > in_service - kept) {
     return std::numeric_limits<int>::max();
   }

@@ -4,6 +4,7 @@
 
 #include "core/policy/bookings.hpp"
 #include "core/policy/order.hpp"
+#include "core/policy/timing.hpp"
 
 namespace bursar::core {
 namespace {
@@ -19,10 +20,10 @@ const LiveJob* first_coverable_job(const Cluster& cluster, AccountIndex account)
 }
 
 // Saving holds up all of a budget's other jobs, and a job that needs under a twentieth of its allotment is usually
-// covered within a day or two without it.
+// covered soon without it.
 Duration wait_before_saving(const Cluster& cluster, const LiveJob& job) {
   const bool large = job.min_charge() > cluster.ledger.whole_window_allotment(job.account) / 20;
-  return large ? cluster.settings.book_after : cluster.settings.window / 3;
+  return large ? overdue_after(cluster.settings) : cluster.settings.window;
 }
 
 }  // namespace

@@ -17,13 +17,10 @@ inline Duration review_interval(const Settings& settings) {
 // 30 seconds of 15 minutes.
 inline Duration lane_patience(const Settings& settings) { return settings.debug_min_runtime / 30; }
 
-// How long after a debug job's start nodes stay kept for the next: 30 minutes. An unused lane costs nothing.
-inline Duration lane_linger(const Settings& settings) { return 2 * settings.debug_min_runtime; }
-
 // A job whose minimum runtime is at most an hour gives its nodes back too soon to be worth gathering them twice.
 inline Duration brief_stay(const Settings& settings) { return 4 * settings.debug_min_runtime; }
 
-// How long a one-node job waits before overdrawn budgets give way to it: 4 hours.
+// How long a job waits before others give way to it: 4 hours.
 inline Duration overdue_after(const Settings& settings) { return 4 * settings.book_after; }
 
 }  // namespace bursar::core

@@ -1,0 +1,269 @@
+#include "checker.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+namespace bursar::testing {
+namespace {
+
+// Everything is recounted after each event while the history is shorter than this, and else once in this many turns.
+constexpr std::size_t kRecount = 200;
+
+void require(bool holds, JobId job, std::string_view rule) {
+  if (!holds) throw std::logic_error(fmt::format("job {}: {}", std::to_underlying(job), rule));
+}
+
+void require_equal(std::int64_t told, std::int64_t counted, std::string_view what) {
+  if (told != counted) throw std::logic_error(fmt::format("{}: told {}, counted {}", what, told, counted));
+}
+
+template <typename Item>
+bool has(const std::vector<Item>& items, const Item& item) {
+  return std::ranges::find(items, item) != items.end();
+}
+
+bool may_run_on(const JobRequest& job, const NodeSpec& node) {
+  return (job.gpu_type.empty() || job.gpu_type == node.gpu_type) &&
+         (job.clusters.empty() || has(job.clusters, node.cluster)) &&
+         (!job.allowed_nodes || has(*job.allowed_nodes, node.name));
+}
+
+bool holds(const Resources& has, const Resources& wanted) {
+  return wanted.gpus <= has.gpus && (has.millicpus == 0 || wanted.millicpus <= has.millicpus) &&
+         (has.memory_mib == 0 || wanted.memory_mib <= has.memory_mib);
+}
+
+std::int64_t dominant_rate(const Settings& settings, const NodeSpec& node, const Resources& each) {
+  const auto listed = settings.rates.find(node.gpu_type);
+  const std::int64_t node_rate = (listed == settings.rates.end() ? 1000 : listed->second) * node.resources.gpus;
+  const auto part = [&](std::int64_t taken, std::int64_t of) { return of == 0 ? 0 : node_rate * taken / of; };
+  return std::max({part(each.gpus, node.resources.gpus), part(each.millicpus, node.resources.millicpus),
+                   part(each.memory_mib, node.resources.memory_mib)});
+}
+
+bool has_share_of(const Scheduler& scheduler, BudgetId budget, const std::string& cluster) {
+  const BudgetTree& tree = scheduler.budgets();
+  return tree.portions(cluster)[tree.find(budget) - tree.budgets().data()].own > 0;
+}
+
+bool is_capped(const Scheduler& scheduler, BudgetId id, const std::string& cluster) {
+  if (scheduler.settings().policy == Policy::quota || scheduler.settings().policy == Policy::priority) return true;
+  const BudgetTree& tree = scheduler.budgets();
+  for (const Budget* budget = tree.find(id); budget != nullptr; budget = tree.parent_of(budget->id)) {
+    if (budget->grant_on(cluster).max_gpus) return true;
+  }
+  return false;
+}
+
+// Only a long job, and the reason may have lapsed since the last review wherever nodes can be kept for the lane.
+bool may_be_held_back(const Scheduler& scheduler, const JobRequest& job, WaitCause cause) {
+  const bool keeps_nodes = scheduler.settings().debug_nodes * static_cast<double>(scheduler.nodes().size()) >= 1;
+  return job.min_runtime > scheduler.settings().debug_min_runtime && (keeps_nodes || cause == WaitCause::giving_way);
+}
+
+}  // namespace
+
+void Checker::submitted(const JobRequest& job) {
+  changed_ = true;
+  waiting_[job.id] = job;
+  promises_.erase(job.id);
+}
+
+void Checker::withdrawn(JobId job) {
+  changed_ = true;
+  waiting_.erase(job);
+  promises_.erase(job);
+}
+
+void Checker::started(JobId job, Time at) { stays_.at(job).start = at; }
+
+void Checker::ended(const Scheduler& scheduler, JobId job, bool finished) {
+  Stay stay = std::move(stays_.extract(job).mapped());
+  stay.end = scheduler.now();
+  changed_ = true;
+  const bool interrupted = stay.stopped && *stay.stopped != StopCause::cancelled && !finished;
+  const bool resumes = interrupted && (stay.job.resume || !stay.start);
+  require((scheduler.request(job) != nullptr) == resumes, job, "a stopped job is requeued unless it said no-resume");
+  if (resumes) {
+    waiting_[job] = stay.job;
+    waiting_[job].clusters = {stay.cluster};
+  }
+  while (!past_.empty() && past_.front().end < scheduler.now() - scheduler.settings().window) past_.pop_front();
+  past_.push_back(std::move(stay));
+}
+
+void Checker::node_faulted(const std::string& node) {
+  any_fault_ = true;
+  std::erase_if(promises_, [&](const auto& promise) { return has(promise.second.nodes, node); });
+}
+
+void Checker::check(const Scheduler& scheduler, const Plan& plan) {
+  for (const Run& run : plan.starts) check_start(scheduler, run);
+  for (const Run& run : plan.stops) check_stop(scheduler, run);
+  check_bookings(scheduler, plan);
+  if (any_fault_) check_drains(scheduler);
+  const bool eventful = std::exchange(changed_, false) || !plan.stops.empty() || !plan.capacity.empty();
+  if (++turns_ % kRecount != 0 && (!eventful || past_.size() > kRecount)) return;
+  check_no_funded_job_waits_for_free_ones(scheduler);
+  for (const std::string& cluster : scheduler.clusters()) {
+    check_gpus_add_up(scheduler, cluster);
+    check_ledger(scheduler, cluster);
+  }
+}
+
+void Checker::check_stop(const Scheduler& scheduler, const Run& run) {
+  const auto found = stays_.find(run.job);
+  if (found == stays_.end()) return;  // It ended before the pass.
+  Stay& stay = found->second;
+  require(run.stop.has_value(), run.job, "every stop has a reason");
+  const StopReason& reason = run.stop->reason;
+  const bool first_signal = !std::exchange(stay.stopped, reason.cause);
+  if (!first_signal || !is_preemption(reason.cause)) return;
+  require(!stay.funded || (stay.start && scheduler.now() >= *stay.start + stay.job.min_runtime), run.job,
+          "no run is preempted inside its minimum runtime");
+  if (reason.cause == StopCause::drain) return;
+  require(reason.for_job.has_value(), run.job, "a preemption names the job that it is for");
+  require(scheduler.booking(*reason.for_job) || scheduler.run(*reason.for_job), run.job,
+          "the room of a preempted run is held for the job that it was stopped for");
+  if (reason.cause == StopCause::priority && waiting_.contains(*reason.for_job)) {
+    const JobRequest& other = waiting_.at(*reason.for_job);
+    require(other.person == stay.job.person && other.budget == stay.job.budget, run.job,
+            "priority only orders one person's jobs within one budget");
+  }
+}
+
+void Checker::check_start(const Scheduler& scheduler, const Run& run) {
+  require(waiting_.contains(run.job), run.job, "only a waiting job starts, and only once");
+  Stay& stay = stays_[run.job] = {.job = waiting_.at(run.job), .cluster = run.cluster, .nodes = run.nodes};
+  stay.funded = run.funded;
+  require(!run.funded || stay.job.min_runtime > Duration::zero(), run.job, "a free job is never charged");
+  require(std::cmp_equal(std::set(run.nodes.begin(), run.nodes.end()).size(), stay.job.nodes), run.job,
+          "a job starts whole");
+  for (const std::string& name : run.nodes) {
+    const NodeStatus node = scheduler.node(name).value();
+    require(node.service == Service::up, run.job, "a draining or dead node takes no new work");
+    require(may_run_on(stay.job, node.spec) && node.spec.cluster == run.cluster, run.job, "a job runs where it may");
+    require(holds(node.spec.resources, held_on(name, false) + node.held_by_others), run.job, "no GPU is given twice");
+    if (run.funded) stay.rate += dominant_rate(scheduler.settings(), node.spec, stay.job.each);
+  }
+  require_equal(run.rate, stay.rate, "the rate of a run");
+  check_caps(scheduler, stay);
+  if (const auto promise = promises_.find(run.job); promise != promises_.end()) {
+    require(scheduler.now() <= promise->second.by + lateness_, run.job, "a booked job starts by its time");
+  }
+  withdrawn(run.job);
+}
+
+void Checker::check_caps(const Scheduler& scheduler, const Stay& stay) const {
+  const BudgetTree& tree = scheduler.budgets();
+  for (const Budget* above = tree.find(stay.job.budget); above != nullptr; above = tree.parent_of(above->id)) {
+    const std::optional<int> cap = above->grant_on(stay.cluster).max_gpus;
+    int held = 0;
+    for (const auto& [id, other] : stays_) {
+      if (other.cluster == stay.cluster && tree.is_within(other.job.budget, above->id)) held += other.job.gpus();
+    }
+    require(!cap || held <= *cap || stay.job.gpus() == 0, stay.job.id, "a budget holds no more than its max_gpus");
+  }
+}
+
+void Checker::check_bookings(const Scheduler& scheduler, const Plan& plan) {
+  for (const Booking& booking : plan.bookings) {
+    if (!waiting_.contains(booking.job) || booking.nodes.empty()) continue;
+    if (scheduler.booking(booking.job).value_or(Booking{}).nodes != booking.nodes) continue;  // Since replaced.
+    const auto [promise, first] = promises_.try_emplace(booking.job, booking.start_by, booking.nodes);
+    require(booking.start_by <= promise->second.by + lateness_, booking.job, "only a failure moves a booking later");
+    promise->second = {.by = booking.start_by, .nodes = booking.nodes};
+  }
+  for (const auto& [job, promise] : promises_) {
+    require(scheduler.booking(job).has_value(), job, "only a failure ends a booking");
+    require(scheduler.now() <= promise.by + lateness_, job, "a booked job starts by its time");
+  }
+}
+
+void Checker::check_drains(const Scheduler& scheduler) const {
+  for (const NodeStatus& node : scheduler.nodes()) {
+    if (node.service == Service::up) continue;
+    for (const auto& [job, stay] : stays_) {
+      if (stay.stopped || !has(stay.nodes, node.spec.name)) continue;
+      const bool still_protected = stay.funded && (!stay.start || scheduler.now() < *stay.start + stay.job.min_runtime);
+      require(node.service == Service::draining && still_protected, job, "a node empties as protections end");
+    }
+  }
+}
+
+bool Checker::fits_over_free_runs(const std::vector<NodeStatus>& nodes, const JobRequest& job,
+                                  const std::string& cluster) const {
+  return std::ranges::count_if(nodes, [&](const NodeStatus& node) {
+           return node.spec.cluster == cluster && node.service == Service::up && node.booked_for.empty() &&
+                  !node.drain_by && may_run_on(job, node.spec) &&
+                  holds(node.spec.resources, held_on(node.spec.name, true) + node.held_by_others + job.each);
+         }) >= job.nodes;
+}
+
+void Checker::check_no_funded_job_waits_for_free_ones(const Scheduler& scheduler) const {
+  const std::vector<NodeStatus> nodes = scheduler.nodes();
+  const std::vector<std::string> clusters = scheduler.clusters();
+  for (const auto& [id, job] : waiting_) {
+    const WaitCause cause = scheduler.wait_reason(id).cause;
+    require(cause != WaitCause::next_pass, id, "every wait has a reason");
+    if (job.min_runtime == Duration::zero() || promises_.contains(id)) continue;
+    for (const std::string& cluster : clusters) {
+      if (!fits_over_free_runs(nodes, job, cluster) || !has_share_of(scheduler, job.budget, cluster)) continue;
+      require(is_capped(scheduler, job.budget, cluster) || may_be_held_back(scheduler, job, cause), id,
+              fmt::format("a free job never delays a funded one, which waits as {}", name_of(cause)));
+    }
+  }
+}
+
+void Checker::check_gpus_add_up(const Scheduler& scheduler, const std::string& cluster) const {
+  GpuAccount counted;
+  for (const auto& [id, stay] : stays_) {
+    if (stay.cluster == cluster) (stay.funded ? counted.funded : counted.free) += stay.job.gpus();
+  }
+  for (const NodeStatus& node : scheduler.nodes()) {
+    if (node.spec.cluster != cluster) continue;
+    counted.capacity += node.spec.resources.gpus;
+    (node.service == Service::up ? counted.idle : counted.out_of_service) +=
+        node.spec.resources.gpus - held_on(node.spec.name, false).gpus - node.held_by_others.gpus;
+  }
+  const GpuAccount told = scheduler.gpu_account(cluster);
+  require_equal(told.capacity, counted.capacity, "capacity");
+  require_equal(told.funded, counted.funded, "funded GPUs");
+  require_equal(told.free, counted.free, "free GPUs");
+  require_equal(told.idle, counted.idle, "idle GPUs");
+  require_equal(told.out_of_service, counted.out_of_service, "GPUs out of service");
+}
+
+void Checker::check_ledger(const Scheduler& scheduler, const std::string& cluster) const {
+  const Time now = scheduler.now();
+  const Time window_begin = now - scheduler.settings().window;
+  for (const BudgetStatus& status : scheduler.budget_statuses(cluster)) {
+    std::int64_t used = 0;
+    std::int64_t promised = 0;
+    const auto count = [&](const Stay& stay) {
+      if (stay.cluster != cluster || !scheduler.budgets().is_within(stay.job.budget, status.budget)) return;
+      const Time start = stay.start.value_or(now);
+      const Duration held = std::min(now, stay.end) - std::max(start, window_begin);
+      if (!stay.refunded || stay.end == kNever) used += stay.rate * std::max<std::int64_t>(0, held.count());
+      if (stay.stopped || stay.end != kNever) return;
+      promised += stay.rate * std::max<std::int64_t>(0, (start + stay.job.min_runtime - now).count());
+    };
+    for (const Stay& stay : past_) count(stay);
+    for (const auto& [id, stay] : stays_) count(stay);
+    require_equal(status.used, used, "time used");
+    if (promises_.empty()) require_equal(status.promised, promised, "protected time to come");
+  }
+}
+
+Resources Checker::held_on(const std::string& node, bool funded_only) const {
+  Resources held;
+  for (const auto& [id, stay] : stays_) {
+    if ((stay.funded || !funded_only) && has(stay.nodes, node)) held += stay.job.each;
+  }
+  return held;
+}
+
+}  // namespace bursar::testing

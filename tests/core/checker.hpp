@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/scheduler.hpp"
+
+namespace bursar::testing {
+
+// Keeps its own books from what an engine would see, and throws std::logic_error when a scheduler breaks a rule.
+// It shares no arithmetic with the core.
+class Checker {
+ public:
+  // An engine that starts jobs late makes every promise late by as much.
+  explicit Checker(Duration lateness) : lateness_(lateness) {}
+
+  void submitted(const JobRequest& job);
+  void withdrawn(JobId job);
+  void started(JobId job, Time at);
+  void ended(const Scheduler& scheduler, JobId job, bool finished);
+  void refunded(JobId job) { stays_.at(job).refunded = true; }
+  void node_faulted(const std::string& node);
+
+  void check(const Scheduler& scheduler, const Plan& plan);
+
+ private:
+  struct Stay {
+    JobRequest job;
+    std::string cluster;
+    std::vector<std::string> nodes;
+    bool funded = false;
+    std::int64_t rate = 0;
+    std::optional<Time> start;
+    std::optional<StopCause> stopped;
+    Time end = kNever;
+    bool refunded = false;
+  };
+  struct Promise {
+    Time by;
+    std::vector<std::string> nodes;
+  };
+
+  void check_stop(const Scheduler& scheduler, const Run& run);
+  void check_start(const Scheduler& scheduler, const Run& run);
+  void check_caps(const Scheduler& scheduler, const Stay& stay) const;
+  void check_bookings(const Scheduler& scheduler, const Plan& plan);
+  void check_drains(const Scheduler& scheduler) const;
+  void check_no_funded_job_waits_for_free_ones(const Scheduler& scheduler) const;
+  void check_gpus_add_up(const Scheduler& scheduler, const std::string& cluster) const;
+  void check_ledger(const Scheduler& scheduler, const std::string& cluster) const;
+
+  [[nodiscard]] Resources held_on(const std::string& node, bool funded_only) const;
+  [[nodiscard]] bool fits_over_free_runs(const std::vector<NodeStatus>& nodes, const JobRequest& job,
+                                         const std::string& cluster) const;
+
+  Duration lateness_;
+  std::map<JobId, JobRequest> waiting_;
+  std::map<JobId, Stay> stays_;
+  std::deque<Stay> past_;
+  std::map<JobId, Promise> promises_;
+  bool changed_ = false;
+  bool any_fault_ = false;
+  std::size_t turns_ = 0;
+};
+
+}  // namespace bursar::testing

@@ -1,0 +1,172 @@
+// Random work, faults and changes. The World's Checker looks at every turn.
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <exception>
+#include <initializer_list>
+#include <memory>
+#include <random>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "world.hpp"
+
+namespace bursar::testing {
+namespace {
+
+using namespace std::chrono_literals;
+
+class RandomLab {
+ public:
+  explicit RandomLab(unsigned seed) : random_(seed), world_(random_settings(), one_of<Duration>({0s, 0s, 0s, 2s})) {
+    const int clusters = one_of({1, 1, 2});
+    const int nodes = 2 + below(7);
+    for (int number = 0; number < nodes; ++number) {
+      nodes_.push_back(fmt::format("n{}", number));
+      world_.add_node(
+          {.name = nodes_.back(),
+           .cluster = fmt::format("c{}", number % clusters),
+           .resources = {.gpus = one_of({8, 8, 8, 4}), .millicpus = 64'000, .memory_mib = one_of({0, 1024})},
+           .gpu_type = one_of({"h100", "h100", "b200"}),
+           .rack = fmt::format("r{}", below(3))});
+    }
+    for (const char* path : {"a", "a/x", "a/y", "b", "c"}) {
+      Grant grant{.share = {.millionths = (1 + below(4)) * Share::kOne}};
+      if (below(8) == 0) grant.max_gpus = 8 + below(16);
+      budgets_.push_back({.id = static_cast<BudgetId>(budgets_.size()), .path = path, .grants = {{"", grant}}});
+    }
+    world_.set_budgets(BudgetTree::make(budgets_).value());
+  }
+
+  void live(int steps) {
+    for (int step = 0; step < steps; ++step) {
+      act();
+      if (below(3) > 0) world_.run_until(world_.now() + one_of<Duration>({0s, 1s, 20s, 3min, 10min, 25min, 2h}));
+    }
+  }
+
+  [[nodiscard]] const std::vector<Event>& events() const { return world_.events(); }
+
+ private:
+  int below(int limit) { return static_cast<int>(random_() % static_cast<unsigned>(limit)); }
+  template <typename Value>
+  Value one_of(std::initializer_list<Value> values) {
+    return values.begin()[below(static_cast<int>(values.size()))];
+  }
+  template <typename Value>
+  Value pick(const std::vector<Value>& values) {
+    return values[static_cast<std::size_t>(below(static_cast<int>(values.size())))];
+  }
+
+  Settings random_settings() {
+    Settings settings{.window = one_of<Duration>({24h, 168h}), .debug_nodes = one_of({0.0, 0.0, 0.3})};
+    settings.rates["b200"] = 2200;
+    return settings;
+  }
+
+  void act() {
+    const int roll = below(100);
+    const std::vector<JobId> waiting = world_.scheduler().queue();
+    const std::vector<JobId> running = world_.scheduler().running();
+    if (roll < 66 && waiting.size() < 20) {
+      world_.submit(random_work());
+    } else if (roll < 72 && !waiting.empty()) {
+      world_.cancel(pick(waiting));
+    } else if (roll < 76 && !running.empty()) {
+      world_.cancel(pick(running));
+    } else if (roll < 78 && !running.empty()) {
+      world_.stop_and_refund(pick(running));
+    } else if (roll < 82 && !waiting.empty()) {
+      JobRequest job = *world_.scheduler().request(pick(waiting));
+      job.priority = below(3);
+      job.budget = pick(budgets_).id;
+      world_.update(job);
+    } else if (roll < 93) {
+      change_a_node();
+    } else if (roll < 97) {
+      pick_budget().grants[""].share.millionths = below(5) * Share::kOne;
+      world_.set_budgets(BudgetTree::make(budgets_).value());
+    } else {
+      world_.restart();
+    }
+  }
+
+  Budget& pick_budget() { return budgets_[static_cast<std::size_t>(below(static_cast<int>(budgets_.size())))]; }
+
+  void change_a_node() {
+    const std::string node = pick(nodes_);
+    if (world_.scheduler().node(node)->service != Service::up) {
+      world_.set_drain_by(node, std::nullopt);
+      world_.set_service(node, Service::up);
+    } else if (const int roll = below(6); roll == 0) {
+      world_.set_drain_by(node, world_.now() + 9h);
+    } else if (roll < 3) {
+      world_.set_service(node, roll == 1 ? Service::draining : Service::down);
+    }
+  }
+
+  Work random_work() {
+    JobRequest job{.person = fmt::format("p{}", below(3)),
+                   .budget = pick(budgets_).id,
+                   .nodes = one_of({1, 1, 1, 1, 2, 3}),
+                   .each = {.gpus = one_of({0, 1, 1, 1, 2, 4, 4, 8, 8}),
+                            .millicpus = one_of({0, 0, 0, 24'000}),
+                            .memory_mib = one_of({0, 0, 0, 400})},
+                   .gpu_type = one_of({"", "", "", "", "h100"}),
+                   .min_runtime = one_of<Duration>({0s, 0s, 1s, 10min, 15min, 1h, 4h, 8h}),
+                   .grace = one_of<Duration>({0s, 10s, 1min}),
+                   .restart = one_of<Duration>({0s, 1min}),
+                   .priority = one_of({0, 0, 0, 1}),
+                   .first = below(30) == 0,
+                   .resume = below(10) > 0};
+    if (job.min_runtime > 0s && below(5) == 0) job.grace = 5min;
+    if (below(15) == 0)
+      job.allowed_nodes = std::make_shared<std::vector<std::string>>(std::vector{pick(nodes_), pick(nodes_)});
+    return {.name = std::to_string(world_.jobs().size()),
+            .request = std::move(job),
+            .left = one_of<Duration>({1s, 5min, 40min, 3h, 12h, 60h})};
+  }
+
+  std::mt19937 random_;
+  World world_;
+  std::vector<std::string> nodes_;
+  std::vector<Budget> budgets_;
+};
+
+unsigned from_environment(const char* name, unsigned otherwise) {
+  const char* written = std::getenv(name);
+  return written == nullptr ? otherwise : static_cast<unsigned>(std::stoul(written));
+}
+
+// BURSAR_FIRST_SEED and BURSAR_SEEDS choose other seeds, or more.
+TEST(RandomLabs, KeepEveryRule) {
+  const unsigned first = from_environment("BURSAR_FIRST_SEED", 1);
+  for (unsigned seed = first; seed < first + from_environment("BURSAR_SEEDS", 20); ++seed) {
+    RandomLab lab{seed};
+    try {
+      lab.live(150);
+      EXPECT_FALSE(lab.events().empty()) << "seed " << seed;
+    } catch (const std::exception& error) {
+      std::string last_events;
+      for (const Event& event : std::span{lab.events()}.last(std::min<std::size_t>(12, lab.events().size()))) {
+        last_events += fmt::format("\n  {} job {} {}", clock_text(event.time), event.job, event.text);
+      }
+      ADD_FAILURE() << "seed " << seed << ": " << error.what() << last_events;
+    }
+  }
+}
+
+TEST(RandomLabs, TheSameInputsGiveTheSameDecisions) {
+  RandomLab once{7};
+  RandomLab again{7};
+  once.live(100);
+  again.live(100);
+  EXPECT_TRUE(once.events() == again.events());
+}
+
+}  // namespace
+}  // namespace bursar::testing

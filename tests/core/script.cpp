@@ -1,0 +1,257 @@
+#include "script.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+#include <stdexcept>
+#include <utility>
+
+#include "formats/durations.hpp"
+
+namespace bursar::testing {
+namespace {
+
+Time parse_clock(const std::string& text) {
+  const std::size_t colon = text.find(':');
+  if (colon == std::string::npos) return Time{parse_duration(text)};
+  return Time{std::chrono::hours{std::stoi(text)} + std::chrono::minutes{std::stoi(text.substr(colon + 1))}};
+}
+
+double in_gpu_hours(Charge charge) { return static_cast<double>(charge) / kGpuHour; }
+
+// "a" stands for itself, and for the jobs of a batch: a.1, a.2 and so on.
+bool is_named(std::string_view name, std::string_view wanted) {
+  return wanted == "all" || name == wanted || name.substr(0, name.find('.')) == wanted;
+}
+
+}  // namespace
+
+// A command's words, and its key=value options.
+class Script::Words {
+ public:
+  explicit Words(std::string_view line) {
+    std::istringstream stream{std::string{line}};
+    for (std::string word; stream >> word;) {
+      const std::size_t equals = word.find('=');
+      if (equals == std::string::npos || equals < 2) {
+        words_.insert(words_.begin(), word);
+      } else {
+        options_[word.substr(0, equals)] = word.substr(equals + 1);
+      }
+    }
+  }
+
+  std::string next() {
+    if (words_.empty()) throw std::invalid_argument("a word is missing");
+    std::string word = std::move(words_.back());
+    words_.pop_back();
+    return word;
+  }
+  bool flag(const std::string& name) { return std::erase(words_, name) > 0; }
+  std::string text(const std::string& key, std::string_view otherwise = "") {
+    const auto option = options_.extract(key);
+    return option ? option.mapped() : std::string{otherwise};
+  }
+  int number(const std::string& key, int otherwise) { return std::stoi(text(key, std::to_string(otherwise))); }
+  Duration duration(const std::string& key, Duration otherwise) {
+    const std::string written = text(key);
+    return written.empty() ? otherwise : parse_duration(written);
+  }
+  Resources resources(int gpus) { return {number("gpus", gpus), 1000 * number("cpus", 0), 1024 * number("memory", 0)}; }
+  void require_all_used() const {
+    if (!words_.empty()) throw std::invalid_argument("unknown word " + words_.back());
+    if (!options_.empty()) throw std::invalid_argument("unknown option " + options_.begin()->first);
+  }
+
+ private:
+  std::vector<std::string> words_;  // The next one last.
+  std::map<std::string, std::string> options_;
+};
+
+std::string Script::play(std::string_view line) {
+  Words words{line};
+  const std::string verb = words.next();
+  std::string printed;
+  if (verb == "new") {
+    *this = {};
+    configure(words);
+  } else if (verb == "nodes") {
+    add_nodes(words);
+  } else if (verb == "budget") {
+    set_budget(words);
+  } else if (verb == "submit") {
+    printed = submit(words);
+  } else if (verb == "until") {
+    printed = run(words);
+  } else if (verb == "why") {
+    printed = why(words);
+  } else if (verb == "expect") {
+    expect(words);
+  } else if (verb == "mark") {
+    mark_ = world().now();
+  } else if (verb == "restart") {
+    world().restart();
+  } else if (const std::string by = words.text("by"); verb == "drain" && !by.empty()) {
+    world().set_drain_by(words.next(), parse_clock(by));
+  } else {
+    act(verb, words.next());
+  }
+  words.require_all_used();
+  return printed;
+}
+
+void Script::configure(Words& words) {
+  settings_.policy = policy_named(words.text("policy", "bursar")).value();
+  settings_.debug_nodes = words.number("debug_nodes_percent", 2) / 100.0;
+  settings_.rates["b200"] = 2 * kOneGpu;
+  world_.emplace(settings_, words.duration("launch", {}));
+}
+
+void Script::add_nodes(Words& words) {
+  const int count = std::stoi(words.next());
+  NodeSpec node{.cluster = words.text("cluster", kDefaultCluster),
+                .resources = words.resources(8),
+                .gpu_type = words.text("type"),
+                .rack = words.text("rack")};
+  const std::size_t before = world().scheduler().nodes().size();
+  for (int added = 1; added <= count; ++added) {
+    node.name = fmt::format("n{}", before + added);
+    world().add_node(node);
+  }
+}
+
+void Script::set_budget(Words& words) {
+  const std::string path = words.next();
+  auto budget = std::ranges::find(budgets_, path, &Budget::path);
+  if (budget == budgets_.end()) budget = budgets_.insert(budget, {static_cast<BudgetId>(budgets_.size() + 1), path});
+  Grant& grant = budget->grants[words.text("cluster")];
+  grant.share.millionths = words.number("share", 1) * Share::kOne;
+  if (const int cap = words.number("max_gpus", -1); cap >= 0) grant.max_gpus = cap;
+  world().set_budgets(BudgetTree::make(budgets_).value());
+}
+
+std::string Script::submit(Words& words) {
+  const std::string name = words.next();
+  const std::string path = words.next();
+  Work work{.endless = words.flag("endless"), .ignores_kill = words.flag("ignores_kill")};
+  work.left = words.duration("work", work.left);
+  work.request = {.budget = budget_named(path),
+                  .nodes = words.number("nodes", 1),
+                  .each = words.resources(1),
+                  .gpu_type = words.text("type"),
+                  .min_runtime = words.flag("free") ? Duration{} : words.duration("min", std::chrono::hours{1}),
+                  .grace = words.duration("grace", {}),
+                  .restart = words.duration("restart", {}),
+                  .priority = words.number("priority", 0),
+                  .first = words.flag("first"),
+                  .resume = !words.flag("no_resume")};
+  const std::string person = words.text("person", path);
+  const int people = words.number("people", 1);
+  const int count = words.number("count", 1);
+  std::string printed;
+  for (int number = 1; number <= count; ++number) {
+    work.name = count == 1 ? name : fmt::format("{}.{}", name, number);
+    work.request.person = people == 1 ? person : fmt::format("{}{}", person, number % people);
+    const auto admission = world().submit(work);
+    if (!admission) printed += "refused: " + admission.error().message + "\n";
+    if (admission && admission->no_share) printed += "runs as free\n";
+    if (admission && admission->never_covered) printed += "can never be covered\n";
+  }
+  return printed;
+}
+
+std::string Script::run(Words& words) {
+  const Time end = parse_clock(words.next());
+  const std::string only = words.text("of", "all");
+  world().run_until(end, words.duration("tick", kNever - Time{}));
+  std::string printed;
+  for (; events_told_ < world().events().size(); ++events_told_) {
+    const Event& event = world().events()[events_told_];
+    if (is_named(event.job, only)) printed += fmt::format("{} {} {}\n", clock_text(event.time), event.job, event.text);
+  }
+  return printed;
+}
+
+std::string Script::why(Words& words) {
+  const WaitReason reason = world().scheduler().wait_reason(job_named(words.next()));
+  return fmt::format("{}{}{}\n", name_of(reason.cause),
+                     reason.job ? " for " + world().jobs().at(static_cast<std::size_t>(*reason.job)).name : "",
+                     reason.until ? " until " + clock_text(*reason.until) : "");
+}
+
+void Script::expect(Words& words) {
+  const std::string what = words.next();
+  const std::string subject = words.next();
+  const double found = measure(what, subject, words.text("cluster", kDefaultCluster));
+  const std::string relation = words.next();
+  const double wanted = std::stod(words.next());
+  const bool holds = (relation.contains('=') && std::abs(found - wanted) < 1e-9) ||
+                     (relation.starts_with('<') && found < wanted) || (relation.starts_with('>') && found > wanted);
+  if (!holds) throw std::runtime_error(fmt::format("it is {}", found));
+}
+
+void Script::act(const std::string& verb, const std::string& subject) {
+  static const std::map<std::string, Service> kServices{
+      {"drain", Service::draining}, {"crash", Service::down}, {"repair", Service::up}};
+  if (verb == "cancel") {
+    world().cancel(job_named(subject));
+  } else if (verb == "refund") {
+    world().stop_and_refund(job_named(subject));
+  } else if (kServices.contains(verb)) {
+    world().set_service(subject, kServices.at(verb));
+  } else {
+    throw std::invalid_argument("unknown command " + verb);
+  }
+}
+
+double Script::measure(const std::string& what, const std::string& subject, const std::string& cluster) {
+  if (what == "held") return gpu_hours_since_mark(subject, false);
+  if (what == "percent") return 100 * gpu_hours_since_mark(subject, true) / gpu_hours_since_mark("all", true);
+  static const std::map<std::string, std::string> kEvents{
+      {"starts", "starts"}, {"stops", "is stopped"}, {"completions", "completes"}, {"bookings", "is booked"}};
+  if (kEvents.contains(what)) {
+    return static_cast<double>(std::ranges::count_if(world().events(), [&](const Event& event) {
+      return event.time >= mark_ && is_named(event.job, subject) && event.text.starts_with(kEvents.at(what));
+    }));
+  }
+  const std::vector<BudgetStatus> statuses = world().scheduler().budget_statuses(cluster);
+  const BudgetStatus& status = *std::ranges::find(statuses, budget_named(subject), &BudgetStatus::budget);
+  const std::map<std::string, double> figures{{"used", in_gpu_hours(status.used)},
+                                              {"promised", in_gpu_hours(status.promised)},
+                                              {"allotment", in_gpu_hours(status.allotment)},
+                                              {"standing", status.standing},
+                                              {"holding", static_cast<double>(status.holding) / kOneGpu}};
+  if (!figures.contains(what)) throw std::invalid_argument("unknown measure " + what);
+  return figures.at(what);
+}
+
+double Script::gpu_hours_since_mark(const std::string& subject, bool funded_only) {
+  Charge total = 0;
+  for (const Run& run : world().runs()) {
+    if (!is_named(world().jobs().at(static_cast<std::size_t>(run.job)).name, subject)) continue;
+    const Duration held = run.end.value_or(world().now()) - std::max(run.start, mark_);
+    if (held > Duration::zero() && (run.funded || !funded_only)) total += run.gpus * kOneGpu * held.count();
+  }
+  return in_gpu_hours(total);
+}
+
+World& Script::world() {
+  if (!world_) throw std::invalid_argument("a scenario begins with `new`");
+  return *world_;
+}
+
+JobId Script::job_named(const std::string& name) {
+  const auto job = std::ranges::find(world().jobs(), name, &Work::name);
+  if (job == world().jobs().end()) throw std::invalid_argument("unknown job " + name);
+  return job->request.id;
+}
+
+BudgetId Script::budget_named(const std::string& path) const {
+  const auto budget = std::ranges::find(budgets_, path, &Budget::path);
+  if (budget == budgets_.end()) throw std::invalid_argument("unknown budget " + path);
+  return budget->id;
+}
+
+}  // namespace bursar::testing

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "world.hpp"
+
+namespace bursar::testing {
+
+// Plays the commands of a text scenario, which scenarios/README.md describes. Throws on one that it does not know.
+class Script {
+ public:
+  std::string play(std::string_view line);  // Returns what the command prints.
+
+ private:
+  class Words;
+
+  void configure(Words& words);
+  void add_nodes(Words& words);
+  void set_budget(Words& words);
+  std::string submit(Words& words);
+  std::string run(Words& words);
+  std::string why(Words& words);
+  void expect(Words& words);
+  void act(const std::string& verb, const std::string& subject);
+
+  World& world();
+  [[nodiscard]] JobId job_named(const std::string& name);
+  [[nodiscard]] BudgetId budget_named(const std::string& path) const;
+  [[nodiscard]] double measure(const std::string& what, const std::string& subject, const std::string& cluster);
+  [[nodiscard]] double gpu_hours_since_mark(const std::string& subject, bool funded_only);
+
+  Settings settings_;
+  std::optional<World> world_;
+  std::vector<Budget> budgets_;
+  std::size_t events_told_ = 0;
+  Time mark_;
+};
+
+}  // namespace bursar::testing

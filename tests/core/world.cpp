@@ -1,0 +1,171 @@
+#include "world.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+namespace bursar::testing {
+
+std::string clock_text(Time time) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time - Time{}).count();
+  const std::string text = fmt::format("{}:{:02}", seconds / 3600, seconds / 60 % 60);
+  return seconds % 60 == 0 ? text : fmt::format("{}:{:02}", text, seconds % 60);
+}
+
+// A booking may wait for a job that itself waited for one, each a little late.
+World::World(const Settings& settings, Duration launch)
+    : scheduler_(settings, Time{}), launch_(launch), checker_(8 * launch) {}
+
+void World::set_service(const std::string& node, Service service) {
+  if (service != Service::up) checker_.node_faulted(node);
+  scheduler_.set_service(node, service);
+}
+
+void World::set_drain_by(const std::string& node, std::optional<Time> deadline) {
+  checker_.node_faulted(node);
+  scheduler_.set_drain_by(node, deadline);
+}
+
+std::expected<Admission, Refusal> World::submit(Work work) {
+  work.request.id = static_cast<JobId>(jobs_.size());
+  work.request.submitted = now();
+  auto admission = scheduler_.submit(work.request);
+  if (admission) checker_.submitted(work.request);
+  jobs_.push_back(std::move(work));
+  return admission;
+}
+
+void World::update(JobRequest job) {
+  if (!scheduler_.update(job)) return;
+  checker_.submitted(job);
+  work(job.id).request = std::move(job);
+}
+
+void World::cancel(JobId job) {
+  if (processes_.contains(job)) {
+    scheduler_.stop(job, {.cause = StopCause::cancelled});
+  } else {
+    scheduler_.withdraw(job);
+    checker_.withdrawn(job);
+  }
+}
+
+void World::stop_and_refund(JobId job) {
+  scheduler_.stop(job, {.cause = StopCause::administrator, .note = "for a test"}, true);
+  checker_.refunded(job);
+}
+
+void World::restart() {
+  turn();
+  History history = history_;
+  std::erase_if(history.runs, [&](const Run& run) { return run.end < now() - scheduler_.settings().window; });
+  Scheduler restored{scheduler_.settings(), now(), history};
+  restored.set_budgets(scheduler_.budgets());
+  for (const NodeStatus& node : scheduler_.nodes()) {
+    restored.set_node(node.spec);
+    restored.set_service(node.spec.name, node.service);
+    restored.set_drain_by(node.spec.name, node.drain_by);
+  }
+  for (const JobId job : scheduler_.running()) restored.restore_run(*scheduler_.request(job), *scheduler_.run(job));
+  const std::vector<JobId> waiting = scheduler_.queue();
+  for (const JobId job : waiting) restored.restore_job(*scheduler_.request(job));
+  for (const JobId job : waiting) {
+    if (const auto booking = scheduler_.booking(job)) restored.restore_booking(*booking);
+  }
+  for (const std::string& cluster : scheduler_.clusters()) {
+    const auto accounts = [&](const BudgetStatus& status) { return std::pair{status.used, status.allotment}; };
+    if (!std::ranges::equal(scheduler_.budget_statuses(cluster), restored.budget_statuses(cluster), {}, accounts,
+                            accounts)) {
+      throw std::logic_error("a restart changed the ledger");
+    }
+  }
+  scheduler_ = std::move(restored);
+}
+
+void World::run_until(Time end, Duration tick) {
+  for (Time next = turn(); now() < end; next = turn()) scheduler_.advance(std::min({next, end, now() + tick}));
+}
+
+std::vector<Run> World::runs() const {
+  std::vector<Run> runs = history_.runs;
+  for (const JobId job : scheduler_.running()) runs.push_back(*scheduler_.run(job));
+  return runs;
+}
+
+// Passes until nothing more happens at this instant, and returns when something next will.
+Time World::turn() {
+  report_processes();
+  Time next = kNever;
+  for (bool again = true; again;) {
+    const std::size_t jobs_before = jobs_.size();
+    const Plan plan = scheduler_.pass();
+    checker_.check(scheduler_, plan);
+    carry_out(plan);
+    next = plan.next_pass;
+    again = report_processes() || jobs_.size() != jobs_before;
+  }
+  for (const auto& [job, process] : processes_) next = std::min(next, process.started ? process.exits : process.starts);
+  return next;
+}
+
+bool World::report_processes() {
+  std::vector<JobId> due;
+  for (const auto& [job, process] : processes_) {
+    if (process.exits <= now() || (!process.started && process.starts <= now())) due.push_back(job);
+  }
+  for (const JobId job : due) {
+    Process& process = processes_.at(job);
+    if (process.exits > now()) {
+      process.started = true;
+      scheduler_.started(job, now());
+      checker_.started(job, now());
+    } else if (process.signalled && work(job).ignores_kill) {
+      process.exits = kNever;
+      for (const std::string& node : scheduler_.run(job)->nodes) checker_.node_faulted(node);
+      scheduler_.stuck(job);
+      note(job, "will not die");
+    } else {
+      end(job, !process.signalled);
+    }
+  }
+  return !due.empty();
+}
+
+void World::carry_out(const Plan& plan) {
+  history_.shares.insert(history_.shares.end(), plan.shares.begin(), plan.shares.end());
+  history_.capacity.insert(history_.capacity.end(), plan.capacity.begin(), plan.capacity.end());
+  for (const Booking& booking : plan.bookings) {
+    if (booking.cause == BookingCause::clearing) continue;
+    note(booking.job, booking.nodes.empty() ? "loses its booking" : "is booked for " + clock_text(booking.start_by));
+  }
+  for (const Run& run : plan.starts) {
+    processes_[run.job] = {.starts = now() + launch_, .exits = now() + launch_ + work(run.job).left};
+    note(run.job, fmt::format("starts on {}", fmt::join(run.nodes, " ")));
+    if (work(run.job).endless && run.number == 1) submit(work(run.job));
+  }
+  for (const Run& run : plan.stops) signal(run);
+}
+
+void World::signal(const Run& run) {
+  const auto found = processes_.find(run.job);
+  if (found == processes_.end() || std::exchange(found->second.signalled, true)) return;
+  Process& process = found->second;
+  const StopReason& reason = run.stop->reason;
+  if (process.started) work(run.job).left = std::max(Duration{1}, process.exits - now());
+  const bool at_once = reason.cause == StopCause::node_failed || !process.started;
+  process.exits = at_once ? now() : now() + work(run.job).request.grace;
+  const std::string beneficiary = reason.for_job ? " for " + work(*reason.for_job).name : "";
+  note(run.job, fmt::format("is stopped{}: {}", beneficiary, name_of(reason.cause)));
+}
+
+void World::end(JobId job, bool finished) {
+  processes_.erase(job);
+  history_.runs.push_back(scheduler_.ended(job, now(), finished));
+  checker_.ended(scheduler_, job, finished);
+  if (finished) note(job, "completes");
+}
+
+}  // namespace bursar::testing
