@@ -95,7 +95,7 @@ Command budget_set_command() {
           .options = {{.name = "share", .value = "SHARE", .help = "Its part of its parent's time"},
                       other_shares_option("Change another share in the same step"),
                       rebalance_option(),
-                      {.name = "max-gpus", .value = "N", .help = "The most funded GPUs that it holds at once, or none"},
+                      {.name = "max-gpus", .value = "N", .help = "The most GPUs that it holds at once, or none"},
                       cluster_option(),
                       {.name = "managers", .value = "NAME,...", .help = "All its managers, or none"},
                       {.name = "add-manager", .value = "NAME", .help = "One more manager", .repeats = true},
