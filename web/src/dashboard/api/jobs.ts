@@ -48,6 +48,7 @@ export interface Job {
 
 export interface JobInFull extends Job {
   runs: JobRun[];
+  warnings: string[];
   /** Only for its owner and administrators. */
   command?: string[];
 }

@@ -1,5 +1,5 @@
 import { commandLine, duration, gpuTime, percent } from "../../text/format";
-import { Card, Facts } from "../../ui/parts";
+import { Card, Facts, Notice } from "../../ui/parts";
 import { send, withQuery } from "../api/client";
 import type { JobInFull } from "../api/jobs";
 import { useGet } from "../api/live";
@@ -12,16 +12,19 @@ import { Log } from "./Log";
 import { sizeOf, StateBadge } from "./parts";
 import { Runs } from "./Runs";
 
-function Why({ id }: { id: number }) {
+/** The answer repeats the warnings, which the page already has at its top. */
+function Why({ job: { id, warnings } }: { job: JobInFull }) {
   return (
     <Card title="Why">
       <Loaded live={useGet<{ sentences: string[] }>(`jobs/${id}/why`, 2)}>
         {({ sentences }) =>
-          sentences.map((text) => (
-            <p class="prose">
-              <Sentence text={text} linksJobs />
-            </p>
-          ))
+          sentences
+            .filter((text) => !warnings.includes(text))
+            .map((text) => (
+              <p class="prose">
+                <Sentence text={text} linksJobs />
+              </p>
+            ))
         }
       </Loaded>
     </Card>
@@ -97,9 +100,14 @@ export function JobPage({ id, caller }: Context & { id: string }) {
               )}
               {isOwn && !job.ended_at && <Cancel id={job.id} />}
             </PageHeading>
+            {job.warnings.map((text) => (
+              <Notice tone="warn">
+                <Sentence text={text} />
+              </Notice>
+            ))}
             <div class="split">
               <div class="stack">
-                <Why id={job.id} />
+                <Why job={job} />
                 <Runs runs={job.runs} />
                 <Log job={job} mayRead={isOwn} />
               </div>
