@@ -145,9 +145,9 @@ struct WebClient::Session {
 };
 
 WebClient::WebClient(TlsTrust trust) {
-  static const CURLcode kStarted = curl_global_init(CURL_GLOBAL_DEFAULT);
+  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
   session_ = std::make_unique<Session>(Session{.trust = std::move(trust)});
-  if (kStarted != CURLE_OK || !session_->multi || !session_->easy) throw std::bad_alloc{};
+  if (started != CURLE_OK || !session_->multi || !session_->easy) throw std::bad_alloc{};
 }
 
 WebClient::WebClient(WebClient&& other) noexcept = default;

@@ -96,7 +96,7 @@ def test_a_trace_that_could_be_misread_is_refused(trace, content, options, words
 
 def test_names_stay_text_and_the_simulator_reads_them(trace, sandbox):
     trace(
-        'job,user,budget,submit,gpus,duration\n# 1,x,y,0,1,5\n'
+        "job,user,budget,submit,gpus,duration\n# 1,x,y,0,1,5\n"
         '#1,=1+1,a/../c,0,1,5\n1,n/a,"@x,y",0,1,5\n,"t\tu",,0,1,5\n'
     )
     assert trace.rows("jobs", "job", "user", "budget") == ["1 '=1+1 a/_/c", "1~2 unknown '@x,y", "line5 t\\tu t\\tu"]

@@ -56,8 +56,8 @@ class KubernetesEngine final : public Engine {
  private:
   void post(std::function<void()> task);
   template <typename Record>
-  void watch(const std::string& path, std::function<std::optional<Record>(Field)> read,
-             std::function<void(std::vector<Record>)> replace);
+  void watch(const std::string& path, const std::function<std::optional<Record>(Field)>& read,
+             const std::function<void(std::vector<Record>)>& replace);
   void start_watches();
 
   // On the mirror's thread.
@@ -96,8 +96,8 @@ void KubernetesEngine::post(std::function<void()> task) {
 }
 
 template <typename Record>
-void KubernetesEngine::watch(const std::string& path, std::function<std::optional<Record>(Field)> read,
-                             std::function<void(std::vector<Record>)> replace) {
+void KubernetesEngine::watch(const std::string& path, const std::function<std::optional<Record>(Field)>& read,
+                             const std::function<void(std::vector<Record>)>& replace) {
   out_of_touch_.insert(path);
   auto list = std::make_shared<std::vector<Record>>();
   const auto listed = [=](Field object) {

@@ -98,11 +98,11 @@ void for_each_json_item(TextSource source, std::string_view key,
 }
 
 const json::value& value_at(const json::value& root, std::string_view path) {
-  static const json::value kNothing;
+  static const json::value nothing;
   const json::value* value = &root;
   for (const std::string_view key : split(path, '.')) {
     value = value->is_object() ? value->get_object().if_contains(key) : nullptr;
-    if (value == nullptr) return kNothing;
+    if (value == nullptr) return nothing;
   }
   return *value;
 }

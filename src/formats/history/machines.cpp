@@ -18,9 +18,19 @@ constexpr std::int64_t kMostGuessedNodes = 1'000'000;
 
 std::int64_t divided_up(std::int64_t whole, std::int64_t parts) { return (whole + parts - 1) / parts; }
 
-std::int64_t declared_width(const DeclaredSize& size) {
-  if (size.nodes > 0 && size.gpus >= size.nodes && size.gpus % size.nodes == 0) return size.gpus / size.nodes;
-  return size.gpus % kUsualGpusPerNode == 0 ? kUsualGpusPerNode : 1;
+int likely_width(const DeclaredSize& declared, std::int64_t gpus, std::int64_t widest_job) {
+  std::int64_t width = widest_job > 0 ? widest_job : std::min(gpus, kUsualGpusPerNode);
+  if (declared.gpus > 0) width = gpus % kUsualGpusPerNode == 0 ? kUsualGpusPerNode : 1;
+  if (declared.nodes > 0 && gpus % declared.nodes == 0) width = gpus / declared.nodes;
+  return static_cast<int>(std::min(width, kWidestNode));
+}
+
+// With no peak, the size came from the log's header.
+std::string pool_sentence(const NodeSpec& node, std::int64_t count, std::optional<std::int64_t> peak) {
+  return fmt::format(
+      "There {} {} of {}{}: {}.", count == 1 ? "is" : "are", counted(count, "node"),
+      counted(node.resources.gpus, "GPU"), node.gpu_type.empty() ? "" : " of type " + node.gpu_type,
+      peak ? fmt::format("enough for the {} held at once", with_thousands(*peak)) : "the size in the log's header");
 }
 
 }  // namespace
@@ -59,9 +69,7 @@ std::vector<NodeSpec> NodeGuesser::guess(History& history, std::optional<int> gp
   for (const auto& [key, pool] : pools_) {
     if (pool.peak == 0 && with_gpus.contains(key.first)) continue;
     const std::int64_t gpus = std::max<std::int64_t>(declared.gpus > 0 ? declared.gpus : pool.peak, 1);
-    const std::int64_t seen = declared.gpus > 0 ? declared_width(declared) : pool.widest;
-    const std::int64_t width = std::min<std::int64_t>(
-        gpus_per_node ? *gpus_per_node : (seen > 0 ? seen : std::min(gpus, kUsualGpusPerNode)), kWidestNode);
+    const std::int64_t width = gpus_per_node.value_or(likely_width(declared, gpus, pool.widest));
     const std::int64_t count = std::max(divided_up(gpus, width), pool.most_nodes);
     if (std::ssize(nodes) + count > kMostGuessedNodes) {
       throw Mistake{fmt::format("this history would need over {} nodes; check its sizes, or raise --gpus-per-node",
@@ -73,12 +81,7 @@ std::vector<NodeSpec> NodeGuesser::guess(History& history, std::optional<int> gp
                        .resources = {.gpus = static_cast<std::int32_t>(width)},
                        .gpu_type = history.name(key.second)});
     }
-    const std::string& type = history.name(key.second);
-    history.assume(fmt::format("There {} {} of {}{}: {}.", count == 1 ? "is" : "are", counted(count, "node"),
-                               counted(width, "GPU"), type.empty() ? "" : " of type " + type,
-                               declared.gpus > 0
-                                   ? "the size in the log's header"
-                                   : fmt::format("enough for the {} held at once", with_thousands(pool.peak))));
+    history.assume(pool_sentence(nodes.back(), count, declared.gpus > 0 ? std::nullopt : std::optional{pool.peak}));
   }
   if (declared.gpus == 0) history.assume("The nodes are inferred; --nodes gives the real ones.");
   return nodes;

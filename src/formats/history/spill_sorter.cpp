@@ -19,22 +19,24 @@ namespace {
 
 SpillFile::SpillFile() {
   std::string path = (std::filesystem::temp_directory_path() / "bursar-import-XXXXXX").string();
-  const int descriptor = ::mkstemp(path.data());
-  if (descriptor < 0) fail_to_spill();
+  descriptor_ = ::mkstemp(path.data());
+  if (descriptor_ < 0) fail_to_spill();
   ::unlink(path.c_str());
-  file_.reset(::fdopen(descriptor, "w+"));
-  if (!file_) fail_to_spill();
 }
 
-void SpillFile::append(std::span<const std::byte> bytes) {
-  if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size() || std::fflush(file_.get()) != 0) {
-    fail_to_spill();
+SpillFile::~SpillFile() { ::close(descriptor_); }
+
+void SpillFile::append(std::span<const std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0) fail_to_spill();
+    bytes = bytes.subspan(static_cast<std::size_t>(written));
   }
 }
 
-void SpillFile::read(std::uint64_t offset, std::span<std::byte> bytes) {
-  const ssize_t got = ::pread(::fileno(file_.get()), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-  if (got != std::ssize(bytes)) fail_to_spill();
+void SpillFile::read(std::uint64_t offset, std::span<std::byte> bytes) const {
+  if (::pread(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)) != std::ssize(bytes))
+    fail_to_spill();
 }
 
 }  // namespace bursar::history

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
 #include <functional>
 #include <memory>
 #include <queue>
@@ -18,11 +17,15 @@ namespace bursar::history {
 class SpillFile {
  public:
   SpillFile();
-  void append(std::span<const std::byte> bytes);
-  void read(std::uint64_t offset, std::span<std::byte> bytes);
+  SpillFile(const SpillFile&) = delete;
+  SpillFile& operator=(const SpillFile&) = delete;
+  ~SpillFile();
+
+  void append(std::span<const std::byte> bytes) const;
+  void read(std::uint64_t offset, std::span<std::byte> bytes) const;
 
  private:
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
+  int descriptor_ = -1;
 };
 
 // Sorts any number of items in a few megabytes: full batches wait on disk, and are merged at the end.

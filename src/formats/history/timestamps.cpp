@@ -1,6 +1,5 @@
 #include "formats/history/timestamps.hpp"
 
-#include <cctz/time_zone.h>
 #include <fmt/core.h>
 
 #include <chrono>
@@ -44,7 +43,7 @@ cctz::time_zone zone_named(const std::string& name) {
 }  // namespace
 
 Timestamps::Timestamps(const std::string& zone, DateOrder order)
-    : zone_{std::make_shared<cctz::time_zone>(zone_named(zone))}, zone_was_given_{!zone.empty()}, order_{order} {}
+    : zone_{zone_named(zone)}, zone_was_given_{!zone.empty()}, order_{order} {}
 
 void Timestamps::learn_date_order(TextSource& source) {
   constexpr std::size_t kBytesSampled = std::size_t{1} << 18U;
@@ -73,7 +72,7 @@ Seconds Timestamps::in_zone(const WrittenTime& written, std::optional<Seconds> n
   const Seconds clock = whole_seconds(written.clock.time_since_epoch());
   if (written.utc_offset) return clock - whole_seconds(*written.utc_offset);
   zone_was_used_ = true;
-  const auto found = zone_->lookup(cctz::civil_second{} + clock);
+  const auto found = zone_.lookup(cctz::civil_second{} + clock);
   const Seconds first = found.pre.time_since_epoch().count();
   const bool too_early = found.kind == cctz::time_zone::civil_lookup::REPEATED && first < not_before;
   return too_early ? found.post.time_since_epoch().count() : first;

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <memory>
+#include <cctz/time_zone.h>
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,10 +11,6 @@
 #include "formats/numbers.hpp"
 #include "formats/text_source.hpp"
 #include "formats/times.hpp"
-
-namespace cctz {
-class time_zone;
-}
 
 namespace bursar::history {
 
@@ -41,7 +38,7 @@ class Timestamps {
   WrittenTime date_in(std::string_view text);
   Seconds in_zone(const WrittenTime& written, std::optional<Seconds> not_before);
 
-  std::shared_ptr<const cctz::time_zone> zone_;
+  cctz::time_zone zone_;
   bool zone_was_given_;
   bool zone_was_used_ = false;
   DateOrder order_;

@@ -42,6 +42,7 @@ using Mapping = std::array<std::string, kTraceFields.size()>;
 
 Mapping read_mapping(const std::vector<std::string>& pairs) {
   std::vector<std::string> names;
+  names.reserve(kTraceFields.size());
   for (const KnownField& field : kTraceFields) names.emplace_back(field.name);
   Mapping mapping;
   for (const std::string_view pair : pairs) {

@@ -7,7 +7,7 @@
 namespace bursar::kube {
 
 // The sizes of units, in thousandths.
-enum class Unit : std::int64_t { milli = 1, whole = 1000, mebi = 1000 << 20 };
+enum class Unit : std::uint32_t { milli = 1, whole = 1000, mebi = 1000 << 20 };
 enum class Round : std::uint8_t { down, up };
 
 // A Kubernetes quantity (8, 500m, 1.5Gi, 1e3, 1E) as a count of `unit`, at most the largest int.

@@ -39,8 +39,9 @@ int room_on(const Node& node, const Resources& pod) {
     return has == 0 || needs == 0 ? std::numeric_limits<std::int64_t>::max() : has * 9 / 10 / needs;
   };
   const Resources& has = node.spec.resources;
-  return static_cast<int>(std::min<std::int64_t>(
-      {has.gpus / pod.gpus, within(has.millicpus, pod.millicpus), within(has.memory_mib, pod.memory_mib)}));
+  const std::int64_t by_gpus = has.gpus / pod.gpus;
+  return static_cast<int>(
+      std::min({by_gpus, within(has.millicpus, pod.millicpus), within(has.memory_mib, pod.memory_mib)}));
 }
 
 int nodes_for(int pods, int pods_per_node) { return pods == 0 ? 1 : (pods - 1) / pods_per_node + 1; }
