@@ -4,8 +4,10 @@ import base64
 import json
 import re
 import signal
+import time
 
 from harness import wait_until
+from kube_stand_in import pod_path
 
 FLOW_CONTROL = "/apis/flowcontrol.apiserver.k8s.io/v1"
 
@@ -131,3 +133,21 @@ def test_nothing_is_lost_when_the_api_server_restarts_and_the_token_is_replaced(
     lab.server = sleeper
     lab.id_of("unheard")
     assert "too old resource version" in sleeper.log()
+
+
+def test_runs_are_not_taken_back_from_a_control_plane_that_is_only_behind(lab):
+    """A second gate holds each pod, and lifting them one by one plays a backlog that outlasts the timeout."""
+    lab.add_node("a", {"pool": "x"})
+    server = lab.serve(settings="{placement_timeout: 4s}")
+    names = [f"job-{index}" for index in range(7)]
+    held = {"gpus": 1, "nodeSelector": {"pool": "x"}, "schedulingGates": [{"name": "example.com/backlog"}]}
+    for name in names:
+        lab.create(lab.job(name, **held))
+    for name in names:
+        (pod,) = wait_until(
+            lambda name=name: [pod for pod in lab.pods(name) if len(pod["spec"]["schedulingGates"]) == 1]
+        )
+        time.sleep(0.8)
+        lab.cluster.call("PATCH", pod_path(pod), {"spec": {"schedulingGates": None}})
+    for job in server.json("jobs"):
+        lab.started(job["id"])

@@ -56,7 +56,9 @@ void read_pod_status(Field object, Pod& pod) {
   const std::string_view phase = status["phase"].view();
   pod.finished = phase == "Succeeded" || phase == "Failed";
   pod.disrupted = static_cast<bool>(true_condition(object, "DisruptionTarget")) && (pod.deleting || pod.finished);
-  pod.complaint = status["conditions"].item_with("type", "PodScheduled")["message"].text();
+  // A pod keeps the condition SchedulingGated until kube-scheduler gets round to it.
+  const Field scheduled = status["conditions"].item_with("type", "PodScheduled");
+  if (scheduled["reason"].view() != "SchedulingGated") pod.complaint = scheduled["message"].text();
   for (const Field container : status["containerStatuses"].items()) read_container_state(container["state"], true, pod);
   // Sidecars are killed when the work is done, so their codes count only if nothing else ran.
   const bool only_init = !pod.exit_code;

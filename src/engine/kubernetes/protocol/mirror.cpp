@@ -61,7 +61,11 @@ void Mirror::step_one(const std::string& handle, Surroundings around) {
 
 Effects Mirror::advance(Moment now, Time in_touch_since) {
   wake_waiting(now);
-  const Surroundings around{.settings = settings_, .nodes = nodes_, .now = now, .in_touch_since = in_touch_since};
+  const Surroundings around{.settings = settings_,
+                            .nodes = nodes_,
+                            .now = now,
+                            .in_touch_since = in_touch_since,
+                            .last_late_binding = last_late_binding_};
   is_touched_.clear();
   for (const std::string& handle : std::exchange(touched_, {})) step_one(handle, around);
 

@@ -69,6 +69,7 @@ class Mirror {
   bool all_touched_ = false;
   Time last_tick_;
   Time last_sweep_;
+  Time last_late_binding_;
   Effects effects_;
 };
 

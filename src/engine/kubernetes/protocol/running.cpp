@@ -101,12 +101,17 @@ std::string complaint_of(const Pod& pod, std::string_view otherwise) {
   return fmt::format("pod {}: {}", pod.identity.name, pod.complaint.empty() ? otherwise : pod.complaint);
 }
 
-// Creating and binding pods is quick. Only pulling an image may take long.
+// Creating and binding pods is quick, unless a thousand runs were launched at once: taking those back would only add
+// to the control plane's backlog. Pulling an image may take long too.
 std::string why_start_failed(const ActiveRun& run, const Gang& gang, const Surroundings& around) {
   if (!around.waited(run.since, around.settings.placement_timeout)) return {};
+  const bool in_backlog = !around.waited(around.last_late_binding, around.settings.placement_timeout) &&
+                          !around.waited(run.since, around.settings.start_timeout);
   for (const Pod* pod : gang.members) {
-    if (pod->node.empty() || pod->stalled) return complaint_of(*pod, "kube-scheduler did not bind it");
+    const bool unbound = pod->node.empty() && (!in_backlog || !pod->complaint.empty());
+    if (unbound || pod->stalled) return complaint_of(*pod, "kube-scheduler did not bind it");
   }
+  if (in_backlog) return {};
   const auto pending = std::ranges::find_if(gang.members, [](const Pod* pod) { return !pod->began; });
   const std::size_t present =
       run.begun.size() + std::ranges::count_if(gang.members, [](const Pod* pod) { return !pod->began; });

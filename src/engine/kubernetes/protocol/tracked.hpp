@@ -35,6 +35,7 @@ struct Surroundings {
   const Nodes& nodes;
   Moment now;
   Time in_touch_since;               // Steady; kNever while a watch is down. Nothing times out unseen.
+  Time last_late_binding;            // Steady. While such bindings go on, the control plane is behind and not stuck.
   const Namespace* space = nullptr;  // The workload's, if that is managed.
 
   [[nodiscard]] bool waited(Time since, Duration limit) const {
