@@ -145,6 +145,7 @@ void KubernetesEngine::start_watches() {
 }
 
 void KubernetesEngine::start(std::vector<KnownJob> known, EngineSink sink) {
+  logs_.make_folder();
   sink_ = std::move(sink);
   mirror_.emplace(settings_, known, this_moment());
   start_watches();

@@ -106,8 +106,10 @@ Answer copy_pod_log(Connection& connection, const std::filesystem::path& folder,
 
 }  // namespace
 
-Logs::Logs(Account& account) : account_{account}, keepers_{account, kKeepers} {
-  const std::filesystem::path& folder = account.settings().log_folder;
+Logs::Logs(Account& account) : account_{account}, keepers_{account, kKeepers} {}
+
+void Logs::make_folder() const {
+  const std::filesystem::path& folder = account_.settings().log_folder;
   std::filesystem::create_directories(folder);
   std::filesystem::permissions(folder, std::filesystem::perms::owner_all);
 }

@@ -19,6 +19,7 @@ namespace bursar::kube {
 class Logs {
  public:
   explicit Logs(Account& account);
+  void make_folder() const;
 
   void keep_last_words(const Identity& workload, LogSource source);
   std::expected<LogChunk, std::string> read(const LogQuery& query, const std::vector<LogSource>& running);
