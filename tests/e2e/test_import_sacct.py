@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from harness import run_page
+from harness import REPOSITORY, run_page
 from imports import Importer
 
 HEADER = "JobID|User|Account|Partition|Submit|Start|End|State|AllocTRES|NNodes|Timelimit"
@@ -297,14 +297,14 @@ def test_clusters_stay_apart(sacct, sandbox):
     sandbox.bursar("simulate", sacct.out, "--out", "results")
 
 
-def test_the_page_runs_and_the_replay_shows_the_recorded_waits(sandbox):
+def test_the_page_runs_and_the_replay_passes_the_audit(sandbox):
     for name, content in (("history.txt", HISTORY), ("shares.txt", SSHARE), ("nodes.txt", NODES)):
         sandbox.write(name, content)
     sandbox.write("trace.csv", "lab,queued_at,cards,runtime\nvision,0,2,60\n")
     sandbox.write("log.swf.gz", gzip.compress(b"1 0 5 60 4 -1 -1 4 600 -1 1 1 1 -1 -1 -1 -1 -1\n"))
     assert "recorded" in run_page("docs/import.md", sandbox)[0].out
-    scores = json.loads((sandbox.home() / "results/bursar/scores.json").read_text())
-    assert scores["funded_completed"] == len(JOBS)
+    audit = (REPOSITORY / "bench/audit", "lab", "results/bursar/runs.csv", "--warmup", 0, "--until", 1)
+    assert sandbox.run(*audit).json()["funded_completed"] == len(JOBS)
 
 
 def test_a_long_history_is_sorted_on_disk_in_bounded_memory(sandbox):
