@@ -138,8 +138,8 @@ def test_nothing_is_lost_when_the_api_server_restarts_and_the_token_is_replaced(
 def test_runs_are_not_taken_back_from_a_control_plane_that_is_only_behind(lab):
     """A second gate holds each pod, and lifting them one by one plays a backlog that outlasts the timeout."""
     lab.add_node("a", {"pool": "x"})
-    server = lab.serve(settings="{placement_timeout: 4s}")
-    names = [f"job-{index}" for index in range(7)]
+    server = lab.serve(settings="{placement_timeout: 6s}")
+    names = [f"job-{index}" for index in range(8)]
     held = {"gpus": 1, "nodeSelector": {"pool": "x"}, "schedulingGates": [{"name": "example.com/backlog"}]}
     for name in names:
         lab.create(lab.job(name, **held))
@@ -147,7 +147,7 @@ def test_runs_are_not_taken_back_from_a_control_plane_that_is_only_behind(lab):
         (pod,) = wait_until(
             lambda name=name: [pod for pod in lab.pods(name) if len(pod["spec"]["schedulingGates"]) == 1]
         )
-        time.sleep(0.8)
+        time.sleep(0.9)
         lab.cluster.call("PATCH", pod_path(pod), {"spec": {"schedulingGates": None}})
     for job in server.json("jobs"):
         lab.started(job["id"])

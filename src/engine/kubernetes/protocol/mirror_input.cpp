@@ -74,7 +74,7 @@ void Mirror::see(Pod pod) {
     if (pod.gone && tracked->workload && tracked->identity.uid == uid) tracked->workload->gone = true;
     const std::optional<ActiveRun>& run = tracked->run;
     const bool just_bound = run && !run->started && !pod.node.empty() && run->placing.contains(uid);
-    if (just_bound && last_tick_ - run->since > settings_.placement_timeout / 2) last_late_binding_ = last_tick_;
+    if (just_bound && last_tick_ - run->since > settings_.placement_timeout / 4) last_late_binding_ = last_tick_;
     observe_pod(*tracked, pod, effects_);
   }
   if (!pod.live() || (pod.node.empty() && tracked == nullptr)) return;
