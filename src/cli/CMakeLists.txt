@@ -17,7 +17,3 @@ file(GLOB_RECURSE heavy CONFIGURE_DEPENDS heavy/*.cpp)
 add_executable(bursar-server ${heavy})
 target_link_libraries(bursar-server PRIVATE bursar_cli $<TARGET_NAME_IF_EXISTS:bursar_server>
                       $<TARGET_NAME_IF_EXISTS:bursar_sim> $<TARGET_NAME_IF_EXISTS:bursar_slurm_engine>)
-
-# For `bursar import`. Debian has no archive of it, so it stays out of bursar_formats and of the client's start.
-find_library(BURSAR_CCTZ cctz REQUIRED)
-target_link_libraries(bursar-server PRIVATE ${BURSAR_CCTZ})

@@ -5,4 +5,7 @@ foreach(name IN ITEMS boost_json boost_container yaml-cpp csv z)
   list(APPEND archives ${BURSAR_ARCHIVE_${name}})
 endforeach()
 
-bursar_library(bursar_formats bursar_core Boost::headers ${archives})
+# Debian has no archive of this one. Only history/ uses it, so the client, which links --as-needed, leaves it out.
+find_library(BURSAR_CCTZ cctz REQUIRED)
+
+bursar_library(bursar_formats bursar_core Boost::headers ${archives} ${BURSAR_CCTZ})

@@ -14,7 +14,7 @@ list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(bursar-fuzz ${sources} ${parsers})
-target_link_libraries(bursar-fuzz PRIVATE bursar_sim ${BURSAR_CCTZ} ${BURSAR_ARCHIVE_boost_url})
+target_link_libraries(bursar-fuzz PRIVATE bursar_sim ${BURSAR_ARCHIVE_boost_url})
 target_link_options(bursar-fuzz PRIVATE -fsanitize=fuzzer)
 foreach(target bursar-fuzz bursar_formats bursar_sim)
   target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
