@@ -70,8 +70,9 @@ class Examination {
   void check_partition(const std::string& check, const std::string& name, PartitionFacts partition,
                        std::string_view state) {
     if (partition.empty()) {
-      return judge(check, false, Verdict::problem, "there is no partition " + name,
-                   fmt::format("add `PartitionName={} Nodes=... State={}` to slurm.conf", name, state));
+      judge(check, false, Verdict::problem, "there is no partition " + name,
+            fmt::format("add `PartitionName={} Nodes=... State={}` to slurm.conf", name, state));
+      return;
     }
     judge(check, partition["State"] == state, Verdict::problem, fmt::format("{} is {}", name, partition["State"]),
           fmt::format("give PartitionName={} State={} in slurm.conf", name, state));

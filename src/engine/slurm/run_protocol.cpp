@@ -112,6 +112,9 @@ class Stepper {
       end_as_requeued();  // Someone else has started it again since.
     } else if (row_.phase == JobPhase::ended) {
       once_ended();
+    } else if (!run_.restarts) {
+      // Without our mark, someone else started it first. Ending this run lets it be recorded as theirs.
+      end(RunEnding::start_failed, "Slurm started it by itself");
     } else {
       while_running();
     }
@@ -123,9 +126,16 @@ class Stepper {
   [[nodiscard]] bool is_marked_as_ours() const { return row_.marks.run == run_mark(run_); }
 
   void while_pending() {
-    if (run_.stop && !run_.stop->requeue) return step_.commands.push_back({"scancel", handle()});
-    if (run_.started || is_requeued(run_, row_)) return end_as_requeued();
+    if (run_.stop && !run_.stop->requeue) {
+      step_.commands.push_back({"scancel", handle()});
+    } else if (run_.started || is_requeued(run_, row_)) {
+      end_as_requeued();
+    } else {
+      before_start();
+    }
+  }
 
+  void before_start() {
     const bool displaced = needs_return(row_, context_.settings);
     const bool moved = displaced && is_marked_as_ours();
     if (run_.failure.empty() && !run_.stop) run_.failure = failure_while_pending(moved);
@@ -134,10 +144,12 @@ class Stepper {
       if (context_.may_return) step_.commands = return_to_queue(row_, handle(), context_.settings);
       if (moved || !to_take_back) return;
     }
-    if (to_take_back) return end(run_.stop ? RunEnding::stopped : RunEnding::start_failed, run_.failure);
-    if (moved || !run_.ordered) return;
-    if (!row_.batch) step_.commands.push_back(notify_job(row_, no_requeue_warning(run_.order.min_runtime)));
-    step_.commands.push_back(move_command(run_, row_, context_.settings));
+    if (to_take_back) {
+      end(run_.stop ? RunEnding::stopped : RunEnding::start_failed, run_.failure);
+    } else if (!moved && run_.ordered) {
+      if (!row_.batch) step_.commands.push_back(notify_job(row_, no_requeue_warning(run_.order.min_runtime)));
+      step_.commands.push_back(move_command(run_, row_, context_.settings));
+    }
   }
 
   [[nodiscard]] std::string failure_while_pending(bool moved) const {
@@ -159,15 +171,14 @@ class Stepper {
   }
 
   void while_running() {
-    // Without our mark, someone else started it first. Ending this run lets it be recorded as theirs.
-    if (!run_.restarts) return end(RunEnding::start_failed, "Slurm started it by itself");
     if (!run_.started && run_.failure.empty() && differs_from_order(run_, row_)) {
       run_.failure = "it was changed after it was placed";
     }
     report_start();
     if (context_.settings.shadow) return;
-    if (is_to_stop(run_, row_)) return stop();
-    if (row_.batch && !row_.held && row_.partition == context_.settings.run_partition) {
+    if (is_to_stop(run_, row_)) {
+      stop();
+    } else if (row_.batch && !row_.held && row_.partition == context_.settings.run_partition) {
       step_.commands.push_back({"scontrol", "hold", handle()});
     }
   }
@@ -211,16 +222,21 @@ class Stepper {
     const RunEnding ending = ending_of(run_, row_);
     // A job that exits on its grace signal has not finished, whatever its exit code.
     if (ending == RunEnding::stopped && row_.batch && is_to_wait_again(run_, row_) && !context_.settings.shadow) {
-      return step_.commands.push_back({"scontrol", "requeuehold", handle()});
+      step_.commands.push_back({"scontrol", "requeuehold", handle()});
+      return;
     }
     const bool plain = row_.state == "COMPLETED" || row_.state == "FAILED" || row_.state == "CANCELLED";
     end(ending, plain ? run_.failure : "Slurm ended it as " + row_.state);
   }
 
   void end_as_requeued() {
-    if (run_.stop || (stop_is_marked(run_, row_) && run_.failure.empty())) return end(RunEnding::stopped, "");
-    if (!run_.failure.empty()) return end(RunEnding::start_failed, run_.failure);
-    end(RunEnding::node_failed, "it was requeued in Slurm");
+    if (run_.stop || (stop_is_marked(run_, row_) && run_.failure.empty())) {
+      end(RunEnding::stopped, "");
+    } else if (!run_.failure.empty()) {
+      end(RunEnding::start_failed, run_.failure);
+    } else {
+      end(RunEnding::node_failed, "it was requeued in Slurm");
+    }
   }
 
   void report_start() {

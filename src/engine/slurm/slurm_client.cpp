@@ -90,7 +90,7 @@ std::vector<std::string> SlurmClient::cluster_variables() const {
   return variables;
 }
 
-SlurmClient::Answer<std::string> SlurmClient::read(const Invocation& invocation) const {
+SlurmClient::Answer<std::string> SlurmClient::read(const Invocation& invocation) {
   ProgramResult result = run_program(invocation);
   if (!result.ok()) return std::unexpected(complaint_of(invocation, result));
   return std::move(result.output);
@@ -118,7 +118,7 @@ SlurmClient::Answer<std::vector<Row>> SlurmClient::list(std::vector<std::string>
 SlurmClient::Answer<SlurmConfig> SlurmClient::config() const {
   const auto text = read(invocation({"scontrol", "show", "config"}));
   if (!text) return std::unexpected(text.error());
-  const SlurmConfig flat{*text};
+  SlurmConfig flat{*text};
   if (!flat.mentions("TopologyPlugin", "tree") && !flat.mentions("TopologyPlugin", "block")) return flat;
   return SlurmConfig{*text, read(invocation({"scontrol", "show", "topology"})).value_or("")};
 }

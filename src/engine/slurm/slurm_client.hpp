@@ -45,7 +45,7 @@ class SlurmClient {
   [[nodiscard]] std::vector<std::string> cluster_variables() const;
 
  private:
-  [[nodiscard]] Answer<std::string> read(const Invocation& invocation) const;
+  [[nodiscard]] static Answer<std::string> read(const Invocation& invocation);
   [[nodiscard]] Answer<std::vector<JobRow>> jobs(std::string option) const;
   template <typename Row>
   Answer<std::vector<Row>> list(std::vector<std::string> command, std::string_view format_variable,

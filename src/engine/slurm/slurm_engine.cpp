@@ -33,7 +33,7 @@ constexpr Duration kSlowLook = std::chrono::seconds{5};
 constexpr std::size_t kReasonsForEachProbe = 40;
 constexpr int kRefusalsToShow = 3;
 constexpr std::size_t kDeepQueue = 1000;  // Below this, a look costs no more than a glance.
-constexpr std::size_t kMostInGlance = 24;
+constexpr int kMostInGlance = 24;
 
 class SlurmEngine final : public Engine {
  public:
@@ -120,9 +120,12 @@ class SlurmEngine final : public Engine {
         if (stop.stop_requested()) return;
         Submitted result = submit_to_slurm(order, settings_.partition, client);
         on_watcher([this, order = std::move(order), result = std::move(result)] {
-          if (result.unanswered) return unanswered_.push_back(order);
-          submitting_.erase(order.request.id);
-          tracker_->submitted(order.request.id, result.refusal);
+          if (result.unanswered) {
+            unanswered_.push_back(order);
+          } else {
+            submitting_.erase(order.request.id);
+            tracker_->submitted(order.request.id, result.refusal);
+          }
         });
       }
     }
@@ -163,7 +166,10 @@ class SlurmEngine final : public Engine {
     const Time began = now();
     auto snapshot = read_snapshot();
     if (stop.stop_requested()) return;
-    if (!snapshot) return back_off(snapshot.error());
+    if (!snapshot) {
+      back_off(snapshot.error());
+      return;
+    }
     if (schedule_.failures() > 0) tracker_->renew_patience(now());
 
     SlurmTurn turn = tracker_->observe(std::move(*snapshot), now());
@@ -179,15 +185,17 @@ class SlurmEngine final : public Engine {
     }
   }
 
-  // Shadow mode starts nothing, so it can wait for the next look.
   void glance() {
     const Time began = now();
-    if (settings_.shadow) return schedule_.glanced(began, began, kNever);
-    auto glance = read_glance();
-    if (!glance) return schedule_.needs_look(now());
-    SlurmTurn turn = tracker_->observe(std::move(*glance), now());
-    schedule_.glanced(began, now(), turn.wake);
-    carry_out(std::move(turn));
+    if (settings_.shadow) {
+      schedule_.glanced(began, began, kNever);  // It starts nothing, so it can wait for the next look.
+    } else if (auto glance = read_glance()) {
+      SlurmTurn turn = tracker_->observe(std::move(*glance), now());
+      schedule_.glanced(began, now(), turn.wake);
+      carry_out(std::move(turn));
+    } else {
+      schedule_.needs_look(now());
+    }
   }
 
   void carry_out(SlurmTurn turn) {
@@ -208,8 +216,7 @@ class SlurmEngine final : public Engine {
     auto nodes = client_.nodes();
     if (!nodes || next_id_ == 0 || next_id < next_id_) return std::nullopt;
     auto families = tracker_->worth_a_glance(*nodes);
-    if (!families || families->size() + static_cast<std::size_t>(next_id - next_id_) > kMostInGlance)
-      return std::nullopt;
+    if (!families || std::ssize(*families) + next_id - next_id_ > kMostInGlance) return std::nullopt;
     for (int id = next_id_; id < next_id; ++id) families->insert(std::to_string(id));
     auto glance = client_.glance(std::move(*nodes), std::move(*families));
     if (!glance) return std::nullopt;

@@ -65,8 +65,8 @@ std::optional<std::string> make_job_folder(const EnqueueOrder& order, const Cred
   for (const std::string& parent : {order.program.directory, user ? user->home : ""}) {
     if (!parent.starts_with('/')) continue;
     // The time keeps the jobs of different servers apart.
-    const std::string folder = fmt::format("{}/.bursar/{}-{}", parent, std::to_underlying(order.request.id),
-                                           whole_seconds(order.request.submitted.time_since_epoch()));
+    std::string folder = fmt::format("{}/.bursar/{}-{}", parent, std::to_underlying(order.request.id),
+                                     whole_seconds(order.request.submitted.time_since_epoch()));
     const Invocation make{.command = {"mkdir", "-p", "-m", "700", folder, folder + "/checkpoint"},
                           .environment = std::vector<std::string>{},
                           .as = owner,

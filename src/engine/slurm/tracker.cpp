@@ -88,7 +88,8 @@ void SlurmTracker::discard(const JobRef& job, std::string reason, Discard why) {
     const JobRow* row = found->second.row;
     if (why == Discard::refused && row != nullptr && row->batch && !options_in_comment(row->comment).id) {
       found->second.notes.clear();
-      return tell(job.handle, {.text = "Refused until it is changed: " + reason});
+      tell(job.handle, {.text = "Refused until it is changed: " + reason});
+      return;
     }
     found->second.discarded = std::move(reason);
     found->second.live = false;
@@ -209,7 +210,7 @@ void SlurmTracker::read_cluster(SlurmTurn& turn) {
   });
   watched_partitions_.clear();
   for (const NodeRow& node : watched_nodes_) {
-    if (!std::ranges::count(watched_partitions_, node.partition)) watched_partitions_.push_back(node.partition);
+    if (std::ranges::count(watched_partitions_, node.partition) == 0) watched_partitions_.push_back(node.partition);
   }
   reader_.set_cluster(snapshot_.config, watched_nodes_);
 
