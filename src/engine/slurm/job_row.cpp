@@ -38,6 +38,7 @@ std::optional<Duration> listed_limit(std::string_view text) {
 void read_tasks(JobRow& row, std::string_view text) {
   const auto parts = split(text, '%');
   row.tasks = parts.front();
+  row.place = {count_in(row.array_id), count_in(text.substr(0, text.find_first_of(",-%")))};
   if (parts.size() > 1) row.task_limit = count_in(parts.back());
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/units.hpp"
@@ -83,7 +84,9 @@ struct JobRow {
   std::optional<Duration> time_min;
   JobDemand demand;
 
-  bool fresh = true;  // False once a glance has passed it over.
+  std::pair<int, int> place;  // In the order of submission: its array's id, and its first task.
+  bool fresh = true;          // False once a glance has passed it over.
+  bool reason_shown = false;  // Its comment is known to be up to date.
 
   // bursar's name for each job on this line: "17", or "17_4" in an array, whose bare id would mean every task.
   [[nodiscard]] std::vector<std::string> handles() const;

@@ -24,6 +24,7 @@ struct SlurmRun {
   bool ordered = false;  // The launch may be sent. Not so for a known run, until the server repeats its order.
   Time waiting_since;
   bool started = false;
+  bool seen_again = false;      // Since its start, so that the nodes too have been read with it on them.
   std::optional<int> restarts;  // Slurm's count during this run, once the run is known to have reached Slurm.
   std::optional<StopOrder> stop;
   std::string failure;  // Why it is being taken back.

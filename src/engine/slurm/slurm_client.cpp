@@ -138,6 +138,7 @@ SlurmClient::Answer<SlurmSnapshot> SlurmClient::snapshot(SlurmConfig config) con
   const Time taken = calendar_time();
   auto job_rows = jobs("--sort=i");
   if (!job_rows) return std::unexpected(job_rows.error());
+  if (!std::ranges::is_sorted(*job_rows, {}, &JobRow::place)) std::ranges::sort(*job_rows, {}, &JobRow::place);
   return SlurmSnapshot{
       .taken = taken, .config = std::move(config), .nodes = std::move(*node_rows), .jobs = std::move(*job_rows)};
 }

@@ -48,7 +48,10 @@ SlurmSnapshot refreshed(SlurmSnapshot snapshot, SlurmGlance glance) {
   snapshot.nodes = std::move(glance.nodes);
   std::erase_if(snapshot.jobs, [&](const JobRow& row) { return glance.families.contains(row.array_id); });
   for (JobRow& row : snapshot.jobs) row.fresh = false;
+  std::ranges::sort(glance.jobs, {}, &JobRow::place);
+  const auto kept = std::ssize(snapshot.jobs);
   std::ranges::move(glance.jobs, std::back_inserter(snapshot.jobs));
+  std::ranges::inplace_merge(snapshot.jobs, snapshot.jobs.begin() + kept, {}, &JobRow::place);
   return snapshot;
 }
 

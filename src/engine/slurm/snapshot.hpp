@@ -36,7 +36,7 @@ struct SlurmSnapshot {
   Time taken;  // By the calendar clock, like the times in it.
   SlurmConfig config;
   std::vector<NodeRow> nodes;
-  std::vector<JobRow> jobs;
+  std::vector<JobRow> jobs;  // By their place.
 };
 
 // Each is the id of a job, or of an array with all its tasks.

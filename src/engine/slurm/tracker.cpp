@@ -20,14 +20,6 @@ constexpr std::size_t kMostReasonCommands = 4;  // Each is a process, and the ne
 // One event can change the reason of a whole queue, again and again, so those are written more slowly.
 constexpr std::size_t kWeightOfRewriting = 10;
 
-// Jobs are reported in the order of their submission, whatever order squeue has them in.
-bool submitted_before(const JobRow& left, const JobRow& right) {
-  const auto key = [](const JobRow& row) {
-    return std::pair{count_in(row.array_id), count_in(row.tasks.substr(0, row.tasks.find_first_of(",-")))};
-  };
-  return key(left) < key(right);
-}
-
 std::string sentences(const std::string& first, const std::string& second) {
   if (first.empty() || second.empty()) return first + second;
   return fmt::format("{}{} {}", first, first.ends_with('.') ? "" : ".", second);
@@ -61,7 +53,6 @@ SlurmCommands SlurmTracker::launch(LaunchOrder order, Time now) {
   if (!repeated) job.run = SlurmRun{.order = std::move(order), .waiting_since = now};
   job.run->ordered = true;
   job.reason = "";
-  reasons_stale_ = true;
   if (job.row == nullptr || job.row->phase != JobPhase::pending || needs_return(*job.row, settings_)) return {};
 
   SlurmRun trial = *job.run;  // Anything but the move waits for a fresh snapshot.
@@ -107,6 +98,7 @@ void SlurmTracker::tell(const std::string& handle, Notice notice) {
   } else if (!job.run) {
     job.reason = std::move(notice.text);
   }
+  if (job.row != nullptr) job.row->reason_shown = false;
   reasons_stale_ = true;
 }
 
@@ -141,7 +133,6 @@ void SlurmTracker::renew_patience(Time now) {
 // All but following each job. Returns their handles.
 std::vector<std::string> SlurmTracker::take_in(SlurmSnapshot snapshot, Time now, SlurmTurn& turn) {
   snapshot_ = std::move(snapshot);
-  if (!std::ranges::is_sorted(snapshot_.jobs, submitted_before)) std::ranges::sort(snapshot_.jobs, submitted_before);
   now_ = now;
   longest_ago_ = last_look_ ? now - *last_look_ : kNever.time_since_epoch();
   just_started_.clear();
@@ -182,7 +173,7 @@ std::optional<JobFamilies> SlurmTracker::worth_a_glance(const std::vector<NodeRo
     // A grace signal must wait for every dependent to be held.
     if (job.row == nullptr || (job.run && in_grace(*job.run, *job.row))) return std::nullopt;
     if (job.in_transit()) families.insert(job.row->array_id);
-    if (job.run && !job.run->started) launched_on.insert(job.run->order.nodes.begin(), job.run->order.nodes.end());
+    if (job.run && !job.run->seen_again) launched_on.insert(job.run->order.nodes.begin(), job.run->order.nodes.end());
   }
   std::set<std::string> changed = launched_on;
   for (std::size_t place = 0; place < nodes.size(); ++place) {
@@ -344,9 +335,11 @@ SlurmCommands SlurmTracker::write_reasons(std::size_t most) {
   std::size_t spent = 0;
   reasons_stale_ = false;
   for (JobRow& row : snapshot_.jobs) {
+    if (row.reason_shown) continue;
     const auto reason = reason_for(row);
     std::string comment = reason ? comment_with_reason(row.comment, *reason) : row.comment;
-    if (comment == row.comment) continue;
+    row.reason_shown = comment == row.comment;
+    if (row.reason_shown) continue;
     if (spent >= most || (addresses.size() == kMostReasonCommands && !addresses.contains(comment))) {
       reasons_stale_ = true;
       if (spent >= most) break;

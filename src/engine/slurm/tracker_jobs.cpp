@@ -44,7 +44,7 @@ SlurmCommands discard_commands(const std::string& handle, const JobRow& row, con
 bool SlurmTracker::Tracked::in_transit() const {
   if (row->phase == JobPhase::starting || row->phase == JobPhase::completing || displaced_since || discarded)
     return true;
-  return run && (!run->started || run->stop || !run->failure.empty());
+  return run && (!run->seen_again || run->stop || !run->failure.empty());
 }
 
 void SlurmTracker::advance(const std::string& handle, Tracked& job, SlurmTurn& turn) {
@@ -77,6 +77,7 @@ SlurmCommands SlurmTracker::follow_run(const std::string& handle, Tracked& job, 
   if (!job.run) return {};
   SlurmRun& run = *job.run;
   const bool had_started = run.started;
+  run.seen_again = had_started;
   RunStep step = advance_run(run, *job.row, context_for(job));
   std::ranges::move(step.events, std::back_inserter(turn.events));
   turn.wake = std::min(turn.wake, step.wake);
