@@ -68,7 +68,7 @@ function plotOptions(looks: Look[], calendar: Calendar, size: Size, ceiling = 0)
       {
         ...axis,
         size: 3.6 * unit,
-        space: 2.6 * unit,
+        space: 1.9 * unit,
         grid: { stroke: token("line"), width: 1 },
         values: (_plot, values) => values.map((value) => decimal(value, 2)),
       },
