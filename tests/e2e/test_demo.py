@@ -15,7 +15,7 @@ def own_folders(sandbox, user=None):
 
 
 def test_the_demo_shows_borrowing_preemption_and_resuming_and_leaves_nothing(sandbox, ana):
-    out = sandbox.bursar("demo", "--speed", 4, user=ana, env=own_folders(sandbox, ana)).out
+    out = sandbox.bursar("demo", "--speed", 3, user=ana, env=own_folders(sandbox, ana)).out
     assert "\x1b" not in out
     story = " ".join(out.split())
     assert re.search(
