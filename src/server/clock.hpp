@@ -45,7 +45,7 @@ class Clock {
  private:
   TimeSource source_;
   std::atomic<Duration> offset_;
-  std::atomic<Duration> skew_{};
+  std::atomic<Duration> skew_;
 };
 
 }  // namespace bursar

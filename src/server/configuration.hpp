@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -49,7 +50,7 @@ class Configuration {
   auto read(Read convert) {
     using Value = std::invoke_result_t<Read, const YamlSection&>;
     Setting<Value> setting;
-    add([setting, convert](const YamlSection& root) -> Adopt {
+    add([setting, convert = std::move(convert)](const YamlSection& root) -> Adopt {
       return [setting, value = std::make_shared<const Value>(convert(root))] { setting.set(value); };
     });
     return setting;
@@ -58,7 +59,9 @@ class Configuration {
   // The same for the mapping under one key, which is empty if the key is absent.
   template <typename Read>
   auto section(std::string key, Read convert) {
-    return read([key = std::move(key), convert](const YamlSection& root) { return convert(root.section(key)); });
+    return read([key = std::move(key), convert = std::move(convert)](const YamlSection& root) {
+      return convert(root.section(key));
+    });
   }
 
   void refuse_unknown_keys() const { root_.refuse_unknown_keys(); }

@@ -41,7 +41,7 @@ class Leadership {
   std::unique_ptr<Database> db_;
   bool has_led_ = false;
   bool leading_ = false;
-  std::atomic<Time> lease_{};
+  std::atomic<Time> lease_;
   Time renewed_;
   Time clock_saved_;
   std::uint64_t writes_committed_ = 0;

@@ -157,7 +157,7 @@ void EngineQueues::add(const std::string& cluster, const JobSeen& seen, Time sub
   by_handle_[{cluster, seen.handle}] = job.id();
   Job& added = control_.jobs().add(std::move(job));
   if (!refusal.empty()) {
-    refuse(added, std::move(refusal));
+    refuse(added, refusal);
     return;
   }
   for (const std::string& remark : remarks) {
@@ -185,10 +185,10 @@ void EngineQueues::change(Job& job, const JobSeen& seen, bool observed) {
     const std::optional<Refusal> refused = same ? std::nullopt : control_.jobs().change(job, std::move(changed));
     if (refused && !observed) refusal = refused->message;
   }
-  if (!refusal.empty()) refuse(job, std::move(refusal));
+  if (!refusal.empty()) refuse(job, refusal);
 }
 
-void EngineQueues::refuse(Job& job, std::string reason) {
+void EngineQueues::refuse(Job& job, const std::string& reason) {
   control_.jobs().finish(job, {.cause = EndCause::refused, .note = valid_utf8(reason)});
 }
 

@@ -36,7 +36,7 @@ class EngineQueues {
   void enqueued(const std::string& cluster, JobId id, const JobSeen& seen);
   void add(const std::string& cluster, const JobSeen& seen, Time submitted, bool observed);
   void change(Job& job, const JobSeen& seen, bool observed);
-  void refuse(Job& job, std::string reason);
+  void refuse(Job& job, const std::string& reason);
   bool discard_again(const std::string& cluster, const JobSeen& seen, Time submitted);
   void discard(const Job& job);
 
