@@ -240,6 +240,9 @@ void Checker::check_gpus_add_up(const Scheduler& scheduler, const std::string& c
 void Checker::check_ledger(const Scheduler& scheduler, const std::string& cluster) const {
   const Time now = scheduler.now();
   const Time window_begin = now - scheduler.settings().window;
+  const bool any_clearing = std::ranges::any_of(waiting_, [&](const auto& job) {
+    return scheduler.booking(job.first).value_or(Booking{}).cause == BookingCause::clearing;
+  });
   for (const BudgetStatus& status : scheduler.budget_statuses(cluster)) {
     std::int64_t used = 0;
     std::int64_t promised = 0;
@@ -254,7 +257,7 @@ void Checker::check_ledger(const Scheduler& scheduler, const std::string& cluste
     for (const Stay& stay : past_) count(stay);
     for (const auto& [id, stay] : stays_) count(stay);
     require_equal(status.used, used, "time used");
-    if (promises_.empty()) require_equal(status.promised, promised, "protected time to come");
+    if (!any_clearing) require_equal(status.promised, promised, "protected time to come");
   }
 }
 

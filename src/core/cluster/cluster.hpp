@@ -39,11 +39,10 @@ struct Cluster {
   std::unordered_map<JobId, JobIndex> jobs_by_id;
   std::vector<NodeList> node_lists;  // One copy of each, so that shapes compare by address.
 
-  Queue funded;                  // By account.
-  Queue free;                    // By account, in the order of their turns.
-  Queue lane;                    // By person. These jobs also wait with their budget.
-  std::vector<JobIndex> booked;  // Oldest booking first.
-  Time bookings_review_at = kNever;
+  Queue funded;                                  // By account.
+  Queue free;                                    // By account, in the order of their turns.
+  Queue lane;                                    // By person. These jobs also wait with their budget.
+  std::vector<JobIndex> booked;                  // Oldest booking first.
   std::vector<JobIndex> broken_promises;         // To be booked again, after a node's failure.
   std::vector<std::optional<JobId>> saving_for;  // By account.
   std::vector<JobIndex> overdue;                 // At most one for each account.

@@ -60,6 +60,7 @@ struct LiveJob {
   std::vector<NodeIndex> nodes;   // From booked on.
   std::optional<Time> booked_by;  // Kept while clearing, so that a promise broken by a failure can be renewed.
   Time booked_at;
+  Time review_at;                  // While booked: when to look for an earlier time.
   Time start;                      // While clearing: when the last victim must have left.
   std::vector<Bequest> bequests;   // While clearing.
   std::vector<JobIndex> heirs;     // The clearing jobs that wait for this run.

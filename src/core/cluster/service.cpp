@@ -90,11 +90,12 @@ void close_due_nodes(Cluster& cluster) {
 }
 
 void break_promise(Cluster& cluster, JobIndex index) {
+  LiveJob& job = cluster.jobs[index];
+  const bool was_booked = std::exchange(job.booked_by, std::nullopt).has_value();
   dequeue(cluster, index);
   enqueue(cluster, index);
-  LiveJob& job = cluster.jobs[index];
   job.booked_at = cluster.now;
-  if (std::exchange(job.booked_by, std::nullopt)) {
+  if (was_booked) {
     cluster.broken_promises.push_back(index);
   } else {
     cluster.plan.bookings.push_back(booking_of(cluster, job, BookingCause::clearing));

@@ -17,6 +17,7 @@ Cluster::NodeList shared_list(Cluster& cluster, const Cluster::NodeList& names) 
 
 void fit_to_cluster(Cluster& cluster, LiveJob& job) {
   job.shape = shape_of(cluster, job.request).value_or(Shape{});
+  if (job.booked_by) job.shape.min_runtime = job.request.min_runtime;  // A promise outlives its budget's share.
   job.funded = job.shape.min_runtime > Duration::zero();
   job.is_long = job.shape.min_runtime > cluster.settings.debug_min_runtime;
   job.rate = job.funded ? cluster.nodes.capability(job.shape).least_rate : 0;

@@ -85,6 +85,7 @@ void clear_booked_nodes(Cluster& cluster, JobIndex index) {
 }
 
 void move_earlier(Cluster& cluster, JobIndex index) {
+  cluster.jobs[index].review_at = cluster.now + review_interval(cluster.settings);
   const Time earliest = earliest_start(cluster, index);
   if (earliest + review_interval(cluster.settings) > cluster.jobs[index].booked_by) return;
   if (auto room = room_by(cluster, index, earliest)) {
@@ -97,7 +98,7 @@ bool book_earliest(Cluster& cluster, JobIndex index, BookingCause cause) {
   auto room = earliest == kNever ? std::nullopt : room_by(cluster, index, earliest);
   if (!room) return false;
   book(cluster, index, std::move(room->nodes), earliest, cause);
-  cluster.bookings_review_at = std::min(cluster.bookings_review_at, cluster.now + review_interval(cluster.settings));
+  cluster.jobs[index].review_at = cluster.now + review_interval(cluster.settings);
   return true;
 }
 
@@ -195,15 +196,15 @@ bool try_booking(Cluster& cluster, JobIndex index, BookingCause cause) {
 
 void serve_bookings(Cluster& cluster, std::span<const NodeIndex> fresh) {
   if (!cluster.broken_promises.empty()) renew_broken_promises(cluster);
-  const bool review = cluster.bookings_review_at <= cluster.now;
-  if (review)
-    cluster.bookings_review_at = cluster.booked.empty() ? kNever : cluster.now + review_interval(cluster.settings);
-
+  std::size_t reviews_left = reviews_in_pass(cluster.nodes.all().size());
   for (std::size_t place = 0; place < cluster.booked.size();) {
     const JobIndex index = cluster.booked[place];
     const LiveJob& job = cluster.jobs[index];
     if (may_have_gained_room(cluster, index, fresh)) start_now(cluster, index);
-    if (job.phase == Phase::booked && review) move_earlier(cluster, index);
+    if (job.phase == Phase::booked && job.review_at <= cluster.now && reviews_left > 0) {
+      --reviews_left;
+      move_earlier(cluster, index);
+    }
     if (job.phase == Phase::booked && clearing_time(cluster, job) <= cluster.now) clear_booked_nodes(cluster, index);
     if (job.phase == Phase::booked) ++place;
     if (job.phase >= Phase::clearing) book_successor(cluster, job);
@@ -211,8 +212,10 @@ void serve_bookings(Cluster& cluster, std::span<const NodeIndex> fresh) {
 }
 
 Time next_booking_event(const Cluster& cluster) {
-  Time next = cluster.broken_promises.empty() ? cluster.bookings_review_at : cluster.now;
-  for (const JobIndex index : cluster.booked) next = std::min(next, clearing_time(cluster, cluster.jobs[index]));
+  Time next = cluster.broken_promises.empty() ? kNever : cluster.now;
+  for (const JobIndex index : cluster.booked) {
+    next = std::min({next, cluster.jobs[index].review_at, clearing_time(cluster, cluster.jobs[index])});
+  }
   return next;
 }
 
@@ -222,9 +225,16 @@ void restore_booking(Cluster& cluster, JobIndex index, const Booking& booking) {
     const auto node = cluster.nodes.find(name);
     if (node && cluster.nodes[*node].service == Service::up) nodes.push_back(*node);
   }
-  const LiveJob& job = cluster.jobs[index];
-  if (job.phase != Phase::waiting || !job.funded || booking.nodes.empty()) return;
+  LiveJob& job = cluster.jobs[index];
+  if (job.phase != Phase::waiting || booking.nodes.empty()) return;
   const bool whole = std::cmp_equal(nodes.size(), job.shape.nodes);
+  if (!job.funded && whole) {
+    dequeue(cluster, index);
+    job.booked_by = booking.start_by;
+    enqueue(cluster, index);
+    job.booked_by.reset();
+  }
+  if (!job.funded) return;
 
   if (booking.cause == BookingCause::clearing) {
     const Ask ask{.job = index, .footing = Footing::promise, .by = std::max(booking.start_by, cluster.now)};
@@ -237,7 +247,7 @@ void restore_booking(Cluster& cluster, JobIndex index, const Booking& booking) {
              std::ranges::none_of(nodes, [&](NodeIndex node) { return cluster.nodes[node].booked_for.has_value(); })) {
     book(cluster, index, std::move(nodes), booking.start_by, booking.cause);
     cluster.plan.bookings.pop_back();  // It was told before.
-    cluster.bookings_review_at = cluster.now;
+    job.review_at = cluster.now;
   } else {
     cluster.broken_promises.push_back(index);
   }

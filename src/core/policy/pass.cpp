@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
+#include <queue>
+#include <utility>
+#include <vector>
 
 #include "core/cluster/runs.hpp"
 #include "core/cluster/service.hpp"
@@ -16,9 +19,6 @@
 
 namespace bursar::core {
 namespace {
-
-// A review looks at every node. One pass does at most this much of that, and leaves the rest to the next.
-constexpr std::size_t kNodesReviewedInPass = 100'000;
 
 // The job at the head of a line, and what is worth trying for it.
 struct Hopeful {
@@ -56,7 +56,7 @@ class Round {
     };
     std::ranges::make_heap(turns_, later);
     while (!turns_.empty()) {
-      if (serve_one({&turns_.front(), 1})) {
+      if (serve_one(turns_.front())) {
         drop_hopeless_turns();
         std::ranges::make_heap(turns_, later);
       } else {
@@ -71,15 +71,30 @@ class Round {
     while (!turns_.empty() && has_room_left()) {
       const Turn turn = turns_.front();
       turns_.erase(turns_.begin());
-      if (!serve_one({&turn, 1})) continue;
+      if (!serve_one(turn)) continue;
       queue_.send_to_back(turn.owner);
       turns_.push_back(turn);
     }
   }
 
-  // With no regard to budgets.
+  // With no regard to budgets. Each turn waits in a heap with the first of its jobs that is worth trying.
   void serve_in_one_line() {
-    while (serve_one({turns_.data(), turns_.size()})) {
+    using Entry = std::pair<JobIndex, Turn>;
+    const auto later = [&](const Entry& left, const Entry& right) { return goes_first(right.first, left.first); };
+    std::priority_queue<Entry, std::vector<Entry>, decltype(later)> line{later};
+    const auto line_up = [&](const Turn& turn) {
+      Hopefuls hopefuls = gather(turn);
+      if (hopefuls.empty()) queue_[turn.owner].untried = false;
+      if (!hopefuls.empty()) line.emplace(first_of(hopefuls)->job, turn);
+    };
+    std::ranges::for_each(turns_, line_up);
+    while (!line.empty()) {
+      const auto [job, turn] = line.top();
+      line.pop();
+      Hopefuls hopefuls = gather(turn);  // The room may have gone meanwhile.
+      const auto hopeful = std::ranges::find(hopefuls, job, &Hopeful::job);
+      if (hopeful != hopefuls.end() && !serve(*hopeful)) pass_over(*hopeful->line);
+      line_up(turn);
     }
   }
 
@@ -93,15 +108,27 @@ class Round {
                                [&](NodeIndex node) { return reach().gpus_on(node) > 0 || cluster_.gpuless_jobs > 0; });
   }
 
+  // When not every review that is due fits in this pass, the longest due go first.
+  [[nodiscard]] Time latest_review_due(std::size_t reviews) const {
+    if (queue_.review_at > cluster_.now || queue_.owners().size() <= reviews) return cluster_.now;
+    std::vector<Time> times;
+    for (const std::uint32_t owner : queue_.owners()) times.push_back(queue_[owner].review_at);
+    const auto last = times.begin() + static_cast<std::ptrdiff_t>(reviews) - 1;
+    std::ranges::nth_element(times, last);
+    return std::min(*last, cluster_.now);
+  }
+
   void call_turns() {
     const bool everyone = fresh_nodes_have_room();
     if (!everyone && !queue_.untried && queue_.review_at > cluster_.now) return;
-    std::size_t reviews_left = 1 + (kNodesReviewedInPass / (cluster_.nodes.all().size() + 1));
+    std::size_t reviews_left =
+        &queue_ == &cluster_.funded ? reviews_in_pass(cluster_.nodes.all().size()) : queue_.owners().size();
+    const Time latest = latest_review_due(reviews_left);
     queue_.untried = false;
     queue_.review_at = kNever;
     for (const std::uint32_t owner : queue_.owners()) {
       Lines& lines = queue_[owner];
-      const bool review = lines.review_at <= cluster_.now && reviews_left > 0;
+      const bool review = lines.review_at <= latest && reviews_left > 0;
       if (review) --reviews_left;
       if (review || lines.review_at == kNever) lines.review_at = cluster_.now + review_interval(cluster_.settings);
       if (review || everyone || lines.untried) turns_.push_back({.owner = owner, .review = review});
@@ -121,27 +148,33 @@ class Round {
     turns_.erase(std::ranges::remove_if(turns_, hopeless).begin(), turns_.end());
   }
 
-  // Starts or books the first job of these turns that it can. False once there is none.
-  bool serve_one(std::span<const Turn> turns) {
-    Hopefuls hopefuls;
-    for (const Turn& turn : turns) gather(turn, hopefuls);
+  [[nodiscard]] bool goes_first(JobIndex left, JobIndex right) const {
+    return job_goes_first(cluster_, cluster_.jobs[left], cluster_.jobs[right]);
+  }
+  [[nodiscard]] Hopefuls::iterator first_of(Hopefuls& hopefuls) const {
+    return std::ranges::min_element(
+        hopefuls, [&](JobIndex left, JobIndex right) { return goes_first(left, right); }, &Hopeful::job);
+  }
+
+  // Starts or books the first job of this turn that it can. False once there is none.
+  bool serve_one(const Turn& turn) {
+    Hopefuls hopefuls = gather(turn);
     while (!hopefuls.empty()) {
-      const auto best = std::ranges::min_element(hopefuls, [&](const Hopeful& left, const Hopeful& right) {
-        return job_goes_first(cluster_, cluster_.jobs[left.job], cluster_.jobs[right.job]);
-      });
-      if (serve(*best)) return true;
-      pass_over(*best->line);
-      hopefuls.erase(best);
+      const auto first = first_of(hopefuls);
+      if (serve(*first)) return true;
+      pass_over(*first->line);
+      hopefuls.erase(first);
     }
-    for (const Turn& turn : turns) queue_[turn.owner].untried = false;
+    queue_[turn.owner].untried = false;
     return false;
   }
 
-  void gather(const Turn& turn, Hopefuls& hopefuls) {
+  Hopefuls gather(const Turn& turn) {
+    Hopefuls hopefuls;
     Lines& lines = queue_[turn.owner];
-    if (lines.empty()) return;
+    if (lines.empty()) return hopefuls;
     Prospects prospects{cluster_, footing_, funded_, turn.owner, fresh_};
-    if (!turn.review && !lines.untried && !prospects.any_on_fresh_nodes()) return;
+    if (!turn.review && !lines.untried && !prospects.any_on_fresh_nodes()) return hopefuls;
     for (Line& line : lines) {
       if (line.passed_in == cluster_.round) continue;
       const bool may_book = &queue_ == &cluster_.funded && (turn.review || (line.untried && line.shape.nodes > 1));
@@ -154,6 +187,7 @@ class Round {
         pass_over(line);
       }
     }
+    return hopefuls;
   }
 
   [[nodiscard]] bool is_allowed(const LiveJob& job) const {

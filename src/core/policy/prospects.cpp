@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "core/policy/holdbacks.hpp"
 #include "core/policy/node_offer.hpp"
@@ -13,43 +14,49 @@ Prospects::Prospects(const Cluster& cluster, Footing footing, bool funded, std::
     : cluster_(cluster),
       depth_(deepest_reach(cluster.settings, funded)),
       by_standing_(depth_ == Depth::unprotected && footing == Footing::turn),
-      owner_(owner) {
-  for (const NodeIndex node : fresh) {
-    const int gpus = gpus_within_reach(node);
-    if (gpus > 0 || cluster.gpuless_jobs > 0) fresh_.emplace_back(node, gpus);
-  }
+      owner_(owner),
+      all_fresh_(std::cmp_greater(fresh.size(), kMany)) {
+  if (all_fresh_) return;
+  for (const NodeIndex node : fresh) add_if_any(node, fresh_);
 }
 
 bool Prospects::worth_a_search(const Line& line, bool review) {
   const Shape& shape = line.shape;
   if (!cluster_.nodes.index(depth_).counts().might_hold(shape)) return false;
-  if (!review && !line.untried) {
-    const LiveJob& job = cluster_.jobs[line.people.front().tickets.begin()->job];
-    const auto has_room = [&](const std::pair<NodeIndex, int>& fresh) {
-      const Node& node = cluster_.nodes[fresh.first];
-      return fresh.second >= shape.each.gpus && Nodes::suits(node, shape) &&
-             keeps_promises(cluster_, node, job, true) && !holdback(cluster_, job, node);
-    };
-    if (std::ranges::none_of(fresh_, has_room)) return false;
-  }
-  if (!by_standing_ || (shape.nodes == 1 && !review)) return true;
-  return cluster_.nodes.index(Depth::open).counts().might_hold(shape) || everywhere().might_hold(shape);
+  const bool anywhere = review || all_fresh_;
+  if (!anywhere && !line.untried && !has_room_on(fresh_, line, 1)) return false;
+  if (!by_standing_ || (shape.nodes == 1 && !anywhere)) return true;
+  return cluster_.nodes.index(Depth::open).counts().at_least(shape.each.gpus) >= shape.nodes + kMany ||
+         has_room_on(everywhere(), line, shape.nodes);
 }
 
-int Prospects::gpus_within_reach(NodeIndex index) {
-  const int most = cluster_.nodes.index(depth_).gpus_on(index);
-  if (!by_standing_) return most;
-  int gpus = cluster_.nodes.index(Depth::open).gpus_on(index);
-  if (gpus == most) return most;
-  for (const Occupant& occupant : cluster_.nodes[index].occupants) {
-    if (occupant.grip != Grip::exposed) continue;
-    const bool within_reach =
-        (cluster_.settings.stop_idle_runs && cluster_.jobs[occupant.job].idle) ||
-        (occupant.account == owner_ ? may_stop_own(cluster_.jobs[occupant.job])
-                                    : budget_outranks(cluster_, owner_, occupant.account, 0).has_value());
-    if (within_reach) gpus += occupant.held.gpus;
+void Prospects::add_if_any(NodeIndex node, Reaches& reaches) {
+  int gpus = cluster_.nodes.index(depth_).gpus_on(node);
+  if (by_standing_ && gpus > cluster_.nodes.index(Depth::open).gpus_on(node)) {
+    gpus = cluster_.nodes.index(Depth::open).gpus_on(node);
+    for (const Occupant& occupant : cluster_.nodes[node].occupants) {
+      if (occupant.grip == Grip::exposed && may_stop(occupant)) gpus += occupant.held.gpus;
+    }
   }
-  return gpus;
+  if (gpus > 0 || cluster_.gpuless_jobs > 0) reaches.push_back({.node = node, .gpus = gpus});
+}
+
+bool Prospects::has_room_on(const Reaches& reaches, const Line& line, int nodes) const {
+  const LiveJob& job = cluster_.jobs[line.people.front().tickets.begin()->job];
+  return std::ranges::any_of(reaches, [&](const Reach& reach) {
+    const Node& node = cluster_.nodes[reach.node];
+    return reach.gpus >= line.shape.each.gpus && Nodes::suits(node, line.shape) &&
+           keeps_promises(cluster_, node, job, true) && !holdback(cluster_, job, node) && --nodes == 0;
+  });
+}
+
+bool Prospects::may_stop(const Occupant& occupant) {
+  if (cluster_.settings.stop_idle_runs && cluster_.jobs[occupant.job].idle) return true;
+  if (occupant.account == owner_) return may_stop_own(cluster_.jobs[occupant.job]);
+  std::optional<bool> unremembered;
+  std::optional<bool>& outranks = outranks_.empty() ? unremembered : outranks_[occupant.account];
+  if (!outranks) outranks = budget_outranks(cluster_, owner_, occupant.account, 0).has_value();
+  return *outranks;
 }
 
 bool Prospects::may_stop_own(const LiveJob& victim) {
@@ -67,16 +74,15 @@ bool Prospects::may_stop_own(const LiveJob& victim) {
   return is_much_heavier(cluster_.ledger.spent_by(victim.spender), *lightest_waiting_);
 }
 
-const RoomCounts& Prospects::everywhere() {
-  if (!everywhere_) {
-    RoomCounts counts;
-    cluster_.nodes.index(depth_).scan(cluster_.gpuless_jobs > 0 ? 0 : 1, [&](NodeIndex node) {
-      counts.add(gpus_within_reach(node), 1);
-      return true;
-    });
-    everywhere_ = counts;
-  }
-  return *everywhere_;
+const Prospects::Reaches& Prospects::everywhere() {
+  if (everywhere_) return *everywhere_;
+  Reaches& reaches = everywhere_.emplace();
+  outranks_.resize(cluster_.ledger.size());
+  cluster_.nodes.index(depth_).scan(cluster_.gpuless_jobs > 0 ? 0 : 1, [&](NodeIndex node) {
+    add_if_any(node, reaches);
+    return true;
+  });
+  return reaches;
 }
 
 }  // namespace bursar::core

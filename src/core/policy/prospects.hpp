@@ -3,7 +3,7 @@
 #include <boost/container/small_vector.hpp>
 #include <optional>
 #include <span>
-#include <utility>
+#include <vector>
 
 #include "core/cluster/cluster.hpp"
 #include "core/policy/rights.hpp"
@@ -20,21 +20,34 @@ class Prospects {
   Prospects(const Cluster& cluster, Footing footing, bool funded, std::uint32_t owner,
             std::span<const NodeIndex> fresh);
 
-  [[nodiscard]] bool any_on_fresh_nodes() const { return !fresh_.empty(); }
+  [[nodiscard]] bool any_on_fresh_nodes() const { return all_fresh_ || !fresh_.empty(); }
   [[nodiscard]] bool worth_a_search(const Line& line, bool review);
 
  private:
-  [[nodiscard]] int gpus_within_reach(NodeIndex index);
+  // With more than this many nodes to choose from, a search is quicker than ruling it out.
+  static constexpr int kMany = 64;
+
+  struct Reach {
+    NodeIndex node = 0;
+    int gpus = 0;
+  };
+  using Reaches = boost::container::small_vector<Reach, 8>;
+
+  void add_if_any(NodeIndex node, Reaches& reaches);
+  [[nodiscard]] bool has_room_on(const Reaches& reaches, const Line& line, int nodes) const;
+  [[nodiscard]] bool may_stop(const Occupant& occupant);
   [[nodiscard]] bool may_stop_own(const LiveJob& victim);
-  [[nodiscard]] const RoomCounts& everywhere();
+  [[nodiscard]] const Reaches& everywhere();
 
   const Cluster& cluster_;
   Depth depth_;
   bool by_standing_;  // Its reach depends on whom the budget outranks.
   std::uint32_t owner_;
-  boost::container::small_vector<std::pair<NodeIndex, int>, 8> fresh_;
+  bool all_fresh_;
+  Reaches fresh_;
+  std::optional<Reaches> everywhere_;
   std::optional<Charge> lightest_waiting_;
-  std::optional<RoomCounts> everywhere_;
+  std::vector<std::optional<bool>> outranks_;  // By account, while looking everywhere.
 };
 
 }  // namespace bursar::core

@@ -3,6 +3,7 @@
 // The policy's own intervals. They follow the settings, so a window of minutes behaves like one of days.
 
 #include <algorithm>
+#include <cstddef>
 
 #include "core/settings.hpp"
 
@@ -13,6 +14,9 @@ namespace bursar::core {
 inline Duration review_interval(const Settings& settings) {
   return std::max<Duration>(std::chrono::seconds{1}, settings.window / 2016);
 }
+
+// A review looks at every node, so on a large cluster a pass does only some, and leaves the rest to the next.
+inline std::size_t reviews_in_pass(std::size_t nodes) { return 2 + (20'000 / (nodes + 1)); }
 
 // 30 seconds of 15 minutes.
 inline Duration lane_patience(const Settings& settings) { return settings.debug_min_runtime / 30; }
