@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -16,10 +15,37 @@
 namespace bursar::core {
 namespace {
 
-std::optional<Room> room_by(const Cluster& cluster, JobIndex index, Time start_by) {
-  std::vector<NodeIndex> every_node(cluster.nodes.all().size());
-  std::iota(every_node.begin(), every_node.end(), NodeIndex{0});
-  return find_room_among(cluster, {.job = index, .footing = Footing::booking, .by = start_by}, every_node);
+// When enough nodes could be had at the earliest, and all those that could be had by then.
+struct Opening {
+  Time time = kNever;
+  std::vector<NodeIndex> nodes;
+};
+
+Opening first_opening(const Cluster& cluster, JobIndex index) {
+  std::vector<std::pair<Time, NodeIndex>> times;
+  for (NodeIndex node = 0; node < cluster.nodes.all().size(); ++node) {
+    const Time time = earliest_on(cluster, index, cluster.nodes[node]);
+    if (time != kNever) times.emplace_back(time, node);
+  }
+  const int needed = cluster.jobs[index].shape.nodes;
+  if (std::ssize(times) < needed) return {};
+  std::ranges::nth_element(times, times.begin() + needed - 1);
+  Opening opening{.time = times[needed - 1].first};
+  for (const auto& [time, node] : times) {
+    if (time <= opening.time) opening.nodes.push_back(node);
+  }
+  std::ranges::sort(opening.nodes);
+  return opening;
+}
+
+// Books the job's first opening, if that is no later than `latest`.
+bool book_by(Cluster& cluster, JobIndex index, Time latest, BookingCause cause) {
+  cluster.jobs[index].review_at = cluster.now + review_interval(cluster.settings);
+  const Opening opening = first_opening(cluster, index);
+  if (opening.time > latest) return false;
+  auto room = find_room_among(cluster, {.job = index, .footing = Footing::booking, .by = opening.time}, opening.nodes);
+  if (room) book(cluster, index, std::move(room->nodes), opening.time, cause);
+  return room.has_value();
 }
 
 // When the last of the runs that are in the way would have left.
@@ -84,24 +110,6 @@ void clear_booked_nodes(Cluster& cluster, JobIndex index) {
   if (std::ranges::none_of(room->victims, has_yet_to_launch)) take_room_within_caps(cluster, index, std::move(*room));
 }
 
-void move_earlier(Cluster& cluster, JobIndex index) {
-  cluster.jobs[index].review_at = cluster.now + review_interval(cluster.settings);
-  const Time earliest = earliest_start(cluster, index);
-  if (earliest + review_interval(cluster.settings) > cluster.jobs[index].booked_by) return;
-  if (auto room = room_by(cluster, index, earliest)) {
-    book(cluster, index, std::move(room->nodes), earliest, BookingCause::earlier);
-  }
-}
-
-bool book_earliest(Cluster& cluster, JobIndex index, BookingCause cause) {
-  const Time earliest = earliest_start(cluster, index);
-  auto room = earliest == kNever ? std::nullopt : room_by(cluster, index, earliest);
-  if (!room) return false;
-  book(cluster, index, std::move(room->nodes), earliest, cause);
-  cluster.jobs[index].review_at = cluster.now + review_interval(cluster.settings);
-  return true;
-}
-
 bool is_brief_gang(const Cluster& cluster, const Shape& shape) {
   return shape.nodes > 1 && shape.min_runtime <= brief_stay(cluster.settings);
 }
@@ -123,7 +131,7 @@ void book_successor(Cluster& cluster, const LiveJob& started) {
     if (!cluster.jobs[head].may_book || !is_covered(cluster, cluster.jobs[head])) continue;
     if (!best || misfit(head) < misfit(*best)) best = head;
   }
-  if (best) book_earliest(cluster, *best, BookingCause::booked);
+  if (best) book_by(cluster, *best, kNever, BookingCause::booked);
 }
 
 void renew_broken_promises(Cluster& cluster) {
@@ -177,19 +185,11 @@ bool deserves_booking(const Cluster& cluster, const LiveJob& job) {
   });
 }
 
-Time earliest_start(const Cluster& cluster, JobIndex index) {
-  std::vector<Time> times;
-  for (const Node& node : cluster.nodes.all()) times.push_back(earliest_on(cluster, index, node));
-  const auto needed = static_cast<std::size_t>(cluster.jobs[index].shape.nodes);
-  if (times.size() < needed) return kNever;
-  const auto last_needed = times.begin() + static_cast<std::ptrdiff_t>(needed) - 1;
-  std::ranges::nth_element(times, last_needed);
-  return *last_needed;
-}
+Time earliest_start(const Cluster& cluster, JobIndex index) { return first_opening(cluster, index).time; }
 
 bool try_booking(Cluster& cluster, JobIndex index, BookingCause cause) {
   if (start_now(cluster, index)) return true;
-  if (!book_earliest(cluster, index, cause)) return false;
+  if (!book_by(cluster, index, kNever, cause)) return false;
   if (clearing_time(cluster, cluster.jobs[index]) <= cluster.now) clear_booked_nodes(cluster, index);
   return true;
 }
@@ -203,7 +203,7 @@ void serve_bookings(Cluster& cluster, std::span<const NodeIndex> fresh) {
     if (may_have_gained_room(cluster, index, fresh)) start_now(cluster, index);
     if (job.phase == Phase::booked && job.review_at <= cluster.now && reviews_left > 0) {
       --reviews_left;
-      move_earlier(cluster, index);
+      book_by(cluster, index, *job.booked_by - review_interval(cluster.settings), BookingCause::earlier);
     }
     if (job.phase == Phase::booked && clearing_time(cluster, job) <= cluster.now) clear_booked_nodes(cluster, index);
     if (job.phase == Phase::booked) ++place;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "core/policy/gang.hpp"
 #include "core/policy/holdbacks.hpp"
@@ -11,6 +12,11 @@ namespace {
 
 // Nodes are visited tightest first, so on a large cluster the best is among the first that fit.
 constexpr int kOffersCompared = 48;
+
+// A gang needs a wider choice, to find its nodes in few racks.
+bool is_choice_enough(const std::vector<NodeOffer>& offers, const LiveJob& job) {
+  return std::cmp_greater_equal(offers.size(), 128 + (4 * job.shape.nodes));
+}
 
 Reluctance most_reluctance_at(Depth depth) {
   if (depth == Depth::unprotected) return Reluctance::any_run;
@@ -68,7 +74,7 @@ std::optional<Room> find_nodes(const Cluster& cluster, const Ask& ask, Depth dep
   cluster.nodes.index(depth).scan(job.shape.each.gpus, [&](NodeIndex node) {
     if (!make_offer(cluster, ask, node, offer) || offer.reluctance > most_reluctance_at(depth)) return true;
     if (!cluster.nodes[node].short_only || short_only-- > 0) offers.push_back(offer);
-    return true;
+    return !is_choice_enough(offers, job);
   });
   return assemble_gang(cluster, ask, std::move(offers));
 }
@@ -93,6 +99,7 @@ std::optional<Room> find_room_among(const Cluster& cluster, const Ask& ask, std:
   NodeOffer offer;
   for (const NodeIndex node : nodes) {
     if (make_offer(cluster, ask, node, offer)) offers.push_back(offer);
+    if (is_choice_enough(offers, cluster.jobs[ask.job])) break;
   }
   return assemble_gang(cluster, ask, std::move(offers));
 }
