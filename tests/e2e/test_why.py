@@ -51,6 +51,17 @@ def test_a_booking_is_called_a_promise(serve):
     booked = server.json("why", gang)["booking"]["start_by"]
     assert 0 <= seconds_between(server.job(holder)["run"]["protected_until"], booked) <= 11
     assert f"Job {gang} has a booking on its nodes" in why(server, holder)
+    assert "Once unprotected, " in why(server, holder)
+    behind = why(server, server.submit("--budget", "language", "--gpus", 8, "--min-runtime", "4h", sh="true"))
+    assert f"ahead of it: job {gang}" in behind
+    assert "--priority" not in behind
+
+
+def test_a_stop_within_one_budget_gives_its_standing_once(serve):
+    server = serve(budgets=TWO_TEAMS, config=NO_DEBUG_LANE)
+    victim = hold(server, "--budget", "vision", "--gpus", 8, "--min-runtime", "200ms", "--no-resume")
+    server.wait_for(server.submit("--budget", "vision", "--priority", 1, sh="true"), "completed")
+    assert re.search(r"a higher priority \(both in vision, which stood at \d\.\d\d\)", why(server, victim))
 
 
 def test_each_other_kind_of_wait_has_its_own_answer(serve):

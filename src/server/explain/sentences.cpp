@@ -121,7 +121,11 @@ std::string wait_sentence(const Control& control, const Job& job) {
 std::string stop_sentence(const Control& control, const Run& run) {
   if (!run.stop) return {};
   std::string sentence = stop_cause_sentence(run.stop->reason);
-  if (const auto& standings = run.stop->reason.standings) {
+  const auto& standings = run.stop->reason.standings;
+  if (standings && standings->favoured == standings->stopped) {
+    sentence += fmt::format(" (both in {}, which stood at {})", budget_path(control, standings->stopped),
+                            format_standing(standings->stopped_standing));
+  } else if (standings) {
     sentence += fmt::format(" ({} stood at {}, {} at {})", budget_path(control, standings->favoured),
                             format_standing(standings->favoured_standing), budget_path(control, standings->stopped),
                             format_standing(standings->stopped_standing));

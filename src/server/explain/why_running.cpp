@@ -39,7 +39,7 @@ std::string rivals_sentence(const Control& control, const Run& run, const Exposu
     return fmt::format("{} at {}", budget_path(control, budget),
                        format_standing(standing_in(statuses, budget).value_or(0)));
   };
-  const std::string_view when = run.protected_until > control.now() ? "After that, " : "Now ";
+  const std::string_view when = run.protected_until > control.now() ? "Once unprotected, " : "Now ";
   if (exposure.outranked_by.empty()) {
     return fmt::format(
         "{}a debug job, a booking, a drain or a job that outranks it could stop it. No other budget with "

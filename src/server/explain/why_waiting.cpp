@@ -79,6 +79,7 @@ std::string reordering_advice(const Control& control, const Job& job, const Wait
   for (const JobId ahead : facts.first_ahead) {
     const JobRequest* const other = control.scheduler().request(ahead);
     if (other == nullptr || other->budget != job.request.budget || other->first) continue;
+    if (control.scheduler().booking(ahead)) continue;  // No reordering undoes a promise.
     if (other->person != job.request.person) {
       return fmt::format("ask its budget's manager to put it before colleagues' jobs: `bursar update {} --first`", id);
     }
