@@ -1,9 +1,13 @@
 """submit, run, jobs, show, logs, wait, cancel and status, with real processes."""
 
+import http.client
 import re
 import signal
 
+import pytest
+
 from harness import wait_until
+from harness.api import connect_as
 
 UNTIL_TOLD = "while [ ! -e go ]; do sleep 0.05; done"
 
@@ -92,6 +96,49 @@ def test_run_wait_and_logs_outlast_a_restart_and_repeat_nothing(server):
     assert (running.stdout.read(), running.wait()) == ("after\n", 3)
     assert (following.stdout.read(), following.wait()) == ("after\n", 0)
     assert waiting.wait() == 3
+
+
+def test_a_log_that_a_stopping_server_cuts_off_does_not_look_whole(server):
+    job = server.submit(sh="echo before; sleep 600")
+    with connect_as(server.socket) as stream:
+        stream.sendall(f"GET /v1/jobs/{job}/logs?follow HTTP/1.1\r\nHost: bursar\r\n\r\n".encode())
+        answer = http.client.HTTPResponse(stream)
+        answer.begin()
+        assert answer.readline() == b"before\n"
+        server.stop()
+        with pytest.raises(http.client.IncompleteRead):
+            answer.read()
+    server.start()
+
+
+@pytest.mark.parametrize(("umask", "mode"), [("0077", 0o600), ("0002", 0o664)])
+def test_a_job_keeps_its_submitters_umask(server, sandbox, umask, mode):
+    inner = f"umask {umask}; exec bursar run --gpus 0 --output out -- touch made"
+    server.bursar("run", "--", "sh", "-c", inner)
+    assert [(sandbox.home() / name).stat().st_mode & 0o777 for name in ("made", "out")] == [mode, mode]
+
+
+def test_an_output_file_keeps_what_it_held(server, sandbox):
+    earlier = sandbox.write("results", "first\n")
+    server.bursar("run", sandbox.write("job.sh", "#SBATCH --open-mode=append -o results\necho second\n"))
+    assert earlier.read_text() == "first\nsecond\n"
+
+
+def test_a_job_submitted_from_inside_another_does_not_take_its_place(server):
+    parents = {"BURSAR_ARRAY_INDEX": "3", "NNODES": "2", "MASTER_PORT": "29500", "SLURM_JOB_ID": "7"}
+    echo = ("run", "--", "sh", "-c", "echo $BURSAR_ARRAY_INDEX $NNODES $MASTER_PORT $SLURM_JOB_ID")
+    assert server.bursar(*echo, env={**parents, "BURSAR_JOB_ID": "7"}).out == "\n"
+    assert server.bursar(*echo, env=parents).out == "3 2 29500 7\n"
+
+
+def test_cancelling_several_jobs_starts_none_of_them(server):
+    holder = server.submit("--gpus", 8, sh="sleep 600")
+    server.wait_for(holder, "running")
+    waiting = [server.submit(sh="true") for _ in range(8)]
+    waiting += [server.submit("--gpus", 0, "--after", job, sh="true") for job in (holder, waiting[0])]
+    cancelled = server.json("cancel", holder, *waiting)
+    assert [job["id"] for job in cancelled] == [holder, *waiting]
+    assert {(job["state"], job["run_count"]) for job in cancelled[1:]} == {("cancelled", 0)}
 
 
 def test_wait_never_gives_0_for_a_job_that_did_not_complete(server):

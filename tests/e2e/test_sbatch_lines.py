@@ -116,6 +116,7 @@ def test_what_is_ignored_is_named(full):
         ("--time=soon", "job.sh:3: --time: 'soon' is not a Slurm time"),
         ("-p gpu\n--gres", "job.sh:4: --gres needs a value"),
         ("--grs=gpu:4", "did you mean --gres?"),
+        ("--gers=gpu:4", "did you mean --gres?"),
         ("--gpu=4", "did you mean --gpus?"),
         ("--nt=4", "write it in full"),
         ("-z", "no option '-z'"),

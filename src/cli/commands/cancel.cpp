@@ -1,5 +1,13 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
 #include "cli/client/client.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/framework/output.hpp"
@@ -11,9 +19,12 @@
 namespace bursar {
 namespace {
 
+constexpr int kCannotCancel = 409;
+
 struct Cancellation {
   std::int64_t job = 0;
   bool whole_array = false;
+  bool holds_gpus = false;
 };
 
 // Checks all of them before cancelling any, so that one wrong id changes nothing.
@@ -35,7 +46,8 @@ std::vector<Cancellation> plan_cancellations(const Arguments& arguments, const C
     if (ids.size() > 1 && !whole_array && has_ended(job)) {
       print_note(fmt::format("job {} has already ended", id));
     } else {
-      plan.push_back({.job = id, .whole_array = whole_array});
+      plan.push_back(
+          {.job = id, .whole_array = whole_array, .holds_gpus = !whole_array && job.text("state") != "queued"});
     }
   }
   return plan;
@@ -52,13 +64,37 @@ std::string cancellation_text(const Cancellation& asked, const JsonFields& job) 
                      format_duration(job.duration("grace_seconds").value_or(Duration{})));
 }
 
+// Waiting jobs go first, and the newest first, so that none is started by the end of one that it waited for.
+std::vector<Cancellation> in_safe_order(std::vector<Cancellation> plan) {
+  std::ranges::sort(plan, std::greater{},
+                    [](const Cancellation& each) { return std::pair{!each.holds_gpus, each.job}; });
+  return plan;
+}
+
+json::value cancel_one(const Arguments& arguments, const Client& client, const Cancellation& asked) {
+  json::object body{{"array", asked.whole_array}};
+  if (arguments.has("reason")) body["reason"] = arguments.at("reason");
+  try {
+    return client.post(job_target(asked.job, "/cancel"), body);
+  } catch (const Refused& refusal) {
+    // One of several that has ended meanwhile must not spare the rest.
+    if (refusal.status() != kCannotCancel || arguments.values("ID").size() == 1) throw;
+    json::value job = client.get(job_target(asked.job));
+    if (!has_ended(JsonFields{job})) throw;
+    job.as_object()["ids"] = json::array{};
+    return job;
+  }
+}
+
 int cancel_jobs(const Arguments& arguments) {
   const Client client{arguments};
+  const std::vector<Cancellation> plan = plan_cancellations(arguments, client);
+  std::map<std::int64_t, json::value> answers;
+  for (const Cancellation& asked : in_safe_order(plan))
+    answers.emplace(asked.job, cancel_one(arguments, client, asked));
   json::array cancelled;
-  for (const Cancellation& asked : plan_cancellations(arguments, client)) {
-    json::object body{{"array", asked.whole_array}};
-    if (arguments.has("reason")) body["reason"] = arguments.at("reason");
-    const json::value& job = cancelled.emplace_back(client.post(job_target(asked.job, "/cancel"), body));
+  for (const Cancellation& asked : plan) {
+    const json::value& job = cancelled.emplace_back(answers.at(asked.job));
     if (!arguments.has("json")) fmt::print("{}\n", cancellation_text(asked, JsonFields{job}));
   }
   if (arguments.has("json")) print_json(cancelled);

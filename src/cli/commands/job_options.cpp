@@ -1,6 +1,7 @@
 #include "cli/commands/job_options.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <filesystem>
@@ -96,6 +97,12 @@ std::string job_directory(std::string_view asked) {
   }
   if (!is_valid_utf8(directory.native())) throw Mistake("the job's folder has a name that is not UTF-8: rename it");
   return directory;
+}
+
+std::string own_umask() {
+  const mode_t mask = ::umask(S_IRWXG | S_IRWXO);
+  ::umask(mask);
+  return fmt::format("{:04o}", mask);
 }
 
 std::string new_idempotency_key() {
@@ -204,6 +211,7 @@ json::object job_body(const Arguments& arguments, json::object defaults) {
   const std::string directory = arguments.value("chdir").value_or(JsonFields{job}.text("directory").value_or(""));
   if (!in_container || !directory.empty()) job["directory"] = in_container ? directory : job_directory(directory);
   if (!job.contains("environment")) job["environment"] = in_container ? json::object{} : inherited_environment();
+  if (!in_container) job["environment"].as_object()["BURSAR_UMASK"] = own_umask();
   for (const std::string& setting : arguments.values("env")) {
     if (add_variable(job["environment"].as_object(), setting)) continue;
     throw Mistake(fmt::format("--env {} gives no variable a value: write --env NAME=VALUE", in_quotes(setting)));

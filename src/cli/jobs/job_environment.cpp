@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
+#include <string_view>
 
 #include "cli/framework/output.hpp"
 #include "formats/json.hpp"
@@ -10,13 +13,23 @@
 #include "os/child.hpp"
 
 namespace bursar {
+namespace {
+
+// Only some jobs are given these, so one that is submitted from inside another would otherwise keep its parent's.
+constexpr auto kVariablesOfOneJob = std::to_array<std::string_view>(
+    {"MASTER_ADDR", "MASTER_PORT", "NNODES", "NODE_RANK", "BURSAR_ARRAY_ID", "BURSAR_ARRAY_INDEX", "SLURM_ARRAY_JOB_ID",
+     "SLURM_ARRAY_TASK_ID", "SLURM_CPUS_PER_TASK", "SLURM_JOB_ID", "SLURM_JOBID", "SLURM_JOB_NAME"});
+
+}  // namespace
 
 json::object inherited_environment() {
+  const bool inside_job = secure_getenv("BURSAR_JOB_ID") != nullptr;
   json::object environment;
   for (const std::string& entry : own_environment()) {
     const std::string name = entry.substr(0, entry.find('='));
     // The server keeps a job's environment, and must never hold a token in the clear.
     if (name.empty() || name == entry || name == "BURSAR_TOKEN") continue;
+    if (inside_job && std::ranges::count(kVariablesOfOneJob, name) > 0) continue;
     if (is_valid_utf8(entry)) {
       environment[name] = entry.substr(name.size() + 1);
     } else {

@@ -8,6 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <charconv>
+#include <memory>
+#include <string>
+#include <string_view>
 #include <tuple>
 
 #include "engine/local/run/run_socket.hpp"
@@ -19,6 +23,19 @@ namespace {
 Fd closed_on_exec(int fd) {
   ::fcntl(fd, F_SETFD, FD_CLOEXEC);
   return Fd{fd};
+}
+
+// The submitter's. It never keeps the owner out, who must be able to write the log and the checkpoints.
+mode_t umask_of(const Program& program) {
+  constexpr std::string_view kSetting = "BURSAR_UMASK=";
+  constexpr int kOctal = 8;
+  mode_t mask = S_IWGRP | S_IWOTH;
+  for (const std::string& variable : program.environment) {
+    if (!variable.starts_with(kSetting)) continue;
+    const std::string_view digits = std::string_view{variable}.substr(kSetting.size());
+    std::from_chars(std::to_address(digits.begin()), std::to_address(digits.end()), mask, kOctal);
+  }
+  return mask & (S_IRWXG | S_IRWXO);
 }
 
 }  // namespace
@@ -56,7 +73,7 @@ void become_owner(const RunPlan& plan) {
   }
   ::prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
   if (!become(plan.owner())) throw_errno("cannot become user " + std::to_string(plan.program.uid));
-  ::umask(022);
+  ::umask(umask_of(plan.program));
 }
 
 }  // namespace bursar

@@ -19,11 +19,11 @@ namespace {
 // Enough reads to empty a pipe or a terminal, and so few that a process outside the job cannot keep the scribe.
 constexpr int kLastReads = 64;
 
-// As with Slurm, a job starts its output file afresh, and later runs add to it.
+// Never emptied: earlier runs, earlier jobs and the rest of an array may have written there.
 Fd open_output(const RunPlan& plan, const std::string& name) {
   if (name.empty()) return {};
   const std::filesystem::path path = std::filesystem::path{plan.program.directory} / name;
-  const int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | (plan.run == 1 ? O_TRUNC : 0);
+  const int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY;
   return Fd{or_throw(::open(path.c_str(), flags, 0666), "cannot write to " + path.native())};
 }
 
