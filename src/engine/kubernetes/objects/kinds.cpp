@@ -49,6 +49,7 @@ Field read_job(Field job, Workload& workload) {
     width = std::min(width, std::max<std::int64_t>(0, *completions - done));
   }
   workload.width = static_cast<int>(width);
+  if (spec["managedBy"].view() != "kubernetes.io/job-controller") workload.other_controller = spec["managedBy"].text();
   workload.suspended = spec["suspend"].flag();
   workload.at_rest = workload.suspended && true_condition(job, "Suspended");
   workload.time_limit = spec["activeDeadlineSeconds"].seconds();

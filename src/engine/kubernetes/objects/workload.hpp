@@ -77,6 +77,7 @@ struct Workload {
   Duration grace{};
   std::optional<Duration> time_limit;
 
+  std::string other_controller;  // Set if its kind's own controller leaves it to another.
   bool suspended = false;
   bool at_rest = false;  // Its controller has seen that it is suspended.
   Outcome outcome = Outcome::none;

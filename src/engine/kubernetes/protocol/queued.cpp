@@ -89,8 +89,22 @@ bool carry_out_discard(Tracked& tracked, Effects& effects) {
   return true;
 }
 
+// A taint comes and goes, and a node offers no GPUs while its device plugin restarts. The server would refuse the
+// shape that is left, so a job that it has accepted is held in the one that it had.
+void wait_out_lost_nodes(Tracked& tracked, JobSeen& job, const Surroundings& around) {
+  if (enough_nodes_for(job, around.nodes.admitted_by(tracked.workload->node_filter))) {
+    tracked.last_possible = job;
+  } else if (tracked.known && tracked.last_possible) {
+    job.nodes = tracked.last_possible->nodes;
+    job.each = tracked.last_possible->each;
+    job.allowed_nodes = tracked.last_possible->allowed_nodes;
+    if (job.held.empty()) job.held = "too few nodes can hold it now; see their GPUs, labels and taints";
+  }
+}
+
 bool keep_queued(Tracked& tracked, const Surroundings& around, Effects& effects) {
   JobSeen job = request_for(tracked, around);
+  wait_out_lost_nodes(tracked, job, around);
   const bool backing_off = around.now.steady < tracked.retry_at;
   if (backing_off && job.held.empty()) job.held = tracked.retry_reason;
   tracked.refused_terms.reset();

@@ -114,7 +114,20 @@ JobSeen request_of(const Workload& workload, const std::string& namespace_budget
   } catch (const Mistake& mistake) {
     job.refusal = mistake.what();
   }
+  // No pod would come, and nobody would confirm a suspension, so its run could never end.
+  if (!workload.other_controller.empty()) {
+    job.refusal = fmt::format("it is managed by {}, and bursar can drive only the Job controller; leave out managedBy",
+                              in_quotes(workload.other_controller));
+  }
   return job;
+}
+
+bool enough_nodes_for(const JobSeen& job, const Choice& choice) {
+  const auto can_hold = [&](const Node* node) {
+    return node->spec.resources.covers(job.each) &&
+           (job.gpu_type.empty() || same_ignoring_case(node->spec.gpu_type, job.gpu_type));
+  };
+  return std::ranges::count_if(choice.nodes, can_hold) >= job.nodes;
 }
 
 bool same_request(const JobSeen& left, const JobSeen& right) {

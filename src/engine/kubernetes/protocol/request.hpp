@@ -11,6 +11,9 @@ namespace bursar::kube {
 // The workload as a job for the server, but for its age and id. A bad annotation becomes its refusal.
 JobSeen request_of(const Workload& workload, const std::string& namespace_budget, const Nodes& nodes);
 
+// Whether the job could run on these nodes if they were idle and in service.
+bool enough_nodes_for(const JobSeen& job, const Choice& choice);
+
 // Equal in all but age.
 bool same_request(const JobSeen& left, const JobSeen& right);
 

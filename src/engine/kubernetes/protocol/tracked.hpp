@@ -98,6 +98,7 @@ struct Tracked {
   bool known = false;  // The server has a live job for it.
   std::optional<JobId> id;
   std::optional<JobSeen> reported;
+  std::optional<JobSeen> last_possible;  // Its request, when enough nodes could last hold it.
   std::optional<ActiveRun> run;
   int last_run_ended = 0;
 

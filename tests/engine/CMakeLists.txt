@@ -1,0 +1,1 @@
+bursar_test(engine_test bursar_kubernetes_engine)

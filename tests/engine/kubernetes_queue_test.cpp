@@ -1,0 +1,91 @@
+// What the server hears of a waiting Job. tests/kubernetes has the rest, on a real cluster.
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "engine/kubernetes/protocol/tracked.hpp"
+#include "formats/json.hpp"
+
+namespace bursar::kube {
+namespace {
+
+using testing::HasSubstr;
+
+class WaitingJob : public testing::Test {
+ protected:
+  void SetUp() override {
+    set_node("a", 8);
+    set_node("b", 8);
+  }
+
+  void set_node(const std::string& name, int gpus, std::vector<Taint> taints = {}) {
+    nodes_.update({.spec = {.name = name, .resources = {.gpus = gpus}}, .taints = std::move(taints)});
+  }
+
+  // Each of its pods takes one GPU.
+  void create(int pods, std::string_view managed_by = "") {
+    constexpr std::string_view kPod =
+        R"({"spec": {"containers": [{"resources": {"limits": {"nvidia.com/gpu": "1"}}}]}})";
+    const json::value job = parse_json(
+        fmt::format(R"({{"spec": {{"suspend": true, "parallelism": {}, "managedBy": "{}", "template": {}}}}})", pods,
+                    managed_by, kPod));
+    tracked_ = {.identity = Identity::of(job_kind(), Field{job}), .workload = read_workload(job_kind(), Field{job})};
+  }
+
+  JobSeen next_report() {
+    Effects effects;
+    step(tracked_, {.settings = settings_, .nodes = nodes_, .space = &space_}, effects);
+    return std::get<JobSeen>(effects.events.at(0));
+  }
+
+ private:
+  KubernetesSettings settings_;
+  Namespace space_;
+  Nodes nodes_;
+  Tracked tracked_;
+};
+
+TEST_F(WaitingJob, IsHeldInItsShapeWhileANodeOffersNoGpus) {
+  create(16);
+  EXPECT_EQ(next_report().held, "");
+
+  set_node("b", 0);
+  const JobSeen held = next_report();
+  EXPECT_THAT(held.held, HasSubstr("too few nodes"));
+  EXPECT_EQ(std::pair(held.nodes, held.each.gpus), std::pair(2, 8));
+
+  set_node("b", 8);
+  EXPECT_EQ(next_report().held, "");
+}
+
+TEST_F(WaitingJob, IsHeldWithItsNodesWhileOneIsTainted) {
+  create(16);
+  next_report();
+
+  set_node("b", 8, {{.key = "upgrade", .effect = "NoSchedule"}});
+  const JobSeen held = next_report();
+  EXPECT_THAT(held.held, HasSubstr("too few nodes"));
+  EXPECT_EQ(held.allowed_nodes, nullptr);
+}
+
+TEST_F(WaitingJob, IsLeftForTheServerToRefuseIfItNeverFitted) {
+  create(24);
+  EXPECT_EQ(next_report().held, "");
+}
+
+TEST_F(WaitingJob, IsRefusedIfAnotherControllerManagesIt) {
+  create(1, "example.com/other");
+  EXPECT_THAT(next_report().refusal, HasSubstr("leave out managedBy"));
+  create(1, "kubernetes.io/job-controller");
+  EXPECT_EQ(next_report().refusal, "");
+}
+
+}  // namespace
+}  // namespace bursar::kube
