@@ -94,6 +94,13 @@ TEST_F(OneRequest, HoldsAWriterBackUntilItHasRead) {
   EXPECT_GT(read_all(peer.get()).size(), kBytes);
 }
 
+TEST_F(OneRequest, HasNotDrainedBeforeAnythingIsWritten) {
+  const auto stream = ask("typed early").upgrade("echo");
+  stream->on_drained([stream] { stream->close(); });
+  stream->on_input([stream](std::string_view input) { stream->write(std::string{input}); });
+  EXPECT_THAT(read_all(peer.get()), EndsWith("typed early"));
+}
+
 TEST_F(OneRequest, IsDisconnectedWhenItFallsFarBehind) {
   const auto stream = ask().stream("text/plain");
   stream->on_closed([this] { closed.set_value(); });

@@ -130,6 +130,16 @@ def test_a_deleted_store_is_restored_from_a_backup_taken_online(serve):
     server.bursar("verify")
 
 
+def test_a_backup_of_several_chunks_arrives_whole_and_in_order_every_time(server):
+    server.stop()
+    with closing(sqlite3.connect(server.state / "bursar.db")) as db, db:
+        db.execute("INSERT INTO facts VALUES ('ballast', hex(randomblob(1500000)))")
+    server.start()
+    for number in range(20):
+        with closing(sqlite3.connect(server.sandbox.home() / server.json("backup", number)["file"])) as db:
+            assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
 def test_a_new_store_in_an_old_state_folder_reuses_no_id(server):
     old = server.submit(sh="echo old")
     server.bursar("wait", old)

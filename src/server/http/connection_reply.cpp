@@ -37,7 +37,8 @@ void ConnectionStream::on_drained(std::function<void()> callback) {
   post_([self = shared_from_this(), wanted = std::move(callback)] {
     if (self->finished_) return;
     self->on_drained_ = wanted;
-    if (self->backlog_ == 0 && wanted) wanted();  // The moment that the writer waits for may have just passed.
+    // The moment that the writer waits for may have just passed.
+    if (self->has_sent_ && self->backlog_ == 0 && wanted) wanted();
   });
 }
 
@@ -57,6 +58,9 @@ void ConnectionStream::on_input(std::function<void(std::string_view)> callback) 
 }
 
 void ConnectionStream::drained() {
+  // Only the head has gone. Told of that, a writer would start its second part beside its first.
+  if (handed_over_ == 0) return;
+  has_sent_ = true;
   const std::size_t left = backlog_ -= std::exchange(handed_over_, 0);
   if (left == 0 && on_drained_) on_drained_();
 }

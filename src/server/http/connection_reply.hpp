@@ -39,6 +39,7 @@ class ConnectionStream : public Stream, public std::enable_shared_from_this<Conn
 
   // The HTTP thread's alone.
   std::size_t handed_over_ = 0;
+  bool has_sent_ = false;
   bool finished_ = false;
   std::function<void()> on_drained_;
   std::function<void()> on_closed_;
