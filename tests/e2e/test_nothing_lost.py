@@ -191,5 +191,13 @@ def test_verify_finds_each_kind_of_damage(server):
     assert "by the ledger, and" in server.bursar("verify", check=False).out
 
 
+def test_a_free_run_that_is_preempted_as_it_starts_is_no_fault(server):
+    server.bursar("run", "--min-runtime", 0, "--", "sleep", 0.01)
+    server.bursar("backup", "copy.db")
+    with closing(sqlite3.connect(server.sandbox.home() / "copy.db")) as db, db:
+        db.execute("UPDATE runs SET stop_at = started_at - 2, stop_cause = 'funded_job'")
+    assert server.json("verify", "copy.db")["ok"]
+
+
 def test_the_commands_of_the_storage_page_run(server):
     run_page("docs/storage.md", server)
