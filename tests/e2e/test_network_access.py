@@ -78,6 +78,17 @@ def test_beyond_loopback_needs_tls_or_a_waiver(serve, sandbox):
     assert call(http.client.HTTPConnection("127.0.0.1", port), "GET", "/v1/me", None, {}).status == 401
 
 
+@pytest.mark.parametrize("address", ["0.0.0.0:8470", ":8470", "[::]:8470", "192.0.2.1:8470"])
+def test_a_check_of_the_configuration_refuses_it_too_with_its_line(sandbox, address):
+    assert "bursar.yaml:2: access.listen" in refused_start(sandbox, f"access:\n  listen: '{address}'\n", "--check")
+
+
+@pytest.mark.parametrize("address", ["8470", "127.0.0.2:8470", "[::1]:8470", "localhost:8470"])
+def test_loopback_needs_no_tls(sandbox, address):
+    config = sandbox.write("bursar.yaml", f"access:\n  listen: '{address}'\n")
+    assert "good" in sandbox.bursar("serve", "--check", "--logical-gpus", 1, "--config", config).out
+
+
 def test_an_address_that_is_taken_or_malformed_is_a_mistake(serve, sandbox):
     assert "already in use" in refused_start(sandbox, "", "--listen", f"127.0.0.1:{serve(listen=True).port}")
     assert "HOST:PORT" in refused_start(sandbox, "", "--listen", "localhost")

@@ -76,7 +76,7 @@ HttpLimits read_http_limits(const YamlSection& section) {
 
 AccessSettings read_access_settings(const YamlSection& section) {
   const AccessSettings defaults;
-  return {
+  AccessSettings settings{
       .listen = section.parsed("listen", parse_listen_address),
       .public_url = section.parsed("public_url", parse_public_url).value_or(""),
       .tls = read_tls_files(section),
@@ -89,6 +89,12 @@ AccessSettings read_access_settings(const YamlSection& section) {
       .limits = read_http_limits(section),
       .requests_per_second = section.number("requests_per_second", 1).value_or(defaults.requests_per_second),
   };
+  if (settings.listen && settings.listen->is_beyond_loopback() && !settings.tls && !settings.allow_plaintext) {
+    section.refuse("listen",
+                   "would send tokens over the network in the clear; configure access.tls, listen on 127.0.0.1, or "
+                   "waive TLS with access.allow_plaintext");
+  }
+  return settings;
 }
 
 }  // namespace bursar

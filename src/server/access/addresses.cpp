@@ -32,6 +32,10 @@ std::optional<AddressBytes> address_bytes(const std::string& address) {
 
 }  // namespace
 
+bool ListenAddress::is_beyond_loopback() const {
+  return address_bytes(host) && !Subnet::parse("127.0.0.0/8").contains(host) && !Subnet::parse("::1").contains(host);
+}
+
 ListenAddress parse_listen_address(std::string_view text) {
   const std::size_t colon = text.rfind(':');
   const bool has_host = colon != std::string_view::npos;

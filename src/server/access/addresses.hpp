@@ -11,6 +11,8 @@ struct ListenAddress {
   std::string host;
   std::uint16_t port = 0;
 
+  [[nodiscard]] bool is_beyond_loopback() const;  // False for a name, which is only resolved when the server listens.
+
   bool operator==(const ListenAddress&) const = default;
 };
 
