@@ -102,12 +102,29 @@ def test_a_lab_moves_from_sqlite_to_postgres_and_back_with_a_job_running(postgre
     assert server.bursar("logs", job).out == "began\n"
 
 
-def test_a_standby_takes_over_from_a_paused_leader_and_hands_back_when_killed(postgres, serve, sandbox):
+@pytest.fixture
+def leader_and_standby(postgres, serve, sandbox):
     """Of the servers and their store alone, so Slurm is one that never answers. tests/slurm does it with jobs."""
     for program in ("scontrol", "squeue", "sinfo", "sbatch", "scancel"):
         absent = sandbox.write(f"absent/{program}", "#!/bin/sh\nexit 1\n", mode=0o755).parent
     flags = ("--engine", "slurm", "--shadow", "--database", postgres.new_database())
-    first, second = (serve(*flags, env={"PATH": f"{absent}:/usr/bin:/bin"}) for _ in range(2))
+    return [serve(*flags, env={"PATH": f"{absent}:/usr/bin:/bin"}, listen=True) for _ in range(2)]
+
+
+def test_a_standby_is_scraped_with_a_token_until_the_leader_revokes_it(leader_and_standby):
+    leader, standby = leader_and_standby
+    token = leader.json("token", "create", "--read-only")
+
+    def scrape():
+        return standby.tcp("GET", "/metrics", token=token["token"])
+
+    wait_until(lambda: "bursar_leader 0" in scrape().text, "the standby to know the token")
+    leader.bursar("token", "revoke", token["id"])
+    wait_until(lambda: scrape().status == 401, "the standby to refuse the token")
+
+
+def test_a_standby_takes_over_from_a_paused_leader_and_hands_back_when_killed(leader_and_standby):
+    first, second = leader_and_standby
     assert (health(first, "?leader"), health(second, "?leader"), health(second)) == (200, 503, 200)
     assert "standby" in second.api("GET", "/v1/jobs").json()["detail"]
 

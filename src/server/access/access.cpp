@@ -15,6 +15,7 @@
 #include "os/log.hpp"
 #include "server/access/access_state.hpp"
 #include "server/access/openapi_text.hpp"
+#include "server/access/standby_tokens.hpp"
 #include "server/access/token_routes.hpp"
 #include "server/http/paging.hpp"
 
@@ -102,6 +103,7 @@ void install_access(Server& server) {
   add_description_routes(server.router());
   add_token_routes(server, access);
   add_sign_in_routes(server, access);
+  follow_tokens_on_standby(server, access);
 
   Observers& observers = server.observers();
   observers.load.add([access](Control& control) {

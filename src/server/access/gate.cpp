@@ -99,7 +99,7 @@ Caller Gate::by_name(const std::string& person, Proof proof, const AccessSetting
 
 Caller Gate::by_token(std::string_view secret, const AccessSettings& settings) {
   if (!tokens_->loaded()) {
-    throw Problem{HttpStatus::unavailable, "this server is a standby or still starting; try again, or ask the leader"};
+    throw Problem{HttpStatus::unavailable, "this server is still starting; try again"};
   }
   const auto token = tokens_->with_secret(secret, clock_->now());
   if (!token || token->kind == TokenKind::sign_in) {

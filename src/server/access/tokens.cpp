@@ -29,11 +29,7 @@ TokenKind token_kind_named(std::string_view name) {
   return static_cast<TokenKind>(found - kTokenKindNames.begin());
 }
 
-}  // namespace
-
-std::string_view token_kind_name(TokenKind kind) { return kTokenKindNames.at(std::to_underlying(kind)); }
-
-void Tokens::load(Database& db) {
+std::map<std::string, Token, std::less<>> stored_tokens(Database& db) {
   std::map<std::string, Token, std::less<>> stored;
   db.query("SELECT id, hash, kind, person, name, read_only, created_by, parent_id, created, expires FROM tokens", {},
            [&](const Row& row) {
@@ -44,9 +40,32 @@ void Tokens::load(Database& db) {
              token.kind = token_kind_named(kind);
              stored.emplace(token.id, token);
            });
+  return stored;
+}
+
+}  // namespace
+
+std::string_view token_kind_name(TokenKind kind) { return kTokenKindNames.at(std::to_underlying(kind)); }
+
+void Tokens::load(Database& db) {
+  auto stored = stored_tokens(db);
   const std::scoped_lock lock{mutex_};
   by_id_ = std::move(stored);
   loaded_ = true;
+  ++revision_;
+}
+
+void Tokens::follow(Database& db, std::uint64_t revision) {
+  auto stored = stored_tokens(db);
+  const std::scoped_lock lock{mutex_};
+  if (revision != revision_) return;
+  by_id_ = std::move(stored);
+  loaded_ = true;
+}
+
+std::uint64_t Tokens::revision() const {
+  const std::scoped_lock lock{mutex_};
+  return revision_;
 }
 
 bool Tokens::loaded() const {
@@ -81,6 +100,7 @@ IssuedToken Tokens::issue(Control& control, Token draft) {
   const std::scoped_lock lock{mutex_};
   std::erase_if(by_id_, [now](const auto& entry) { return entry.second.expires <= now; });
   by_id_.emplace(draft.id, draft);
+  ++revision_;
   return {.token = std::move(draft), .secret = std::move(secret)};
 }
 
@@ -96,6 +116,7 @@ void Tokens::revoke(Control& control, const std::string& id) {
     control.db().execute("DELETE FROM tokens WHERE id = ?", {next});
     const std::scoped_lock lock{mutex_};
     by_id_.erase(next);
+    ++revision_;
   }
 }
 

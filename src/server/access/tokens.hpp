@@ -43,11 +43,15 @@ struct IssuedToken {
 };
 
 // The store's tokens, mirrored in memory so that the HTTP thread checks one without waiting for a batch.
-// Only the control thread changes them.
+// On a leader only the control thread changes them.
 class Tokens {
  public:
   void load(Database& db);
   [[nodiscard]] bool loaded() const;
+
+  // For a standby, on any thread: loads them, unless the control thread has changed them since that revision.
+  void follow(Database& db, std::uint64_t revision);
+  [[nodiscard]] std::uint64_t revision() const;
 
   // Gives the draft its secret, its id and its time of creation.
   IssuedToken issue(Control& control, Token draft);
@@ -64,6 +68,7 @@ class Tokens {
   mutable std::mutex mutex_;
   std::map<std::string, Token, std::less<>> by_id_;
   bool loaded_ = false;
+  std::uint64_t revision_ = 0;
 };
 
 }  // namespace bursar
