@@ -18,6 +18,14 @@ TEST(GpuAttribution, GoesByIndexWhateverTheHostsDomainOrPort) {
   EXPECT_EQ(found.by_job, (UseOfJobs{{JobId{1}, {0.2, 0.3}}}));
 }
 
+TEST(GpuAttribution, AShortHostNamesTheOneNodeThatAddsADomainToIt) {
+  const Attribution found =
+      attribute({{"b", 0, "", 0.1}, {"c", 0, "", 0.2}},
+                {{.job = JobId{1}, .nodes = {"b.lab"}, .gpus = 1}, {.job = JobId{2}, .nodes = {"c.east"}, .gpus = 1}},
+                {{"b.lab", 1}, {"b2.lab", 1}, {"c.east", 1}, {"c.west", 1}});
+  EXPECT_EQ(found.by_job, (UseOfJobs{{JobId{1}, {0.1}}}));
+}
+
 TEST(GpuAttribution, WithoutIndicesOnlyAJobThatFillsItsNodesIsMeasured) {
   const Attribution found = attribute_on_two_nodes(
       {{"a", 0, "", 0.1}, {"a", 1, "", 0.2}, {"b.lab", 0, "", 0.3}},

@@ -1,7 +1,9 @@
 #include "server/utilization/attribution.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <ranges>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -11,12 +13,21 @@ namespace {
 using GpusByNode = std::map<std::string, int, std::less<>>;
 using UseByDevice = std::map<std::pair<std::string_view, int>, double>;
 
+// Either name may have a domain that the other lacks. A short one that fits several nodes names none.
+GpusByNode::const_iterator node_of_host(std::string_view host, const GpusByNode& nodes) {
+  if (const auto same = nodes.find(host); same != nodes.end()) return same;
+  if (host.contains('.')) return nodes.find(host.substr(0, host.find('.')));
+  const std::string stem = std::string{host} + '.';
+  const auto fits = [&](auto node) { return node != nodes.end() && node->first.starts_with(stem); };
+  const auto first = nodes.lower_bound(stem);
+  return fits(first) && !fits(std::next(first)) ? first : nodes.end();
+}
+
 UseByDevice use_by_device(const std::vector<GpuReading>& readings, const GpusByNode& nodes) {
   UseByDevice use;
   for (const GpuReading& reading : readings) {
     const std::string_view host = std::string_view{reading.host}.substr(0, reading.host.find(':'));
-    auto node = nodes.find(host);
-    if (node == nodes.end()) node = nodes.find(host.substr(0, host.find('.')));
+    const auto node = node_of_host(host, nodes);
     if (node == nodes.end() || !reading.gpu) continue;
     double& busiest = use[{node->first, *reading.gpu}];  // One GPU may be scraped twice.
     busiest = std::max(busiest, reading.utilization);
