@@ -1,5 +1,6 @@
 """The packaged configuration, and the commands and settings of the pages for operators and for the API."""
 
+import json
 import re
 
 import pytest
@@ -37,6 +38,18 @@ def test_each_setting_that_is_shown_is_accepted(sandbox, example):
     state = sandbox.home() / "state"
     sandbox.bursar("serve", "--check", "--config", config, "--state", state, env={"PATH": str(sandbox.home() / "bin")})
     assert not state.exists()
+
+
+def test_what_is_built_into_the_programs_is_credited():
+    formats = (REPOSITORY / "src/formats/CMakeLists.txt").read_text()
+    archives = [f"lib{name}" for name in re.search(r"IN ITEMS ([^)]*)", formats)[1].split()]
+    bundled = json.loads((REPOSITORY / "web/package.json").read_text())["dependencies"].keys() - {"esbuild"}
+    credited = re.findall(r"^\| ([\w-]+) \|", (REPOSITORY / "docs/third-party.md").read_text().lower(), re.MULTILINE)
+
+    def stem(name):
+        return re.sub(r"^lib|lib$|^@.*/|_.*", "", name)
+
+    assert set(map(stem, [*archives, *bundled])) <= set(map(stem, credited))
 
 
 def test_the_commands_for_operators_run(server, ana):
