@@ -94,9 +94,8 @@ std::string_view CsvReader::unit(std::size_t column) const {
 }
 
 void CsvReader::refuse_totals(std::size_t name_column) const {
-  std::string_view label = raw(name_column);
-  if (label.ends_with(':')) label.remove_suffix(1);
-  if (is_any_of(label, {"total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt"})) {
+  const std::string_view label = raw(name_column);
+  if (labels_totals(label)) {
     refuse(fmt::format("{} looks like a row of totals; delete the row, or choose another name", in_quotes(label)));
   }
 }
@@ -126,6 +125,11 @@ std::string_view CsvReader::required(std::size_t column) const {
 
 bool CsvReader::takes_unit(std::size_t column) const {
   return !unit(column).empty() && raw(column).find_first_not_of("0123456789.,") == std::string_view::npos;
+}
+
+bool labels_totals(std::string_view name) {
+  if (name.ends_with(':')) name.remove_suffix(1);
+  return is_any_of(name, {"total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt"});
 }
 
 }  // namespace bursar

@@ -67,4 +67,7 @@ class CsvReader {
   CsvRows rows_;
 };
 
+// Whether a name is what spreadsheets call their row of totals, which no budget or node in a file may be called.
+bool labels_totals(std::string_view name);
+
 }  // namespace bursar

@@ -138,14 +138,14 @@ def test_json_of_old_and_new_releases(sacct, wraps_numbers):
             "user": "ana",
             "account": "lab",
             "array": {"job_id": 0 if task is None else 7, "task_id": number(task)},
-            "state": {"current": [state] if wraps_numbers else state},
+            "state": {"current": state.split("+") if wraps_numbers else state.split("+")[-1]},
             "time": {**times, "limit": number(limit)},
             "steps": [{"time": {"start": 5}}],
             "tres": {"allocated": [dict(zip(("type", "name", "count"), each, strict=True)) for each in tres if start]},
         }
 
     t = 1772614800
-    jobs = [job(5, "REQUEUED", t, t + 5, 60), job(8, "FAILED", t + 1, t + 9, 30, task=0, limit=10)]
+    jobs = [job(5, "PENDING+REQUEUED", t, t + 5, 60), job(8, "FAILED", t + 1, t + 9, 30, task=0, limit=10)]
     jobs += [job(9, "PENDING", t, 0, 0), job(5, "COMPLETED", t + 900, t + 950, 40)]
     text = json.dumps({"meta": {"command": ["sacct", "jobs"]}, "jobs": jobs, "errors": []}, indent=2)
     assert sacct(text)["left_out"]["never_ran"] == 1
@@ -257,6 +257,41 @@ def test_every_job_gets_a_funded_budget_whatever_the_shares_lack(sacct, sandbox)
     assumed = sacct(HISTORY, "--shares", sandbox.write("shares", flat))["assumptions"]
     assert sacct.rows("budgets", "budget", "share") == ["evals 20", "pretrain 80"]
     assert any("name no parents" in sentence for sentence in assumed)
+
+
+def test_the_case_of_an_account_does_not_matter(sacct, sandbox):
+    history = HISTORY.replace("|evals|cpu|", "|Language|cpu|").replace("|pretrain|spare|", "|LANGUAGE|spare|")
+    sacct(history, "--shares", sandbox.write("shares", SSHARE.replace("  pretrain||", "  Pretrain||")))
+    tree = ["language 70", "language/evals 20", "language/own 1", "language/pretrain 80", "vision 30"]
+    assert sacct.rows("budgets", "budget", "share") == tree
+    assert sacct.rows("jobs", "budget").count("language/own") == 2
+
+
+def test_a_row_of_totals_is_no_budget_but_an_account_of_that_name_is(sacct, sandbox):
+    sacct(HISTORY, "--shares", sandbox.write("shares", SSHARE + "Total||203||||\n"))
+    assert sacct.rows("budgets", "budget") == ["language", "language/evals", "language/pretrain", "vision"]
+
+    shares = sandbox.write("shares", SSHARE + " total||7||||\n  total|ben|1||||\n")
+    for options in ((), ("--shares", shares)):
+        sacct(HISTORY.replace("|evals|", "|total|"), *options)
+        assert sacct.rows("jobs", "budget").count("total_") == 3
+        sandbox.bursar("simulate", sacct.out)
+    assert "total_ 7" in sacct.rows("budgets", "budget", "share")
+
+
+def test_fields_may_be_shortened_as_sacct_allows(sacct):
+    sacct(ROWS, "--fields", "job,user,acc,part,sub,start,end,state%20,alloctres,nnode,time")
+    assert sacct.rows("jobs", *COLUMNS) == JOBS
+
+
+def test_a_job_is_kept_when_its_memory_overflowed(sacct):
+    sacct(table("1 T09:00:00 T09:00:00 T10:00:00 gres/gpu=2,mem=17179869184G,node=1"))
+    assert sacct.rows("jobs", "job", "gpus_per_node", "memory") == ["1 2"]
+
+
+def test_gres_may_list_its_devices(sacct):
+    sacct("JobID|Start|Elapsed|AllocGRES\n1|2018-03-04T09:00:00|01:00:00|gpu:v100:2(IDX:0,3)\n")
+    assert sacct.rows("jobs", "gpus_per_node", "gpu_type") == ["2 v100"]
 
 
 def test_jobs_are_laid_out_on_the_nodes_that_are_given(sacct, sandbox):

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "formats/csv_reader.hpp"
 #include "formats/history/history.hpp"
 #include "formats/history/slurm_table.hpp"
 #include "formats/mistake.hpp"
@@ -57,8 +58,8 @@ std::vector<Association> read_association_table(TextSource source) {
   })) {
     Association row{
         .cluster = clean_name(table.whole_or_cut(cluster)),
-        .account = clean_name(table.cell(account)),
-        .parent = clean_name(table.cell(parent)),
+        .account = lowercase(clean_name(table.cell(account))),
+        .parent = lowercase(clean_name(table.cell(parent))),
         .user = clean_name(table.whole_or_cut(user)),
         .share = about(fmt::format("{}:{}", file, table.line()), [&] { return share_in(table.cell(share)); })};
     if (row.account.empty()) continue;
@@ -103,10 +104,10 @@ std::vector<Association> read_association_dump(TextSource source) {
     const std::vector<std::string> entries = dump_entries(line.substr(dash + 1));
     const std::string name = clean_name(entries.front());
     if (kind == "cluster") cluster = name;
-    if (kind == "parent") parent = name;
+    if (kind == "parent") parent = lowercase(name);
     if (kind != "account" && kind != "user") continue;
     found.push_back(kind == "user" ? Association{.cluster = cluster, .account = parent, .user = name}
-                                   : Association{.cluster = cluster, .account = name, .parent = parent});
+                                   : Association{.cluster = cluster, .account = lowercase(name), .parent = parent});
     for (const std::string_view entry : entries) {
       if (!lowercase(entry).starts_with("fairshare=")) continue;
       found.back().share = about(fmt::format("{}:{}", source.name(), number),
@@ -114,6 +115,13 @@ std::vector<Association> read_association_dump(TextSource source) {
     }
   }
   return found;
+}
+
+// A real account of such a name has users or children.
+bool is_row_of_totals(const Association& row, const std::vector<Association>& rows) {
+  return labels_totals(row.account) && std::ranges::none_of(rows, [&](const Association& other) {
+           return other.parent == row.account || (other.account == row.account && !other.user.empty());
+         });
 }
 
 }  // namespace
@@ -129,7 +137,7 @@ Accounts read_accounts(TextSource source, std::string_view cluster) {
 
   Accounts accounts{.has_parents = std::ranges::any_of(rows, [](const auto& row) { return !row.parent.empty(); })};
   for (const Association& row : rows) {
-    if (row.cluster != cluster) continue;
+    if (row.cluster != cluster || is_row_of_totals(row, rows)) continue;
     Account& account = accounts.by_name.try_emplace(row.account, Account{.share = 1}).first->second;
     if (!row.user.empty()) {
       account.user_shares.emplace(row.user, row.share.value_or(1));

@@ -23,7 +23,7 @@ struct Accounts {
 };
 
 // Reads `sshare -a`, `sacctmgr show assoc` or `sacctmgr dump`. Where several clusters are listed, it takes `cluster`,
-// or else the first.
+// or else the first. Accounts are named in lower case, since Slurm ignores theirs.
 Accounts read_accounts(TextSource source, std::string_view cluster);
 
 }  // namespace bursar::history

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "formats/csv_reader.hpp"
 #include "formats/mistake.hpp"
 #include "formats/text.hpp"
 
@@ -34,6 +35,7 @@ std::string as_budget_path(std::string_view account) {
   for (const std::string& name : split_list(account, "/")) {
     if (!path.empty()) path += ++depth < kDeepestAccount ? '/' : '_';
     path += name == "." || name == ".." ? "_" : name;
+    if (labels_totals(path)) path += '_';
   }
   path.resize(std::min(path.size(), kLongestAccountPath));
   while (!is_valid_utf8(path) || path.ends_with('/') || path.ends_with(' ')) path.pop_back();
@@ -77,13 +79,17 @@ WeightsByPath weights_by_shares(const GpuSecondsByAccount& used, const Accounts&
   WeightsByPath weights;
   std::set<std::string, std::greater<>> transparent;  // Children first.
   bool lost_levels = false;
+  std::set<std::string> active;
+  for (const auto& [written, seconds] : used) {
+    const std::string& name = *active.insert(lowercase(written)).first;
+    if (accounts.by_name.contains(name)) plan.leaf_of[written] = path_of_account(accounts, name);
+  }
   for (const auto& [name, account] : accounts.by_name) {
-    const bool idle = !used.contains(name);
+    const bool idle = !active.contains(name);
     const bool likely_parent = !accounts.has_parents && idle && account.user_shares.empty() && name != "root";
     lost_levels = lost_levels || likely_parent;
     if (likely_parent || (idle && name == "root")) continue;
     const std::string path = path_of_account(accounts, name);
-    if (!idle) plan.leaf_of[name] = path;
     Weights& weight = weights[path];
     for (const auto& [user, share] : account.user_shares) weight.own += static_cast<double>(share);
     weight.whole = static_cast<double>(account.share.value_or(0));
@@ -124,12 +130,17 @@ void add_unlisted_accounts(const GpuSecondsByAccount& used, WeightsByPath& weigh
 void give_parents_jobs_a_leaf(WeightsByPath& weights, BudgetPlan& plan) {
   std::set<std::string, std::less<>> parents;
   for (const auto& [path, weight] : weights) parents.emplace(parent_path(path));
+  std::map<std::string, std::string> leaves;  // An account may be spelled in several ways.
   for (auto& [account, path] : plan.leaf_of) {
     if (!parents.contains(path)) continue;
-    const double own = weights[path].own;
-    path += "/own";
-    while (weights.contains(path)) path += '_';
-    weights[path].whole = own > 0 ? own : 1;
+    std::string& leaf = leaves[path];
+    if (leaf.empty()) {
+      const double own = weights[path].own;
+      leaf = path + "/own";
+      while (weights.contains(leaf)) leaf += '_';
+      weights[leaf].whole = own > 0 ? own : 1;
+    }
+    path = leaf;
   }
 }
 

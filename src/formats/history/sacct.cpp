@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "formats/durations.hpp"
 #include "formats/history/json_items.hpp"
@@ -24,6 +26,22 @@ constexpr std::string_view kSacctAdvice =
 constexpr auto kSacctTitles = std::to_array<std::string_view>(
     {"jobid", "jobidraw", "jobname", "user", "account", "partition", "submit", "start", "end", "elapsed", "elapsedraw",
      "state", "alloctres", "reqtres", "allocgres", "nnodes", "alloccpus", "timelimit"});
+
+// sacct's -o takes the beginning of a name, such as "time" or "part", for the first field that it fits.
+std::vector<std::string> spelled_out(std::vector<std::string> fields) {
+  constexpr auto kInSacctsOrder = std::to_array<std::string_view>(
+      {"account",    "alloccpus", "allocgres", "allocnodes", "alloctres",  "cluster",      "comment", "elapsed",
+       "elapsedraw", "eligible",  "end",       "jobid",      "jobidraw",   "jobname",      "ncpus",   "nnodes",
+       "nodelist",   "partition", "qos",       "reason",     "reqcpufreq", "reqcpus",      "reqgres", "reqtres",
+       "start",      "state",     "submit",    "suspended",  "timelimit",  "timelimitraw", "uid",     "user"});
+  constexpr std::size_t kShortest = 3;
+  for (std::string& field : fields) {
+    const std::string beginning = plain_title(field);
+    const auto* whole = std::ranges::find_if(kInSacctsOrder, [&](auto name) { return name.starts_with(beginning); });
+    if (beginning.size() >= kShortest && whole != kInSacctsOrder.end()) field = *whole;
+  }
+  return fields;
+}
 
 // Empty for UNLIMITED, Partition_Limit and INVALID. A row can do without any of its lengths of time.
 std::optional<Seconds> slurm_seconds(std::string_view text, Seconds bare_unit) {
@@ -211,7 +229,7 @@ void read_sacct(TextSource source, const SacctOptions& options, Timestamps& time
   SlurmTable table{std::move(source),
                    {.known_titles = kSacctTitles,
                     .command = kSacctAdvice,
-                    .fields = options.fields,
+                    .fields = spelled_out(options.fields),
                     .takes_fields = true,
                     .delimiter = options.delimiter}};
   const SacctRows rows{table, options, timestamps};

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "formats/history/json_items.hpp"
@@ -35,6 +36,16 @@ Tres json_tres(const json::array& list, std::deque<std::string>& names) {
   return tres;
 }
 
+// Newer releases list a base state and then its flags, as in ["PENDING", "REQUEUED"]. The flags say more.
+void take_json_state(const json::value& job, Record& record) {
+  take_state(text_at(job, "state.current"), record);
+  const json::array* states = value_at(job, "state.current").if_array();
+  if (states == nullptr) return;
+  for (const json::value& state : *states) {
+    if (state == "REQUEUED" || state == "RESIZING") take_state(std::string_view{state.get_string()}, record);
+  }
+}
+
 void add_json_job(const json::value& job, std::size_t line, const SacctOptions& options, History& history) {
   if (!value_at(job, "time").is_object()) {
     throw Mistake{"this is not a job from sacct; give what `sacct --json` prints, not squeue or scontrol"};
@@ -56,7 +67,7 @@ void add_json_job(const json::value& job, std::size_t line, const SacctOptions& 
                 .elapsed = number_at(job, "time.elapsed"),
                 .suspended = number_at(job, "time.suspended").value_or(0),
                 .time_limit = number_at(job, "time.limit").value_or(0) * 60};
-  take_state(text_at(job, "state.current"), record);
+  take_json_state(job, record);
   const json::array* allocated = value_at(job, "tres.allocated").if_array();
   const bool had_nodes = allocated != nullptr && !allocated->empty();
   // Where the start is missing, the end and the length tell it.

@@ -110,7 +110,8 @@ void SlurmTable::use_fields(std::span<const std::string_view> lines) {
       return;
     }
   }
-  refuse(fmt::format("no line has the {} of --fields, between delimiters", counted(titles.size(), "column")));
+  refuse(fmt::format("no line has the {} of --fields, so check them or give --delimiter",
+                     counted(titles.size(), "column")));
 }
 
 void SlurmTable::set_titles(std::span<const std::string_view> titles) {

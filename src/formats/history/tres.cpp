@@ -17,6 +17,15 @@ constexpr std::int64_t kLargestCount = std::int64_t{1} << 40U;  // Sums of these
 constexpr std::string_view kTypedGpu = "gres/gpu:";
 constexpr std::string_view kGpuPluginId = "7696487";  // Some releases print this hash in place of "gpu".
 
+// A job that ran is worth keeping without its memory, which Slurm prints as exbibytes when the figure overflows.
+std::int64_t mebibytes_if_readable(std::string_view text) {
+  try {
+    return parse_size(text, kMebibyte, DecimalMark::point) / kMebibyte;
+  } catch (const Mistake&) {
+    return 0;
+  }
+}
+
 }  // namespace
 
 std::int64_t slurm_count(std::string_view text) {
@@ -53,7 +62,7 @@ Tres Tres::parse(std::string_view list) {
     const std::string_view name = trimmed(entry.substr(0, equals));
     const std::string_view count = trimmed(entry.substr(equals + 1));
     if (name == "mem") {
-      tres.add(name, parse_size(count, kMebibyte, DecimalMark::point) / kMebibyte);
+      tres.add(name, mebibytes_if_readable(count));
     } else if (name == "node" || name == "cpu" || name == "gres/gpu" || name.starts_with(kTypedGpu)) {
       tres.add(name, slurm_count(count));
     }
@@ -63,9 +72,10 @@ Tres Tres::parse(std::string_view list) {
 
 Tres Tres::parse_gres(std::string_view list) {
   Tres tres;
-  // The sockets in "(S:0,2)" are cut at their comma too, and match nothing.
+  // The numbers in "(S:0,2)" and "(IDX:0,1)" are cut at their comma too, and match nothing.
   for (const std::string_view entry : split(list, ',')) {
-    std::vector<std::string_view> words = split(trimmed(entry.substr(0, entry.find("(S:"))), ':');
+    const std::size_t detail = std::min(entry.find("(S:"), entry.find("(IDX:"));
+    std::vector<std::string_view> words = split(trimmed(entry.substr(0, detail)), ':');
     std::erase_if(words, [](std::string_view word) { return word == "PER_NODE" || word == "gres"; });
     if (words.empty() || (words[0] != "gpu" && words[0] != "gres/gpu" && words[0] != kGpuPluginId)) continue;
     const bool has_count = words.size() > 1 && all_digits(words.back());
