@@ -98,6 +98,25 @@ def test_a_manager_divides_their_subtree_and_nothing_else(lab, ana, ben, cleo):
     assert len(lab.json("budget", "history", user=cleo)) == 2
 
 
+def test_a_missing_right_is_named_before_a_sum_that_does_not_fit(lab, ana):
+    assert "only an administrator" in lab.mistake("budget", "set", "language", "--share", "70%", user=ana)
+
+
+def test_a_budget_is_marked_as_owed_only_while_a_job_of_its_waits(lab, ben):
+    assert not any(by_path(lab, "owed_now").values())
+    lab.wait_for(lab.submit("--budget", "vision", "--gpus", "8", "--min-runtime", "1h", sh="sleep 600"), "running")
+    lab.submit("--gpus", "1", "--", "true", user=ben)
+    assert [path for path, owed in by_path(lab, "owed_now").items() if owed] == ["language", "language/pretrain"]
+
+
+def test_a_name_that_a_spreadsheet_capitalised_replaces_no_budget(lab):
+    plan = lab.sandbox.write("plan.csv", "budget,share\nlanguage,50%\nVision,50%\n")
+    assert "plan.csv:3: 'Vision' differs from the budget vision only in case" in lab.mistake("budget", "apply", plan)
+    lab.bursar("budget", "move", "vision", "Vision")
+    lab.bursar("budget", "apply", plan)
+    assert by_path(lab)["Vision"] == 50
+
+
 def test_a_percentage_that_does_not_fit_is_refused_or_made_room_for(lab):
     assert "110%" in lab.mistake("budget", "set", "vision", "--share", "50%")
     lab.bursar("budget", "set", "audio", "--share", "25%", "--rebalance")

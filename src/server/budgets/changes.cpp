@@ -64,7 +64,7 @@ std::vector<std::string> vet_edits(const Control& control, const Caller& caller,
 void adopt_tree(Control& control, BudgetTree tree, BudgetChange& change) {
   const BudgetTree& present = control.scheduler().budgets();
   change.made = control.now();
-  change.edits = edits_between(present, tree);
+  change.edits = edits_between(present, tree.budgets());
   for (const Budget& budget : tree.budgets()) {
     const Budget* stored = present.find(budget.id);
     if (stored == nullptr || *stored != budget) save_budget(control.db(), budget);
@@ -75,7 +75,7 @@ void adopt_tree(Control& control, BudgetTree tree, BudgetChange& change) {
 }
 
 json::object propose_tree(Control& control, const Caller& caller, BudgetTree tree, BudgetChange change, bool dry_run) {
-  const std::vector<BudgetEdit> edits = edits_between(control.scheduler().budgets(), tree);
+  const std::vector<BudgetEdit> edits = edits_between(control.scheduler().budgets(), tree.budgets());
   const std::vector<std::string> warnings = vet_edits(control, caller, edits, change.action);
   json::object answer{
       {"change", nullptr}, {"differences", differences_json(edits)}, {"warnings", json_strings(warnings)}};

@@ -55,9 +55,9 @@ std::string difference_in_words(std::string_view budget, const Difference& diffe
 
 }  // namespace
 
-std::vector<BudgetEdit> edits_between(const BudgetTree& before, const BudgetTree& after) {
+std::vector<BudgetEdit> edits_between(const BudgetTree& before, std::span<const Budget> after) {
   std::vector<BudgetEdit> edits;
-  for (const Budget& budget : after.budgets()) {
+  for (const Budget& budget : after) {
     const Budget* old = before.find(budget.id);
     if (old != nullptr && *old == budget) continue;
     BudgetEdit edit{.before = {.id = budget.id, .path = budget.path, .retired = true}, .after = budget};

@@ -10,7 +10,7 @@
 namespace bursar {
 
 // In the order of `after`. What happens to a budget that is retired in both is nobody's concern, and is left out.
-std::vector<BudgetEdit> edits_between(const BudgetTree& before, const BudgetTree& after);
+std::vector<BudgetEdit> edits_between(const BudgetTree& before, std::span<const Budget> after);
 
 // One {budget, field, cluster, before, after, text} for each value that differs.
 json::array differences_json(std::span<const BudgetEdit> edits);

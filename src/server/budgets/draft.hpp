@@ -38,6 +38,7 @@ class BudgetDraft {
   // Puts back what the edits changed. Throws a 409 Problem if any of that has changed again.
   void undo(std::span<const BudgetEdit> edits);
 
+  [[nodiscard]] const std::vector<Budget>& budgets() const { return budgets_; }
   [[nodiscard]] std::vector<Loan>& loans() { return loans_; }
 
   // Throws Mistake, with the line if the fault lies in `file`.

@@ -1,6 +1,7 @@
 // Setting shares and people, and applying a file.
 
 #include "server/budgets/changes.hpp"
+#include "server/budgets/differences.hpp"
 #include "server/budgets/naming.hpp"
 #include "server/budgets/proposals.hpp"
 #include "server/budgets/routes.hpp"
@@ -39,8 +40,11 @@ Response patch_budgets(Control& control, const Request& request) {
   fields.allow_only({"budgets", "rebalance", "reason", "dry_run", "latest_change"});
   if (items.empty())
     fields.refuse("budgets", R"(is missing; give a list such as [{"budget": "vision", "share": "35%"}])");
-  BudgetDraft draft{control.scheduler().budgets()};
+  const BudgetTree& present = control.scheduler().budgets();
+  BudgetDraft draft{present};
   std::string action = edit_budgets(control, draft, fields);
+  // Rights come before sums, so that nobody is told to make room for a share that is not theirs to set.
+  BudgetRights{present, request.caller}.require(edits_between(present, draft.budgets()));
   return answer_proposal(control, request, fields, draft.tree(), std::move(action));
 }
 

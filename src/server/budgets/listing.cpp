@@ -1,7 +1,9 @@
 // The tree as it stands.
 
+#include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "formats/budgets_file.hpp"
@@ -25,6 +27,21 @@ std::vector<BudgetStatus> statuses_on(const Scheduler& scheduler, const std::str
     statuses.push_back({.budget = budget.id, .cluster = cluster, .portion = portions[statuses.size()]});
   }
   return statuses;
+}
+
+// Those with a funded job that waits for this cluster, in them or below.
+std::set<BudgetId> budgets_waiting_on(const Control& control, const std::string& cluster) {
+  const BudgetTree& tree = control.scheduler().budgets();
+  std::set<BudgetId> waiting;
+  for (const auto& [id, job] : control.live_jobs()) {
+    const std::vector<std::string>& allowed = job.request.clusters;
+    const bool may_run_here =
+        job.cluster.empty() ? allowed.empty() || std::ranges::count(allowed, cluster) > 0 : job.cluster == cluster;
+    if (!job.is_waiting() || job.request.min_runtime == Duration{} || !may_run_here) continue;
+    const Budget* budget = tree.find(job.request.budget);
+    while (budget != nullptr && waiting.insert(budget->id).second) budget = tree.parent_of(budget->id);
+  }
+  return waiting;
 }
 
 // Restates each budget's part of its parent, loans included, in the units that its share is set in.
@@ -74,7 +91,6 @@ json::object status_json(const Budget& budget, const BudgetStatus& status, const
       {"promised_gpu_seconds", json_gpu_seconds(status.promised)},
       {"share_gpus", static_cast<double>(status.share_now) / kOneGpu},
       {"holding_gpus", static_cast<double>(status.holding) / kOneGpu},
-      {"owed_now", status.owed_now},
       {"saving_for", status.saving_for ? json::value(std::to_underlying(*status.saving_for)) : json::value{}},
       {"max_gpus", json_or_null(grant.max_gpus)},
       {"managers", json_strings(budget.managers)},
@@ -93,10 +109,12 @@ Response list_budgets(const Control& control, const Request& request) {
   for (const std::string& cluster : only_cluster.empty() ? cluster_names(control) : std::vector{only_cluster}) {
     const std::vector<BudgetStatus> statuses = statuses_on(control.scheduler(), cluster);
     const SharesNow shares{tree, statuses};
+    const std::set<BudgetId> waiting = budgets_waiting_on(control, cluster);
     for (const BudgetStatus& status : statuses) {
       const Budget& budget = *tree.find(status.budget);
       if (budget.retired || (top != nullptr && !path_is_within(budget.path, top->path))) continue;
       json::object item = status_json(budget, status, shares);
+      item["owed_now"] = status.owed_now && waiting.contains(budget.id);
       item["may_edit"] = rights.manages(parent_path(budget.path));
       item["may_manage"] = rights.manages(budget.path);
       item["may_spend"] = !request.caller.read_only && tree.may_spend(request.caller.person, budget.id);

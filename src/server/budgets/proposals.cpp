@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <string>
+#include <string_view>
 
 #include "formats/quantities.hpp"
 #include "formats/text.hpp"
@@ -69,6 +72,22 @@ Budget& budget_to_edit(const Control& control, BudgetDraft& draft, const JsonFie
   return draft.open(path);
 }
 
+// Spreadsheets capitalise names. Taken as it is, "Vision" would remove vision and start a budget with no past.
+void refuse_changes_of_case(const BudgetTree& present, const BudgetsFile& file) {
+  std::map<std::string, std::string_view> unlisted;
+  for (const Budget& budget : present.budgets()) {
+    if (!budget.retired && !file.lines.contains(budget.path)) unlisted.emplace(lowercase(budget.path), budget.path);
+  }
+  for (const Budget& listed : file.budgets) {
+    const auto namesake = unlisted.find(lowercase(listed.path));
+    const Budget* exact = present.find(listed.path);
+    if (namesake == unlisted.end() || (exact != nullptr && !exact->retired)) continue;
+    throw Mistake(fmt::format(
+        "{}: {} differs from the budget {} only in case; spell it so, or rename that with `bursar budget move`",
+        file.where(listed.path), in_quotes(listed.path), namesake->second));
+  }
+}
+
 }  // namespace
 
 std::string edit_budgets(const Control& control, BudgetDraft& draft, const JsonFields& body, std::set<BudgetId> kept) {
@@ -110,6 +129,7 @@ BudgetTree tree_with_file(const Control& control, const BudgetsFile& file, const
       about(file.where(budget.path), [&] { require_cluster(control, grant.first); });
     }
   }
+  refuse_changes_of_case(control.scheduler().budgets(), file);
   BudgetDraft draft{control.scheduler().budgets()};
   draft.apply(file, [&](std::string_view parent) { return rights == nullptr || rights->manages(parent); });
   return draft.tree(&file);

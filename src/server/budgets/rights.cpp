@@ -48,7 +48,8 @@ std::string BudgetRights::refusal(std::string_view path, std::string_view deed) 
   const std::string who = managed == nullptr
                               ? "an administrator"
                               : fmt::format("a manager of {} ({})", managed->path, fmt::join(managed->managers, ", "));
-  return terminal_safe(fmt::format("only {} may {}; ask them, for a share with `bursar budget request`", who, deed));
+  return terminal_safe(
+      fmt::format("only {} may {}; ask them (`bursar budget request` asks for a share or a loan)", who, deed));
 }
 
 }  // namespace bursar

@@ -159,7 +159,7 @@ json::object answer_whatif(const WhatIf& whatif, RecordedScenario& recorded, con
   return {{"from", clock.text(recorded.scenario.jobs.empty() ? whatif.from : recorded.from)},
           {"to", clock.text(whatif.to)},
           {"jobs", recorded.scenario.jobs.size()},
-          {"differences", differences_json(edits_between(whatif.present, whatif.proposed))},
+          {"differences", differences_json(edits_between(whatif.present, whatif.proposed.budgets()))},
           {"budgets", std::move(budgets)},
           {"notes", json_strings(replay_notes(recorded, after.refused))}};
 }
