@@ -1,9 +1,13 @@
 #include "server/server.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <exception>
+#include <string_view>
+#include <system_error>
 
 #include "os/log.hpp"
 #include "server/control/loop.hpp"
@@ -13,10 +17,24 @@
 namespace bursar {
 namespace {
 
+// An engine would refuse the file too, but cannot say which line named it.
+void require_readable(const YamlSection& options, std::string_view key) {
+  const auto file = options.path(key);
+  if (!file || file->empty() || ::access(file->c_str(), R_OK) == 0) return;
+  const std::string cause = std::generic_category().message(errno);
+  options.refuse(key, fmt::format("cannot read {}: {}; check the path", file->string(), cause));
+}
+
 std::unique_ptr<Engine> make_named_engine(const Server& server, const ClusterSettings& cluster) {
   const EngineRequest request{.cluster = cluster.name, .options = cluster.options};
-  if (cluster.engine == "slurm") return make_slurm_engine(server, request);
-  if (cluster.engine == "kubernetes") return make_kubernetes_engine(server, request);
+  if (cluster.engine == "slurm") {
+    require_readable(cluster.options, "conf");
+    return make_slurm_engine(server, request);
+  }
+  if (cluster.engine == "kubernetes") {
+    require_readable(cluster.options, "kubeconfig");
+    return make_kubernetes_engine(server, request);
+  }
   return make_local_engine(server, request);
 }
 

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
+#include <string>
 #include <string_view>
 
 #include "core/node.hpp"
 #include "formats/settings_file.hpp"
 #include "formats/text.hpp"
+#include "store/open.hpp"
 
 namespace bursar {
 namespace {
@@ -18,6 +21,11 @@ constexpr std::array<std::string_view, 3> kEngineNames{"local", "slurm", "kubern
 std::string checked_engine(std::string_view name) {
   if (std::ranges::find(kEngineNames, name) != kEngineNames.end()) return std::string{name};
   throw Mistake{fmt::format("{} is not an engine: use local, slurm or kubernetes", in_quotes(name))};
+}
+
+std::string checked_database(std::string_view address) {
+  static_cast<void>(StoreAddress::of(address, {}));
+  return std::string{address};
 }
 
 bool is_cluster_name(std::string_view name) {
@@ -79,7 +87,7 @@ ServerSettings read_server_settings(const YamlSection& root, const ServeOptions&
   settings.state = root.path("state").value_or(flags.default_state);
   if (!flags.state.empty()) settings.state = flags.state;
   settings.state = std::filesystem::absolute(settings.state).lexically_normal();
-  settings.database = root.text("database").value_or("");
+  settings.database = root.parsed("database", checked_database).value_or("");
   if (!flags.database.empty()) settings.database = flags.database;
   settings.shadow = root.flag("shadow").value_or(false) || flags.shadow;
   settings.clusters = read_clusters(root, flags);

@@ -40,6 +40,26 @@ def test_each_setting_that_is_shown_is_accepted(sandbox, example):
     assert not state.exists()
 
 
+def packaged_keys():
+    path = []
+    for indent, key in re.findall(r"^( *)#(\w+):", PACKAGED, re.MULTILINE):
+        path = [*path[: len(indent) // 2], key]
+        yield path
+
+
+def test_a_bad_value_for_any_setting_is_refused_with_its_line(sandbox):
+    free_text = {"state", "gpu_type", "partition", "run_partition", "administrators", "check", "repair"}
+    judged_with_their_section = {"certificate", "key", "header", "domain"}
+    keys = list(packaged_keys())
+    assert ["access", "tls", "key"] in keys
+    for path in keys:
+        nested = "\n".join(f"{'  ' * depth}{key}:" for depth, key in enumerate(path))
+        for value in ["[[1]]"] if path[-1] in free_text | judged_with_their_section else ["[[1]]", "no such"]:
+            config = sandbox.write("bursar.yaml", f"{nested} {value}\n")
+            refusal = sandbox.bursar("serve", "--check", "--config", config, check=False).mistake()
+            assert f"{config}:{len(path)}: {'.'.join(path)}" in refusal
+
+
 def test_what_is_built_into_the_programs_is_credited():
     formats = (REPOSITORY / "src/formats/CMakeLists.txt").read_text()
     archives = [f"lib{name}" for name in re.search(r"IN ITEMS ([^)]*)", formats)[1].split()]
