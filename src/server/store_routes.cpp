@@ -61,16 +61,15 @@ void send_verification(Server& server, const Reply& reply) {
 }
 
 // Each chunk is read on a worker, once the caller has taken the last.
-void send_file(Server& server, const std::shared_ptr<Stream>& stream, Fd file) {
-  const auto send_next = [stream, file = std::make_shared<Fd>(std::move(file))] {
-    try {
+void send_file(Server& server, const Reply& reply, const std::shared_ptr<Stream>& stream, Fd file) {
+  const auto send_next = [reply, stream, file = std::make_shared<Fd>(std::move(file))] {
+    reply.guard([&] {
       if (std::string chunk = read_all(file->get(), kBackupChunkBytes); !chunk.empty()) {
         stream->write(std::move(chunk));
-        return;
+      } else {
+        stream->close();
       }
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the caller sees that it is short.
-    }
-    stream->close();
+    });
   };
   stream->on_drained([&server, send_next] { server.background(send_next); });
   send_next();
@@ -90,7 +89,7 @@ void send_backup(Server& server, std::mutex& one_at_a_time, Database& db, const 
   Fd file = open_file(draft, O_RDONLY);
   const std::string bytes = std::to_string(std::filesystem::file_size(draft));
   std::filesystem::remove(draft);
-  send_file(server, reply.stream("application/vnd.sqlite3", {{"Bursar-Backup-Bytes", bytes}}), std::move(file));
+  send_file(server, reply, reply.stream("application/vnd.sqlite3", {{"Bursar-Backup-Bytes", bytes}}), std::move(file));
 }
 
 }  // namespace

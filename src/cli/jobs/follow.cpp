@@ -51,7 +51,7 @@ void follow_log(const Client& client, std::int64_t job, std::uint64_t offset) {
   };
   outlast_restarts([&] {
     copy(true);
-    // A server that loses its store ends the stream too, and the job may have written more and ended since.
+    // A proxy may end a stream that was cut off as if it were whole, and the job may have written more and ended since.
     const json::value after = client.get(job_target(job));
     if (!has_ended(JsonFields{after})) throw ConnectionLost("the log's stream ended before its job");
     copy(false);

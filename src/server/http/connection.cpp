@@ -157,10 +157,7 @@ void HttpConnection::begin_stream(const Response& head, std::shared_ptr<Connecti
   queued_ += response_head(head, keep_alive_);
   if (chunked_) queued_ += "Transfer-Encoding: chunked\r\n";
   send("X-Accel-Buffering: no\r\n\r\n");  // Or nginx would hold a live stream back.
-  if (head_only_) {
-    chunked_ = false;
-    end_stream();
-  }
+  if (head_only_) cut_stream();
 }
 
 void HttpConnection::begin_upgrade(std::string_view protocol, std::shared_ptr<ConnectionStream> stream) {
@@ -186,6 +183,13 @@ void HttpConnection::end_stream() {
   if (phase_ != Phase::streaming && phase_ != Phase::upgraded) return;
   phase_ = Phase::answering;
   send(chunked_ ? "0\r\n\r\n" : "");
+}
+
+// What was written is still sent, but not the last chunk, which would say that the body is whole.
+void HttpConnection::cut_stream() {
+  if (phase_ != Phase::streaming) return;
+  chunked_ = false;
+  end_stream();
 }
 
 void HttpConnection::take_input() {

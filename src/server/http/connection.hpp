@@ -57,6 +57,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void begin_upgrade(std::string_view protocol, std::shared_ptr<ConnectionStream> stream);
   void write_stream(std::string_view bytes);
   void end_stream();
+  void cut_stream();
   void take_input();
 
  private:

@@ -88,6 +88,11 @@ ConnectionSink::~ConnectionSink() {
 }
 
 void ConnectionSink::send(Response response) {
+  if (streaming_) {
+    post_([weak = connection_] {
+      if (const auto connection = weak.lock()) connection->cut_stream();
+    });
+  }
   if (answered_.exchange(true)) return;
   post_([weak = connection_, answer = std::move(response)] {
     if (const auto connection = weak.lock()) connection->answer(answer);
@@ -124,6 +129,7 @@ std::shared_ptr<Stream> ConnectionSink::open_stream(
     if (connection) connection->close();
     stream->finish();
   });
+  streaming_ = true;
   return stream;
 }
 

@@ -46,7 +46,8 @@ class ConnectionStream : public Stream, public std::enable_shared_from_this<Conn
   std::function<void(std::string_view)> on_input_;
 };
 
-// Carries one request's answer from any thread to its connection.
+// Carries one request's answer from any thread to its connection. A failure that comes once a stream has begun is too
+// late to be told, so it cuts the stream off: the caller must not take a part for the whole.
 class ConnectionSink : public Reply::Sink {
  public:
   ConnectionSink(std::weak_ptr<HttpConnection> connection, PostToHttpThread post,
@@ -67,6 +68,7 @@ class ConnectionSink : public Reply::Sink {
   PostToHttpThread post_;
   std::shared_ptr<const std::atomic<bool>> gone_;
   std::atomic<bool> answered_ = false;
+  std::atomic<bool> streaming_ = false;
 };
 
 }  // namespace bursar

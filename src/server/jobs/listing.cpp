@@ -149,12 +149,6 @@ class JobListing : public std::enable_shared_from_this<JobListing> {
       throw Mistake{"only live jobs have a place in the queue: use another order"};
   }
 
-  JobListing(const JobListing&) = delete;
-  JobListing& operator=(const JobListing&) = delete;
-  ~JobListing() {
-    if (stream_) stream_->close();
-  }
-
   void begin(const Control& control) {
     if (with_ended_) {
       server_.work(reply_, [self = shared_from_this()](Database& db) {

@@ -22,38 +22,13 @@ std::optional<std::uint64_t> byte_count(const Request& request, std::string_view
   return count;
 }
 
-// A log's answer, which a failure ends even once it has begun. One that is only dropped, by a server that is stopping,
-// is left for the HTTP server to cut off, so that its caller cannot take a part for the whole.
-class LogAnswer final : public Reply::Sink {
- public:
-  explicit LogAnswer(Reply caller) : caller_{std::move(caller)} {}
-
-  void send(Response response) override {
-    if (stream_) {
-      stream_->close();
-    } else {
-      caller_.send(std::move(response));
-    }
-  }
-  std::shared_ptr<Stream> stream(Response head) override {
-    stream_ = caller_.stream(std::move(head.content_type), std::move(head.headers));
-    return stream_;
-  }
-  std::shared_ptr<Stream> upgrade(std::string protocol) override { return caller_.upgrade(std::move(protocol)); }
-  [[nodiscard]] bool abandoned() const override { return caller_.abandoned(); }
-
- private:
-  Reply caller_;
-  std::shared_ptr<Stream> stream_;
-};
-
 // Sends one job's log to one caller. It takes turns, and is in one place at a time: on the control thread to see how
 // the job stands, on a worker to read, and then waiting for the caller to drain or for the job to write more.
 class LogSender : public std::enable_shared_from_this<LogSender> {
  public:
   LogSender(Server& server, const Request& request, Reply reply)
       : server_{server},
-        reply_{std::make_shared<LogAnswer>(std::move(reply))},
+        reply_{std::move(reply)},
         caller_{request.caller},
         id_{job_id_in(request)},
         follow_{request.flag("follow")},
