@@ -10,6 +10,7 @@ install(FILES ${package_files}/bursar.service DESTINATION lib/systemd/system)
 install(FILES ${package_files}/bursar.yaml DESTINATION ${CMAKE_INSTALL_DATADIR}/bursar)
 install(DIRECTORY deploy/ DESTINATION ${CMAKE_INSTALL_DATADIR}/bursar PATTERN package EXCLUDE)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES docs/third-party.md DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN __pycache__ EXCLUDE)
 
 # Installs what `bursar ARGUMENTS` prints, so that it always matches the program.
