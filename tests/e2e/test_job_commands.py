@@ -118,6 +118,40 @@ def test_a_job_keeps_its_submitters_umask(server, sandbox, umask, mode):
     assert [(sandbox.home() / name).stat().st_mode & 0o777 for name in ("made", "out")] == [mode, mode]
 
 
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [("--chdir", "absent"), ("--chdir", "file"), ("--output", "absent/%j.out"), ("--error", "absent/err")],
+)
+def test_a_folder_that_is_not_there_is_refused_at_once(server, sandbox, option, value):
+    sandbox.write("file", "")
+    for command in (["submit"], ["submit", "--dry-run"], ["run"]):
+        refusal = server.mistake(*command, option, value, "--", "true")
+        assert f"{option}: there is no folder '{sandbox.home() / value.split('/')[0]}'" in refusal
+    assert server.json("jobs", "--all") == []
+
+
+def test_a_folder_that_may_be_there_for_the_job_is_not_refused(serve, sandbox, ana):
+    server = serve(listen=True)
+    maker = server.submit(sh=f"{UNTIL_TOLD}; mkdir -p later/sweep")
+    waiter = server.submit("--after-ok", maker, "--chdir", "later", sh="true")
+    sandbox.write("go", "")
+    server.wait_for(waiter, "completed")
+    server.bursar("run", "--chdir", "later", "--name", "sweep", "--output", "%x/out", "--", "true")
+    token = {"BURSAR_TOKEN": server.bursar("token", "create", user=ana).out.strip()}
+    server.wait_for(server.submit("--server", server.url, "--chdir", "absent", sh="true", env=token), "failed")
+
+
+def test_a_folder_on_another_engine_is_left_to_it(serve, sandbox):
+    for command in ("sbatch", "scancel", "scontrol", "sinfo", "squeue"):
+        sandbox.write(f"bin/{command}", "#!/bin/sh\nexit 1\n", mode=0o755)
+    config = "clusters: {here: {engine: local}, east: {engine: slurm}}"
+    server = serve(config=config, env={"PATH": f"{sandbox.home() / 'bin'}:/usr/bin:/bin"})
+    absent = ("--chdir", "absent", "--", "true")
+    assert "no folder" in server.mistake("submit", "--cluster", "here", *absent)
+    for clusters in ("east", "here,east"):
+        assert "no folder" not in server.bursar("submit", "--cluster", clusters, *absent, check=False).err
+
+
 def test_an_output_file_keeps_what_it_held(server, sandbox):
     earlier = sandbox.write("results", "first\n")
     server.bursar("run", sandbox.write("job.sh", "#SBATCH --open-mode=append -o results\necho second\n"))

@@ -11,6 +11,7 @@
 
 #include "cli/framework/output.hpp"
 #include "cli/jobs/job_environment.hpp"
+#include "cli/jobs/job_folders.hpp"
 #include "cli/jobs/job_id.hpp"
 #include "formats/durations.hpp"
 #include "formats/json.hpp"
@@ -220,6 +221,7 @@ json::object job_body(const Arguments& arguments, json::object defaults) {
 }
 
 json::object submit_job(const Client& client, const json::object& body) {
+  require_job_folders(client, body);
   const ApiReply reply = send_until_answered(client, {.method = "POST",
                                                       .target = "/v1/jobs",
                                                       .body = to_text(body),

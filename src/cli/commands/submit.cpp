@@ -4,6 +4,7 @@
 #include "cli/commands/job_options.hpp"
 #include "cli/framework/output.hpp"
 #include "cli/jobs/dry_run.hpp"
+#include "cli/jobs/job_folders.hpp"
 #include "cli/jobs/job_program.hpp"
 #include "formats/json.hpp"
 
@@ -15,6 +16,7 @@ int submit(const Arguments& arguments) {
   const json::object body = job_body(arguments, program.fields);
   const Client client{arguments};
   if (arguments.has("dry-run")) {
+    require_job_folders(client, body);
     const json::value estimate = client.post("/v1/estimates", body);
     print_warnings(estimate.as_object());
     print_answer(arguments, estimate, dry_run_text);

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <boost/json/object.hpp>
+
+#include "cli/client/client.hpp"
+
+namespace bursar {
+
+// Throws Mistake for a job that would run on this machine, and fail for want of its folder or its output's.
+void require_job_folders(const Client& client, const boost::json::object& body);
+
+}  // namespace bursar
