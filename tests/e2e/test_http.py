@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-from harness import wait_until
+from harness import Server, wait_until
 from harness.api import connect_as
 
 ME = b"GET /v1/me HTTP/1.1\r\nHost: bursar\r\n\r\n"
@@ -135,6 +135,33 @@ def test_each_peer_has_a_number_of_connections_of_their_own(serve, ana, ben):
         assert server.api("GET", "/v1/me", user=ana).status == 429
         assert server.api("GET", "/v1/me", user=ben).status == 200
     wait_until(lambda: server.api("GET", "/v1/me", user=ana).status == 200, "the connections to be forgotten")
+
+
+def test_connections_get_half_of_the_open_files_and_the_last_tenth_is_for_the_socket(sandbox):
+    server = Server(sandbox, listen=True)
+    log = sandbox.spawn("prlimit", "--nofile=200", "bursar", "serve", *server.flags).stderr
+    assert any("is serving" in line for line in log)
+
+    def is_answered(stream):
+        try:
+            stream.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            return read_answer(stream)[0] == 200
+        except ConnectionError:
+            return False
+
+    def over_tcp():
+        return socket.create_connection(("127.0.0.1", server.port), timeout=30)
+
+    with contextlib.ExitStack() as stack:
+        assert [is_answered(stack.enter_context(over_tcp())) for _ in range(91)] == [True] * 90 + [False]
+        on_socket = [is_answered(stack.enter_context(connect_as(server.socket))) for _ in range(11)]
+        assert on_socket == [True] * 10 + [False]
+
+    def has_room():
+        with over_tcp() as stream:
+            return is_answered(stream)
+
+    wait_until(has_room, "the connections to be forgotten")
 
 
 def test_a_peer_cannot_fill_memory_with_unfinished_bodies(server, ana, ben):

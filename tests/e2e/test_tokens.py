@@ -1,5 +1,8 @@
 """Tokens and the dashboard's sign-in links."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from harness import wait_until
@@ -122,3 +125,21 @@ def test_a_sign_in_link_needs_an_address(serve):
     refusal = serve().api("POST", "/v1/sign-in-links")
     assert refusal.status == 409
     assert "--listen" in refusal.json()["detail"]
+
+
+def test_a_person_has_at_most_a_thousand_tokens(server, ana):
+    make_token(server)
+    server.stop()
+    # Copies are quicker than a commit for each.
+    copy = """INSERT INTO tokens SELECT :id, :id, kind, person, name, read_only, created_by, parent_id, created, expires
+              FROM tokens LIMIT 1"""
+    with closing(sqlite3.connect(server.state / "bursar.db")) as db, db:
+        db.executemany(copy, [{"id": f"{number:012x}"} for number in range(998)])
+    server.start()
+    assert server.api("POST", "/v1/tokens", {}).status == 201
+    refusal = server.api("POST", "/v1/tokens", {})
+    assert refusal.status == 409
+    assert "1000 tokens" in refusal.json()["detail"]
+    assert me(server, make_token(server, user=ana)).status == 200
+    server.bursar("token", "revoke", server.api("GET", "/v1/tokens?limit=1").json()["items"][0]["id"])
+    assert me(server, make_token(server)).status == 200
