@@ -1,1 +1,1 @@
-bursar_test(engine_test bursar_kubernetes_engine)
+bursar_test(engine_test bursar_kubernetes_engine bursar_slurm_engine)

@@ -50,6 +50,7 @@ class Examination {
     check_partitions();
     check_gate();
     check_gpus();
+    check_gpu_shares();
     check_settings();
     check_comforts();
     return std::move(findings_);
@@ -135,6 +136,17 @@ class Examination {
     judge("other partitions", others.empty(), Verdict::advice,
           others.empty() ? "none shares these GPUs" : fmt::format("these GPUs are also in {}", fmt::join(others, ", ")),
           "jobs there take GPUs with no budget; take these nodes out, or limit who may use it");
+  }
+
+  void check_gpu_shares() {
+    std::vector<std::string> nodes;
+    for (const NodeRow& node : facts_.nodes) {
+      if (node.partition == queue_name_ && node.offers_gpu_shares) nodes.push_back(node.name);
+    }
+    if (nodes.empty()) return;
+    judge("shared GPUs", false, Verdict::problem,
+          fmt::format("shard or mps is offered on {}, such as {}", counted(nodes.size(), "node"), nodes.front()),
+          "bursar does not count the GPUs that these use; remove them from Gres, or the nodes from both partitions");
   }
 
   void check_settings() {

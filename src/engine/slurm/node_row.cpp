@@ -19,7 +19,11 @@ constexpr auto kNodeFields = std::to_array<ListedField<NodeRow>>({
     {"CPUsState", [](NodeRow& row, Value value) { row.cpus_used = count_in(value.substr(0, value.find('/'))); }},
     {"Threads", [](NodeRow& row, Value value) { row.threads_per_core = std::max(1, count_in(value)); }},
     {"Memory", [](NodeRow& row, Value value) { row.memory_mib = mebibytes_in(value); }},
-    {"Gres", [](NodeRow& row, Value value) { row.gpus = gpus_in(value); }},
+    {"Gres",
+     [](NodeRow& row, Value value) {
+       row.gpus = gpus_in(value);
+       row.offers_gpu_shares = has_gpu_shares(value);
+     }},
     {"GresUsed", [](NodeRow& row, Value value) { row.gpus_used = gpus_in(value).count; }},
     {"Features", [](NodeRow& row, Value value) { row.features = split_list(value, ","); }},
 });

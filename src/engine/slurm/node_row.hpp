@@ -27,6 +27,7 @@ struct NodeRow {
   std::int32_t memory_mib = 0;
   GpuCount gpus;
   int gpus_used = 0;
+  bool offers_gpu_shares = false;
   std::vector<std::string> features;
 
   [[nodiscard]] bool is(std::string_view state) const;

@@ -107,6 +107,13 @@ GpuCount gpus_in(std::string_view resources) {
   return gpus;
 }
 
+bool has_gpu_shares(std::string_view resources) {
+  return std::ranges::any_of(split_list(without_remarks(resources), ","), [](std::string_view resource) {
+    const std::string_view name = resource.substr(0, resource.find(':'));
+    return name == "shard" || name == "mps";
+  });
+}
+
 std::string_view value_in(std::string_view list, std::string_view name) {
   for (const auto entry : split(list, ',')) {
     if (entry.starts_with(name) && entry.substr(name.size()).starts_with('=')) return entry.substr(name.size() + 1);

@@ -25,6 +25,9 @@ struct GpuCount {
 // The GPUs among resources such as "gres:gpu:4", "gres/gpu:a100=4" or "gpu:a100:4(S:0-1),shard:32".
 GpuCount gpus_in(std::string_view resources);
 
+// Whether such resources include parts of GPUs: `shard` or `mps`.
+bool has_gpu_shares(std::string_view resources);
+
 // The value of one name in "cpu=4,mem=2G,node=1".
 std::string_view value_in(std::string_view list, std::string_view name);
 
