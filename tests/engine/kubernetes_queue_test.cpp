@@ -45,6 +45,23 @@ class WaitingJob : public testing::Test {
     return std::get<JobSeen>(effects.events.at(0));
   }
 
+  // The server refuses it, and the cluster comes to show the annotation.
+  void refuse() {
+    tracked_.discard = Discard::refused;
+    EXPECT_THAT(next_writes(), HasSubstr("bursar/refused"));
+    tracked_.workload->refused = true;
+  }
+
+  std::string next_writes() {
+    Effects effects;
+    step(tracked_, {.settings = settings_, .nodes = nodes_, .space = &space_}, effects);
+    std::string bodies;
+    for (const Write& write : effects.writes) bodies += write.body;
+    return bodies;
+  }
+
+  Tracked& tracked() { return tracked_; }
+
  private:
   KubernetesSettings settings_;
   Namespace space_;
@@ -78,6 +95,34 @@ TEST_F(WaitingJob, IsHeldWithItsNodesWhileOneIsTainted) {
 TEST_F(WaitingJob, IsLeftForTheServerToRefuseIfItNeverFitted) {
   create(24);
   EXPECT_EQ(next_report().held, "");
+}
+
+TEST_F(WaitingJob, AsksAgainWhenTheNodesThatItLackedReturn) {
+  set_node("b", 8, {{.key = "upgrade", .effect = "NoSchedule"}});
+  create(16);
+  next_report();
+  refuse();
+  EXPECT_EQ(next_writes(), "");
+
+  set_node("b", 8);
+  EXPECT_THAT(next_writes(), HasSubstr(R"("bursar/refused":null)"));
+  tracked().workload->refused = false;
+  EXPECT_EQ(next_report().allowed_nodes, nullptr);
+}
+
+TEST_F(WaitingJob, RefusedForItsBudgetAsksAgainOnlyWhenTheServerSaysSo) {
+  create(1);
+  next_report();
+  refuse();
+  set_node("c", 8);
+  EXPECT_EQ(next_writes(), "");
+
+  tracked().retry = true;
+  EXPECT_THAT(next_writes(), HasSubstr(R"("bursar/refused":null)"));
+  tracked().workload->refused = false;
+  next_report();
+  refuse();
+  EXPECT_EQ(next_writes(), "");
 }
 
 TEST_F(WaitingJob, IsRefusedIfAnotherControllerManagesIt) {

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <thread>
+#include <utility>
 
 #include "world.hpp"
 
@@ -80,7 +81,34 @@ TEST(EngineQueue, AJobThatCannotRunIsRefusedThereWithItsReasonAndBlocksNothing) 
   EXPECT_EQ(cluster.orders, (Orders{"discard 41", "discard 42"}));
   EXPECT_EQ(world.job(1).at("end_cause"), "refused");
   EXPECT_TRUE(to_text(world.job(2).at("note")).contains("nobody's"));
+  EXPECT_EQ(world.job(2).at("budget"), "");
   EXPECT_EQ(world.job(3).at("state"), "running");
+}
+
+TEST(EngineQueue, ARefusedJobIsAskedForOnceWhenNodesOrBudgetsWouldTakeIt) {
+  World world{"engine: slurm\n"};
+  PlayedCluster& cluster = world.add_cluster("main", 1, true);
+  world.start();
+  JobSeen wide = queued_there("41", "a");
+  wide.nodes = 2;
+  JobSeen malformed = queued_there("44", "a");
+  malformed.refusal = "it is heterogeneous";
+  cluster.report({wide, queued_there("42", "c"), queued_there("43", "c"), malformed});
+  world.pass_time(3min);
+  EXPECT_EQ(std::exchange(cluster.orders, {}), (Orders{"discard 41", "discard 42", "discard 43", "discard 44"}));
+
+  NodeSpec second = cluster.nodes.at(0);
+  second.name = "main2";
+  cluster.report({NodeSeen{.node = second}, JobGone{.handle = "43"}});
+  world.pass_time(3min);
+  EXPECT_EQ(std::exchange(cluster.orders, {}), Orders{"retry 41"});
+  cluster.report({wide});
+  world.settle();
+  EXPECT_EQ(world.job(5).at("state"), "running");
+
+  world.call("PATCH", "/v1/budgets", {{"budgets", json::array{json::object{{"budget", "c"}, {"share", "1"}}}}});
+  world.pass_time(3min);
+  EXPECT_EQ(cluster.orders, Orders{"retry 42"});
 }
 
 TEST(EngineQueue, ACancelledJobDoesNotComeBackAsANewOneAfterARestart) {

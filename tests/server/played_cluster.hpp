@@ -30,7 +30,7 @@ struct PlayedCluster {
   bool own_queue = false;
 
   std::vector<PlayedRun> runs;      // Every one that was ever launched.
-  std::vector<std::string> orders;  // But for launches and notices, as in "stop 3" and "discard 42".
+  std::vector<std::string> orders;  // But for launches and mere news, as in "stop 3" and "discard 42".
   EngineSink sink;                  // Empty while no server listens.
 
   void report(std::vector<EngineEvent> events) const {
@@ -107,6 +107,10 @@ class PlayedEngine final : public Engine {
 
   void discard(const JobRef& job, std::string /*reason*/, Discard /*why*/) override {
     cluster_.orders.push_back("discard " + job.handle);
+  }
+
+  void tell(const JobRef& job, Notice notice) override {
+    if (notice.kind == "retry") cluster_.orders.push_back("retry " + job.handle);
   }
 
   std::expected<LogChunk, std::string> read_log(const LogQuery& /*query*/) override { return LogChunk{}; }

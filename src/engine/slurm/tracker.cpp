@@ -75,11 +75,11 @@ void SlurmTracker::stop(StopOrder order) {
 void SlurmTracker::discard(const JobRef& job, std::string reason, Discard why) {
   if (const auto found = jobs_.find(job.handle); found != jobs_.end()) {
     // Cancelling would lose its script and release its dependents, over what may be a slip in a name. It stays where
-    // it cannot start, and is reported again when its owner changes it.
+    // it cannot start, and is reported again when its owner changes it or the server would accept it.
     const JobRow* row = found->second.row;
     if (why == Discard::refused && row != nullptr && row->batch && !options_in_comment(row->comment).id) {
       found->second.notes.clear();
-      tell(job.handle, {.text = "Refused until it is changed: " + reason});
+      tell(job.handle, {.text = "Refused as things stand: " + reason});
       return;
     }
     found->second.discarded = std::move(reason);
@@ -97,6 +97,7 @@ void SlurmTracker::tell(const std::string& handle, Notice notice) {
     job.notes = sentences(job.notes, "Note: " + notice.text);
   } else if (!job.run) {
     job.reason = std::move(notice.text);
+    if (notice.kind == "retry") job.reported.reset();
   }
   if (job.row != nullptr) job.row->reason_shown = false;
   reasons_stale_ = true;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <vector>
 
 #include "formats/durations.hpp"
@@ -21,6 +22,8 @@ namespace bursar {
 namespace {
 
 constexpr Duration kDiscardsKept = std::chrono::minutes{10};
+constexpr Duration kRefusalsKept = std::chrono::days{7};  // An engine need not say that a refused job has gone.
+constexpr int kRefusalsRetriedAtOnce = 1000;
 constexpr Duration kAgeTolerance = std::chrono::seconds{1};  // Engines count ages in whole seconds.
 
 // What the engine alone knows of any job in its queue.
@@ -71,6 +74,16 @@ std::expected<BudgetId, std::string> budget_for(Control& control, const JobSeen&
   return choice.budget;
 }
 
+bool would_be_accepted(Control& control, const std::string& cluster, const JobSeen& seen) {
+  const auto budget = budget_for(control, seen, false);
+  if (!budget) return false;
+  Job job{.request = {.id = control.jobs().next_id(), .person = valid_utf8(seen.person), .clusters = {cluster}}};
+  job.request.budget = *budget;
+  take_shape(job, seen);
+  take_terms(job, seen, *control.server().settings());
+  return control.scheduler().check(job.request).has_value();
+}
+
 }  // namespace
 
 void EngineQueues::restore() {
@@ -101,6 +114,7 @@ bool EngineQueues::awaits_handle(const Job& job) const {
 }
 
 void EngineQueues::seen(const std::string& cluster, const JobSeen& seen, Time submitted, bool observed) {
+  refused_.erase({cluster, seen.handle});
   if (Job* job = find(cluster, seen.handle)) {
     change(*job, seen, observed);
   } else if (!observed && discard_again(cluster, seen, submitted)) {
@@ -157,7 +171,7 @@ void EngineQueues::add(const std::string& cluster, const JobSeen& seen, Time sub
   by_handle_[{cluster, seen.handle}] = job.id();
   Job& added = control_.jobs().add(std::move(job));
   if (!refusal.empty()) {
-    refuse(added, refusal);
+    refuse(added, seen, refusal);
     return;
   }
   for (const std::string& remark : remarks) {
@@ -185,14 +199,35 @@ void EngineQueues::change(Job& job, const JobSeen& seen, bool observed) {
     const std::optional<Refusal> refused = same ? std::nullopt : control_.jobs().change(job, std::move(changed));
     if (refused && !observed) refusal = refused->message;
   }
-  if (!refusal.empty()) refuse(job, refusal);
+  if (!refusal.empty()) refuse(job, seen, refusal);
 }
 
-void EngineQueues::refuse(Job& job, const std::string& reason) {
+void EngineQueues::refuse(Job& job, const JobSeen& seen, const std::string& reason) {
+  if (seen.refusal.empty() && !job.program) {
+    refused_[{job.cluster, job.handle}] = {.id = job.id(), .seen = seen, .at = control_.now()};
+  }
   control_.jobs().finish(job, {.cause = EndCause::refused, .note = valid_utf8(reason)});
 }
 
+void EngineQueues::retry_refused() {
+  auto each = refused_.lower_bound(next_retry_);
+  for (int looked = 0; each != refused_.end() && looked < kRefusalsRetriedAtOnce; ++looked) {
+    const std::string& cluster = each->first.first;
+    const Refused& refused = each->second;
+    const bool expired = control_.now() - refused.at > kRefusalsKept;
+    const bool retry = !expired && would_be_accepted(control_, cluster, refused.seen);
+    if (retry) {
+      control_.order(cluster, [ref = JobRef{.id = refused.id, .handle = refused.seen.handle}](Engine& engine) {
+        engine.tell(ref, {"retry", "It was refused, and is being tried again."});
+      });
+    }
+    each = expired || retry ? refused_.erase(each) : std::next(each);
+  }
+  next_retry_ = each == refused_.end() ? Place{} : each->first;
+}
+
 void EngineQueues::gone(const std::string& cluster, const JobGone& gone) {
+  refused_.erase({cluster, gone.handle});
   control_.db().execute("DELETE FROM discards WHERE handle = ? AND cluster = ?", {gone.handle, cluster});
   Job* job = gone.id ? control_.jobs().find(*gone.id) : find(cluster, gone.handle);
   if (job == nullptr) return;

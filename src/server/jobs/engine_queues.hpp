@@ -32,16 +32,29 @@ class EngineQueues {
   void on_end(const Job& job);       // Discards it there, unless its handle was dropped.
   void forget_old_discards();
 
+  // Has the engines report again those refused jobs that would now be accepted. Only they know which still wait.
+  void retry_refused();
+
  private:
+  using Place = std::pair<std::string, std::string>;  // A cluster, and a handle there.
+
+  struct Refused {
+    JobId id{};
+    JobSeen seen;
+    Time at;
+  };
+
   void enqueued(const std::string& cluster, JobId id, const JobSeen& seen);
   void add(const std::string& cluster, const JobSeen& seen, Time submitted, bool observed);
   void change(Job& job, const JobSeen& seen, bool observed);
-  void refuse(Job& job, const std::string& reason);
+  void refuse(Job& job, const JobSeen& seen, const std::string& reason);
   bool discard_again(const std::string& cluster, const JobSeen& seen, Time submitted);
   void discard(const Job& job);
 
   Control& control_;
-  std::map<std::pair<std::string, std::string>, JobId> by_handle_;  // By cluster and handle.
+  std::map<Place, JobId> by_handle_;
+  std::map<Place, Refused> refused_;  // For what may change: budgets, members and nodes.
+  Place next_retry_;
 };
 
 }  // namespace bursar

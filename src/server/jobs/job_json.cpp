@@ -119,7 +119,8 @@ json::object job_brief_json(const Control& control, const Job& job, json::storag
   object.emplace("id", std::to_underlying(job.id()));
   object.emplace("name", job.name);
   object.emplace("person", request.person);
-  object.emplace("budget", budget_path(control, request.budget));
+  const Budget* budget = control.scheduler().budgets().find(request.budget);  // None, if it was refused one.
+  object.emplace("budget", budget != nullptr ? budget->path.c_str() : "");
   object.emplace("state", name_of(job.state));
   object.emplace("nodes", request.nodes);
   object.emplace("gpus", request.each.gpus);

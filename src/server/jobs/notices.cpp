@@ -66,7 +66,10 @@ void install_notices(Server& server) {
     if (event.change == JobChange::launched || event.change == JobChange::ended) notices->forget(event.job.id());
   });
   server.every(kNoticePeriod, [notices](Control& control) { notices->tell_some(control); });
-  server.every(std::chrono::minutes{1}, [](Control& control) { control.queues().forget_old_discards(); });
+  server.every(std::chrono::minutes{1}, [](Control& control) {
+    control.queues().forget_old_discards();
+    control.queues().retry_refused();
+  });
 }
 
 }  // namespace bursar

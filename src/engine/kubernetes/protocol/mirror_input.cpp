@@ -166,6 +166,11 @@ void Mirror::discard(const std::string& handle, std::string reason, Discard why)
 void Mirror::tell(const std::string& handle, Notice notice, Moment now) {
   const auto found = tracked_.find(handle);
   if (found == tracked_.end()) return;
+  if (notice.kind == "retry") {
+    found->second.retry = !found->second.known;
+    touch(handle);
+    return;
+  }
   Tracked& tracked = found->second;
   if (notice.kind == "note") {
     effects_.remarks.push_back({.about = tracked.identity, .reason = "Note", .message = std::move(notice.text)});

@@ -70,21 +70,30 @@ void adopt_if_whole(Tracked& tracked, const Surroundings& around, Effects& effec
   tracked.run = ActiveRun{.order = std::move(order), .since = around.now.steady, .started = true};
 }
 
+// Its shape depends on the nodes, so the server cannot tell from the refused one that they would hold it now.
+void retry_once_nodes_return(Tracked& tracked, const Surroundings& around) {
+  const JobSeen job = request_for(tracked, around);
+  if (!job.refusal.empty()) return;
+  const bool enough = enough_nodes_for(job, around.nodes.admitted_by(tracked.workload->node_filter));
+  if (std::exchange(tracked.lacked_nodes, !enough) && enough) tracked.retry = true;
+}
+
 // A refused workload stays, so that its owner can read why. Changing its terms asks again.
-bool carry_out_discard(Tracked& tracked, Effects& effects) {
+bool carry_out_discard(Tracked& tracked, const Surroundings& around, Effects& effects) {
   const Workload& workload = *tracked.workload;
   tracked.known = false;
   if (tracked.discard == Discard::cancelled) {
     effects.writes.push_back(delete_workload(tracked.identity));
     return true;
   }
+  retry_once_nodes_return(tracked, around);
   if (!tracked.refused_terms) tracked.refused_terms = workload.terms;
   if (!workload.refused) {
     effects.writes.push_back(mark_refused(tracked.identity, tracked.discard_reason));
     return true;
   }
   tracked.discard.reset();
-  if (tracked.refused_terms == workload.terms) return false;
+  if (tracked.refused_terms == workload.terms && !tracked.retry) return false;
   effects.writes.push_back(clear_refusal(tracked.identity));
   return true;
 }
@@ -108,6 +117,8 @@ bool keep_queued(Tracked& tracked, const Surroundings& around, Effects& effects)
   const bool backing_off = around.now.steady < tracked.retry_at;
   if (backing_off && job.held.empty()) job.held = tracked.retry_reason;
   tracked.refused_terms.reset();
+  tracked.lacked_nodes = false;
+  tracked.retry = false;
   if (!job.held.empty() && (!tracked.reported || tracked.reported->held != job.held)) {
     tell_why_it_waits(tracked, {.kind = "waiting", .text = "It waits because " + job.held + "."}, around.now, effects);
   }
@@ -143,7 +154,8 @@ bool step_queued(Tracked& tracked, const Surroundings& around, Effects& effects)
     if (!tracked.discard) adopt_if_whole(tracked, around, effects);
     return false;
   }
-  if (tracked.discard || (tracked.workload->refused && !tracked.known)) return carry_out_discard(tracked, effects);
+  if (tracked.discard || (tracked.workload->refused && !tracked.known))
+    return carry_out_discard(tracked, around, effects);
   // Pods that bursar never placed: from before it managed the namespace, or from while it was handed back.
   if (std::ranges::any_of(tracked.pods, [](const Pod* pod) { return !pod->gated && !pod->deleting; })) {
     if (tracked.known) adopt_if_whole(tracked, around, effects);

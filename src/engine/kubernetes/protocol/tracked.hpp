@@ -105,6 +105,8 @@ struct Tracked {
   std::optional<Discard> discard;
   std::string discard_reason;
   std::optional<Terms> refused_terms;
+  bool lacked_nodes = false;  // It is refused, and too few could hold it at the last step.
+  bool retry = false;         // What it was refused for may have passed.
 
   int failed_starts = 0;
   Time retry_at;
