@@ -32,11 +32,14 @@ std::optional<JobId> overdue_job_shut_out(const Cluster& cluster, const LiveJob&
 
 }  // namespace
 
-int short_only_nodes_open_to(const Cluster& cluster, const LiveJob& job) {
-  const int in_service = cluster.nodes.in_service();
-  const auto kept = static_cast<int>(in_service * cluster.settings.debug_nodes);
+int nodes_kept_for_lane(const Cluster& cluster) {
   const bool lane_in_use = cluster.now < cluster.lane_used_at + cluster.settings.debug_min_runtime;
-  if (kept == 0 || !lane_in_use || !job.is_long || job.shape.nodes > in_service - kept) {
+  return lane_in_use ? static_cast<int>(cluster.nodes.in_service() * cluster.settings.debug_nodes) : 0;
+}
+
+int short_only_nodes_open_to(const Cluster& cluster, const LiveJob& job) {
+  const int kept = nodes_kept_for_lane(cluster);
+  if (kept == 0 || !job.is_long || job.shape.nodes > cluster.nodes.in_service() - kept) {
     return std::numeric_limits<int>::max();
   }
   return std::max(0, cluster.nodes.short_only() - kept);

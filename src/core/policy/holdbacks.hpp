@@ -9,6 +9,8 @@
 
 namespace bursar::core {
 
+int nodes_kept_for_lane(const Cluster& cluster);
+
 // How many of the nodes without a long run the job may take. The rest are kept for the debug lane.
 int short_only_nodes_open_to(const Cluster& cluster, const LiveJob& job);
 bool is_kept_from(const Cluster& cluster, const LiveJob& job, const Node& node);

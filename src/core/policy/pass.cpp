@@ -103,10 +103,7 @@ class Round {
     return cluster_.nodes.index(deepest_reach(cluster_.settings, funded_));
   }
   [[nodiscard]] bool has_room_left() const { return reach().gpus() > 0 || cluster_.gpuless_jobs > 0; }
-  [[nodiscard]] bool fresh_nodes_have_room() const {
-    return std::ranges::any_of(fresh_,
-                               [&](NodeIndex node) { return reach().gpus_on(node) > 0 || cluster_.gpuless_jobs > 0; });
-  }
+  [[nodiscard]] FreshRoom fresh_room() const { return {cluster_, deepest_reach(cluster_.settings, funded_), fresh_}; }
 
   // When not every review that is due fits in this pass, the longest due go first.
   [[nodiscard]] Time latest_review_due(std::size_t reviews) const {
@@ -119,8 +116,8 @@ class Round {
   }
 
   void call_turns() {
-    const bool everyone = fresh_nodes_have_room();
-    if (!everyone && !queue_.untried && queue_.review_at > cluster_.now) return;
+    const FreshRoom room = fresh_room();
+    if (!room.any() && !queue_.untried && queue_.review_at > cluster_.now) return;
     std::size_t reviews_left =
         &queue_ == &cluster_.funded ? reviews_in_pass(cluster_.nodes.all().size()) : queue_.owners().size();
     const Time latest = latest_review_due(reviews_left);
@@ -131,7 +128,7 @@ class Round {
       const bool review = lines.review_at <= latest && reviews_left > 0;
       if (review) --reviews_left;
       if (review || lines.review_at == kNever) lines.review_at = cluster_.now + review_interval(cluster_.settings);
-      if (review || everyone || lines.untried) turns_.push_back({.owner = owner, .review = review});
+      if (review || lines.untried || room.might_serve(lines)) turns_.push_back({.owner = owner, .review = review});
       queue_.review_at = std::min(queue_.review_at, lines.review_at);
     }
     if (&queue_ != &cluster_.funded) return;
@@ -143,8 +140,10 @@ class Round {
   }
 
   void drop_hopeless_turns() {
-    if (fresh_nodes_have_room()) return;
-    const auto hopeless = [&](const Turn& turn) { return !turn.review && !queue_[turn.owner].untried; };
+    const FreshRoom room = fresh_room();
+    const auto hopeless = [&](const Turn& turn) {
+      return !turn.review && !queue_[turn.owner].untried && !room.might_serve(queue_[turn.owner]);
+    };
     turns_.erase(std::ranges::remove_if(turns_, hopeless).begin(), turns_.end());
   }
 

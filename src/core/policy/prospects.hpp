@@ -10,6 +10,21 @@
 
 namespace bursar::core {
 
+// The most that any fresh node could offer, to anyone. It spares most budgets their turn when little has come free.
+class FreshRoom {
+ public:
+  FreshRoom(const Cluster& cluster, Depth depth, std::span<const NodeIndex> fresh);
+
+  [[nodiscard]] bool any() const { return gpus_ >= 0; }
+  [[nodiscard]] bool might_serve(const Lines& lines) const;
+
+ private:
+  int gpus_ = -1;
+  int gpus_for_long_jobs_ = -1;  // Leaving out the nodes that are kept for the debug lane.
+  Duration longest_short_job_;
+  int unkept_nodes_;
+};
+
 // A cheap test that rules out most searches for room. It may say yes in vain, and never says no wrongly.
 //
 // A line that found no room can fit now only if a fresh node has room for it, or if standings have moved. The first
