@@ -65,7 +65,7 @@ struct StopOrder {
 enum class Discard : std::uint8_t { cancelled, refused };
 
 struct Notice {
-  std::string kind;  // "waiting", "booked" or "note".
+  std::string kind;  // "waiting", "booked", "note", or "retry" to have a refused job reported again.
   std::string text;
 };
 

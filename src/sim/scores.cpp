@@ -138,6 +138,7 @@ class Delivery {
 
   void add(const Budget& budget, const BudgetRecord& record, Scores& scores) {
     std::vector<GpuSpan> asked;
+    asked.reserve(record.funded.size());
     for (const Fate* fate : record.funded) asked.push_back(fate->demand(until_));
     const GpuCurve demand{asked};
     const GpuCurve used{record.used};

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <queue>
 #include <tuple>
 #include <unordered_map>
@@ -43,7 +42,7 @@ class Simulation {
     for (std::uint32_t fault = 0; fault < scenario.faults.size(); ++fault) {
       events_.push({scenario.faults[fault].time, Kind::fault, fault});
     }
-    std::iota(arrivals_.begin(), arrivals_.end(), 0U);
+    for (std::uint32_t job = 0; job < arrivals_.size(); ++job) arrivals_[job] = job;
     std::ranges::sort(arrivals_, std::greater{}, [&](std::uint32_t job) { return std::pair{submitted(job), job}; });
     schedule_.runs.reserve(scenario.jobs.size() * 3 / 2);
   }

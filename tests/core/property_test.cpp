@@ -11,6 +11,7 @@
 #include <random>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "world.hpp"
@@ -73,7 +74,7 @@ class RandomLab {
     const std::vector<JobId> waiting = world_.scheduler().queue();
     const std::vector<JobId> running = world_.scheduler().running();
     if (roll < 66 && waiting.size() < 20) {
-      world_.submit(random_work());
+      std::ignore = world_.submit(random_work());  // Some are impossible on purpose.
     } else if (roll < 72 && !waiting.empty()) {
       world_.cancel(pick(waiting));
     } else if (roll < 76 && !running.empty()) {

@@ -193,14 +193,14 @@ void Script::expect(Words& words) {
 }
 
 void Script::act(const std::string& verb, const std::string& subject) {
-  static const std::map<std::string, Service> kServices{
+  static const std::map<std::string, Service> services{
       {"drain", Service::draining}, {"crash", Service::down}, {"repair", Service::up}};
   if (verb == "cancel") {
     world().cancel(job_named(subject));
   } else if (verb == "refund") {
     world().stop_and_refund(job_named(subject));
-  } else if (kServices.contains(verb)) {
-    world().set_service(subject, kServices.at(verb));
+  } else if (services.contains(verb)) {
+    world().set_service(subject, services.at(verb));
   } else {
     throw std::invalid_argument("unknown command " + verb);
   }
@@ -209,11 +209,11 @@ void Script::act(const std::string& verb, const std::string& subject) {
 double Script::measure(const std::string& what, const std::string& subject, const std::string& cluster) {
   if (what == "held") return gpu_hours_since_mark(subject, false);
   if (what == "percent") return 100 * gpu_hours_since_mark(subject, true) / gpu_hours_since_mark("all", true);
-  static const std::map<std::string, std::string> kEvents{
+  static const std::map<std::string, std::string> phrases{
       {"starts", "starts"}, {"stops", "is stopped"}, {"completions", "completes"}, {"bookings", "is booked"}};
-  if (kEvents.contains(what)) {
+  if (phrases.contains(what)) {
     return static_cast<double>(std::ranges::count_if(world().events(), [&](const Event& event) {
-      return event.time >= mark_ && is_named(event.job, subject) && event.text.starts_with(kEvents.at(what));
+      return event.time >= mark_ && is_named(event.job, subject) && event.text.starts_with(phrases.at(what));
     }));
   }
   const std::vector<BudgetStatus> statuses = world().scheduler().budget_statuses(cluster);

@@ -124,7 +124,8 @@ bool World::report_processes() {
       checker_.started(job, now());
     } else if (process.signalled && work(job).ignores_kill) {
       process.exits = kNever;
-      for (const std::string& node : scheduler_.run(job)->nodes) checker_.node_faulted(node);
+      const Run run = scheduler_.run(job).value();
+      for (const std::string& node : run.nodes) checker_.node_faulted(node);
       scheduler_.stuck(job);
       note(job, "will not die");
     } else {
@@ -144,7 +145,7 @@ void World::carry_out(const Plan& plan) {
   for (const Run& run : plan.starts) {
     processes_[run.job] = {.starts = now() + launch_, .exits = now() + launch_ + work(run.job).left};
     note(run.job, fmt::format("starts on {}", fmt::join(run.nodes, " ")));
-    if (work(run.job).endless && run.number == 1) submit(work(run.job));
+    if (work(run.job).endless && run.number == 1) submit(work(run.job)).value();
   }
   for (const Run& run : plan.stops) signal(run);
 }

@@ -1,6 +1,7 @@
 #include "core/policy/explain.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <tuple>
 
@@ -158,7 +159,7 @@ std::vector<JobId> queue_order(const Cluster& cluster) {
                           !job.request.first, weight_of_owner(cluster, job), job.spender, Ticket::of(job, 0));
     }
   }
-  std::sort(places.begin(), places.end());
+  std::ranges::sort(places, std::less{});
   std::vector<JobId> order;
   order.reserve(places.size());
   for (const Place& place : places) order.push_back(std::get<Ticket>(place).id);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
+#include <functional>
 #include <span>
 #include <tuple>
 
@@ -135,7 +136,7 @@ bool make_offer(const Cluster& cluster, const Ask& ask, NodeIndex index, NodeOff
     candidate.cost = victim.stop_cost() / std::min(victim.shape.nodes, job.shape.nodes);
     candidate.start = victim.start;
   }
-  std::sort(candidates.begin(), candidates.end());
+  std::ranges::sort(candidates, std::less{});
   keep_needed(candidates, room, job.shape.each);
   for (const Candidate& candidate : candidates) {
     offer.reluctance = std::max(offer.reluctance, candidate.reluctance);

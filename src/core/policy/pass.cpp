@@ -209,11 +209,10 @@ class Round {
   // A job behind the head of its line may still be able to stop its owner's own runs.
   bool start_by_own_priority(const Hopeful& hopeful) {
     if (&queue_ != &cluster_.funded || cluster_.ranked_jobs[cluster_.jobs[hopeful.job].account] == 0) return false;
-    for (const PersonalLine& own : hopeful.line->people) {
+    return std::ranges::any_of(hopeful.line->people, [&](const PersonalLine& own) {
       const JobIndex job = own.tickets.begin()->job;
-      if (job != hopeful.job && start(job)) return true;
-    }
-    return false;
+      return job != hopeful.job && start(job);
+    });
   }
 
   bool start(JobIndex job) {
