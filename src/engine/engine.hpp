@@ -36,6 +36,7 @@ class Engine {
 
   // The rest is for engines that keep a queue of their own, where every job has a handle.
   [[nodiscard]] virtual bool has_own_queue() const { return false; }
+  // NOLINTBEGIN(performance-unnecessary-value-param): engines move these into their own threads.
   // Creates a job from `bursar submit` in that queue. Answered by JobSeen with `id` set, or by JobGone.
   virtual void enqueue(EnqueueOrder /*order*/) {}
   // Ends a waiting job there: it was cancelled in bursar, or refused.
@@ -44,6 +45,7 @@ class Engine {
   virtual void tell(const JobRef& /*job*/, Notice /*notice*/) {}
   // Mirrors a drain that began in bursar; an empty reason lifts it.
   virtual void set_drain(const std::string& /*node*/, std::optional<std::string> /*reason*/) {}
+  // NOLINTEND(performance-unnecessary-value-param)
   // An operator asks to lift a drain that began in the engine. NodeSeen follows if that works.
   virtual void resume(const std::string& /*node*/) {}
 

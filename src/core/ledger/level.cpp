@@ -10,10 +10,13 @@ void Level::add(Time from, std::int64_t change) {
   auto step = steps_.end();
   while (step != steps_.begin() && std::prev(step)->time >= from) --step;
   if (step == steps_.end() || step->time != from) {
-    const bool first = step == steps_.begin();
-    const Step added{.time = from,
-                     .level = first ? 0 : std::prev(step)->level,
-                     .area = first ? (steps_.empty() ? 0 : step->area) : std::prev(step)->area_until(from)};
+    Step added{.time = from};
+    if (step != steps_.begin()) {
+      added.level = std::prev(step)->level;
+      added.area = std::prev(step)->area_until(from);
+    } else if (!steps_.empty()) {
+      added.area = step->area;
+    }
     step = steps_.insert(step, added);
   }
   step->level += change;
