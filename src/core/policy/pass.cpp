@@ -20,6 +20,10 @@
 namespace bursar::core {
 namespace {
 
+// A pass reviews at most this many turns of the lane or of free jobs, and offers room to this many people in the lane:
+// those who came first. The others' jobs also wait with their budgets.
+constexpr std::size_t kMostTurnsInPass = 256;
+
 // The job at the head of a line, and what is worth trying for it.
 struct Hopeful {
   Line* line = nullptr;
@@ -87,7 +91,10 @@ class Round {
       if (hopefuls.empty()) queue_[turn.owner].untried = false;
       if (!hopefuls.empty()) line.emplace(first_of(hopefuls)->job, turn);
     };
-    std::ranges::for_each(turns_, line_up);
+    for (const Turn& turn : turns_) {
+      const bool crowded = footing_ == Footing::lane && line.size() >= kMostTurnsInPass;
+      if (!crowded || turn.review || queue_[turn.owner].untried) line_up(turn);
+    }
     while (!line.empty()) {
       const auto [job, turn] = line.top();
       line.pop();
@@ -119,7 +126,7 @@ class Round {
     const FreshRoom room = fresh_room();
     if (!room.any() && !queue_.untried && queue_.review_at > cluster_.now) return;
     std::size_t reviews_left =
-        &queue_ == &cluster_.funded ? reviews_in_pass(cluster_.nodes.all().size()) : queue_.owners().size();
+        &queue_ == &cluster_.funded ? reviews_in_pass(cluster_.nodes.all().size()) : kMostTurnsInPass;
     const Time latest = latest_review_due(reviews_left);
     queue_.untried = false;
     queue_.review_at = kNever;
