@@ -4,6 +4,7 @@
 #include <numeric>
 #include <stdexcept>
 #include <unordered_set>
+#include <utility>
 
 #include "core/cluster/runs.hpp"
 #include "core/cluster/service.hpp"
@@ -54,6 +55,7 @@ struct Scheduler::State {
   Time now;
   BudgetTree budgets;
   std::vector<Cluster> clusters;
+  bool offered_again = false;
 
   Cluster& open_cluster(std::string_view name) {
     const auto found = std::ranges::find(clusters, name, &Cluster::name);
@@ -146,7 +148,15 @@ struct Scheduler::State {
     for (Cluster& other : clusters) {
       const auto there = &other == &decided ? std::nullopt : other.find(job);
       if (there) other.jobs[*there].may_book = phase == Phase::waiting;
+      if (!there && &other != &decided && phase == Phase::waiting) offer_again(other, decided.jobs[*index]);
     }
+  }
+
+  // The room for which the job left this cluster's queue has failed before it ran.
+  void offer_again(Cluster& cluster, const LiveJob& job) {
+    if (!core::could_run(cluster, job.request) || (job.funded && !core::has_share(cluster, job.request.budget))) return;
+    core::enqueue(cluster, core::admit(cluster, job.request));
+    offered_again = true;
   }
 
   Plan take_plan() {
@@ -201,9 +211,11 @@ Plan Scheduler::pass() {
       return std::tuple{-cluster->nodes.index(core::Depth::idle).gpus(),
                         -cluster->nodes.index(core::Depth::open).gpus(), std::string_view{cluster->name}};
     });
-    for (Cluster* cluster : order) {
-      core::run_pass(*cluster);
-      state_->settle_shared_jobs(*cluster);
+    for (bool again = true; again; again = std::exchange(state_->offered_again, false)) {
+      for (Cluster* cluster : order) {
+        core::run_pass(*cluster);
+        state_->settle_shared_jobs(*cluster);
+      }
     }
   }
   Plan plan = state_->take_plan();

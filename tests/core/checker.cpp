@@ -174,7 +174,10 @@ void Checker::check_bookings(const Scheduler& scheduler, const Plan& plan) {
     if (!waiting_.contains(booking.job) || booking.nodes.empty()) continue;
     if (scheduler.booking(booking.job).value_or(Booking{}).nodes != booking.nodes) continue;  // Since replaced.
     const auto [promise, first] = promises_.try_emplace(booking.job, booking.start_by, booking.nodes);
-    require(booking.start_by <= promise->second.by + lateness_, booking.job, "only a failure moves a booking later");
+    require(booking.start_by <= promise->second.by + lateness_, booking.job,
+            fmt::format("only a failure moves a booking later, not {} by {} ms, {} ms before its time",
+                        name_of(booking.cause), (booking.start_by - promise->second.by).count(),
+                        (promise->second.by - scheduler.now()).count()));
     promise->second = {.by = booking.start_by, .nodes = booking.nodes};
   }
   for (const auto& [job, promise] : promises_) {
@@ -209,7 +212,7 @@ void Checker::check_no_funded_job_waits_for_free_ones(const Scheduler& scheduler
   for (const auto& [id, job] : waiting_) {
     const WaitCause cause = scheduler.wait_reason(id).cause;
     require(cause != WaitCause::next_pass, id, "every wait has a reason");
-    if (job.min_runtime == Duration::zero() || promises_.contains(id)) continue;
+    if (job.min_runtime == Duration::zero() || scheduler.booking(id)) continue;
     for (const std::string& cluster : clusters) {
       if (!fits_over_free_runs(nodes, job, cluster) || !has_share_of(scheduler, job.budget, cluster)) continue;
       require(is_capped(scheduler, job.budget, cluster) || may_be_held_back(scheduler, job, cause), id,

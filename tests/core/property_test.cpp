@@ -23,7 +23,7 @@ using namespace std::chrono_literals;
 
 class RandomLab {
  public:
-  explicit RandomLab(unsigned seed) : random_(seed), world_(random_settings(), one_of<Duration>({0s, 0s, 0s, 2s})) {
+  explicit RandomLab(unsigned seed) : random_(seed), world_{random_settings(), one_of<Duration>({0s, 0s, 0s, 2s})} {
     const int clusters = one_of({1, 1, 2});
     const int nodes = 2 + below(7);
     for (int number = 0; number < nodes; ++number) {

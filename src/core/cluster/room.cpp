@@ -137,9 +137,12 @@ void give_back_room(Cluster& cluster, JobIndex index) {
   for (const Bequest& bequest : bequests) {
     LiveJob& run = cluster.jobs[bequest.from];
     std::erase(run.heirs, index);
-    if (run.heirs.empty() && run.phase != Phase::stopping) {  // Not signalled yet, and now needed by nobody.
+    if (run.phase == Phase::stopping || !run.doom) continue;
+    if (run.heirs.empty()) {  // Not signalled yet, and now needed by nobody.
       run.doom.reset();
       regrip(cluster, bequest.from);
+    } else if (run.doom->for_job == job.request.id) {
+      run.doom = {.cause = StopCause::booking, .for_job = cluster.jobs[run.heirs.front()].request.id};
     }
   }
 }

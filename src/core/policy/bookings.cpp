@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -82,26 +83,26 @@ Time clearing_time(const Cluster& cluster, const LiveJob& job) {
   return start_by - longest;
 }
 
-// A real engine starts and stops runs a little late, so the nodes may be clear a little after the promised time.
-Time really_clear_by(const Cluster& cluster, const LiveJob& job) {
-  const Time promised = job.booked_by.value_or(cluster.now);
-  Time latest = promised;
-  for (const NodeIndex node : job.nodes) {
+// A real engine starts and stops runs a little late, so the nodes may be clear only a little after the promised time.
+std::optional<Room> room_as_promised(const Cluster& cluster, JobIndex index, std::span<const NodeIndex> nodes,
+                                     Time promised) {
+  std::set<Time> times{promised};
+  for (const NodeIndex node : nodes) {
     for (const Occupant& occupant : cluster.nodes[node].occupants) {
       const Time gone_by = occupant.gone_by(cluster.now);
-      if (gone_by <= std::max(promised, cluster.now) + cluster.settings.max_grace) latest = std::max(latest, gone_by);
+      if (gone_by > promised && gone_by <= std::max(promised, cluster.now) + cluster.settings.max_grace)
+        times.insert(gone_by);
     }
   }
-  return latest;
+  for (const Time by : times) {
+    if (auto room = find_room_among(cluster, {.job = index, .footing = Footing::promise, .by = by}, nodes)) return room;
+  }
+  return std::nullopt;
 }
 
 void clear_booked_nodes(Cluster& cluster, JobIndex index) {
   const LiveJob& job = cluster.jobs[index];
-  auto room = find_room_among(cluster, {.job = index, .footing = Footing::promise, .by = job.booked_by}, job.nodes);
-  if (!room) {
-    const Ask late{.job = index, .footing = Footing::promise, .by = really_clear_by(cluster, job)};
-    room = find_room_among(cluster, late, job.nodes);
-  }
+  auto room = room_as_promised(cluster, index, job.nodes, job.booked_by.value_or(cluster.now));
   if (!room) {
     break_promise(cluster, index);
     return;
@@ -237,12 +238,11 @@ void restore_booking(Cluster& cluster, JobIndex index, const Booking& booking) {
   if (!job.funded) return;
 
   if (booking.cause == BookingCause::clearing) {
-    const Ask ask{.job = index, .footing = Footing::promise, .by = std::max(booking.start_by, cluster.now)};
-    auto room = whole ? find_room_among(cluster, ask, nodes) : std::nullopt;
+    auto room = whole ? room_as_promised(cluster, index, nodes, std::max(booking.start_by, cluster.now)) : std::nullopt;
     if (!room || std::ranges::any_of(room->victims, [&](const Victim& run) { return !cluster.jobs[run.job].runs(); }))
       return;
     room->through_lane = job.in_lane;
-    take_room(cluster, index, std::move(*room));
+    take_room_within_caps(cluster, index, std::move(*room));
   } else if (whole &&
              std::ranges::none_of(nodes, [&](NodeIndex node) { return cluster.nodes[node].booked_for.has_value(); })) {
     book(cluster, index, std::move(nodes), booking.start_by, booking.cause);
