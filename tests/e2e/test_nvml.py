@@ -1,21 +1,21 @@
 """The local engine on a machine with GPUs, as a stand-in for NVIDIA's library presents them."""
 
 import os
+import shutil
 import stat
-import subprocess
 from datetime import datetime
 from pathlib import Path
 
 import pytest
 
-from harness import cannot_run, wait_until
+from harness import REPOSITORY, cannot_run, wait_until
 
 
 @pytest.fixture(scope="session")
 def library_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("nvml")
-    source = Path(__file__).with_name("stand_in_nvml.c")
-    subprocess.run(["gcc", "-shared", "-fPIC", "-o", folder / "libnvidia-ml.so.1", source], check=True)
+    build = Path(os.environ.get("BURSAR_BUILD", REPOSITORY / "build"))
+    shutil.copyfile(build / "libstand_in_nvml.so", folder / "libnvidia-ml.so.1")
     return folder
 
 
