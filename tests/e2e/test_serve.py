@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import sqlite3
 from contextlib import closing
 
@@ -109,3 +110,14 @@ def test_logs_go_after_their_time_and_checkpoints_stay(serve):
     wait_until(lambda: "said" not in server.bursar("logs", old, check=False).out, "the old log to go")
     assert server.bursar("logs", recent).out == "said\n"
     assert len(list(server.state.glob("checkpoints/**/step"))) == 2
+
+
+def test_the_socket_takes_calls_from_the_moment_that_it_appears(server):
+    for _ in range(20):
+        server.kill()
+        server.socket.unlink()
+        server.start(wait=False)
+        while not server.socket.exists():
+            assert server.process.poll() is None, server.log()
+        with socket.socket(socket.AF_UNIX) as caller:
+            assert caller.connect_ex(str(server.socket)) == 0

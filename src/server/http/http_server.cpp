@@ -138,18 +138,26 @@ class HttpServer::Loop {
   void listen(const std::filesystem::path& socket) {
     // An address holds about 100 bytes, so the folder is named through a descriptor.
     const Fd folder{::open(socket.parent_path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
-    const bool fits = socket.native().size() < sizeof sockaddr_un::sun_path;
-    const asio::local::stream_protocol::endpoint path{
-        fits ? socket.string() : fmt::format("/proc/self/fd/{}/{}", folder.get(), socket.filename().string())};
-    const AnyEndpoint endpoint{path.data(), sizeof(sockaddr_un)};
+    const auto endpoint_of = [&](const std::filesystem::path& file) {
+      const bool fits = file.native().size() < sizeof sockaddr_un::sun_path;
+      const asio::local::stream_protocol::endpoint path{
+          fits ? file.string() : fmt::format("/proc/self/fd/{}/{}", folder.get(), file.filename().string())};
+      return AnyEndpoint{path.data(), sizeof(sockaddr_un)};
+    };
     boost::system::error_code refused;
-    if (!AnySocket{io_}.connect(endpoint, refused)) {
+    if (!AnySocket{io_}.connect(endpoint_of(socket), refused)) {
       throw Mistake{fmt::format("a server already listens on {}; stop it, or choose another --state", socket.string())};
     }
-    if (std::filesystem::is_socket(socket)) std::filesystem::remove(socket);
-    entrances_.push_back({.acceptor = bound_acceptor(io_, endpoint), .is_unix = true});
+    if (std::filesystem::exists(socket) && !std::filesystem::is_socket(socket)) {
+      throw Mistake{fmt::format("cannot listen on {}, which is not a socket; choose another --state", socket.string())};
+    }
+    // Scripts wait for the socket to appear, so it gets its name only once it takes calls.
+    const std::filesystem::path unready = socket.string() + ".new";
+    if (std::filesystem::is_socket(unready)) std::filesystem::remove(unready);
+    entrances_.push_back({.acceptor = bound_acceptor(io_, endpoint_of(unready)), .is_unix = true});
+    ::chmod(unready.c_str(), 0666);  // Everyone may call: their credentials say who they are.
+    std::filesystem::rename(unready, socket);
     socket_file_ = socket;
-    ::chmod(socket.c_str(), 0666);  // Everyone may call: their credentials say who they are.
   }
 
   std::uint16_t listen(const TcpListening& tcp) {
