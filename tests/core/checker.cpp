@@ -58,10 +58,13 @@ bool is_capped(const Scheduler& scheduler, BudgetId id, const std::string& clust
   return false;
 }
 
-// Only a long job, and the reason may have lapsed since the last review wherever nodes can be kept for the lane.
+// Only a long or large job, and the reason may have lapsed since the last review wherever nodes can be kept for the
+// lane.
 bool may_be_held_back(const Scheduler& scheduler, const JobRequest& job, WaitCause cause) {
   const bool keeps_nodes = scheduler.settings().debug_nodes * static_cast<double>(scheduler.nodes().size()) >= 1;
-  return job.min_runtime > scheduler.settings().debug_min_runtime && (keeps_nodes || cause == WaitCause::giving_way);
+  const bool exceeds_debug =
+      job.min_runtime > scheduler.settings().debug_min_runtime || job.gpus() > scheduler.settings().debug_gpus;
+  return exceeds_debug && (keeps_nodes || cause == WaitCause::giving_way);
 }
 
 }  // namespace

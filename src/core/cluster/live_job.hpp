@@ -6,6 +6,7 @@
 
 #include "core/job.hpp"
 #include "core/ledger/ledger.hpp"
+#include "core/settings.hpp"
 
 namespace bursar::core {
 
@@ -25,6 +26,9 @@ struct Shape {
   Duration grace{};
 
   [[nodiscard]] int gpus() const { return nodes * each.gpus; }
+  [[nodiscard]] bool exceeds_debug(const Settings& settings) const {
+    return min_runtime > settings.debug_min_runtime || (min_runtime > Duration::zero() && gpus() > settings.debug_gpus);
+  }
   bool operator==(const Shape&) const = default;
 };
 
@@ -42,9 +46,9 @@ struct Bequest {
 struct LiveJob {
   Phase phase = Phase::gone;
   bool funded = false;
-  bool is_long = false;       // Protected for longer than a debug job may be.
-  bool in_lane = false;       // Waiting in the debug lane, or started through it.
-  bool is_protected = false;  // From when it has its room until its minimum runtime is over.
+  bool exceeds_debug = false;  // Funded, and longer or larger than a debug job may be.
+  bool in_lane = false;        // Waiting in the debug lane, or started through it.
+  bool is_protected = false;   // From when it has its room until its minimum runtime is over.
   bool started = false;
   bool idle = false;
   bool stuck = false;

@@ -23,6 +23,19 @@ MilliGpus rate_of_type(std::string_view type, const Settings& settings) {
   return kOneGpu;
 }
 
+Readiness readiness_of(const Node& node) {
+  if (node.service != Service::up || node.booked_for || node.held_by_others.gpus >= node.capacity.gpus) {
+    return Readiness::taken;
+  }
+  Readiness readiness = Readiness::short_work;
+  for (const Occupant& occupant : node.occupants) {
+    if (!occupant.exceeds_debug || occupant.grip == Grip::leaving) continue;
+    if (occupant.grip != Grip::exposed || occupant.is_gang) return Readiness::taken;
+    readiness = Readiness::stoppable;
+  }
+  return readiness;
+}
+
 }  // namespace
 
 MilliGpus rate_on(const Node& node, const Resources& each) {
@@ -37,7 +50,10 @@ MilliGpus rate_on(const Node& node, const Resources& each) {
 NodeIndex Nodes::set(const NodeSpec& spec, const Settings& settings) {
   const auto [found, added] = by_name_.try_emplace(spec.name, static_cast<NodeIndex>(nodes_.size()));
   const NodeIndex index = found->second;
-  if (added) nodes_.push_back({.removed = true});
+  if (added) {
+    nodes_.push_back({.removed = true});
+    ++by_readiness_[static_cast<std::size_t>(Readiness::taken)];
+  }
   if (!nodes_[index].removed) count_kind(index, -1);
 
   change(index, [&](Node& node) {
@@ -111,14 +127,13 @@ void Nodes::refile(NodeIndex index) {
   Node& node = nodes_[index];
   int open = node.idle.gpus;
   int exposed = 0;
-  short_only_ -= node.short_only ? 1 : 0;
-  node.short_only = node.service == Service::up && node.capacity.gpus > node.held_by_others.gpus;
   for (const Occupant& occupant : node.occupants) {
-    if (occupant.is_long && occupant.grip != Grip::leaving) node.short_only = false;
     if (occupant.grip <= Grip::free) open += occupant.held.gpus;
     if (occupant.grip == Grip::exposed) exposed += occupant.held.gpus;
   }
-  short_only_ += node.short_only ? 1 : 0;
+  --by_readiness_[static_cast<std::size_t>(node.readiness)];
+  node.readiness = readiness_of(node);
+  ++by_readiness_[static_cast<std::size_t>(node.readiness)];
   const std::array offers{node.idle.gpus, open, open + exposed};
   for (std::size_t depth = 0; depth < offers.size(); ++depth) {
     indexes_[depth].file(index, node.service == Service::up ? std::max(0, offers[depth]) : RoomIndex::kAbsent);

@@ -29,7 +29,8 @@ struct Occupant {
   JobIndex job = 0;
   AccountIndex account = 0;
   Grip grip = Grip::firm;
-  bool is_long = false;
+  bool exceeds_debug = false;
+  bool is_gang = false;
   Resources held;  // When leaving: the part that no heir has yet.
   Time stoppable;  // When it was signalled, or else may first be.
   Duration grace{};
@@ -38,6 +39,13 @@ struct Occupant {
     if (grip == Grip::stuck) return kNever;
     return grip == Grip::leaving ? std::max(now, stoppable + grace) : std::max(now, stoppable) + grace;
   }
+};
+
+// How soon a debug job could have a whole node, and at what cost.
+enum class Readiness : std::uint8_t {
+  short_work,  // It holds nothing but free runs and those of a debug job's size and length.
+  stoppable,   // And others that are past their protection, and on this node alone.
+  taken,       // Protected for long, or booked, or out of service.
 };
 
 // idle + held_by_others + Σ occupants' held = capacity
@@ -50,7 +58,7 @@ struct Node {
   Service service = Service::up;
   bool removed = false;
   bool fresh = false;
-  bool short_only = false;  // In service, with no long run that is staying.
+  Readiness readiness = Readiness::taken;
   std::uint32_t rack = 0;
   MilliGpus rate = kOneGpu;
   Resources capacity;
@@ -82,7 +90,7 @@ class Nodes {
   [[nodiscard]] const Node& operator[](NodeIndex index) const { return nodes_[index]; }
   [[nodiscard]] const RoomIndex& index(Depth depth) const { return indexes_[static_cast<std::size_t>(depth)]; }
   [[nodiscard]] int in_service() const { return index(Depth::idle).counts().at_least(0); }
-  [[nodiscard]] int short_only() const { return short_only_; }
+  [[nodiscard]] int count(Readiness readiness) const { return by_readiness_[static_cast<std::size_t>(readiness)]; }
 
   // The only way to change a node, so that the indexes follow.
   template <typename Change>
@@ -116,7 +124,7 @@ class Nodes {
 
   std::vector<Node> nodes_;
   std::array<RoomIndex, 3> indexes_;
-  int short_only_ = 0;
+  std::array<int, 3> by_readiness_{};
   std::vector<NodeIndex> fresh_;
   std::vector<Kind> kinds_;
   std::map<std::string, NodeIndex, std::less<>> by_name_;

@@ -68,7 +68,8 @@ Occupant new_occupant(const LiveJob& job, JobIndex index) {
   return {.job = index,
           .account = job.account,
           .grip = grip_of(job),
-          .is_long = job.is_long,
+          .exceeds_debug = job.exceeds_debug,
+          .is_gang = job.shape.nodes > 1,
           .held = job.shape.each,
           .stoppable = job.protected_until(),
           .grace = job.shape.grace};

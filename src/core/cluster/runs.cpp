@@ -185,7 +185,7 @@ void resume_run(Cluster& cluster, JobIndex index, const Run& run) {
   LiveJob& job = cluster.jobs[index];
   job.funded = run.funded;
   job.shape.min_runtime = run.funded ? job.request.min_runtime : Duration::zero();
-  job.is_long = job.shape.min_runtime > cluster.settings.debug_min_runtime;
+  job.exceeds_debug = job.shape.exceeds_debug(cluster.settings);
   job.request.past_runs = run.number - 1;
 
   std::vector<NodeIndex> nodes;

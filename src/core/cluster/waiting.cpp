@@ -19,7 +19,7 @@ void fit_to_cluster(Cluster& cluster, LiveJob& job) {
   job.shape = shape_of(cluster, job.request).value_or(Shape{});
   if (job.booked_by) job.shape.min_runtime = job.request.min_runtime;  // A promise outlives its budget's share.
   job.funded = job.shape.min_runtime > Duration::zero();
-  job.is_long = job.shape.min_runtime > cluster.settings.debug_min_runtime;
+  job.exceeds_debug = job.shape.exceeds_debug(cluster.settings);
   job.rate = job.funded ? cluster.nodes.capability(job.shape).least_rate : 0;
 }
 
@@ -68,7 +68,7 @@ std::optional<Shape> shape_of(const Cluster& cluster, const JobRequest& request)
 bool qualifies_for_lane(const Cluster& cluster, const JobRequest& request, const Shape& shape) {
   const Settings& settings = cluster.settings;
   return settings.policy == Policy::bursar && request.past_runs == 0 && shape.min_runtime > Duration::zero() &&
-         shape.min_runtime <= settings.debug_min_runtime && shape.gpus() <= settings.debug_gpus;
+         !shape.exceeds_debug(settings);
 }
 
 JobIndex admit(Cluster& cluster, JobRequest request) {

@@ -157,6 +157,10 @@ Charge Ledger::room(AccountIndex index) const {
   return whole_window_allotment(index) - accounts_[index].usage.spent(now_, window_);
 }
 
+Charge Ledger::unused(AccountIndex index) const {
+  return allotment(index) - accounts_[index].usage.used(now_, window_);
+}
+
 Charge Ledger::used_by(std::string_view person, BudgetId budget) const {
   const auto& spenders = accounts_[account_of(budget)].spenders;
   const auto found = spenders.find(person);

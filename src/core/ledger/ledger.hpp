@@ -85,6 +85,8 @@ class Ledger {
   [[nodiscard]] Charge whole_window_allotment(AccountIndex index) const { return allotment(index, window_); }
   // What a whole window's allotment leaves, after time used and protected time to come.
   [[nodiscard]] Charge room(AccountIndex index) const;
+  // What the allotment so far leaves, after time used alone.
+  [[nodiscard]] Charge unused(AccountIndex index) const;
   [[nodiscard]] BudgetStatus status(AccountIndex index) const;
 
   // The two siblings at which the paths to two different accounts part.

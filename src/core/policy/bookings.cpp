@@ -9,6 +9,7 @@
 #include "core/cluster/service.hpp"
 #include "core/cluster/waiting.hpp"
 #include "core/policy/caps.hpp"
+#include "core/policy/holdbacks.hpp"
 #include "core/policy/order.hpp"
 #include "core/policy/placement.hpp"
 #include "core/policy/timing.hpp"
@@ -24,9 +25,12 @@ struct Opening {
 
 Opening first_opening(const Cluster& cluster, JobIndex index) {
   std::vector<std::pair<Time, NodeIndex>> times;
+  const LaneNodes lane_nodes{cluster};
+  int ready_left = lane_nodes.open_to(cluster.jobs[index].shape);
   for (NodeIndex node = 0; node < cluster.nodes.all().size(); ++node) {
     const Time time = earliest_on(cluster, index, cluster.nodes[node]);
-    if (time != kNever) times.emplace_back(time, node);
+    if (time != kNever && (!lane_nodes.is_ready(cluster.nodes[node]) || ready_left-- > 0))
+      times.emplace_back(time, node);
   }
   const int needed = cluster.jobs[index].shape.nodes;
   if (std::ssize(times) < needed) return {};
@@ -111,6 +115,14 @@ void clear_booked_nodes(Cluster& cluster, JobIndex index) {
   if (std::ranges::none_of(room->victims, has_yet_to_launch)) take_room_within_caps(cluster, index, std::move(*room));
 }
 
+// A debug gang asks for so little that it need not wait for its budget's long runs to be paid off.
+bool can_afford_booking(const Cluster& cluster, const LiveJob& job) {
+  const Ledger& ledger = cluster.ledger;
+  if (is_debug_gang(cluster.settings, job) && job.min_charge() <= ledger.unused(job.account)) return true;
+  return is_covered(cluster, job) &&
+         ledger[job.account].usage.commitment.booked + job.min_charge() <= ledger.room(job.account);
+}
+
 bool is_brief_gang(const Cluster& cluster, const Shape& shape) {
   return shape.nodes > 1 && shape.min_runtime <= brief_stay(cluster.settings);
 }
@@ -129,7 +141,7 @@ void book_successor(Cluster& cluster, const LiveJob& started) {
     const bool alike = 2 * line.shape.nodes > nodes && 4 * line.shape.nodes <= 5 * nodes;
     if (!alike || !is_brief_gang(cluster, line.shape) || !within_caps(cluster, started.account, line.shape)) continue;
     const JobIndex head = head_of(cluster, line);
-    if (!cluster.jobs[head].may_book || !is_covered(cluster, cluster.jobs[head])) continue;
+    if (!cluster.jobs[head].may_book || !can_afford_booking(cluster, cluster.jobs[head])) continue;
     if (!best || misfit(head) < misfit(*best)) best = head;
   }
   if (best) book_by(cluster, *best, kNever, BookingCause::booked);
@@ -169,14 +181,10 @@ bool could_be_covered(const Cluster& cluster, const LiveJob& job) {
 }
 
 bool deserves_booking(const Cluster& cluster, const LiveJob& job) {
-  if (cluster.settings.policy != Policy::bursar || !job.may_book || !is_covered(cluster, job)) return false;
-  const Charge already_booked = cluster.ledger[job.account].usage.commitment.booked;
-  if (already_booked + job.min_charge() > cluster.ledger.room(job.account)) return false;
+  if (cluster.settings.policy != Policy::bursar || !job.may_book || !can_afford_booking(cluster, job)) return false;
   if (job.shape.nodes == 1) {
-    const Ledger& ledger = cluster.ledger;
-    return already_booked == 0 && cluster.now - job.waiting_since >= cluster.settings.book_after &&
-           ledger.holding(job.account) + job.rate <= std::max(ledger.share_now(job.account), job.rate) &&
-           ledger.owed_now(job.account);
+    return cluster.ledger[job.account].usage.commitment.booked == 0 &&
+           cluster.now - job.waiting_since >= cluster.settings.book_after && cluster.ledger.owed_now(job.account);
   }
   // Each booking idles some GPUs while it gathers its nodes, so a budget has one brief gang and one other at a time.
   return std::ranges::none_of(cluster.booked, [&](JobIndex index) {

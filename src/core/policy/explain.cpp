@@ -54,7 +54,7 @@ WaitCause why_no_room(const Cluster& cluster, const LiveJob& job) {
 // The reason, if a job could have had idle or lent GPUs but for a holdback.
 std::optional<WaitReason> held_back_from_room(const Cluster& cluster, const LiveJob& job) {
   std::optional<WaitReason> reason;
-  if (!job.is_long || !cluster.nodes.index(Depth::open).counts().might_hold(job.shape)) return reason;
+  if (!job.exceeds_debug || !cluster.nodes.index(Depth::open).counts().might_hold(job.shape)) return reason;
   cluster.nodes.index(Depth::open).scan(job.shape.each.gpus, [&](NodeIndex index) {
     const Node& node = cluster.nodes[index];
     if (Nodes::suits(node, job.shape) && keeps_promises(cluster, node, job, false))

@@ -9,6 +9,10 @@
 namespace bursar::core {
 namespace {
 
+bool is_lane_in_use(const Cluster& cluster) {
+  return cluster.now < cluster.lane_used_at + cluster.settings.debug_min_runtime;
+}
+
 // On a full cluster every busy budget stands close to 1. One that is well above has been living on the gaps.
 bool is_overdrawn(const Cluster& cluster, AccountIndex account) { return cluster.ledger.standing(account) > 1.05; }
 
@@ -32,26 +36,26 @@ std::optional<JobId> overdue_job_shut_out(const Cluster& cluster, const LiveJob&
 
 }  // namespace
 
-int nodes_kept_for_lane(const Cluster& cluster) {
-  const bool lane_in_use = cluster.now < cluster.lane_used_at + cluster.settings.debug_min_runtime;
-  return lane_in_use ? static_cast<int>(cluster.nodes.in_service() * cluster.settings.debug_nodes) : 0;
+// While free jobs wait, they fill a kept node at no cost. Without them it would idle, and one whose runs can be
+// stopped does instead.
+LaneNodes::LaneNodes(const Cluster& cluster)
+    : cluster_(cluster),
+      least_ready_(cluster.free.owners().empty() ? Readiness::stoppable : Readiness::short_work),
+      kept_(is_lane_in_use(cluster) ? static_cast<int>(cluster.nodes.in_service() * cluster.settings.debug_nodes) : 0) {
 }
 
-int short_only_nodes_open_to(const Cluster& cluster, const LiveJob& job) {
-  const int kept = nodes_kept_for_lane(cluster);
-  if (kept == 0 || !job.is_long || job.shape.nodes > cluster.nodes.in_service() - kept) {
+int LaneNodes::open_to(const Shape& shape) const {
+  const Nodes& nodes = cluster_.nodes;
+  if (kept_ == 0 || !shape.exceeds_debug(cluster_.settings) || shape.nodes > nodes.in_service() - kept_) {
     return std::numeric_limits<int>::max();
   }
-  return std::max(0, cluster.nodes.short_only() - kept);
-}
-
-bool is_kept_from(const Cluster& cluster, const LiveJob& job, const Node& node) {
-  return node.short_only && short_only_nodes_open_to(cluster, job) == 0;
+  const int stoppable = least_ready_ == Readiness::stoppable ? nodes.count(Readiness::stoppable) : 0;
+  return std::max(0, nodes.count(Readiness::short_work) + stoppable - kept_);
 }
 
 std::optional<WaitReason> holdback(const Cluster& cluster, const LiveJob& job, const Node& node) {
-  if (!job.is_long) return std::nullopt;
-  if (is_kept_from(cluster, job, node)) return WaitReason{.cause = WaitCause::debug_nodes};
+  if (!job.exceeds_debug) return std::nullopt;
+  if (LaneNodes{cluster}.keeps_from(job.shape, node)) return WaitReason{.cause = WaitCause::debug_nodes};
   if (const auto other = overdue_job_shut_out(cluster, job, node)) {
     return WaitReason{.cause = WaitCause::giving_way, .job = other};
   }

@@ -9,11 +9,23 @@
 
 namespace bursar::core {
 
-int nodes_kept_for_lane(const Cluster& cluster);
+// The last few nodes that a debug job could soon have whole, which are kept so while the lane is in use.
+class LaneNodes {
+ public:
+  explicit LaneNodes(const Cluster& cluster);
 
-// How many of the nodes without a long run the job may take. The rest are kept for the debug lane.
-int short_only_nodes_open_to(const Cluster& cluster, const LiveJob& job);
-bool is_kept_from(const Cluster& cluster, const LiveJob& job, const Node& node);
+  [[nodiscard]] bool is_ready(const Node& node) const { return node.readiness <= least_ready_; }
+  // How many of the ready nodes a job of this shape may take.
+  [[nodiscard]] int open_to(const Shape& shape) const;
+  [[nodiscard]] bool keeps_from(const Shape& shape, const Node& node) const {
+    return is_ready(node) && open_to(shape) == 0;
+  }
+
+ private:
+  const Cluster& cluster_;
+  Readiness least_ready_;
+  int kept_;
+};
 
 // Why the job may not have room on this node on its turn, if there is a reason.
 std::optional<WaitReason> holdback(const Cluster& cluster, const LiveJob& job, const Node& node);

@@ -70,10 +70,11 @@ std::optional<Room> find_nodes(const Cluster& cluster, const Ask& ask, Depth dep
   std::vector<NodeOffer> offers;
   NodeOffer offer;
   const LiveJob& job = cluster.jobs[ask.job];
-  int short_only = short_only_nodes_open_to(cluster, job);
+  const LaneNodes lane_nodes{cluster};
+  int ready_left = lane_nodes.open_to(job.shape);
   cluster.nodes.index(depth).scan(job.shape.each.gpus, [&](NodeIndex node) {
     if (!make_offer(cluster, ask, node, offer) || offer.reluctance > most_reluctance_at(depth)) return true;
-    if (!cluster.nodes[node].short_only || short_only-- > 0) offers.push_back(offer);
+    if (!lane_nodes.is_ready(cluster.nodes[node]) || ready_left-- > 0) offers.push_back(offer);
     return !is_choice_enough(offers, job);
   });
   return assemble_gang(cluster, ask, std::move(offers));

@@ -4,27 +4,23 @@
 #include <limits>
 #include <utility>
 
-#include "core/policy/holdbacks.hpp"
 #include "core/policy/node_offer.hpp"
 
 namespace bursar::core {
 
-FreshRoom::FreshRoom(const Cluster& cluster, Depth depth, std::span<const NodeIndex> fresh)
-    : longest_short_job_(cluster.settings.debug_min_runtime),
-      unkept_nodes_(cluster.nodes.in_service() - nodes_kept_for_lane(cluster)) {
-  const bool all_are_kept = cluster.nodes.short_only() <= nodes_kept_for_lane(cluster);
+FreshRoom::FreshRoom(const Cluster& cluster, Depth depth, std::span<const NodeIndex> fresh) : lane_nodes_(cluster) {
   for (const NodeIndex node : fresh) {
     const int gpus = cluster.nodes.index(depth).gpus_on(node);
     if (gpus <= 0 && cluster.gpuless_jobs == 0) continue;
     gpus_ = std::max(gpus_, gpus);
-    if (!all_are_kept || !cluster.nodes[node].short_only) gpus_for_long_jobs_ = std::max(gpus_for_long_jobs_, gpus);
+    if (!lane_nodes_.is_ready(cluster.nodes[node])) gpus_off_lane_nodes_ = std::max(gpus_off_lane_nodes_, gpus);
   }
 }
 
 bool FreshRoom::might_serve(const Lines& lines) const {
   return any() && std::ranges::any_of(lines, [&](const Line& line) {
-           const bool shut_out = line.shape.min_runtime > longest_short_job_ && line.shape.nodes <= unkept_nodes_;
-           return line.shape.each.gpus <= (shut_out ? gpus_for_long_jobs_ : gpus_);
+           const int gpus = line.shape.each.gpus;
+           return gpus <= gpus_off_lane_nodes_ || (gpus <= gpus_ && lane_nodes_.open_to(line.shape) > 0);
          });
 }
 

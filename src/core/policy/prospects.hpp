@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/cluster/cluster.hpp"
+#include "core/policy/holdbacks.hpp"
 #include "core/policy/rights.hpp"
 
 namespace bursar::core {
@@ -20,9 +21,8 @@ class FreshRoom {
 
  private:
   int gpus_ = -1;
-  int gpus_for_long_jobs_ = -1;  // Leaving out the nodes that are kept for the debug lane.
-  Duration longest_short_job_;
-  int unkept_nodes_;
+  int gpus_off_lane_nodes_ = -1;
+  LaneNodes lane_nodes_;
 };
 
 // A cheap test that rules out most searches for room. It may say yes in vain, and never says no wrongly.

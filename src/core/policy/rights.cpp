@@ -11,6 +11,14 @@ bool is_within_share(const Ledger& ledger, AccountIndex account) {
   return ledger.holding(account) <= ledger.share_now(account) && ledger.standing(account) < 1;
 }
 
+// A share is seldom a whole number of jobs, so the last may pass it. Only the lower standing may do so, or two budgets
+// would take that job's room from each other in turn.
+bool is_owed_room_of(const Ledger& ledger, AccountIndex budget, AccountIndex victim, MilliGpus rate) {
+  if (ledger.holding(victim) <= ledger.share_now(victim) || !ledger.owed_now(budget)) return false;
+  const MilliGpus share = ledger.share_now(budget);
+  return ledger.holding(budget) + rate <= share || (rate <= share && ledger.standing(budget) < ledger.standing(victim));
+}
+
 std::optional<StopCause> colleague_outranks(const Cluster& cluster, const LiveJob& job, const LiveJob& victim) {
   if (cluster.settings.policy != Policy::bursar) return std::nullopt;
   if (job.request.first != victim.request.first) {
@@ -42,10 +50,7 @@ std::optional<StopCause> budget_outranks(const Cluster& cluster, AccountIndex bu
   const Ledger& ledger = cluster.ledger;
   const Policy policy = cluster.settings.policy;
   if (policy == Policy::priority || policy == Policy::quota || cluster.is_saving(budget)) return std::nullopt;
-  if (policy == Policy::bursar && ledger.holding(victim) > ledger.share_now(victim) &&
-      ledger.holding(budget) + rate <= ledger.share_now(budget) && ledger.owed_now(budget)) {
-    return StopCause::owed_budget;
-  }
+  if (policy == Policy::bursar && is_owed_room_of(ledger, budget, victim, rate)) return StopCause::owed_budget;
   if (cluster.is_saving(victim)) return StopCause::saving_up;
 
   const auto [ours, theirs] = ledger.parting(budget, victim);
@@ -62,12 +67,14 @@ std::optional<StopCause> job_outranks(const Cluster& cluster, const LiveJob& job
 }
 
 // Of its own budget, a booking also takes back the room of later jobs that went round it. Otherwise a budget's small
-// jobs could keep its large one waiting for ever.
+// jobs could keep its large one waiting for ever. A debug gang may borrow its owner's nodes, rather than idle others
+// for hours to gather its own.
 bool booking_may_stop(const Cluster& cluster, const LiveJob& booked, const LiveJob& victim) {
   if (booked.account != victim.account || !victim.funded || job_outranks(cluster, booked, victim)) return true;
   const bool later =
       std::pair{victim.request.submitted, victim.request.id} > std::pair{booked.request.submitted, booked.request.id};
-  return later && !colleague_outranks(cluster, victim, booked);
+  const bool borrows = booked.spender == victim.spender && is_debug_gang(cluster.settings, booked);
+  return (later || borrows) && !colleague_outranks(cluster, victim, booked);
 }
 
 Reluctance reluctance(const Cluster& cluster, const LiveJob& job, Footing footing, const Occupant& occupant) {

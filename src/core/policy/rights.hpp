@@ -27,6 +27,11 @@ inline Depth deepest_reach(const Settings& settings, bool funded) {
 
 inline bool is_much_heavier(Charge heavier, Charge lighter) { return heavier / 2 > lighter; }
 
+// The first, short run of a job on several nodes: a trial that is too large for the lane.
+inline bool is_debug_gang(const Settings& settings, const LiveJob& job) {
+  return job.shape.nodes > 1 && job.request.past_runs == 0 && job.shape.min_runtime <= settings.debug_min_runtime;
+}
+
 // How long a small job waits before it stops a far larger one, in the hope of cheaper room.
 Duration patience(const Settings& settings, Footing footing);
 

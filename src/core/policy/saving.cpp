@@ -1,5 +1,6 @@
 #include "core/policy/saving.hpp"
 
+#include <algorithm>
 #include <optional>
 
 #include "core/policy/bookings.hpp"
@@ -19,11 +20,13 @@ const LiveJob* first_coverable_job(const Cluster& cluster, AccountIndex account)
   return first;
 }
 
-// Saving holds up all of a budget's other jobs, and a job that needs under a twentieth of its allotment is usually
-// covered soon without it.
+// Saving holds up all of a budget's other jobs, and costs it time that the window never gives back. So it begins early
+// only for a job that has yet to run, needs over a twentieth of the allotment, and has smaller jobs behind it.
 Duration wait_before_saving(const Cluster& cluster, const LiveJob& job) {
   const bool large = job.min_charge() > cluster.ledger.whole_window_allotment(job.account) / 20;
-  return large ? overdue_after(cluster.settings) : cluster.settings.window;
+  const bool crowded = std::ranges::any_of(cluster.funded[job.account],
+                                           [&](const Line& line) { return 2 * line.shape.gpus() <= job.shape.gpus(); });
+  return large && crowded && job.request.past_runs == 0 ? saving_after(cluster.settings) : cluster.settings.window;
 }
 
 }  // namespace

@@ -24,7 +24,10 @@ inline Duration lane_patience(const Settings& settings) { return settings.debug_
 // A job whose minimum runtime is at most an hour gives its nodes back too soon to be worth gathering them twice.
 inline Duration brief_stay(const Settings& settings) { return 4 * settings.debug_min_runtime; }
 
-// How long a job waits before others give way to it: 4 hours.
-inline Duration overdue_after(const Settings& settings) { return 4 * settings.book_after; }
+// How long a large job heads its budget before the budget saves up for it: 4 hours.
+inline Duration saving_after(const Settings& settings) { return 4 * settings.book_after; }
+
+// How long a one-node job waits before other budgets' jobs give way to it: 8 hours.
+inline Duration overdue_after(const Settings& settings) { return 8 * settings.book_after; }
 
 }  // namespace bursar::core
