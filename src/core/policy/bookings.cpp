@@ -186,6 +186,7 @@ bool deserves_booking(const Cluster& cluster, const LiveJob& job) {
     return cluster.ledger[job.account].usage.commitment.booked == 0 &&
            cluster.now - job.waiting_since >= cluster.settings.book_after && cluster.ledger.owed_now(job.account);
   }
+  if (is_pausing(cluster, job)) return false;
   // Each booking idles some GPUs while it gathers its nodes, so a budget has one brief gang and one other at a time.
   return std::ranges::none_of(cluster.booked, [&](JobIndex index) {
     const LiveJob& other = cluster.jobs[index];

@@ -34,11 +34,18 @@ std::optional<StopCause> colleague_outranks(const Cluster& cluster, const LiveJo
 }
 
 bool must_be_patient(const Cluster& cluster, const LiveJob& job, Footing footing, const LiveJob& victim) {
-  return victim.shape.nodes > 1 && victim.shape.gpus() >= kFarLarger * job.shape.gpus() &&
+  if (victim.shape.nodes == 1) return false;
+  if (footing == Footing::turn && is_pausing(cluster, job)) return true;
+  return victim.shape.gpus() >= kFarLarger * job.shape.gpus() &&
          cluster.now - job.waiting_since < patience(cluster.settings, footing);
 }
 
 }  // namespace
+
+bool is_pausing(const Cluster& cluster, const LiveJob& job) {
+  return cluster.settings.policy == Policy::bursar && job.request.past_runs > 0 &&
+         cluster.now - job.waiting_since < pause_after_stop(cluster.settings);
+}
 
 Duration patience(const Settings& settings, Footing footing) {
   if (settings.policy != Policy::bursar || footing >= Footing::booking) return {};

@@ -32,6 +32,9 @@ inline bool is_debug_gang(const Settings& settings, const LiveJob& job) {
   return job.shape.nodes > 1 && job.request.past_runs == 0 && job.shape.min_runtime <= settings.debug_min_runtime;
 }
 
+// A job that was just stopped is not booked yet, and stops no gang. Otherwise one preemption sets off a chain of them.
+bool is_pausing(const Cluster& cluster, const LiveJob& job);
+
 // How long a small job waits before it stops a far larger one, in the hope of cheaper room.
 Duration patience(const Settings& settings, Footing footing);
 

@@ -21,6 +21,9 @@ inline std::size_t reviews_in_pass(std::size_t nodes) { return 2 + (20'000 / (no
 // 30 seconds of 15 minutes.
 inline Duration lane_patience(const Settings& settings) { return settings.debug_min_runtime / 30; }
 
+// 30 minutes of a week.
+inline Duration pause_after_stop(const Settings& settings) { return 6 * review_interval(settings); }
+
 // A job whose minimum runtime is at most an hour gives its nodes back too soon to be worth gathering them twice.
 inline Duration brief_stay(const Settings& settings) { return 4 * settings.debug_min_runtime; }
 
