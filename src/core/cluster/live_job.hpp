@@ -26,6 +26,8 @@ struct Shape {
   Duration grace{};
 
   [[nodiscard]] int gpus() const { return nodes * each.gpus; }
+  // How long it may keep its room from anyone.
+  [[nodiscard]] Duration stay() const { return min_runtime + grace; }
   [[nodiscard]] bool exceeds_debug(const Settings& settings) const {
     return min_runtime > settings.debug_min_runtime || (min_runtime > Duration::zero() && gpus() > settings.debug_gpus);
   }

@@ -64,7 +64,7 @@ void set_drain_by(Cluster& cluster, NodeIndex index, Time deadline) {
   cluster.closing.push_back(index);
   break_promises_on(cluster, index, [&](const LiveJob& job) {
     const Time start = job.phase == Phase::clearing ? job.start : job.booked_by.value_or(cluster.now);
-    return start + job.shape.min_runtime + job.shape.grace > deadline;
+    return start + job.shape.stay() > deadline;
   });
 }
 

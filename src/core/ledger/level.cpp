@@ -24,6 +24,8 @@ void Level::add(Time from, std::int64_t change) {
     step->level += change;
     step->area = std::prev(step)->area_until(step->time);
   }
+  last_ = steps_.back();
+  if (from < first_ends_) first_ends_ = Time::min();
 }
 
 Level Level::sum(const std::vector<const Level*>& parts) {
@@ -39,10 +41,19 @@ Level Level::sum(const std::vector<const Level*>& parts) {
   return total;
 }
 
-std::int64_t Level::area(Time begin, Time end) const {
+std::int64_t Level::search_area(Time begin, Time end) const {
   if (steps_.empty()) return 0;
   std::size_t last = steps_.size() - 1;
-  return static_cast<std::int64_t>(area_until(end, last) - area_until(begin, window_cursor_));
+  const std::uint64_t area = area_until(end, last) - area_until(begin, window_cursor_);
+  const Step& step = steps_[window_cursor_];
+  if (begin < step.time) {
+    first_ = {.time = begin, .area = step.area};
+    first_ends_ = step.time;
+  } else {
+    first_ = step;
+    first_ends_ = window_cursor_ + 1 < steps_.size() ? steps_[window_cursor_ + 1].time : kNever;
+  }
+  return static_cast<std::int64_t>(area);
 }
 
 std::uint64_t Level::area_until(Time time, std::size_t& cursor) const {
@@ -57,6 +68,7 @@ void Level::forget_before(Time time) {
   if (half == 0 || steps_[half].time > time) return;
   steps_.erase(steps_.begin(), steps_.begin() + static_cast<std::ptrdiff_t>(half));
   window_cursor_ -= std::min(window_cursor_, half);
+  first_ends_ = Time::min();
 }
 
 }  // namespace bursar::core

@@ -16,10 +16,13 @@ class Level {
 
   static Level sum(const std::vector<const Level*>& parts);
 
-  [[nodiscard]] std::int64_t current() const { return steps_.empty() ? 0 : steps_.back().level; }
+  [[nodiscard]] std::int64_t current() const { return last_.level; }
 
   // Constant time while `begin` only creeps forward and `end` is the present, as with a sliding window.
-  [[nodiscard]] std::int64_t area(Time begin, Time end) const;
+  [[nodiscard]] std::int64_t area(Time begin, Time end) const {
+    if (end < last_.time || begin < first_.time || begin >= first_ends_) return search_area(begin, end);
+    return static_cast<std::int64_t>(last_.area_until(end) - first_.area_until(begin));
+  }
 
   void forget_before(Time time);
 
@@ -34,10 +37,16 @@ class Level {
     }
   };
 
+  [[nodiscard]] std::int64_t search_area(Time begin, Time end) const;
   [[nodiscard]] std::uint64_t area_until(Time time, std::size_t& cursor) const;
 
   std::vector<Step> steps_;
   mutable std::size_t window_cursor_ = 0;
+
+  // Copies of the steps at both ends of the last window asked for, so that most answers need no others.
+  Step last_;
+  mutable Step first_;
+  mutable Time first_ends_ = Time::min();
 };
 
 }  // namespace bursar::core

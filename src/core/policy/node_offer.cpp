@@ -26,7 +26,7 @@ struct Candidate {
 using Candidates = boost::container::small_vector<Candidate, 16>;
 
 bool can_be_gone(const Cluster& cluster, const Ask& ask, const Occupant& occupant) {
-  return ask.by ? occupant.gone_by(cluster.now) <= *ask.by : occupant.grip <= Grip::exposed;
+  return ask.by ? occupant.gone_by(cluster.now) <= *ask.by : occupant.grip <= ask.firmest;
 }
 
 bool is_open_to(const Cluster& cluster, const Ask& ask, const Node& node) {
@@ -36,8 +36,7 @@ bool is_open_to(const Cluster& cluster, const Ask& ask, const Node& node) {
   if (ask.footing == Footing::booking && LaneNodes{cluster}.keeps_from(job.shape, node)) return false;
   if (!ask.by) return keeps_promises(cluster, node, job, job.shape.nodes == 1 && node.idle.covers(job.shape.each));
   if (ask.footing == Footing::promise) return true;
-  return node.booked_for.value_or(ask.job) == ask.job &&
-         *ask.by + job.shape.min_runtime + job.shape.grace <= node.drain_by;
+  return node.booked_for.value_or(ask.job) == ask.job && *ask.by + job.shape.stay() <= node.drain_by;
 }
 
 bool fits_beside_booking(const Cluster& cluster, const Node& node, const LiveJob& booked, const Resources& each) {
@@ -81,7 +80,7 @@ void keep_needed(Candidates& candidates, Resources room, const Resources& need) 
 bool keeps_promises(const Cluster& cluster, const Node& node, const LiveJob& job, bool at_once) {
   if (!node.booked_for && node.drain_by == kNever) return true;
   const Duration longest_grace = cluster.settings.max_grace;
-  const Duration stay = job.shape.min_runtime + job.shape.grace;
+  const Duration stay = job.shape.stay();
   const Time gone_by = at_once ? cluster.now + stay : cluster.now + longest_grace + std::max(stay, longest_grace);
   if (gone_by > node.drain_by) return false;
   if (!node.booked_for) return true;

@@ -15,6 +15,7 @@ struct Ask {
   JobIndex job = 0;
   Footing footing = Footing::turn;
   std::optional<Time> by;
+  Grip firmest = Grip::exposed;  // Of the runs that it may stop now.
 };
 
 struct NodeOffer {

@@ -1,12 +1,30 @@
 #include "core/policy/order.hpp"
 
-#include <span>
+#include <algorithm>
 #include <tuple>
 
 namespace bursar::core {
 namespace {
 
-auto age_of(const LiveJob& job) { return std::pair{job.request.submitted, job.request.id}; }
+// All that orders the jobs of one budget. A line holds it, which spares reading the jobs' own records.
+struct Claim {
+  SpenderIndex spender = 0;
+  bool funded = false;
+  Ticket ticket;
+};
+
+Charge weight_of(const Ledger& ledger, SpenderIndex spender, bool funded) {
+  return funded ? ledger.spent_by(spender) : ledger.free_gpus_of(spender);
+}
+
+bool goes_first(const Cluster& cluster, const Claim& left, const Claim& right) {
+  if (left.spender == right.spender || cluster.settings.policy != Policy::bursar) return left.ticket < right.ticket;
+  const auto place = [&](const Claim& claim) {
+    return std::tuple{!claim.ticket.first, weight_of(cluster.ledger, claim.spender, claim.funded),
+                      claim.ticket.submitted, claim.ticket.id};
+  };
+  return place(left) < place(right);
+}
 
 }  // namespace
 
@@ -29,25 +47,19 @@ bool budget_goes_first(const Cluster& cluster, AccountIndex left, AccountIndex r
 }
 
 Charge weight_of_owner(const Cluster& cluster, const LiveJob& job) {
-  return job.funded ? cluster.ledger.spent_by(job.spender) : cluster.ledger.free_gpus_of(job.spender);
+  return weight_of(cluster.ledger, job.spender, job.funded);
 }
 
 bool job_goes_first(const Cluster& cluster, const LiveJob& left, const LiveJob& right) {
-  if (left.spender == right.spender || cluster.settings.policy != Policy::bursar) {
-    return Ticket::of(left, 0) < Ticket::of(right, 0);
-  }
-  if (left.request.first != right.request.first) return left.request.first;
-  return std::pair{weight_of_owner(cluster, left), age_of(left)} <
-         std::pair{weight_of_owner(cluster, right), age_of(right)};
+  return goes_first(cluster, {left.spender, left.funded, Ticket::of(left, 0)},
+                    {right.spender, right.funded, Ticket::of(right, 0)});
 }
 
 JobIndex head_of(const Cluster& cluster, const Line& line) {
-  JobIndex head = line.people.front().tickets.begin()->job;
-  for (const PersonalLine& own : std::span{line.people}.subspan(1)) {
-    const JobIndex next = own.tickets.begin()->job;
-    if (job_goes_first(cluster, cluster.jobs[next], cluster.jobs[head])) head = next;
-  }
-  return head;
+  const bool funded = line.shape.min_runtime > Duration::zero();
+  const auto claim_of = [&](const PersonalLine& own) { return Claim{own.spender, funded, *own.tickets.begin()}; };
+  const auto before = [&](const Claim& left, const Claim& right) { return goes_first(cluster, left, right); };
+  return std::ranges::min_element(line.people, before, claim_of)->tickets.begin()->job;
 }
 
 }  // namespace bursar::core

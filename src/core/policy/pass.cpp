@@ -183,11 +183,15 @@ class Round {
     if (!turn.review && !lines.untried && !prospects.any_on_fresh_nodes()) return hopefuls;
     for (Line& line : lines) {
       if (line.passed_in == cluster_.round) continue;
+      if (footing_ == Footing::lane && !may_ride_lane(turn.owner, line.shape)) {
+        pass_over(line);
+        continue;
+      }
       const bool may_book = &queue_ == &cluster_.funded && (turn.review || (line.untried && line.shape.nodes > 1));
       const bool search = prospects.worth_a_search(line, turn.review);
       const JobIndex head = search || may_book ? head_of(cluster_, line) : 0;
       const bool book = may_book && deserves_booking(cluster_, cluster_.jobs[head]);
-      if ((search || book) && is_allowed(cluster_.jobs[head])) {
+      if ((search || book) && within_caps(cluster_, cluster_.jobs[head].account, line.shape)) {
         hopefuls.push_back({.line = &line, .job = head, .search = search, .book = book});
       } else {
         pass_over(line);
@@ -196,10 +200,9 @@ class Round {
     return hopefuls;
   }
 
-  [[nodiscard]] bool is_allowed(const LiveJob& job) const {
-    return within_caps(cluster_, job.account, job.shape) &&
-           (footing_ != Footing::lane ||
-            cluster_.allowances.has_room(job.person, job.shape, cluster_.settings, cluster_.now));
+  [[nodiscard]] bool may_ride_lane(PersonIndex person, const Shape& shape) const {
+    return std::ranges::find(without_room_, shape) == without_room_.end() &&
+           cluster_.allowances.has_room(person, shape, cluster_.settings, cluster_.now);
   }
 
   bool serve(const Hopeful& hopeful) {
@@ -208,7 +211,11 @@ class Round {
     if (footing_ == Footing::lane) {
       const LiveJob& job = cluster_.jobs[hopeful.job];
       const Time out_of_patience = job.waiting_since + patience(cluster_.settings, footing_);
-      if (out_of_patience > cluster_.now) queue_.review_by(job.person, out_of_patience);
+      if (out_of_patience > cluster_.now) {
+        queue_.review_by(job.person, out_of_patience);
+      } else {
+        without_room_.push_back(job.shape);
+      }
     }
     return false;
   }
@@ -239,6 +246,7 @@ class Round {
   Footing footing_;
   bool funded_;
   Turns turns_;
+  std::vector<Shape> without_room_;  // In the lane, where all have the same rights: shapes that found no room.
 };
 
 }  // namespace

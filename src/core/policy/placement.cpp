@@ -18,9 +18,9 @@ bool is_choice_enough(const std::vector<NodeOffer>& offers, const LiveJob& job) 
   return std::cmp_greater_equal(offers.size(), 128 + (4 * job.shape.nodes));
 }
 
-Reluctance most_reluctance_at(Depth depth) {
-  if (depth == Depth::unprotected) return Reluctance::any_run;
-  return depth == Depth::open ? Reluctance::free_run : Reluctance::none;
+Grip firmest_at(Depth depth) {
+  if (depth == Depth::unprotected) return Grip::exposed;
+  return depth == Depth::open ? Grip::free : Grip::leaving;
 }
 
 std::span<const Depth> depths_for(const Cluster& cluster, const LiveJob& job) {
@@ -54,7 +54,7 @@ std::optional<Room> find_node(const Cluster& cluster, const Ask& ask, Depth dept
   decltype(merit_of(cluster, ask, offer)) best_merit;
   int compared = 0;
   cluster.nodes.index(depth).scan(cluster.jobs[ask.job].shape.each.gpus, [&](NodeIndex node) {
-    if (!make_offer(cluster, ask, node, offer) || offer.reluctance > most_reluctance_at(depth)) return true;
+    if (!make_offer(cluster, ask, node, offer)) return true;
     const auto merit = merit_of(cluster, ask, offer);
     if (compared == 0 || merit < best_merit) {
       best_merit = merit;
@@ -73,7 +73,7 @@ std::optional<Room> find_nodes(const Cluster& cluster, const Ask& ask, Depth dep
   const LaneNodes lane_nodes{cluster};
   int ready_left = lane_nodes.open_to(job.shape);
   cluster.nodes.index(depth).scan(job.shape.each.gpus, [&](NodeIndex node) {
-    if (!make_offer(cluster, ask, node, offer) || offer.reluctance > most_reluctance_at(depth)) return true;
+    if (!make_offer(cluster, ask, node, offer)) return true;
     if (!lane_nodes.is_ready(cluster.nodes[node]) || ready_left-- > 0) offers.push_back(offer);
     return !is_choice_enough(offers, job);
   });
@@ -82,13 +82,14 @@ std::optional<Room> find_nodes(const Cluster& cluster, const Ask& ask, Depth dep
 
 }  // namespace
 
-std::optional<Room> find_room(const Cluster& cluster, const Ask& ask) {
+std::optional<Room> find_room(const Cluster& cluster, Ask ask) {
   const LiveJob& job = cluster.jobs[ask.job];
   const std::span<const Depth> depths = depths_for(cluster, job);
   // An idle run goes before a free one, and only the deepest search sees it.
   const bool skip_open = cluster.settings.stop_idle_runs && depths.back() == Depth::unprotected;
   for (const Depth depth : depths) {
     if (!cluster.nodes.index(depth).counts().might_hold(job.shape) || (skip_open && depth == Depth::open)) continue;
+    ask.firmest = firmest_at(depth);
     if (auto room = job.shape.nodes == 1 ? find_node(cluster, ask, depth) : find_nodes(cluster, ask, depth))
       return room;
   }

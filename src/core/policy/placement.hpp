@@ -11,7 +11,7 @@
 namespace bursar::core {
 
 // Idle GPUs if there are enough, else those of free runs, else the cheapest funded victims.
-std::optional<Room> find_room(const Cluster& cluster, const Ask& ask);
+std::optional<Room> find_room(const Cluster& cluster, Ask ask);
 
 // The same, among the given nodes only.
 std::optional<Room> find_room_among(const Cluster& cluster, const Ask& ask, std::span<const NodeIndex> nodes);

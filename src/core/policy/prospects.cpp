@@ -7,20 +7,40 @@
 #include "core/policy/node_offer.hpp"
 
 namespace bursar::core {
+namespace {
+
+// An upper bound, which rules out most jobs on booked nodes without a closer look.
+Duration longest_stay_on(const Cluster& cluster, const Node& node) {
+  Time until = node.drain_by;
+  if (node.booked_for && cluster.gpuless_jobs == 0) {
+    const LiveJob& booked = cluster.jobs[*node.booked_for];
+    if (booked.shape.each.gpus >= node.capacity.gpus) until = std::min(until, booked.booked_by.value_or(kNever));
+  }
+  return until == kNever ? Duration::max() : until - cluster.now;
+}
+
+}  // namespace
 
 FreshRoom::FreshRoom(const Cluster& cluster, Depth depth, std::span<const NodeIndex> fresh) : lane_nodes_(cluster) {
-  for (const NodeIndex node : fresh) {
-    const int gpus = cluster.nodes.index(depth).gpus_on(node);
+  anywhere_.fill(Duration::min());
+  off_lane_nodes_.fill(Duration::min());
+  for (const NodeIndex index : fresh) {
+    const int gpus = cluster.nodes.index(depth).gpus_on(index);
     if (gpus <= 0 && cluster.gpuless_jobs == 0) continue;
-    gpus_ = std::max(gpus_, gpus);
-    if (!lane_nodes_.is_ready(cluster.nodes[node])) gpus_off_lane_nodes_ = std::max(gpus_off_lane_nodes_, gpus);
+    const Node& node = cluster.nodes[index];
+    const Duration stay = longest_stay_on(cluster, node);
+    for (std::size_t bin = 0; bin <= RoomCounts::bin_of(gpus); ++bin) {
+      anywhere_[bin] = std::max(anywhere_[bin], stay);
+      if (!lane_nodes_.is_ready(node)) off_lane_nodes_[bin] = std::max(off_lane_nodes_[bin], stay);
+    }
   }
 }
 
 bool FreshRoom::might_serve(const Lines& lines) const {
   return any() && std::ranges::any_of(lines, [&](const Line& line) {
-           const int gpus = line.shape.each.gpus;
-           return gpus <= gpus_off_lane_nodes_ || (gpus <= gpus_ && lane_nodes_.open_to(line.shape) > 0);
+           const std::size_t bin = RoomCounts::bin_of(line.shape.each.gpus);
+           const Duration stay = line.shape.stay();
+           return stay <= anywhere_[bin] && (stay <= off_lane_nodes_[bin] || lane_nodes_.open_to(line.shape) > 0);
          });
 }
 
@@ -53,15 +73,20 @@ void Prospects::add_if_any(NodeIndex node, Reaches& reaches) {
       if (occupant.grip == Grip::exposed && may_stop(occupant)) gpus += occupant.held.gpus;
     }
   }
-  if (gpus > 0 || cluster_.gpuless_jobs > 0) reaches.push_back({.node = node, .gpus = gpus});
+  if (gpus > 0 || cluster_.gpuless_jobs > 0) {
+    reaches.push_back({.node = node, .gpus = gpus, .longest_stay = longest_stay_on(cluster_, cluster_.nodes[node])});
+  }
 }
 
 bool Prospects::has_room_on(const Reaches& reaches, const Line& line, int nodes) const {
   const LiveJob& job = cluster_.jobs[line.people.front().tickets.begin()->job];
+  const LaneNodes lane_nodes{cluster_};
+  int ready_left = lane_nodes.open_to(line.shape);
   return std::ranges::any_of(reaches, [&](const Reach& reach) {
+    if (reach.gpus < line.shape.each.gpus || reach.longest_stay < line.shape.stay()) return false;
     const Node& node = cluster_.nodes[reach.node];
-    return reach.gpus >= line.shape.each.gpus && Nodes::suits(node, line.shape) &&
-           keeps_promises(cluster_, node, job, true) && !holdback(cluster_, job, node) && --nodes == 0;
+    return Nodes::suits(node, line.shape) && keeps_promises(cluster_, node, job, true) &&
+           !holdback(cluster_, job, node) && (!lane_nodes.is_ready(node) || ready_left-- > 0) && --nodes == 0;
   });
 }
 

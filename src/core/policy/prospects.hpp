@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <boost/container/small_vector.hpp>
 #include <optional>
 #include <span>
@@ -16,12 +17,14 @@ class FreshRoom {
  public:
   FreshRoom(const Cluster& cluster, Depth depth, std::span<const NodeIndex> fresh);
 
-  [[nodiscard]] bool any() const { return gpus_ >= 0; }
+  [[nodiscard]] bool any() const { return anywhere_.front() >= Duration::zero(); }
   [[nodiscard]] bool might_serve(const Lines& lines) const;
 
  private:
-  int gpus_ = -1;
-  int gpus_off_lane_nodes_ = -1;
+  using LongestStays = std::array<Duration, RoomCounts::kBins>;  // By the GPUs asked for on a node.
+
+  LongestStays anywhere_{};
+  LongestStays off_lane_nodes_{};
   LaneNodes lane_nodes_;
 };
 
@@ -45,6 +48,7 @@ class Prospects {
   struct Reach {
     NodeIndex node = 0;
     int gpus = 0;
+    Duration longest_stay{};
   };
   using Reaches = boost::container::small_vector<Reach, 8>;
 
