@@ -28,6 +28,24 @@ TEST(Level, AgreesWithCountingEachMomentWhateverTheOrderOfChanges) {
   }
 }
 
+TEST(Level, AgreesWithCountingEachMomentOfASlidingWindow) {
+  constexpr int kMoments = 2000;
+  constexpr int kWindow = 50;
+  std::mt19937 random{1};
+  Level level;
+  std::vector<std::int64_t> moments(kMoments);
+  for (int now = kWindow; now < kMoments; ++now) {
+    if (random() % 8 == 0) {
+      const int from = now - static_cast<int>(random() % 4 == 0 ? random() % kWindow : 0);
+      const int amount = static_cast<int>(random() % 21) - 10;
+      level.forget_before(at(now - kWindow));
+      level.add(at(from), amount);
+      for (int moment = from; moment < kMoments; ++moment) moments[moment] += amount;
+    }
+    ASSERT_EQ(level.area(at(now - kWindow), at(now)), std::reduce(&moments[now - kWindow], &moments[now])) << now;
+  }
+}
+
 TEST(Level, StaysExactAfterItsRunningTotalHasWrapped) {
   constexpr std::int64_t kHuge = 100'000 * kOneGpu;
   const Time later = at(0) + std::chrono::years{9000};

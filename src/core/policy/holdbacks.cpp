@@ -46,7 +46,9 @@ LaneNodes::LaneNodes(const Cluster& cluster)
 
 int LaneNodes::open_to(const Shape& shape) const {
   const Nodes& nodes = cluster_.nodes;
-  if (kept_ == 0 || !shape.exceeds_debug(cluster_.settings) || shape.nodes > nodes.in_service() - kept_) {
+  // A large gang would wait hours for the last few nodes, and the lane has others within minutes.
+  const bool is_large = shape.nodes >= 8 * kept_ && shape.min_runtime > cluster_.settings.debug_min_runtime;
+  if (kept_ == 0 || !shape.exceeds_debug(cluster_.settings) || is_large || shape.nodes > nodes.in_service() - kept_) {
     return std::numeric_limits<int>::max();
   }
   const int stoppable = least_ready_ == Readiness::stoppable ? nodes.count(Readiness::stoppable) : 0;

@@ -73,15 +73,16 @@ std::optional<StopCause> job_outranks(const Cluster& cluster, const LiveJob& job
   return cause;
 }
 
-// Of its own budget, a booking also takes back the room of later jobs that went round it. Otherwise a budget's small
-// jobs could keep its large one waiting for ever. A debug gang may borrow its owner's nodes, rather than idle others
-// for hours to gather its own.
+// Of its own budget, a booking also takes back the room of later jobs that went round it, and for a first run that of
+// smaller ones. Otherwise a budget's small jobs could keep its large one waiting for ever. A debug gang may borrow its
+// owner's nodes, rather than idle others for hours to gather its own.
 bool booking_may_stop(const Cluster& cluster, const LiveJob& booked, const LiveJob& victim) {
   if (booked.account != victim.account || !victim.funded || job_outranks(cluster, booked, victim)) return true;
   const bool later =
       std::pair{victim.request.submitted, victim.request.id} > std::pair{booked.request.submitted, booked.request.id};
+  const bool smaller = booked.request.past_runs == 0 && victim.shape.gpus() < booked.shape.gpus();
   const bool borrows = booked.spender == victim.spender && is_debug_gang(cluster.settings, booked);
-  return (later || borrows) && !colleague_outranks(cluster, victim, booked);
+  return (later || smaller || borrows) && !colleague_outranks(cluster, victim, booked);
 }
 
 Reluctance reluctance(const Cluster& cluster, const LiveJob& job, Footing footing, const Occupant& occupant) {
