@@ -211,11 +211,14 @@ Plan Scheduler::pass() {
       return std::tuple{-cluster->nodes.index(core::Depth::idle).gpus(),
                         -cluster->nodes.index(core::Depth::open).gpus(), std::string_view{cluster->name}};
     });
-    for (bool again = true; again; again = std::exchange(state_->offered_again, false)) {
+    // A job that finds room on one cluster gives up its booking on another, which may have had its turn.
+    const auto has_fresh_room = [](const Cluster& cluster) { return cluster.nodes.any_fresh(); };
+    for (bool again = true; again;) {
       for (Cluster* cluster : order) {
         core::run_pass(*cluster);
         state_->settle_shared_jobs(*cluster);
       }
+      again = std::exchange(state_->offered_again, false) || std::ranges::any_of(clusters, has_fresh_room);
     }
   }
   Plan plan = state_->take_plan();

@@ -64,7 +64,7 @@ void set_drain_by(Cluster& cluster, NodeIndex index, Time deadline) {
   cluster.closing.push_back(index);
   break_promises_on(cluster, index, [&](const LiveJob& job) {
     const Time start = job.phase == Phase::clearing ? job.start : job.booked_by.value_or(cluster.now);
-    return start + job.shape.stay() > deadline;
+    return !can_stay_from(cluster, job.shape, start, cluster.nodes[index]);
   });
 }
 
@@ -74,6 +74,10 @@ void set_held_by_others(Cluster& cluster, NodeIndex index, Resources held) {
   cluster.nodes.freshen(index);
   cluster.capacity_changed = true;
   break_promises_without_room(cluster, index);
+}
+
+bool can_stay_from(const Cluster& cluster, const Shape& shape, Time start, const Node& node) {
+  return start + std::max(shape.stay(), cluster.settings.max_grace) <= node.drain_by;
 }
 
 Time closes_at(const Node& node) {

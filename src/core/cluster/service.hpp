@@ -13,6 +13,8 @@ void set_held_by_others(Cluster& cluster, NodeIndex index, Resources held);
 
 // When a node with a drain_by must begin to drain, for its runs to have their grace in time.
 Time closes_at(const Node& node);
+// Whether a job that starts then is in before the node closes for maintenance, and out by its deadline.
+bool can_stay_from(const Cluster& cluster, const Shape& shape, Time start, const Node& node);
 void close_due_nodes(Cluster& cluster);
 
 // Sends a booked or clearing job back to the queue, since the room promised to it has failed.

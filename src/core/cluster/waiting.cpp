@@ -30,6 +30,15 @@ void release_booked_nodes(Cluster& cluster, const LiveJob& job) {
   }
 }
 
+// Those that gave way to an overdue job may have idle and lent GPUs at once, before free jobs take them.
+void stop_giving_way(Cluster& cluster) {
+  cluster.funded.review_all_by(cluster.now);
+  cluster.nodes.index(Depth::open).scan(1, [&](NodeIndex node) {
+    cluster.nodes.freshen(node);
+    return true;
+  });
+}
+
 Commitment commitment_of(const LiveJob& job, MilliGpus rate) {
   Commitment commitment;
   if (job.phase <= Phase::waiting) return commitment;
@@ -112,7 +121,7 @@ void dequeue(Cluster& cluster, JobIndex index) {
   if (job.phase == Phase::waiting) {
     (job.funded ? cluster.funded : cluster.free).remove(job.account, job, index);
     if (job.in_lane) cluster.lane.remove(job.person, job, index);
-    if (std::erase(cluster.overdue, index) > 0) cluster.funded.review_all_by(cluster.now);
+    if (std::erase(cluster.overdue, index) > 0) stop_giving_way(cluster);
   } else if (job.phase == Phase::booked) {
     release_booked_nodes(cluster, job);
     std::erase(cluster.booked, index);

@@ -6,6 +6,7 @@
 #include <span>
 #include <tuple>
 
+#include "core/cluster/service.hpp"
 #include "core/policy/holdbacks.hpp"
 
 namespace bursar::core {
@@ -36,7 +37,7 @@ bool is_open_to(const Cluster& cluster, const Ask& ask, const Node& node) {
   if (ask.footing == Footing::booking && LaneNodes{cluster}.keeps_from(job.shape, node)) return false;
   if (!ask.by) return keeps_promises(cluster, node, job, job.shape.nodes == 1 && node.idle.covers(job.shape.each));
   if (ask.footing == Footing::promise) return true;
-  return node.booked_for.value_or(ask.job) == ask.job && *ask.by + job.shape.stay() <= node.drain_by;
+  return node.booked_for.value_or(ask.job) == ask.job && can_stay_from(cluster, job.shape, *ask.by, node);
 }
 
 bool fits_beside_booking(const Cluster& cluster, const Node& node, const LiveJob& booked, const Resources& each) {
