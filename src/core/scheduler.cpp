@@ -86,6 +86,17 @@ struct Scheduler::State {
     return *place;
   }
 
+  // Of the clusters that a job waits in, one that has nodes for it has more to say than one that has none.
+  Place telling(JobId id) {
+    const Place first = waiting(id);
+    if (clusters.size() == 1 || first.job().phase != Phase::waiting) return first;
+    for (Cluster& cluster : clusters) {
+      const auto index = cluster.find(id);
+      if (index && core::wait_reason(cluster, *index).cause != WaitCause::no_nodes) return {cluster, *index};
+    }
+    return first;
+  }
+
   Place running(JobId id) {
     const auto place = find(id);
     if (!place || !place->job().runs()) throw std::out_of_range("the scheduler has no such running job");
@@ -147,7 +158,8 @@ struct Scheduler::State {
     if (phase >= Phase::clearing) discard_outside(&decided, job);
     for (Cluster& other : clusters) {
       const auto there = &other == &decided ? std::nullopt : other.find(job);
-      if (there) other.jobs[*there].may_book = phase == Phase::waiting;
+      if (there)
+        other.jobs[*there].booked_elsewhere = phase == Phase::waiting ? std::nullopt : decided.jobs[*index].booked_by;
       if (!there && &other != &decided && phase == Phase::waiting) offer_again(other, decided.jobs[*index]);
     }
   }
@@ -455,12 +467,12 @@ std::vector<JobId> Scheduler::queue() const {
 }
 
 WaitReason Scheduler::wait_reason(JobId job) const {
-  const auto place = state_->waiting(job);
+  const auto place = state_->telling(job);
   return core::wait_reason(place.cluster, place.index);
 }
 
 WaitExplanation Scheduler::explain_wait(JobId job) const {
-  const auto place = state_->waiting(job);
+  const auto place = state_->telling(job);
   return core::explain_wait(place.cluster, place.index);
 }
 

@@ -55,7 +55,6 @@ struct LiveJob {
   bool idle = false;
   bool stuck = false;
   bool refund = false;
-  bool may_book = true;  // False while another cluster has booked it.
   AccountIndex account = 0;
   SpenderIndex spender = 0;
   PersonIndex person = 0;
@@ -63,8 +62,9 @@ struct LiveJob {
   MilliGpus rate = 0;  // Until it has nodes: the least that it could be.
   Time waiting_since;
 
-  std::vector<NodeIndex> nodes;   // From booked on.
-  std::optional<Time> booked_by;  // Kept while clearing, so that a promise broken by a failure can be renewed.
+  std::vector<NodeIndex> nodes;          // From booked on.
+  std::optional<Time> booked_by;         // Kept while clearing, so that a promise broken by a failure can be renewed.
+  std::optional<Time> booked_elsewhere;  // The time that another cluster has promised it.
   Time booked_at;
   Time review_at;                  // While booked: when to look for an earlier time.
   Time start;                      // While clearing: when the last victim must have left.

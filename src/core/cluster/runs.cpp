@@ -172,7 +172,7 @@ Run end_run(Cluster& cluster, JobIndex index, Time at, bool finished) {
     ++job.request.past_runs;
     job.request.clusters = {cluster.name};
     job.waiting_since = cluster.now;
-    job.may_book = true;
+    job.booked_elsewhere.reset();
     enqueue(cluster, index);
   } else {
     discard(cluster, index);

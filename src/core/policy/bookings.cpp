@@ -43,10 +43,17 @@ Opening first_opening(const Cluster& cluster, JobIndex index) {
   return opening;
 }
 
+// A budget at its max_gpus may first have to stop free runs on other nodes.
+Time under_cap_by(const Cluster& cluster, const LiveJob& job) {
+  const bool sheds = has_cap(cluster, job.account) && cluster.free_gpus > 0;
+  return sheds ? cluster.now + cluster.settings.max_grace : cluster.now;
+}
+
 // Books the job's first opening, if that is no later than `latest`.
 bool book_by(Cluster& cluster, JobIndex index, Time latest, BookingCause cause) {
   cluster.jobs[index].review_at = cluster.now + review_interval(cluster.settings);
-  const Opening opening = first_opening(cluster, index);
+  Opening opening = first_opening(cluster, index);
+  opening.time = std::max(opening.time, under_cap_by(cluster, cluster.jobs[index]));
   if (opening.time > latest) return false;
   auto room = find_room_among(cluster, {.job = index, .footing = Footing::booking, .by = opening.time}, opening.nodes);
   if (room) book(cluster, index, std::move(room->nodes), opening.time, cause);
@@ -55,8 +62,7 @@ bool book_by(Cluster& cluster, JobIndex index, Time latest, BookingCause cause) 
 
 // When the last of the runs that are in the way would have left.
 Time clear_by(const Cluster& cluster, const LiveJob& job, const Room& room) {
-  const bool sheds = has_cap(cluster, job.account) && cluster.free_gpus > 0;
-  Time time = sheds ? cluster.now + cluster.settings.max_grace : cluster.now;
+  Time time = under_cap_by(cluster, job);
   for (const Victim& victim : room.victims) time = std::max(time, cluster.now + cluster.jobs[victim.job].shape.grace);
   for (const NodeIndex node : room.nodes) {
     for (const Occupant& occupant : cluster.nodes[node].occupants) {
@@ -68,9 +74,7 @@ Time clear_by(const Cluster& cluster, const LiveJob& job, const Room& room) {
 
 bool start_now(Cluster& cluster, JobIndex index) {
   auto room = find_room(cluster, {.job = index, .footing = Footing::booking});
-  if (!room) return false;
-  const LiveJob& job = cluster.jobs[index];
-  if (job.booked_by && clear_by(cluster, job, *room) > *job.booked_by) return false;
+  if (!room || !is_in_time(cluster, cluster.jobs[index], *room)) return false;
   take_room_within_caps(cluster, index, std::move(*room));
   return true;
 }
@@ -141,7 +145,7 @@ void book_successor(Cluster& cluster, const LiveJob& started) {
     const bool alike = 2 * line.shape.nodes > nodes && 4 * line.shape.nodes <= 5 * nodes;
     if (!alike || !is_brief_gang(cluster, line.shape) || !within_caps(cluster, started.account, line.shape)) continue;
     const JobIndex head = head_of(cluster, line);
-    if (!cluster.jobs[head].may_book || !can_afford_booking(cluster, cluster.jobs[head])) continue;
+    if (cluster.jobs[head].booked_elsewhere || !can_afford_booking(cluster, cluster.jobs[head])) continue;
     if (!best || misfit(head) < misfit(*best)) best = head;
   }
   if (best) book_by(cluster, *best, kNever, BookingCause::booked);
@@ -180,8 +184,14 @@ bool could_be_covered(const Cluster& cluster, const LiveJob& job) {
   return job.min_charge() <= cluster.ledger.whole_window_allotment(job.account);
 }
 
+bool is_in_time(const Cluster& cluster, const LiveJob& job, const Room& room) {
+  const std::optional<Time> promised = job.booked_by ? job.booked_by : job.booked_elsewhere;
+  return !promised || clear_by(cluster, job, room) <= *promised;
+}
+
 bool deserves_booking(const Cluster& cluster, const LiveJob& job) {
-  if (cluster.settings.policy != Policy::bursar || !job.may_book || !can_afford_booking(cluster, job)) return false;
+  if (cluster.settings.policy != Policy::bursar || job.booked_elsewhere || !can_afford_booking(cluster, job))
+    return false;
   if (job.shape.nodes == 1) {
     return cluster.ledger[job.account].usage.commitment.booked == 0 &&
            cluster.now - job.waiting_since >= cluster.settings.book_after && cluster.ledger.owed_now(job.account);
@@ -222,9 +232,10 @@ void serve_bookings(Cluster& cluster, std::span<const NodeIndex> fresh) {
 }
 
 Time next_booking_event(const Cluster& cluster) {
-  Time next = cluster.broken_promises.empty() ? kNever : cluster.now;
+  Time next = cluster.broken_promises.empty() ? kNever : next_try(cluster.now, cluster.now);
   for (const JobIndex index : cluster.booked) {
-    next = std::min({next, cluster.jobs[index].review_at, clearing_time(cluster, cluster.jobs[index])});
+    const LiveJob& job = cluster.jobs[index];
+    next = std::min({next, next_try(cluster.now, job.review_at), next_try(cluster.now, clearing_time(cluster, job))});
   }
   return next;
 }

@@ -213,7 +213,7 @@ class Round {
       const Time out_of_patience = job.waiting_since + patience(cluster_.settings, footing_);
       if (out_of_patience > cluster_.now) {
         queue_.review_by(job.person, out_of_patience);
-      } else {
+      } else if (!job.booked_elsewhere) {
         without_room_.push_back(job.shape);
       }
     }
@@ -231,8 +231,9 @@ class Round {
 
   bool start(JobIndex job) {
     auto room = find_room(cluster_, {.job = job, .footing = footing_});
-    if (room) take_room_within_caps(cluster_, job, std::move(*room));
-    return room.has_value();
+    if (!room || !is_in_time(cluster_, cluster_.jobs[job], *room)) return false;
+    take_room_within_caps(cluster_, job, std::move(*room));
+    return true;
   }
 
   void pass_over(Line& line) const {
@@ -276,11 +277,12 @@ void run_pass(Cluster& cluster) {
 }
 
 Time next_pass(const Cluster& cluster) {
-  Time next =
-      std::min({cluster.lane.review_at, cluster.funded.review_at, cluster.free.review_at, next_booking_event(cluster)});
-  if (!cluster.protections.empty()) next = std::min(next, cluster.protections.top().first);
-  for (const NodeIndex node : cluster.closing) next = std::min(next, closes_at(cluster.nodes[node]));
-  return next > cluster.now ? next : cluster.now + std::chrono::seconds{1};
+  Time next = next_booking_event(cluster);
+  const auto wake_by = [&](Time due) { next = std::min(next, next_try(cluster.now, due)); };
+  for (const Queue* queue : {&cluster.lane, &cluster.funded, &cluster.free}) wake_by(queue->review_at);
+  if (!cluster.protections.empty()) wake_by(cluster.protections.top().first);
+  for (const NodeIndex node : cluster.closing) wake_by(closes_at(cluster.nodes[node]));
+  return next;
 }
 
 }  // namespace bursar::core

@@ -18,6 +18,9 @@ inline Duration review_interval(const Settings& settings) {
 // A review looks at every node, so on a large cluster a pass does only some, and leaves the rest to the next.
 inline std::size_t reviews_in_pass(std::size_t nodes) { return 2 + (20'000 / (nodes + 1)); }
 
+// What is due and could not be done in this pass is tried again in a second.
+inline Time next_try(Time now, Time due) { return due > now ? due : now + std::chrono::seconds{1}; }
+
 // 30 seconds of 15 minutes.
 inline Duration lane_patience(const Settings& settings) { return settings.debug_min_runtime / 30; }
 
