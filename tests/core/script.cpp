@@ -13,10 +13,14 @@
 namespace bursar::testing {
 namespace {
 
+// "1:30", "1:30:15", or a duration.
 Time parse_clock(const std::string& text) {
-  const std::size_t colon = text.find(':');
-  if (colon == std::string::npos) return Time{parse_duration(text)};
-  return Time{std::chrono::hours{std::stoi(text)} + std::chrono::minutes{std::stoi(text.substr(colon + 1))}};
+  if (text.find(':') == std::string::npos) return Time{parse_duration(text)};
+  std::istringstream parts{text};
+  Duration unit = std::chrono::hours{1};
+  Time time{};
+  for (std::string part; std::getline(parts, part, ':'); unit /= 60) time += std::stoi(part) * unit;
+  return time;
 }
 
 double in_gpu_hours(Charge charge) { return static_cast<double>(charge) / kGpuHour; }
