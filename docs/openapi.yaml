@@ -1385,7 +1385,8 @@ components:
       properties:
         cause:
           enum: [next_pass, clearing, booked, protected_runs, outranked, not_covered, saving_up, never_covered,
-                 max_gpus, no_idle_gpus, no_nodes, debug_nodes, giving_way, dependency, array_limit, enqueuing, engine]
+                 max_gpus, no_idle_gpus, no_nodes, debug_nodes, giving_way, pausing, dependency, array_limit,
+                 enqueuing, engine]
         job: {type: [integer, "null"], description: The job that it waits for or behind.}
         until: {$ref: "#/components/schemas/TimeOrNull"}
     Booking:

@@ -56,7 +56,7 @@
   #debug_gpus: 8                # and up to this large.
   #debug_allowance_gpus: 16     # For each person, at once.
   #debug_allowance_per_day: 8h  # For each person, in GPU time.
-  #debug_nodes: 2%              # The part of the nodes kept for short work while the lane is in use.
+  #debug_nodes: 2%              # The part of the nodes kept for debug jobs while the lane is in use.
   #preemption_margin: 0.02      # How much lower a standing must be to stop a run.
   #book_after: 1h               # How long a one-node job waits before it may be booked.
   #stop_idle_runs: false        # Make a run that idles past its protection the first victim.

@@ -21,8 +21,9 @@ enum class WaitCause : std::uint8_t {
   max_gpus,        // Its budget, or one above, holds as many GPUs as it may.
   no_idle_gpus,    // A free job takes only idle GPUs.
   no_nodes,        // Too few of the nodes that could hold it are in service.
-  debug_nodes,     // The only room for it is on nodes that are kept for short work.
+  debug_nodes,     // The only room for it is on nodes that are kept for short, small jobs.
   giving_way,      // Its budget is overdrawn, and it would shut out the larger job in WaitReason::job.
+  pausing,         // A gang that was just stopped, and is not booked until its pause is over.
 };
 
 struct WaitReason {

@@ -301,9 +301,10 @@ std::expected<Admission, Refusal> Scheduler::submit(JobRequest job) {
 }
 
 std::expected<Admission, Refusal> Scheduler::update(JobRequest job) {
-  state_->waiting(job.id);
+  const auto place = state_->waiting(job.id);
   auto admission = check(job);
   if (!admission) return admission;
+  if (job.past_runs > 0) place.cluster.requeued_at[job.id] = place.job().waiting_since;
   withdraw(job.id);
   restore_job(std::move(job));
   return admission;

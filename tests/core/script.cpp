@@ -201,6 +201,10 @@ void Script::act(const std::string& verb, const std::string& subject) {
       {"drain", Service::draining}, {"crash", Service::down}, {"repair", Service::up}};
   if (verb == "cancel") {
     world().cancel(job_named(subject));
+  } else if (verb == "prioritise") {
+    JobRequest job = *world().scheduler().request(job_named(subject));
+    ++job.priority;
+    world().update(job);
   } else if (verb == "refund") {
     world().stop_and_refund(job_named(subject));
   } else if (services.contains(verb)) {

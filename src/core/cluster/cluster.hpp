@@ -37,7 +37,8 @@ struct Cluster {
   std::vector<LiveJob> jobs;
   std::vector<JobIndex> vacant_jobs;
   std::unordered_map<JobId, JobIndex> jobs_by_id;
-  std::vector<NodeList> node_lists;  // One copy of each, so that shapes compare by address.
+  std::unordered_map<JobId, Time> requeued_at;  // For jobs that are to be admitted anew, after a restart or an update.
+  std::vector<NodeList> node_lists;             // One copy of each, so that shapes compare by address.
 
   Queue funded;                                  // By account.
   Queue free;                                    // By account, in the order of their turns.

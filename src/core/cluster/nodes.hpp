@@ -45,7 +45,7 @@ struct Occupant {
 enum class Readiness : std::uint8_t {
   short_work,  // It holds nothing but free runs and those of a debug job's size and length.
   stoppable,   // And others that are past their protection, and on this node alone.
-  taken,       // Protected for long, or booked, or out of service.
+  taken,       // Any other: it holds a long protection or a gang, or is booked, held by others or out of service.
 };
 
 // idle + held_by_others + Σ occupants' held = capacity

@@ -82,6 +82,8 @@ void take_room(Cluster& cluster, JobIndex index, Room room) {
   for (Victim& victim : room.victims) condemn(cluster, victim.job, std::move(victim.reason));
 
   LiveJob& job = cluster.jobs[index];
+  // The job is about to leave the other cluster, so this one must keep that promise or renew it.
+  if (job.booked_elsewhere) job.booked_by = std::exchange(job.booked_elsewhere, std::nullopt);
   move_in(cluster, index, std::move(room.nodes));
   job.in_lane = room.through_lane;
   for (const NodeIndex place : job.nodes) {

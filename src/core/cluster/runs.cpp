@@ -220,7 +220,12 @@ void recall_runs(Cluster& cluster, const std::vector<Run>& ended) {
   // In order of time, each change is appended to the ledger rather than inserted.
   std::vector<std::tuple<Time, int, const Run*>> changes;
   for (const Run& run : ended) {
-    if (run.cluster != cluster.name || !run.started || !run.end) continue;
+    if (run.cluster != cluster.name || !run.end) continue;
+    if (run.stop && requeues(run.stop->reason.cause)) {
+      Time& requeued = cluster.requeued_at[run.job];
+      requeued = std::max(requeued, *run.end);
+    }
+    if (!run.started) continue;
     changes.emplace_back(run.start, 1, &run);
     changes.emplace_back(*run.end, -1, &run);
     if (!run.debug_lane || *run.end < cluster.now - Allowances::kPeriod) continue;

@@ -97,6 +97,7 @@ JobIndex admit(Cluster& cluster, JobRequest request) {
          .person = cluster.allowances.open(request.person),
          .waiting_since = std::min(request.submitted, cluster.now),
          .request = std::move(request)};
+  if (const auto requeued = cluster.requeued_at.extract(job.request.id)) job.waiting_since = requeued.mapped();
   job.account = cluster.ledger.account_of_spender(job.spender);
   if (is_ranked(job.request)) ++cluster.ranked_jobs[job.account];
   if (job.request.each.gpus == 0) ++cluster.gpuless_jobs;

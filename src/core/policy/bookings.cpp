@@ -25,12 +25,10 @@ struct Opening {
 
 Opening first_opening(const Cluster& cluster, JobIndex index) {
   std::vector<std::pair<Time, NodeIndex>> times;
-  const LaneNodes lane_nodes{cluster};
-  int ready_left = lane_nodes.open_to(cluster.jobs[index].shape);
+  LaneNodes lane_nodes{cluster, cluster.jobs[index].shape};
   for (NodeIndex node = 0; node < cluster.nodes.all().size(); ++node) {
     const Time time = earliest_on(cluster, index, cluster.nodes[node]);
-    if (time != kNever && (!lane_nodes.is_ready(cluster.nodes[node]) || ready_left-- > 0))
-      times.emplace_back(time, node);
+    if (time != kNever && lane_nodes.take(cluster.nodes[node])) times.emplace_back(time, node);
   }
   const int needed = cluster.jobs[index].shape.nodes;
   if (std::ssize(times) < needed) return {};
@@ -119,12 +117,11 @@ void clear_booked_nodes(Cluster& cluster, JobIndex index) {
   if (std::ranges::none_of(room->victims, has_yet_to_launch)) take_room_within_caps(cluster, index, std::move(*room));
 }
 
-// A debug gang asks for so little that it need not wait for its budget's long runs to be paid off.
-bool can_afford_booking(const Cluster& cluster, const LiveJob& job) {
-  const Ledger& ledger = cluster.ledger;
-  if (is_debug_gang(cluster.settings, job) && job.min_charge() <= ledger.unused(job.account)) return true;
-  return is_covered(cluster, job) &&
-         ledger[job.account].usage.commitment.booked + job.min_charge() <= ledger.room(job.account);
+bool may_be_booked(const Cluster& cluster, const LiveJob& job) {
+  if (job.booked_elsewhere || (job.shape.nodes > 1 && is_pausing(cluster, job))) return false;
+  if (needs_no_cover(cluster, job)) return true;
+  const Charge booked = cluster.ledger[job.account].usage.commitment.booked;
+  return is_covered(cluster, job) && booked + job.min_charge() <= cluster.ledger.room(job.account);
 }
 
 bool is_brief_gang(const Cluster& cluster, const Shape& shape) {
@@ -145,7 +142,7 @@ void book_successor(Cluster& cluster, const LiveJob& started) {
     const bool alike = 2 * line.shape.nodes > nodes && 4 * line.shape.nodes <= 5 * nodes;
     if (!alike || !is_brief_gang(cluster, line.shape) || !within_caps(cluster, started.account, line.shape)) continue;
     const JobIndex head = head_of(cluster, line);
-    if (cluster.jobs[head].booked_elsewhere || !can_afford_booking(cluster, cluster.jobs[head])) continue;
+    if (!may_be_booked(cluster, cluster.jobs[head])) continue;
     if (!best || misfit(head) < misfit(*best)) best = head;
   }
   if (best) book_by(cluster, *best, kNever, BookingCause::booked);
@@ -184,19 +181,21 @@ bool could_be_covered(const Cluster& cluster, const LiveJob& job) {
   return job.min_charge() <= cluster.ledger.whole_window_allotment(job.account);
 }
 
+bool needs_no_cover(const Cluster& cluster, const LiveJob& job) {
+  return is_debug_gang(cluster.settings, job) && job.min_charge() <= cluster.ledger.unused(job.account);
+}
+
 bool is_in_time(const Cluster& cluster, const LiveJob& job, const Room& room) {
   const std::optional<Time> promised = job.booked_by ? job.booked_by : job.booked_elsewhere;
   return !promised || clear_by(cluster, job, room) <= *promised;
 }
 
 bool deserves_booking(const Cluster& cluster, const LiveJob& job) {
-  if (cluster.settings.policy != Policy::bursar || job.booked_elsewhere || !can_afford_booking(cluster, job))
-    return false;
+  if (cluster.settings.policy != Policy::bursar || !may_be_booked(cluster, job)) return false;
   if (job.shape.nodes == 1) {
     return cluster.ledger[job.account].usage.commitment.booked == 0 &&
            cluster.now - job.waiting_since >= cluster.settings.book_after && cluster.ledger.owed_now(job.account);
   }
-  if (is_pausing(cluster, job)) return false;
   // Each booking idles some GPUs while it gathers its nodes, so a budget has one brief gang and one other at a time.
   return std::ranges::none_of(cluster.booked, [&](JobIndex index) {
     const LiveJob& other = cluster.jobs[index];

@@ -11,6 +11,8 @@ namespace bursar::core {
 
 bool is_covered(const Cluster& cluster, const LiveJob& job);
 bool could_be_covered(const Cluster& cluster, const LiveJob& job);
+// A debug gang asks for so little that it need not wait for its budget's long runs to be paid off.
+bool needs_no_cover(const Cluster& cluster, const LiveJob& job);
 
 // Whether the room would be clear by the time promised to the job, here or on another cluster, if there is one.
 bool is_in_time(const Cluster& cluster, const LiveJob& job, const Room& room);

@@ -47,7 +47,10 @@ WaitCause why_no_room(const Cluster& cluster, const LiveJob& job) {
   if (!job.funded) return WaitCause::no_idle_gpus;
   if (!could_be_covered(cluster, job)) return WaitCause::never_covered;
   if (cluster.is_saving(job.account)) return WaitCause::saving_up;
-  if (job.shape.nodes > 1 && !is_covered(cluster, job)) return WaitCause::not_covered;
+  if (job.shape.nodes > 1) {
+    if (!is_covered(cluster, job) && !needs_no_cover(cluster, job)) return WaitCause::not_covered;
+    if (is_pausing(cluster, job)) return WaitCause::pausing;
+  }
   return has_unprotected_room(cluster, job) ? WaitCause::outranked : WaitCause::protected_runs;
 }
 
@@ -87,7 +90,8 @@ WaitReason wait_reason(const Cluster& cluster, JobIndex index) {
   if (job.phase == Phase::clearing) return {.cause = WaitCause::clearing, .until = job.start};
   if (job.phase == Phase::booked) return {.cause = WaitCause::booked, .until = job.booked_by};
   const WaitCause cause = why_no_room(cluster, job);
-  const bool for_room = cause == WaitCause::outranked || cause == WaitCause::protected_runs;
+  const bool for_room =
+      cause == WaitCause::outranked || cause == WaitCause::protected_runs || cause == WaitCause::pausing;
   if (for_room || (job.shape.nodes == 1 && cause != WaitCause::max_gpus)) {
     if (const auto reason = held_back_from_room(cluster, job)) return *reason;
   }
@@ -101,7 +105,7 @@ WaitExplanation explain_wait(const Cluster& cluster, JobIndex index) {
       .cluster = cluster.name,
       .budget = budget_status(cluster, job.request.budget),
       .funded = job.funded,
-      .covered = job.phase != Phase::waiting || is_covered(cluster, job),
+      .covered = job.phase != Phase::waiting || is_covered(cluster, job) || needs_no_cover(cluster, job),
       .debug_lane = job.in_lane,
       .over_debug_allowance = job.phase == Phase::waiting && job.in_lane && !rides_lane(cluster, job)};
   if (job.funded && !explanation.covered) {

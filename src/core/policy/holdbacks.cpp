@@ -1,7 +1,6 @@
 #include "core/policy/holdbacks.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "core/policy/caps.hpp"
 #include "core/policy/timing.hpp"
@@ -36,28 +35,28 @@ std::optional<JobId> overdue_job_shut_out(const Cluster& cluster, const LiveJob&
 
 }  // namespace
 
-// While free jobs wait, they fill a kept node at no cost. Without them it would idle, and one whose runs can be
-// stopped does instead.
-LaneNodes::LaneNodes(const Cluster& cluster)
-    : cluster_(cluster),
-      least_ready_(cluster.free.owners().empty() ? Readiness::stoppable : Readiness::short_work),
-      kept_(is_lane_in_use(cluster) ? static_cast<int>(cluster.nodes.in_service() * cluster.settings.debug_nodes) : 0) {
+LaneNodes::LaneNodes(const Cluster& cluster, const Shape& shape) {
+  const Nodes& nodes = cluster.nodes;
+  if (!is_lane_in_use(cluster) || !shape.exceeds_debug(cluster.settings)) return;
+  const int kept = static_cast<int>(nodes.in_service() * cluster.settings.debug_nodes);
+  // A large gang would wait hours for the last few nodes, and the lane has others within minutes.
+  const bool is_large = shape.nodes >= 8 * kept && shape.min_runtime > cluster.settings.debug_min_runtime;
+  if (kept == 0 || is_large || shape.nodes > nodes.in_service() - kept) return;
+  // Runs that must be stopped make a debug job wait out their grace, but a node without them may idle: so half of each.
+  spare_ = nodes.count(Readiness::short_work) + nodes.count(Readiness::stoppable) - kept;
+  spare_short_work_ = nodes.count(Readiness::short_work) - (kept / 2);
 }
 
-int LaneNodes::open_to(const Shape& shape) const {
-  const Nodes& nodes = cluster_.nodes;
-  // A large gang would wait hours for the last few nodes, and the lane has others within minutes.
-  const bool is_large = shape.nodes >= 8 * kept_ && shape.min_runtime > cluster_.settings.debug_min_runtime;
-  if (kept_ == 0 || !shape.exceeds_debug(cluster_.settings) || is_large || shape.nodes > nodes.in_service() - kept_) {
-    return std::numeric_limits<int>::max();
-  }
-  const int stoppable = least_ready_ == Readiness::stoppable ? nodes.count(Readiness::stoppable) : 0;
-  return std::max(0, nodes.count(Readiness::short_work) + stoppable - kept_);
+bool LaneNodes::take(const Node& node) {
+  if (keeps(node)) return false;
+  if (node.readiness != Readiness::taken) --spare_;
+  if (node.readiness == Readiness::short_work) --spare_short_work_;
+  return true;
 }
 
 std::optional<WaitReason> holdback(const Cluster& cluster, const LiveJob& job, const Node& node) {
   if (!job.exceeds_debug) return std::nullopt;
-  if (LaneNodes{cluster}.keeps_from(job.shape, node)) return WaitReason{.cause = WaitCause::debug_nodes};
+  if (LaneNodes{cluster, job.shape}.keeps(node)) return WaitReason{.cause = WaitCause::debug_nodes};
   if (const auto other = overdue_job_shut_out(cluster, job, node)) {
     return WaitReason{.cause = WaitCause::giving_way, .job = other};
   }

@@ -1,8 +1,9 @@
 #pragma once
 
-// Room that a long job is not given, although it would fit, because protecting it there for hours would
-// shut out others. Like a booked node, that room keeps working: it takes free jobs and short ones.
+// Room that a long or large job is not given, although it would fit, because protecting it there would shut out
+// others. Like a booked node, that room keeps working: it takes free jobs and short, small ones.
 
+#include <limits>
 #include <optional>
 
 #include "core/cluster/cluster.hpp"
@@ -10,21 +11,22 @@
 namespace bursar::core {
 
 // The last few nodes that a debug job could soon have whole, which are kept so while the lane is in use.
+// It counts the others that a job of one shape may still take.
 class LaneNodes {
  public:
-  explicit LaneNodes(const Cluster& cluster);
+  LaneNodes(const Cluster& cluster, const Shape& shape);
 
-  [[nodiscard]] bool is_ready(const Node& node) const { return node.readiness <= least_ready_; }
-  // How many of the ready nodes a job of this shape may take.
-  [[nodiscard]] int open_to(const Shape& shape) const;
-  [[nodiscard]] bool keeps_from(const Shape& shape, const Node& node) const {
-    return is_ready(node) && open_to(shape) == 0;
+  [[nodiscard]] Readiness readiest_open() const {
+    if (spare_ <= 0) return Readiness::taken;
+    return spare_short_work_ <= 0 ? Readiness::stoppable : Readiness::short_work;
   }
+  [[nodiscard]] bool keeps(const Node& node) const { return node.readiness < readiest_open(); }
+  // Counts the node as the job's, unless it is kept.
+  bool take(const Node& node);
 
  private:
-  const Cluster& cluster_;
-  Readiness least_ready_;
-  int kept_;
+  int spare_ = std::numeric_limits<int>::max();
+  int spare_short_work_ = std::numeric_limits<int>::max();
 };
 
 // Why the job may not have room on this node on its turn, if there is a reason.

@@ -34,7 +34,7 @@ bool is_open_to(const Cluster& cluster, const Ask& ask, const Node& node) {
   const LiveJob& job = cluster.jobs[ask.job];
   if (node.service != Service::up || !Nodes::suits(node, job.shape)) return false;
   if (ask.footing == Footing::turn && holdback(cluster, job, node)) return false;
-  if (ask.footing == Footing::booking && LaneNodes{cluster}.keeps_from(job.shape, node)) return false;
+  if (ask.footing == Footing::booking && LaneNodes{cluster, job.shape}.keeps(node)) return false;
   if (!ask.by) return keeps_promises(cluster, node, job, job.shape.nodes == 1 && node.idle.covers(job.shape.each));
   if (ask.footing == Footing::promise) return true;
   return node.booked_for.value_or(ask.job) == ask.job && can_stay_from(cluster, job.shape, *ask.by, node);

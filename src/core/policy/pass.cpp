@@ -213,11 +213,18 @@ class Round {
       const Time out_of_patience = job.waiting_since + patience(cluster_.settings, footing_);
       if (out_of_patience > cluster_.now) {
         queue_.review_by(job.person, out_of_patience);
-      } else if (!job.booked_elsewhere) {
+      } else if (has_full_rights(job)) {
         without_room_.push_back(job.shape);
       }
     }
     return false;
+  }
+
+  // A promise on another cluster limits a job, and so may a booking of its own budget.
+  [[nodiscard]] bool has_full_rights(const LiveJob& job) const {
+    return !job.booked_elsewhere && std::ranges::all_of(cluster_.booked, [&](JobIndex booked) {
+      return booking_may_stop(cluster_, cluster_.jobs[booked], job);
+    });
   }
 
   // A job behind the head of its line may still be able to stop its owner's own runs.
@@ -247,7 +254,7 @@ class Round {
   Footing footing_;
   bool funded_;
   Turns turns_;
-  std::vector<Shape> without_room_;  // In the lane, where all have the same rights: shapes that found no room.
+  std::vector<Shape> without_room_;  // In the lane: shapes for which a job with full rights found none.
 };
 
 }  // namespace

@@ -70,11 +70,10 @@ std::optional<Room> find_nodes(const Cluster& cluster, const Ask& ask, Depth dep
   std::vector<NodeOffer> offers;
   NodeOffer offer;
   const LiveJob& job = cluster.jobs[ask.job];
-  const LaneNodes lane_nodes{cluster};
-  int ready_left = lane_nodes.open_to(job.shape);
+  LaneNodes lane_nodes{cluster, job.shape};
   cluster.nodes.index(depth).scan(job.shape.each.gpus, [&](NodeIndex node) {
     if (!make_offer(cluster, ask, node, offer)) return true;
-    if (!lane_nodes.is_ready(cluster.nodes[node]) || ready_left-- > 0) offers.push_back(offer);
+    if (lane_nodes.take(cluster.nodes[node])) offers.push_back(offer);
     return !is_choice_enough(offers, job);
   });
   return assemble_gang(cluster, ask, std::move(offers));

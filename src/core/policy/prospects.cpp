@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/policy/holdbacks.hpp"
 #include "core/policy/node_offer.hpp"
 
 namespace bursar::core {
@@ -21,26 +22,28 @@ Duration longest_stay_on(const Cluster& cluster, const Node& node) {
 
 }  // namespace
 
-FreshRoom::FreshRoom(const Cluster& cluster, Depth depth, std::span<const NodeIndex> fresh) : lane_nodes_(cluster) {
-  anywhere_.fill(Duration::min());
-  off_lane_nodes_.fill(Duration::min());
+FreshRoom::FreshRoom(const Cluster& cluster, Depth depth, std::span<const NodeIndex> fresh) : cluster_(cluster) {
+  for (LongestStays& stays : stays_) stays.fill(Duration::min());
   for (const NodeIndex index : fresh) {
     const int gpus = cluster.nodes.index(depth).gpus_on(index);
     if (gpus <= 0 && cluster.gpuless_jobs == 0) continue;
     const Node& node = cluster.nodes[index];
     const Duration stay = longest_stay_on(cluster, node);
     for (std::size_t bin = 0; bin <= RoomCounts::bin_of(gpus); ++bin) {
-      anywhere_[bin] = std::max(anywhere_[bin], stay);
-      if (!lane_nodes_.is_ready(node)) off_lane_nodes_[bin] = std::max(off_lane_nodes_[bin], stay);
+      for (std::size_t ready = 0; ready <= std::to_underlying(node.readiness); ++ready) {
+        stays_[ready][bin] = std::max(stays_[ready][bin], stay);
+      }
     }
   }
 }
 
 bool FreshRoom::might_serve(const Lines& lines) const {
   return any() && std::ranges::any_of(lines, [&](const Line& line) {
-           const std::size_t bin = RoomCounts::bin_of(line.shape.each.gpus);
-           const Duration stay = line.shape.stay();
-           return stay <= anywhere_[bin] && (stay <= off_lane_nodes_[bin] || lane_nodes_.open_to(line.shape) > 0);
+           const auto fits = [&](Readiness readiness) {
+             return line.shape.stay() <=
+                    stays_[std::to_underlying(readiness)][RoomCounts::bin_of(line.shape.each.gpus)];
+           };
+           return fits(Readiness::short_work) && fits(LaneNodes{cluster_, line.shape}.readiest_open());
          });
 }
 
@@ -80,13 +83,12 @@ void Prospects::add_if_any(NodeIndex node, Reaches& reaches) {
 
 bool Prospects::has_room_on(const Reaches& reaches, const Line& line, int nodes) const {
   const LiveJob& job = cluster_.jobs[line.people.front().tickets.begin()->job];
-  const LaneNodes lane_nodes{cluster_};
-  int ready_left = lane_nodes.open_to(line.shape);
+  LaneNodes lane_nodes{cluster_, line.shape};
   return std::ranges::any_of(reaches, [&](const Reach& reach) {
     if (reach.gpus < line.shape.each.gpus || reach.longest_stay < line.shape.stay()) return false;
     const Node& node = cluster_.nodes[reach.node];
     return Nodes::suits(node, line.shape) && keeps_promises(cluster_, node, job, true) &&
-           !holdback(cluster_, job, node) && (!lane_nodes.is_ready(node) || ready_left-- > 0) && --nodes == 0;
+           !holdback(cluster_, job, node) && lane_nodes.take(node) && --nodes == 0;
   });
 }
 

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "core/cluster/cluster.hpp"
-#include "core/policy/holdbacks.hpp"
 #include "core/policy/rights.hpp"
 
 namespace bursar::core {
@@ -17,15 +16,14 @@ class FreshRoom {
  public:
   FreshRoom(const Cluster& cluster, Depth depth, std::span<const NodeIndex> fresh);
 
-  [[nodiscard]] bool any() const { return anywhere_.front() >= Duration::zero(); }
+  [[nodiscard]] bool any() const { return stays_.front().front() >= Duration::zero(); }
   [[nodiscard]] bool might_serve(const Lines& lines) const;
 
  private:
   using LongestStays = std::array<Duration, RoomCounts::kBins>;  // By the GPUs asked for on a node.
 
-  LongestStays anywhere_{};
-  LongestStays off_lane_nodes_{};
-  LaneNodes lane_nodes_;
+  const Cluster& cluster_;
+  std::array<LongestStays, 3> stays_{};  // For each readiness, on the nodes that are no readier.
 };
 
 // A cheap test that rules out most searches for room. It may say yes in vain, and never says no wrongly.

@@ -11,12 +11,14 @@ bool is_within_share(const Ledger& ledger, AccountIndex account) {
   return ledger.holding(account) <= ledger.share_now(account) && ledger.standing(account) < 1;
 }
 
-// A share is seldom a whole number of jobs, so the last may pass it. Only the lower standing may do so, or two budgets
-// would take that job's room from each other in turn.
-bool is_owed_room_of(const Ledger& ledger, AccountIndex budget, AccountIndex victim, MilliGpus rate) {
+// A share is seldom a whole number of jobs, so the last may pass it. That takes a standing that is lower by the margin,
+// or two budgets would take that job's room from each other in turn.
+bool is_owed_room_of(const Cluster& cluster, AccountIndex budget, AccountIndex victim, MilliGpus rate) {
+  const Ledger& ledger = cluster.ledger;
   if (ledger.holding(victim) <= ledger.share_now(victim) || !ledger.owed_now(budget)) return false;
   const MilliGpus share = ledger.share_now(budget);
-  return ledger.holding(budget) + rate <= share || (rate <= share && ledger.standing(budget) < ledger.standing(victim));
+  if (ledger.holding(budget) + rate <= share) return true;
+  return rate <= share && ledger.standing(budget) + cluster.settings.preemption_margin < ledger.standing(victim);
 }
 
 std::optional<StopCause> colleague_outranks(const Cluster& cluster, const LiveJob& job, const LiveJob& victim) {
@@ -57,7 +59,7 @@ std::optional<StopCause> budget_outranks(const Cluster& cluster, AccountIndex bu
   const Ledger& ledger = cluster.ledger;
   const Policy policy = cluster.settings.policy;
   if (policy == Policy::priority || policy == Policy::quota || cluster.is_saving(budget)) return std::nullopt;
-  if (policy == Policy::bursar && is_owed_room_of(ledger, budget, victim, rate)) return StopCause::owed_budget;
+  if (policy == Policy::bursar && is_owed_room_of(cluster, budget, victim, rate)) return StopCause::owed_budget;
   if (cluster.is_saving(victim)) return StopCause::saving_up;
 
   const auto [ours, theirs] = ledger.parting(budget, victim);

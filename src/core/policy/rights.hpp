@@ -27,12 +27,12 @@ inline Depth deepest_reach(const Settings& settings, bool funded) {
 
 inline bool is_much_heavier(Charge heavier, Charge lighter) { return heavier / 2 > lighter; }
 
-// The first, short run of a job on several nodes: a trial that is too large for the lane.
+// The first, short run of a job on several nodes: a trial, which the lane seldom has room for.
 inline bool is_debug_gang(const Settings& settings, const LiveJob& job) {
   return job.shape.nodes > 1 && job.request.past_runs == 0 && job.shape.min_runtime <= settings.debug_min_runtime;
 }
 
-// A job that was just stopped is not booked yet, and stops no gang. Otherwise one preemption sets off a chain of them.
+// A job that was just stopped stops no gang, nor is it booked if it is one. Otherwise one preemption sets off a chain.
 bool is_pausing(const Cluster& cluster, const LiveJob& job);
 
 // How long a small job waits before it stops a far larger one, in the hope of cheaper room.

@@ -62,10 +62,12 @@ std::string cause_sentence(const Control& control, const Job& job, const WaitRea
     case WaitCause::no_nodes:
       return "Waiting because too few of the nodes that could hold it are in service";
     case WaitCause::debug_nodes:
-      return "Waiting for GPUs: the only room is on nodes that are kept for debug jobs and other short work";
+      return "Waiting for GPUs: the only room is on nodes that are kept for debug jobs and other short, small ones";
     case WaitCause::giving_way:
       return fmt::format("Giving way to {}, which has waited long for a node, while {} is over its allotment",
                          job_phrase(reason.job), budget());
+    case WaitCause::pausing:
+      return "Pausing after its stop: it takes room that comes free, but is not booked until the pause is over";
   }
   std::unreachable();
 }
