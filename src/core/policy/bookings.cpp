@@ -128,6 +128,14 @@ bool is_brief_gang(const Cluster& cluster, const Shape& shape) {
   return shape.nodes > 1 && shape.min_runtime <= brief_stay(cluster.settings);
 }
 
+// Each booking idles some GPUs while it gathers its nodes, so a budget has one brief gang and one other at a time. A
+// far larger one is the exception, since a stream of small gangs would never leave it the place.
+bool waits_behind(const Cluster& cluster, const LiveJob& gang, const LiveJob& booked) {
+  if (booked.account != gang.account || booked.shape.nodes == 1) return false;
+  if (is_brief_gang(cluster, gang.shape)) return is_brief_gang(cluster, booked.shape);
+  return !is_brief_gang(cluster, booked.shape) && gang.shape.nodes < 4 * booked.shape.nodes;
+}
+
 // Gathering nodes idles some of them for hours. So a brief gang hands its nodes on to the next like it in its budget,
 // before anyone else can book them, and a burst of such jobs gathers them once.
 void book_successor(Cluster& cluster, const LiveJob& started) {
@@ -196,12 +204,8 @@ bool deserves_booking(const Cluster& cluster, const LiveJob& job) {
     return cluster.ledger[job.account].usage.commitment.booked == 0 &&
            cluster.now - job.waiting_since >= cluster.settings.book_after && cluster.ledger.owed_now(job.account);
   }
-  // Each booking idles some GPUs while it gathers its nodes, so a budget has one brief gang and one other at a time.
-  return std::ranges::none_of(cluster.booked, [&](JobIndex index) {
-    const LiveJob& other = cluster.jobs[index];
-    return other.account == job.account && other.shape.nodes > 1 &&
-           is_brief_gang(cluster, other.shape) == is_brief_gang(cluster, job.shape);
-  });
+  return std::ranges::none_of(cluster.booked,
+                              [&](JobIndex booked) { return waits_behind(cluster, job, cluster.jobs[booked]); });
 }
 
 Time earliest_start(const Cluster& cluster, JobIndex index) { return first_opening(cluster, index).time; }
