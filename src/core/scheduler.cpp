@@ -86,15 +86,19 @@ struct Scheduler::State {
     return *place;
   }
 
-  // Of the clusters that a job waits in, one that has nodes for it has more to say than one that has none.
+  // Of the clusters that a job waits in, the one where it is nearest to starting has most to say.
   Place telling(JobId id) {
     const Place first = waiting(id);
     if (clusters.size() == 1 || first.job().phase != Phase::waiting) return first;
+    std::optional<Place> with_nodes;
     for (Cluster& cluster : clusters) {
       const auto index = cluster.find(id);
-      if (index && core::wait_reason(cluster, *index).cause != WaitCause::no_nodes) return {cluster, *index};
+      if (!index) continue;
+      const WaitCause cause = core::wait_reason(cluster, *index).cause;
+      if (cause == WaitCause::debug_nodes || cause == WaitCause::giving_way) return {cluster, *index};
+      if (cause != WaitCause::no_nodes && !with_nodes) with_nodes.emplace(cluster, *index);
     }
-    return first;
+    return with_nodes.value_or(first);
   }
 
   Place running(JobId id) {

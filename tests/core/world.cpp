@@ -83,6 +83,7 @@ void World::restart() {
     }
   }
   scheduler_ = std::move(restored);
+  turn();  // A job whose room was already clear starts as it is restored.
 }
 
 void World::run_until(Time end, Duration tick) {

@@ -91,6 +91,8 @@ void take_room(Cluster& cluster, JobIndex index, Room room) {
       claim(cluster, index, place, node);
       node.occupants.push_back(new_occupant(job, index));
     });
+    // Jobs that gave way, so as not to extend the node's protection, may now fit within this one's.
+    if (job.exceeds_debug && !cluster.overdue.empty()) cluster.nodes.freshen(place);
   }
   for (const JobIndex leaving : room.must_leave) {
     const LiveJob& run = cluster.jobs[leaving];
