@@ -152,3 +152,19 @@ def test_the_queue_is_listed_in_the_schedulers_order_with_reasons_and_estimates(
     page = server.api("GET", "/v1/queue?budget=vision&limit=1").json()
     assert ([row["id"] for row in page["items"]], page["total"]) == ([late], 2)
     assert server.api("GET", f"/v1/queue?budget=vision&after={page['next']}").json()["items"][0]["id"] == held
+
+
+def test_a_gang_that_was_just_stopped_is_told_of_its_pause_even_after_a_restart(serve):
+    server = serve(nodes=2, config=NO_DEBUG_LANE)
+    gang = hold(server, "--nodes", 2, "--gpus", 8, "--min-runtime", "1s", "--grace", "1s")
+    server.bursar("drain", "node1")
+    wait_until(lambda: server.job(gang)["state"] == "queued", "the gang to be stopped")
+    hold(server, "--gpus", 8, "--min-runtime", "1h")
+    server.bursar("undrain", "node1")
+    server.restart()
+
+    assert server.job(gang)["waiting"]["cause"] == "pausing"
+    answer = why(server, gang)
+    assert "pausing after its stop" in answer
+    assert "ask for fewer GPUs" in answer
+    assert "more share" not in answer

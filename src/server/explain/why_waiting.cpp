@@ -106,7 +106,7 @@ Sentences funded_remedies(const Control& control, const Job& job, const WaitExpl
                                    format_duration(settings.debug_min_runtime), std::to_underlying(job.id())));
   }
   if (!facts.covered) remedies.emplace_back("ask for a shorter minimum runtime, which its budget covers sooner");
-  if (!first_in_line && facts.reason.cause != WaitCause::booked) {
+  if (!first_in_line && facts.reason.cause != WaitCause::booked && facts.reason.cause != WaitCause::pausing) {
     remedies.emplace_back("ask for more share with `bursar budget request`");
   }
   return remedies;
@@ -115,7 +115,7 @@ Sentences funded_remedies(const Control& control, const Job& job, const WaitExpl
 Sentences remedies_for(const Control& control, const Job& job, const WaitExplanation& facts) {
   const auto id = std::to_underlying(job.id());
   const WaitCause cause = facts.reason.cause;
-  if (cause == WaitCause::next_pass || cause == WaitCause::clearing || cause == WaitCause::pausing) return {};
+  if (cause == WaitCause::next_pass || cause == WaitCause::clearing) return {};
   if (cause == WaitCause::no_nodes)
     return {"ask for fewer nodes or another GPU type; `bursar nodes` shows which are out"};
   if (cause == WaitCause::max_gpus) return {"end another of the budget's jobs, or ask a manager to raise max_gpus"};
