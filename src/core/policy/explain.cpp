@@ -39,6 +39,10 @@ bool has_unprotected_room(const Cluster& cluster, const LiveJob& job) {
   });
 }
 
+bool lacks_cover(const Cluster& cluster, const LiveJob& job) {
+  return !is_covered(cluster, job) && !needs_no_cover(cluster, job);
+}
+
 WaitCause why_no_room(const Cluster& cluster, const LiveJob& job) {
   if (!enough_nodes(cluster, job.shape, 0, [&](const Node& node) { return node.capacity.covers(job.shape.each); })) {
     return WaitCause::no_nodes;
@@ -48,7 +52,7 @@ WaitCause why_no_room(const Cluster& cluster, const LiveJob& job) {
   if (!could_be_covered(cluster, job)) return WaitCause::never_covered;
   if (cluster.is_saving(job.account)) return WaitCause::saving_up;
   if (job.shape.nodes > 1) {
-    if (!is_covered(cluster, job) && !needs_no_cover(cluster, job)) return WaitCause::not_covered;
+    if (lacks_cover(cluster, job)) return WaitCause::not_covered;
     if (is_pausing(cluster, job)) return WaitCause::pausing;
   }
   return has_unprotected_room(cluster, job) ? WaitCause::outranked : WaitCause::protected_runs;
@@ -105,7 +109,7 @@ WaitExplanation explain_wait(const Cluster& cluster, JobIndex index) {
       .cluster = cluster.name,
       .budget = budget_status(cluster, job.request.budget),
       .funded = job.funded,
-      .covered = job.phase != Phase::waiting || is_covered(cluster, job) || needs_no_cover(cluster, job),
+      .covered = job.phase != Phase::waiting || !lacks_cover(cluster, job),
       .debug_lane = job.in_lane,
       .over_debug_allowance = job.phase == Phase::waiting && job.in_lane && !rides_lane(cluster, job)};
   if (job.funded && !explanation.covered) {

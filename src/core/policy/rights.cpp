@@ -11,14 +11,17 @@ bool is_within_share(const Ledger& ledger, AccountIndex account) {
   return ledger.holding(account) <= ledger.share_now(account) && ledger.standing(account) < 1;
 }
 
-// A share is seldom a whole number of jobs, so the last may pass it. That takes a standing that is lower by the margin,
-// or two budgets would take that job's room from each other in turn.
+// Without the margin, two budgets of nearly equal standing would stop each other in turn.
+bool stands_clearly_lower(const Cluster& cluster, AccountIndex account, AccountIndex other) {
+  return cluster.ledger.standing(account) + cluster.settings.preemption_margin < cluster.ledger.standing(other);
+}
+
+// A share is seldom a whole number of jobs, so the last may pass it.
 bool is_owed_room_of(const Cluster& cluster, AccountIndex budget, AccountIndex victim, MilliGpus rate) {
   const Ledger& ledger = cluster.ledger;
   if (ledger.holding(victim) <= ledger.share_now(victim) || !ledger.owed_now(budget)) return false;
   const MilliGpus share = ledger.share_now(budget);
-  if (ledger.holding(budget) + rate <= share) return true;
-  return rate <= share && ledger.standing(budget) + cluster.settings.preemption_margin < ledger.standing(victim);
+  return ledger.holding(budget) + rate <= share || (rate <= share && stands_clearly_lower(cluster, budget, victim));
 }
 
 std::optional<StopCause> colleague_outranks(const Cluster& cluster, const LiveJob& job, const LiveJob& victim) {
@@ -63,7 +66,7 @@ std::optional<StopCause> budget_outranks(const Cluster& cluster, AccountIndex bu
   if (cluster.is_saving(victim)) return StopCause::saving_up;
 
   const auto [ours, theirs] = ledger.parting(budget, victim);
-  if (ledger.standing(ours) + cluster.settings.preemption_margin >= ledger.standing(theirs)) return std::nullopt;
+  if (!stands_clearly_lower(cluster, ours, theirs)) return std::nullopt;
   if (policy == Policy::bursar && is_within_share(ledger, victim)) return std::nullopt;
   return StopCause::lower_standing;
 }
