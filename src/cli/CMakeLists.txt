@@ -4,7 +4,7 @@ find_package(CLI11 REQUIRED)
 find_package(OpenSSL REQUIRED)
 
 file(GLOB_RECURSE light CONFIGURE_DEPENDS *.cpp)
-list(FILTER light EXCLUDE REGEX "/cli/(heavy/.*|main\\.cpp)$")
+list(FILTER light EXCLUDE REGEX "/cli/(server_commands/.*|main\\.cpp)$")
 add_library(bursar_cli STATIC ${light})
 target_link_libraries(bursar_cli PUBLIC bursar_options bursar_os bursar_formats PRIVATE CLI11::CLI11 ${CMAKE_DL_LIBS})
 target_include_directories(bursar_cli SYSTEM PRIVATE ${OPENSSL_INCLUDE_DIR})
@@ -13,7 +13,7 @@ add_executable(bursar main.cpp)
 target_link_libraries(bursar PRIVATE bursar_cli)
 target_link_options(bursar PRIVATE LINKER:--as-needed)
 
-file(GLOB_RECURSE heavy CONFIGURE_DEPENDS heavy/*.cpp)
-add_executable(bursar-server ${heavy})
+file(GLOB_RECURSE server_commands CONFIGURE_DEPENDS server_commands/*.cpp)
+add_executable(bursar-server ${server_commands})
 target_link_libraries(bursar-server PRIVATE bursar_cli $<TARGET_NAME_IF_EXISTS:bursar_server>
                       $<TARGET_NAME_IF_EXISTS:bursar_sim> $<TARGET_NAME_IF_EXISTS:bursar_slurm_engine>)

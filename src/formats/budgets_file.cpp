@@ -65,7 +65,7 @@ std::string BudgetsFile::where(std::string_view path) const {
 
 BudgetTree BudgetsFile::tree() const {
   auto made = BudgetTree::make(budgets);
-  if (!made) throw Mistake(fmt::format("{}: {}", where(made.error().path), terminal_safe(made.error().message)));
+  if (!made) throw InputError(fmt::format("{}: {}", where(made.error().path), terminal_safe(made.error().message)));
   return std::move(*made);
 }
 
@@ -93,7 +93,7 @@ BudgetsFile read_budgets_file(TextSource source) {
     add_people(budget.managers, row, budget_column::managers);
     add_people(budget.members, row, budget_column::members);
   }
-  if (file.budgets.empty()) throw Mistake(fmt::format("{} lists no budgets; add a row under its header", file.name));
+  if (file.budgets.empty()) throw InputError(fmt::format("{} lists no budgets; add a row under its header", file.name));
   return file;
 }
 
@@ -128,7 +128,8 @@ std::vector<std::string> parse_people(std::string_view text) {
     // A percent sign here is the end of a share that its decimal comma cut in two.
     if (terminal_safe(person) != person || person.find_first_of("<>\"%") != std::string::npos ||
         person.size() > kLongestPersonName) {
-      throw Mistake(fmt::format("{} cannot be a person's name; write login names, such as ana ben", in_quotes(person)));
+      throw InputError(
+          fmt::format("{} cannot be a person's name; write login names, such as ana ben", in_quotes(person)));
     }
   }
   return people;

@@ -21,7 +21,7 @@ struct BudgetsFile {
   bool has_members = false;
 
   [[nodiscard]] std::string where(std::string_view path) const;  // "budgets.csv:7"
-  [[nodiscard]] BudgetTree tree() const;                         // Throws a Mistake that names the line.
+  [[nodiscard]] BudgetTree tree() const;                         // Throws a InputError that names the line.
 };
 
 BudgetsFile read_budgets_file(TextSource source);

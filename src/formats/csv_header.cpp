@@ -7,7 +7,7 @@
 #include <set>
 
 #include "formats/csv_rows.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -56,7 +56,7 @@ std::vector<std::string> cells_in(std::string_view line, char separator) {
     CsvRows rows{TextSource::from_memory(std::string{line}, ""), separator};
     return rows.next() ? std::vector<std::string>{rows.cells().begin(), rows.cells().end()}
                        : std::vector<std::string>{};
-  } catch (const Mistake&) {
+  } catch (const InputError&) {
     return {};  // Its quotes suit another separator, or it is part of a longer row.
   }
 }
@@ -157,16 +157,16 @@ CsvHeader find_csv_header(std::string_view beginning, const std::string& file_na
     if (best.required_found == required.size()) break;
   }
   if (best.required_found == 0) {
-    throw Mistake(fmt::format("{}:1: {}; start it with the line {}", file_name,
-                              trimmed(beginning).empty() ? "the file is empty" : "no row names the columns",
-                              terminal_safe(fmt::to_string(fmt::join(required, ",")))));
+    throw InputError(fmt::format("{}:1: {}; start it with the line {}", file_name,
+                                 trimmed(beginning).empty() ? "the file is empty" : "no row names the columns",
+                                 terminal_safe(fmt::to_string(fmt::join(required, ",")))));
   }
   CsvHeader& header = best.header;
   if (const auto fault = fault_in(best, columns))
-    throw Mistake(fmt::format("{}:{}: {}", file_name, header.line, *fault));
+    throw InputError(fmt::format("{}:{}: {}", file_name, header.line, *fault));
   if (header.line > 1 && looks_like_data(lines[header.line - 2], header, columns)) {
-    throw Mistake(fmt::format("{}:{}: this looks like data above the header; move the header to the top", file_name,
-                              header.line - 1));
+    throw InputError(fmt::format("{}:{}: this looks like data above the header; move the header to the top", file_name,
+                                 header.line - 1));
   }
   header.mark = mark_used_in(std::span{lines}.subspan(header.line), header);
   return std::move(header);

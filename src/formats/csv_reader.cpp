@@ -77,8 +77,8 @@ std::int64_t CsvReader::integer(std::size_t column, std::int64_t least, std::int
   const std::string_view text = required(column);
   try {
     return parse_integer(text, least, most, header_.mark);
-  } catch (const Mistake& mistake) {
-    refuse(column, mistake.what());
+  } catch (const InputError& error) {
+    refuse(column, error.what());
   }
 }
 

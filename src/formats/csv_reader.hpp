@@ -10,11 +10,11 @@
 #include "core/units.hpp"
 #include "formats/csv_header.hpp"
 #include "formats/csv_rows.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 
 namespace bursar {
 
-// Streams a table as people save it. Columns are named by their place in the list given, and every Mistake names the
+// Streams a table as people save it. Columns are named by their place in the list given, and every InputError names the
 // file, the line and the column.
 class CsvReader {
  public:
@@ -40,8 +40,8 @@ class CsvReader {
     try {
       if (takes_unit(column)) return parse(std::string{text} + std::string{unit(column)}, header_.mark);
       return parse(text, header_.mark);
-    } catch (const Mistake& mistake) {
-      refuse(column, mistake.what());
+    } catch (const InputError& error) {
+      refuse(column, error.what());
     }
   }
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -46,7 +46,7 @@ bool CsvRows::next() {
 bool CsvRows::blank() const { return std::ranges::all_of(cells_, &std::string_view::empty); }
 
 void CsvRows::refuse(std::string_view message) const {
-  throw Mistake(fmt::format("{}:{}: {}", file_name(), line_, message));
+  throw InputError(fmt::format("{}:{}: {}", file_name(), line_, message));
 }
 
 bool CsvRows::read_line(std::string_view& line) {

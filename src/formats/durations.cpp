@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -106,14 +106,14 @@ Span span_in(const std::string& text, DecimalMark mark) {
   if (text.contains('-')) return days_and_clock(text, false);
   const auto colons = std::ranges::count(text, ':');
   if (colons == 1 && clock_span(text, kHourMs, false)) {
-    throw Mistake(fmt::format("'{0}' could be hours or minutes; write {0}:00 or 0:{0}, or units as in 1h30m", text));
+    throw InputError(fmt::format("'{0}' could be hours or minutes; write {0}:00 or 0:{0}, or units as in 1h30m", text));
   }
   return colons == 2 ? clock_span(text, kHourMs, false) : std::nullopt;
 }
 
 Duration within_reason(Wide milliseconds, std::string_view text) {
   if (milliseconds > kLongestDuration.count()) {
-    throw Mistake(fmt::format("{} is over 100 years; give a shorter duration", in_quotes(text)));
+    throw InputError(fmt::format("{} is over 100 years; give a shorter duration", in_quotes(text)));
   }
   return Duration{static_cast<std::int64_t>(milliseconds)};
 }
@@ -125,9 +125,9 @@ Duration parse_duration(std::string_view text, DecimalMark mark) {
   const Span span = span_in(lowercase(trimmed(text)), mark);
   if (span) return within_reason(*span, text);
   if (trimmed(text).starts_with('-')) {
-    throw Mistake(fmt::format("{} is negative; give a duration such as 90s or 4h", in_quotes(text)));
+    throw InputError(fmt::format("{} is negative; give a duration such as 90s or 4h", in_quotes(text)));
   }
-  throw Mistake(fmt::format("{} is not a duration; write one such as 90s, 15m, 1h30m or 2d", in_quotes(text)));
+  throw InputError(fmt::format("{} is not a duration; write one such as 90s, 15m, 1h30m or 2d", in_quotes(text)));
 }
 
 std::optional<Duration> parse_slurm_time(std::string_view text) {
@@ -136,7 +136,7 @@ std::optional<Duration> parse_slurm_time(std::string_view text) {
   const std::int64_t first_unit = std::ranges::count(time, ':') == 2 ? kHourMs : kMinuteMs;
   const Span span = time.contains('-') ? days_and_clock(time, true) : clock_span(time, first_unit, true);
   if (!span) {
-    throw Mistake(fmt::format("{} is not a Slurm time; write minutes, h:mm:ss or d-hh:mm:ss", in_quotes(text)));
+    throw InputError(fmt::format("{} is not a Slurm time; write minutes, h:mm:ss or d-hh:mm:ss", in_quotes(text)));
   }
   return within_reason(*span, text);
 }

@@ -117,9 +117,9 @@ json::value parse_json(std::string_view text, std::size_t deepest) {
   json::error_code error;
   const std::size_t read = parser.write(text.data(), text.size(), error);
   if (error == json::error::too_deep) {
-    throw Mistake(fmt::format("the JSON nests more than {} levels deep; flatten it", deepest));
+    throw InputError(fmt::format("the JSON nests more than {} levels deep; flatten it", deepest));
   }
-  if (error) throw Mistake(fmt::format("this is not valid JSON ({} at byte {}); correct it", error.message(), read));
+  if (error) throw InputError(fmt::format("this is not valid JSON ({} at byte {}); correct it", error.message(), read));
   return parser.release();
 }
 

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "core/units.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 
 namespace bursar {
 
@@ -48,7 +48,7 @@ json::value json_or_null(const std::optional<Value>& value) {
 }
 
 // Typed reading of an object, which must outlive this view. A field that is absent or null reads as empty; one of
-// the wrong type is a Mistake that names it.
+// the wrong type is a InputError that names it.
 class JsonFields {
  public:
   explicit JsonFields(const json::value& value, std::string path = "");

@@ -22,7 +22,7 @@ std::optional<std::int64_t> whole_number_in(const json::value& value) {
 JsonFields::JsonFields(const json::value& value, std::string path)
     : object_(value.if_object()), path_(std::move(path)) {
   if (object_ == nullptr)
-    throw Mistake(fmt::format("{} must be an object: {{...}}", path_.empty() ? "the JSON" : path_));
+    throw InputError(fmt::format("{} must be an object: {{...}}", path_.empty() ? "the JSON" : path_));
 }
 
 JsonFields::JsonFields(const json::object& object, std::string path) : object_(&object), path_(std::move(path)) {}
@@ -138,13 +138,13 @@ void JsonFields::allow_only(std::initializer_list<std::string_view> names) const
     const std::string_view name = field.key();
     if (std::ranges::find(names, name) != names.end()) continue;
     const std::string hint = did_you_mean(name, std::vector<std::string>{names.begin(), names.end()});
-    throw Mistake(
+    throw InputError(
         fmt::format("{} is not a field here{}", in_quotes(path_of(name)), hint.empty() ? "; remove it" : hint));
   }
 }
 
 void JsonFields::refuse(std::string_view name, std::string_view complaint) const {
-  throw Mistake(fmt::format("{} {}", terminal_safe(path_of(name)), complaint));
+  throw InputError(fmt::format("{} {}", terminal_safe(path_of(name)), complaint));
 }
 
 std::string JsonFields::path_of(std::string_view name) const {

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <utility>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -64,8 +64,8 @@ std::size_t decimal_mark_in(std::string_view text, DecimalMark mark) {
   if (!reads_both_ways(text)) return last;
   const bool is_point = text[last] == '.';
   if (mark == DecimalMark::unknown || (mark == DecimalMark::likely_point && !is_point)) {
-    throw Mistake(fmt::format("{0} could mean {1}{2} or {1}.{2}; write {1}{2} or {1}.{2}0", in_quotes(text),
-                              text.substr(0, last), text.substr(last + 1)));
+    throw InputError(fmt::format("{0} could mean {1}{2} or {1}.{2}; write {1}{2} or {1}.{2}0", in_quotes(text),
+                                 text.substr(0, last), text.substr(last + 1)));
   }
   return is_point == (mark != DecimalMark::comma) ? last : std::string_view::npos;
 }
@@ -138,7 +138,7 @@ std::optional<DecimalMark> mark_shown_by(std::string_view text) {
 
 double parse_number(std::string_view text, DecimalMark mark) {
   const auto value = millionths_in(text, mark);
-  if (!value) throw Mistake(fmt::format("{} is not a number; write one such as 2 or 0.25", in_quotes(text)));
+  if (!value) throw InputError(fmt::format("{} is not a number; write one such as 2 or 0.25", in_quotes(text)));
   return static_cast<double>(*value) / kMillion;
 }
 
@@ -151,11 +151,11 @@ std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64
   }
   const auto value = millionths_in(text, mark);
   if (!value || *value % kMillion != 0) {
-    throw Mistake(fmt::format("{} is not a whole number; write one such as 8", in_quotes(text)));
+    throw InputError(fmt::format("{} is not a whole number; write one such as 8", in_quotes(text)));
   }
   const Wide whole = *value / kMillion;
   if (whole < least || whole > most) {
-    throw Mistake(fmt::format("{} is out of range; give {}", in_quotes(text), range_in_words(least, most)));
+    throw InputError(fmt::format("{} is out of range; give {}", in_quotes(text), range_in_words(least, most)));
   }
   return static_cast<std::int64_t>(whole);
 }
@@ -168,7 +168,7 @@ bool parse_flag(std::string_view text) {
   const std::string word = lowercase(trimmed(text));
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
   if (word == "false" || word == "no" || word == "off" || word == "0") return false;
-  throw Mistake(fmt::format("{} is neither true nor false; write one of those", in_quotes(text)));
+  throw InputError(fmt::format("{} is neither true nor false; write one of those", in_quotes(text)));
 }
 
 std::optional<std::int64_t> digits_in(std::string_view text) {

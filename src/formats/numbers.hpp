@@ -1,6 +1,6 @@
 #pragma once
 
-// Numbers as people write them. Like every parser in this folder, these throw a Mistake that quotes the text and
+// Numbers as people write them. Like every parser in this folder, these throw a InputError that quotes the text and
 // shows a good spelling; the caller adds the flag, field or line with `about`.
 
 #include <cstdint>

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -21,8 +21,8 @@ OutputFile::OutputFile(std::filesystem::path path)
   std::filesystem::create_directories(path_.parent_path(), ignored);
   file_.reset(std::fopen(draft_.c_str(), "wxe"));
   if (!file_) {  // NOLINT(clang-analyzer-unix.Stream): it does not see that `file_` closes it.
-    throw Mistake(fmt::format("cannot write {}: {}; choose another folder", terminal_safe(path_.string()),
-                              std::generic_category().message(errno)));
+    throw InputError(fmt::format("cannot write {}: {}; choose another folder", terminal_safe(path_.string()),
+                                 std::generic_category().message(errno)));
   }
 }
 

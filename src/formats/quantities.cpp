@@ -7,7 +7,7 @@
 #include <cmath>
 #include <csignal>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -44,10 +44,10 @@ std::int64_t parse_size(std::string_view text, std::int64_t bare_unit, DecimalMa
   const auto unit = size_unit(trimmed(std::string_view{size}.substr(digits)), bare_unit);
   const auto millionths = millionths_in(std::string_view{size}.substr(0, digits), mark);
   if (!unit || !millionths || *millionths < 0) {
-    throw Mistake(fmt::format("{} is not a size; write one such as 512M or 64G", in_quotes(text)));
+    throw InputError(fmt::format("{} is not a size; write one such as 512M or 64G", in_quotes(text)));
   }
   if (*millionths / kMillion > kLargestSize / *unit) {
-    throw Mistake(fmt::format("{} is too large; give a smaller size", in_quotes(text)));
+    throw InputError(fmt::format("{} is too large; give a smaller size", in_quotes(text)));
   }
   return static_cast<std::int64_t>((*millionths * *unit + kMillion - 1) / kMillion);
 }
@@ -62,7 +62,8 @@ std::string format_size(std::int64_t bytes) {
 std::int32_t parse_memory(std::string_view text, DecimalMark mark) {
   const std::int64_t mebibytes = (parse_size(text, kMebibyte, mark) + kMebibyte - 1) / kMebibyte;
   if (mebibytes > std::numeric_limits<std::int32_t>::max() / 2) {
-    throw Mistake(fmt::format("{} is too much memory; give a unit, as in 64G (a bare number is MiB)", in_quotes(text)));
+    throw InputError(
+        fmt::format("{} is too much memory; give a unit, as in 64G (a bare number is MiB)", in_quotes(text)));
   }
   return static_cast<std::int32_t>(mebibytes);
 }
@@ -76,7 +77,7 @@ std::int32_t parse_cpus(std::string_view text, DecimalMark mark) {
   const auto millionths = millionths_in(number, mark);
   const Wide per_millicpu = thousandths ? kMillion : kMillion / 1000;
   if (!millionths || *millionths < 0 || *millionths / per_millicpu > Wide{kMostCpus} * 1000) {
-    throw Mistake(fmt::format("{} is not a number of CPUs; write one such as 4 or 0.5", in_quotes(text)));
+    throw InputError(fmt::format("{} is not a number of CPUs; write one such as 4 or 0.5", in_quotes(text)));
   }
   return static_cast<std::int32_t>((*millionths + per_millicpu - 1) / per_millicpu);
 }
@@ -91,11 +92,11 @@ Share parse_share(std::string_view text, DecimalMark mark) {
   if (percent) mark = number.contains(',') ? DecimalMark::comma : DecimalMark::point;
   const auto millionths = millionths_in(number, mark);
   if (!millionths) {
-    throw Mistake(fmt::format("{} is not a share; write a percentage (35%) or a weight (35)", in_quotes(text)));
+    throw InputError(fmt::format("{} is not a share; write a percentage (35%) or a weight (35)", in_quotes(text)));
   }
   const std::int64_t most = percent ? 100 : kLargestWeight;
   if (*millionths < 0 || *millionths > Wide{most} * Share::kOne) {
-    throw Mistake(
+    throw InputError(
         fmt::format("{} is out of range; give a share from 0 to {}{}", in_quotes(text), most, percent ? "%" : ""));
   }
   return {.millionths = static_cast<std::int64_t>(*millionths), .percent = percent};
@@ -127,7 +128,7 @@ int parse_signal(std::string_view text) {
   if (same_ignoring_case(name.substr(0, 3), "SIG")) name.remove_prefix(3);
   const auto* found = std::ranges::find_if(kSignals, [&](auto each) { return same_ignoring_case(each.first, name); });
   if (found == kSignals.end()) {
-    throw Mistake(fmt::format("{} is not a signal; write one such as TERM, INT or USR1", in_quotes(text)));
+    throw InputError(fmt::format("{} is not a signal; write one such as TERM, INT or USR1", in_quotes(text)));
   }
   return found->second;
 }

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "formats/durations.hpp"
+#include "formats/input_error.hpp"
 #include "formats/json.hpp"
-#include "formats/mistake.hpp"
 #include "formats/numbers.hpp"
 #include "formats/quantities.hpp"
 #include "formats/sbatch_lines.hpp"
@@ -47,7 +47,7 @@ std::int64_t divided_up(std::int64_t amount, std::int64_t parts) { return (amoun
 
 // [TYPE:]COUNT, or TYPE alone for one.
 std::int64_t read_sbatch_gpus(SbatchDraft& draft, std::string_view text) {
-  if (text.contains(',')) throw Mistake("a job has GPUs of one type: keep one");
+  if (text.contains(',')) throw InputError("a job has GPUs of one type: keep one");
   const std::size_t colon = text.find(':');
   const bool only_type = colon == std::string_view::npos && std::ranges::any_of(text, is_letter);
   if (only_type || colon != std::string_view::npos) draft.job.fields["gpu_type"] = text.substr(0, colon);
@@ -65,7 +65,7 @@ void read_sbatch_gres(SbatchDraft& draft, std::string_view list) {
     } else if (name != "gpu") {
       draft.ignore("--gres=" + item);
     } else if (std::exchange(has_gpus, true)) {
-      throw Mistake("a job has GPUs of one type: keep one");
+      throw InputError("a job has GPUs of one type: keep one");
     } else {
       draft.size.gpus_per_node = item.size() == name.size() ? 1 : read_sbatch_gpus(draft, item.substr(name.size() + 1));
     }
@@ -75,20 +75,20 @@ void read_sbatch_gres(SbatchDraft& draft, std::string_view list) {
 // To start a job before what it must follow would do harm, so no kind of dependency is ignored.
 void read_sbatch_dependency(SbatchDraft& draft, std::string_view list) {
   if (list.contains('?'))
-    throw Mistake("a job waits for all of its dependencies, never for any one: join them by commas");
+    throw InputError("a job waits for all of its dependencies, never for any one: join them by commas");
   for (const char* field : {"after", "after_ok"}) draft.job.fields.erase(field);
   for (const std::string& item : split_list(list, ",")) {
     std::vector<std::string_view> parts = split(item, ':');
     if (all_digits(parts.front())) parts.insert(parts.begin(), "afterany");
     if ((parts.front() != "afterok" && parts.front() != "afterany") || parts.size() < 2) {
-      throw Mistake(fmt::format("{} cannot be kept: write afterok:ID or afterany:ID", in_quotes(item)));
+      throw InputError(fmt::format("{} cannot be kept: write afterok:ID or afterany:ID", in_quotes(item)));
     }
     json::value& ids = draft.job.fields[parts.front() == "afterok" ? "after_ok" : "after"];
     if (ids.is_null()) ids.emplace_array();
     for (std::size_t index = 1; index < parts.size(); ++index) {
       const auto id = digits_in(parts[index]);
       if (!id) {
-        throw Mistake(
+        throw InputError(
             fmt::format("{} is not a job's id, and variables are not expanded here: use `submit --after-ok ID`",
                         in_quotes(parts[index])));
       }
@@ -205,7 +205,7 @@ const std::map<std::string_view, SbatchReader>& sbatch_readers() {
          if (mode != "append") draft.ignore("--open-mode");
        }},
       {"parsable", [](Draft& /*draft*/, Text /*none*/) {}},  // `submit` prints nothing but the id.
-      {"test-only", [](Draft& /*draft*/, Text /*none*/) { throw Mistake("remove it, and use `submit --dry-run`"); }},
+      {"test-only", [](Draft& /*draft*/, Text /*none*/) { throw InputError("remove it, and use `submit --dry-run`"); }},
   };
   return readers;
 }
@@ -213,7 +213,7 @@ const std::map<std::string_view, SbatchReader>& sbatch_readers() {
 SbatchSize::Amount sbatch_gpus_per_node(const SbatchSize& size, std::int64_t nodes, std::int64_t tasks_per_node) {
   if (size.gpus_per_node) return size.gpus_per_node;
   if (size.gpus && *size.gpus % nodes != 0) {
-    throw Mistake(fmt::format("--gpus={} does not divide among {} nodes: use --gpus-per-node", *size.gpus, nodes));
+    throw InputError(fmt::format("--gpus={} does not divide among {} nodes: use --gpus-per-node", *size.gpus, nodes));
   }
   if (size.gpus) return *size.gpus / nodes;
   if (size.gpus_per_task) return *size.gpus_per_task * tasks_per_node;
@@ -229,7 +229,7 @@ SbatchSize::Amount settle_sbatch_gpus(SbatchSize& size) {
   SbatchSize::Amount tasks = size.tasks ? divided_up(*size.tasks, nodes) : size.tasks_per_node;
   size.gpus_per_node = sbatch_gpus_per_node(size, nodes, tasks.value_or(1));
   const std::int64_t gpus = size.gpus_per_node.value_or(1);
-  if (gpus > kLargestSbatchCount) throw Mistake(fmt::format("no node has {} GPUs: ask for fewer", gpus));
+  if (gpus > kLargestSbatchCount) throw InputError(fmt::format("no node has {} GPUs: ask for fewer", gpus));
   if (!tasks && size.tasks_per_gpu) tasks = std::min(kLargestSbatchCount, *size.tasks_per_gpu * gpus);
   if (!tasks && size.gpus_per_task > 0) tasks = divided_up(gpus, *size.gpus_per_task);
   return tasks;
@@ -245,7 +245,7 @@ void settle_sbatch_size(SbatchSize size, const SbatchOverrides& overrides, json:
   if (size.cpus_per_task || tasks > 1) cpus = size.cpus_per_task.value_or(1) * tasks.value_or(1);
   if (size.cpus_per_gpu) cpus = *size.cpus_per_gpu * gpus;
   if (overrides.millicpus) cpus = divided_up(*overrides.millicpus, kSbatchMillicpus);
-  if (cpus > kLargestSbatchCount) throw Mistake(fmt::format("no node has {} CPUs: ask for fewer", *cpus));
+  if (cpus > kLargestSbatchCount) throw InputError(fmt::format("no node has {} CPUs: ask for fewer", *cpus));
   if (size.memory_per_cpu) size.memory = *size.memory_per_cpu * cpus.value_or(1);
   if (size.memory_per_gpu) size.memory = *size.memory_per_gpu * gpus;
 

@@ -24,7 +24,7 @@ struct SbatchJob {
   std::vector<std::string> notes;      // For the submitter: what is ignored, or read differently.
 };
 
-// Throws a Mistake with the file and the line for what is malformed, and for what it would be harmful to ignore.
+// Throws a InputError with the file and the line for what is malformed, and for what it would be harmful to ignore.
 SbatchJob read_sbatch(std::string_view script, std::string_view file, const SbatchOverrides& overrides = {});
 
 }  // namespace bursar

@@ -9,7 +9,7 @@
 #include <optional>
 #include <utility>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -97,7 +97,7 @@ SbatchWords sbatch_words(std::string_view text) {
       append(text.substr(0, 1));
     }
   }
-  if (quote != 0) throw Mistake(fmt::format("a {} is never closed: close it", quote));
+  if (quote != 0) throw InputError(fmt::format("a {} is never closed: close it", quote));
   return words;
 }
 
@@ -106,7 +106,7 @@ std::string full_sbatch_name(const std::string& spelling) {
   for (const auto& [other, name] : kSbatchSpellings) {
     if (other == spelling) return std::string{name};
   }
-  if (!spelling.starts_with("--")) throw Mistake(fmt::format("sbatch has no option {}", in_quotes(spelling)));
+  if (!spelling.starts_with("--")) throw InputError(fmt::format("sbatch has no option {}", in_quotes(spelling)));
 
   std::string name = spelling.substr(2);
   if (std::ranges::count(known, name) > 0) return name;
@@ -114,9 +114,10 @@ std::string full_sbatch_name(const std::string& spelling) {
   std::ranges::copy_if(known, std::back_inserter(longer), [&](const auto& each) { return each.starts_with(name); });
   if (longer.size() == 1) return longer.front();
   if (const auto meant = closest_word(name, known)) {
-    throw Mistake(fmt::format("sbatch has no option {}: did you mean --{}?", in_quotes(spelling), *meant));
+    throw InputError(fmt::format("sbatch has no option {}: did you mean --{}?", in_quotes(spelling), *meant));
   }
-  if (!longer.empty()) throw Mistake(fmt::format("{} begins several options: write it in full", in_quotes(spelling)));
+  if (!longer.empty())
+    throw InputError(fmt::format("{} begins several options: write it in full", in_quotes(spelling)));
   return name;
 }
 
@@ -132,9 +133,10 @@ std::optional<std::string> take_sbatch_value(SbatchWords& words) {
 SbatchOption take_sbatch_option(SbatchWords& words) {
   const std::string word = std::move(words.front());
   words.pop_front();
-  if (word == "hetjob" || word == "packjob") throw Mistake("a job has one shape: submit each part as a job of its own");
+  if (word == "hetjob" || word == "packjob")
+    throw InputError("a job has one shape: submit each part as a job of its own");
   if (word.size() < 2 || !word.starts_with('-')) {
-    throw Mistake(
+    throw InputError(
         fmt::format("{} is not an option: begin one with plain hyphens, and a comment with #", in_quotes(word)));
   }
   const std::size_t end = word.starts_with("--") ? std::min(word.size(), word.find('=')) : 2;
@@ -147,7 +149,7 @@ SbatchOption take_sbatch_option(SbatchWords& words) {
 
   const std::optional<std::string> value = take_sbatch_value(words);
   if (!value && !word.ends_with('=') && is_in(kSbatchValueOptions)) {
-    throw Mistake(fmt::format("--{} needs a value: add one", option.name));
+    throw InputError(fmt::format("--{} needs a value: add one", option.name));
   }
   option.value = value.value_or("");
   return option;

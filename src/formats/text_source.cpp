@@ -10,7 +10,7 @@
 #include <system_error>
 #include <utility>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -28,10 +28,10 @@ std::string read_piece(gzFile file, const std::string& name) {
   int error = Z_OK;
   gzerror(file, &error);
   if (error == Z_ERRNO) {
-    throw Mistake(fmt::format("cannot read {}: {}; name a file", name, std::generic_category().message(errno)));
+    throw InputError(fmt::format("cannot read {}: {}; name a file", name, std::generic_category().message(errno)));
   }
   if (read < 0 || error != Z_OK)
-    throw Mistake(fmt::format("{} is a damaged or cut-off gzip file; copy it again", name));
+    throw InputError(fmt::format("{} is a damaged or cut-off gzip file; copy it again", name));
   piece.resize(static_cast<std::size_t>(read));
   return piece;
 }
@@ -43,7 +43,7 @@ TextSource TextSource::open(const std::filesystem::path& path) {
   std::string name = standard_input ? "standard input" : terminal_safe(path.string());
   gzFile opened = standard_input ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rbe");
   if (opened == nullptr) {
-    throw Mistake(fmt::format("cannot read {}: {}; check the path", name, std::generic_category().message(errno)));
+    throw InputError(fmt::format("cannot read {}: {}; check the path", name, std::generic_category().message(errno)));
   }
   const std::shared_ptr<gzFile_s> file{opened, gzclose};
   return {name, [file, name] { return read_piece(file.get(), name); }};
@@ -72,7 +72,7 @@ bool TextSource::next_line(std::string_view& line) {
   std::size_t end = ahead.find('\n');
   while (end == std::string_view::npos) {
     const std::size_t searched = ahead.size();
-    if (searched > kLongestLine) throw Mistake(fmt::format("{} has a line of over 16 MiB; check the file", name_));
+    if (searched > kLongestLine) throw InputError(fmt::format("{} has a line of over 16 MiB; check the file", name_));
     ahead = peek(searched + 1);
     end = ahead.size() == searched ? searched : ahead.find('\n', searched);
   }
@@ -92,7 +92,7 @@ bool TextSource::fill() {
 
 void TextSource::decide_encoding(std::string& bytes) {
   if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xD0\xCF\x11\xE0")) {
-    throw Mistake(fmt::format("{} is a workbook or an archive, not text; save it as CSV", name_));
+    throw InputError(fmt::format("{} is a workbook or an archive, not text; save it as CSV", name_));
   }
   // With no mark, UTF-16 shows in the zero half of its first letter.
   const bool little = bytes.starts_with("\xFF\xFE");
@@ -159,7 +159,7 @@ std::string read_text_file(const std::filesystem::path& path, std::size_t most_b
   TextSource source = TextSource::open(path);
   const std::string_view text = source.peek(most_bytes + 1);
   if (text.size() > most_bytes) {
-    throw Mistake(fmt::format("{} has over {} bytes; check that it is the right file", source.name(), most_bytes));
+    throw InputError(fmt::format("{} has over {} bytes; check that it is the right file", source.name(), most_bytes));
   }
   return as_utf8(text);
 }

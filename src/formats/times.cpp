@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "formats/durations.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/numbers.hpp"
 #include "formats/text.hpp"
 
@@ -137,7 +137,8 @@ chrono::year_month_day date_of(const DateParts& parts, DateOrder order, std::str
   if (year_first) order = DateOrder::month_first;
   if (order == DateOrder::unknown) order = order_of(parts);
   if (order == DateOrder::unknown && !parts.dotted && first != second) {
-    throw Mistake(fmt::format("{} could be day/month or month/day; write it as {}-MM-DD", in_quotes(text), int{year}));
+    throw InputError(
+        fmt::format("{} could be day/month or month/day; write it as {}-MM-DD", in_quotes(text), int{year}));
   }
   const auto [month, day] = order == DateOrder::month_first ? std::pair{first, second} : std::pair{second, first};
   return year / chrono::month{std::min(month, 99U)} / chrono::day{std::min(day, 99U)};
@@ -202,9 +203,9 @@ Time time_from(std::string_view text, Time now, int direction) {
   if (direction < 0 && span.ends_with(" ago")) span.remove_suffix(4);
   try {
     if (std::ranges::any_of(span, is_letter)) return now + direction * parse_duration(span);
-  } catch (const Mistake&) {  // NOLINT(bugprone-empty-catch): the message below names every form.
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the message below names every form.
   }
-  throw Mistake(fmt::format("{} is not a time; write one such as 2026-03-04, 18:00, friday or 3d", in_quotes(text)));
+  throw InputError(fmt::format("{} is not a time; write one such as 2026-03-04, 18:00, friday or 3d", in_quotes(text)));
 }
 
 std::string spelled(LocalTime clock, char between) {
@@ -232,7 +233,7 @@ std::optional<WrittenTime> written_time_in(std::string_view text, DateOrder orde
 
   const chrono::year_month_day day = date_of(*parts, order, text);
   if (!day.ok() || day.year() < chrono::year{1900} || day.year() > chrono::year{2200}) {
-    throw Mistake(fmt::format("{} is not in the calendar; write a date such as 2026-03-04", in_quotes(text)));
+    throw InputError(fmt::format("{} is not in the calendar; write a date such as 2026-03-04", in_quotes(text)));
   }
   written.clock = chrono::local_days{day} + *clock;
   return written;
@@ -246,7 +247,7 @@ DateOrder order_shown_by(std::string_view text) {
 
 Time parse_time(std::string_view text) {
   if (const auto written = written_time_in(text)) return absolute(*written);
-  throw Mistake(fmt::format("{} is not a time; write one such as 2026-03-04T18:00:00Z", in_quotes(text)));
+  throw InputError(fmt::format("{} is not a time; write one such as 2026-03-04T18:00:00Z", in_quotes(text)));
 }
 
 Time parse_future_time(std::string_view text, Time now) { return time_from(text, now, 1); }

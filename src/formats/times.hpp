@@ -21,7 +21,7 @@ struct WrittenTime {
 
 // Reads 2026-03-04, 2026/03/04, 20260304, 04.03.2026, 25/03/2026, "4 Mar 2026" and "March 4, 2026", each with or
 // without a time of day (18:00, 6:00:05 pm) and a zone (Z, UTC, +01:00). Empty for text that is no date. A date that
-// does not exist is a Mistake, as is one that reads both ways while `order` is unknown.
+// does not exist is a InputError, as is one that reads both ways while `order` is unknown.
 std::optional<WrittenTime> written_time_in(std::string_view text, DateOrder order = DateOrder::unknown);
 
 // The order that this date can only have, if it shows one.

@@ -39,8 +39,8 @@ YamlSection::YamlSection() : node_(std::make_shared<YamlNode>()) {}
 YamlSection::YamlSection(std::shared_ptr<YamlNode> node, std::string file, std::string path)
     : node_(std::move(node)), file_(std::move(file)), path_(std::move(path)) {
   if (node_->kind != Kind::mapping && node_->kind != Kind::null) {
-    throw Mistake(fmt::format("{}:{}: {} must hold keys and values; write lines of the form 'key: value'", file_,
-                              node_->line, path_.empty() ? "the file" : path_));
+    throw InputError(fmt::format("{}:{}: {} must hold keys and values; write lines of the form 'key: value'", file_,
+                                 node_->line, path_.empty() ? "the file" : path_));
   }
 }
 
@@ -103,7 +103,7 @@ std::optional<double> YamlSection::ratio(std::string_view key) const {
     const bool percent = written.ends_with('%');
     const double value = percent ? parse_number(written.substr(0, written.size() - 1)) / 100 : parse_number(written);
     if (value < 0 || value > 1) {
-      throw Mistake(fmt::format("{} is out of range; give 0 to 1, or a percentage such as 25%", in_quotes(written)));
+      throw InputError(fmt::format("{} is out of range; give 0 to 1, or a percentage such as 25%", in_quotes(written)));
     }
     return value;
   });
@@ -158,7 +158,7 @@ std::string YamlSection::where(std::string_view key) const {
 }
 
 void YamlSection::refuse(std::string_view key, std::string_view message) const {
-  throw Mistake(fmt::format("{}: {}", where(key), message));
+  throw InputError(fmt::format("{}: {}", where(key), message));
 }
 
 void YamlSection::ignore(std::string_view key) const {

@@ -10,15 +10,15 @@
 #include <vector>
 
 #include "core/units.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 
 namespace bursar {
 
 struct YamlNode;
 
 // One mapping of a YAML file. Each reader asks for the keys that it knows, then the file's owner calls
-// refuse_unknown_keys() once. Every Mistake names the file, the line and the key. A key that is absent or has no value
-// reads as empty. Copies share the record of what was asked for, so read on one thread at a time.
+// refuse_unknown_keys() once. Every InputError names the file, the line and the key. A key that is absent or has no
+// value reads as empty. Copies share the record of what was asked for, so read on one thread at a time.
 class YamlSection {
  public:
   YamlSection();  // With no keys.
@@ -48,7 +48,7 @@ class YamlSection {
   [[nodiscard]] YamlSection section(std::string_view key) const;
   [[nodiscard]] std::vector<YamlSection> sections(std::string_view key) const;  // A list of mappings.
 
-  // Through a parser that throws Mistake: section.parsed("signal", parse_signal).
+  // Through a parser that throws InputError: section.parsed("signal", parse_signal).
   template <typename Parse>
   [[nodiscard]] auto parsed(std::string_view key, const Parse& parse_text) const {
     using Result = std::optional<decltype(parse_text(std::string_view{}))>;

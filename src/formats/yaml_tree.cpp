@@ -10,7 +10,7 @@
 #include <sstream>
 #include <utility>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -66,7 +66,7 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   [[noreturn]] void refuse(int line, std::string_view message) const {
-    throw Mistake(fmt::format("{}:{}: {}", file_name_, line, message));
+    throw InputError(fmt::format("{}:{}: {}", file_name_, line, message));
   }
 
  private:

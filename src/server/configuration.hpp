@@ -45,7 +45,7 @@ class Configuration {
   explicit Configuration(std::filesystem::path file);  // Empty for no file.
 
   // Calls `convert` with the whole file, now and again on each reload. It must only check and convert, and throw
-  // Mistake: a reload takes effect only if every reader is content.
+  // InputError: a reload takes effect only if every reader is content.
   template <typename Read>
   auto read(Read convert) {
     using Value = std::invoke_result_t<Read, const YamlSection&>;

@@ -13,7 +13,7 @@
 #include <system_error>
 #include <thread>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "os/fd.hpp"
 #include "os/log.hpp"
 #include "os/version.hpp"
@@ -53,12 +53,12 @@ Fd lock_state_folder(const std::filesystem::path& folder) {
     make_state_folder(folder);
     lock = open_file(folder / "bursar.lock", O_RDWR | O_CREAT | O_NOFOLLOW);
   } catch (const std::system_error& error) {
-    throw Mistake{fmt::format("cannot keep state in {} ({}): choose another folder with --state", folder.string(),
-                              error.code().message())};
+    throw InputError{fmt::format("cannot keep state in {} ({}): choose another folder with --state", folder.string(),
+                                 error.code().message())};
   }
   if (!lock_soon(lock)) {
-    throw Mistake{fmt::format("another server is already using {}: stop it, or choose another folder with --state",
-                              folder.string())};
+    throw InputError{fmt::format("another server is already using {}: stop it, or choose another folder with --state",
+                                 folder.string())};
   }
   return lock;
 }
@@ -153,7 +153,7 @@ void serve(const ServeOptions& flags) {
   try {
     server.loop().start(std::move(clusters));
   } catch (const StoreError& error) {
-    // No Mistake: a service manager should try again, since the database may only be late to start.
+    // No InputError: a service manager should try again, since the database may only be late to start.
     throw std::runtime_error{
         fmt::format("cannot open the store ({}): mend it, or check --state and --database", error.what())};
   }

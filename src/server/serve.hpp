@@ -14,7 +14,7 @@ void make_state_folder(const std::filesystem::path& folder);
 // Every feature but access, which alone opens sockets.
 void install_features(Server& server);
 
-// Throws the Mistake that `serve` would for these flags and their configuration, and touches no state.
+// Throws the InputError that `serve` would for these flags and their configuration, and touches no state.
 void check_configuration(const ServeOptions& flags);
 
 // Runs a server until SIGTERM or SIGINT, and leaves its jobs running. SIGHUP reloads the configuration.

@@ -55,7 +55,7 @@ void keep_fixed_settings(ServerSettings& next, const ServerSettings& first) {
   });
   if (!same_clusters || next.state != first.state || next.database != first.database || next.shadow != first.shadow ||
       next.policy.window != first.policy.window) {
-    throw Mistake{"a change of state, database, shadow, clusters or policy.window needs a restart"};
+    throw InputError{"a change of state, database, shadow, clusters or policy.window needs a restart"};
   }
   next.clusters = first.clusters;
 }
@@ -161,7 +161,7 @@ void Server::work(const Reply& reply, std::function<void(Database&)> task) {
       try {
         connection.read(task);
       } catch (const StoreError& error) {
-        throw Problem{HttpStatus::unavailable, fmt::format("the store cannot be read ({}); try again", error.what())};
+        throw HttpError{HttpStatus::unavailable, fmt::format("the store cannot be read ({}); try again", error.what())};
       }
     });
   });

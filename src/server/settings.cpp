@@ -20,7 +20,7 @@ constexpr std::array<std::string_view, 3> kEngineNames{"local", "slurm", "kubern
 
 std::string checked_engine(std::string_view name) {
   if (std::ranges::find(kEngineNames, name) != kEngineNames.end()) return std::string{name};
-  throw Mistake{fmt::format("{} is not an engine: use local, slurm or kubernetes", in_quotes(name))};
+  throw InputError{fmt::format("{} is not an engine: use local, slurm or kubernetes", in_quotes(name))};
 }
 
 std::string checked_database(std::string_view address) {
@@ -52,7 +52,7 @@ std::vector<ClusterSettings> read_clusters(const YamlSection& root, const ServeO
   if (names.empty()) return {read_cluster(std::string{kDefaultCluster}, root, flags.engine)};
   if (root.has("engine")) root.refuse("engine", "is for a server with no `clusters`; name each cluster's own instead");
   if (names.size() > 1 && !flags.engine.empty()) {
-    throw Mistake{"--engine is for a single cluster, and the configuration has several: leave it out"};
+    throw InputError{"--engine is for a single cluster, and the configuration has several: leave it out"};
   }
   std::vector<ClusterSettings> clusters;
   for (const std::string& name : names) {
@@ -72,11 +72,11 @@ JobLimits read_job_limits(const YamlSection& jobs) {
 void check_flags(const ServeOptions& flags, const ServerSettings& settings) {
   const bool local = std::ranges::any_of(settings.clusters, [](const auto& each) { return each.engine == "local"; });
   if (flags.logical_nodes && !flags.logical_gpus) {
-    throw Mistake{"--logical-nodes needs --logical-gpus, to say how many GPUs each node has"};
+    throw InputError{"--logical-nodes needs --logical-gpus, to say how many GPUs each node has"};
   }
-  if (flags.logical_gpus && !local) throw Mistake{"--logical-gpus is for the local engine: leave it out"};
+  if (flags.logical_gpus && !local) throw InputError{"--logical-gpus is for the local engine: leave it out"};
   if (settings.shadow && local) {
-    throw Mistake{"shadow mode watches another scheduler: add --engine slurm or --engine kubernetes"};
+    throw InputError{"shadow mode watches another scheduler: add --engine slurm or --engine kubernetes"};
   }
 }
 

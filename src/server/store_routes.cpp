@@ -81,10 +81,10 @@ void send_backup(Server& server, std::mutex& one_at_a_time, Database& db, const 
   try {
     write_backup(db, server.store_address(), draft);
   } catch (const StoreError& error) {
-    throw Problem{HttpStatus::unavailable,
-                  fmt::format("no backup could be made in the state folder ({}); with --state or --database, it is "
-                              "written straight to its file",
-                              error.what())};
+    throw HttpError{HttpStatus::unavailable,
+                    fmt::format("no backup could be made in the state folder ({}); with --state or --database, it is "
+                                "written straight to its file",
+                                error.what())};
   }
   Fd file = open_file(draft, O_RDONLY);
   const std::string bytes = std::to_string(std::filesystem::file_size(draft));
@@ -121,7 +121,7 @@ void install_store_routes(Server& server) {
       "/v1/store/backup", Allow::administrators,
       [&server, one_at_a_time = std::make_shared<std::mutex>()](const Request& request, const Reply& reply) {
         // It holds every job's environment.
-        if (request.caller.read_only) throw Problem{HttpStatus::forbidden, "a read-only token may not take a backup"};
+        if (request.caller.read_only) throw HttpError{HttpStatus::forbidden, "a read-only token may not take a backup"};
         server.work(reply,
                     [&server, one_at_a_time, reply](Database& db) { send_backup(server, *one_at_a_time, db, reply); });
       });

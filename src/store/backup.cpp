@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "os/error.hpp"
 #include "os/fd.hpp"
 #include "store/facts.hpp"
@@ -103,8 +103,8 @@ void copy_to_file(Database& from, bool from_postgres, const std::filesystem::pat
 }
 
 [[noreturn]] void refuse_to_replace(const StoreAddress& address) {
-  throw Mistake{fmt::format("{} holds a store, and a restore replaces none: move it away, or choose another place",
-                            address.describe())};
+  throw InputError{fmt::format("{} holds a store, and a restore replaces none: move it away, or choose another place",
+                               address.describe())};
 }
 
 // A server that has lost its store takes the lock for a moment, each time that it looks for it.
@@ -147,9 +147,9 @@ std::unique_ptr<Database> open_existing_store(const StoreAddress& address) {
     auto db = open_database(address, StoreAccess::read);
     if (stored_format(*db) > 0) return db;
   } catch (const StoreError& error) {
-    throw Mistake{fmt::format("cannot read the store ({}): check where it is, and who may read it", error.what())};
+    throw InputError{fmt::format("cannot read the store ({}): check where it is, and who may read it", error.what())};
   }
-  throw Mistake{fmt::format("{} holds no store of bursar's: check where it is", address.describe())};
+  throw InputError{fmt::format("{} holds no store of bursar's: check where it is", address.describe())};
 }
 
 void publish_file(const std::filesystem::path& draft, const std::filesystem::path& file) {

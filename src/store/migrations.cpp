@@ -5,7 +5,7 @@
 #include <array>
 #include <string_view>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "store/facts.hpp"
 
 namespace bursar {
@@ -27,7 +27,7 @@ int newest_format() { return kMigrationScripts.back().version; }
 int stored_format(Database& db) {
   const int format = db.has_table("facts") ? static_cast<int>(integer_fact(db, "format").value_or(0)) : 0;
   if (format > newest_format()) {
-    throw Mistake{fmt::format(
+    throw InputError{fmt::format(
         "the store has format {}, from a newer bursar, and this one reads up to {}: upgrade, or restore a backup",
         format, newest_format())};
   }

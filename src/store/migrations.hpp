@@ -7,7 +7,7 @@ namespace bursar {
 // The format that this build writes: the number of its last migration.
 int newest_format();
 
-// Zero for an empty database. Throws Mistake for a store that a newer bursar wrote.
+// Zero for an empty database. Throws InputError for a store that a newer bursar wrote.
 int stored_format(Database& db);
 
 // Runs the migrations after one format and up to another, and neither records nor commits that.

@@ -1,6 +1,6 @@
 #include "store/open.hpp"
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 
 namespace bursar {
 
@@ -14,7 +14,7 @@ StoreAddress StoreAddress::of(std::string_view database, const std::filesystem::
       return {.file = std::filesystem::absolute(database.substr(scheme.size()))};
     }
   }
-  throw Mistake{"the database must be given as postgres://USER@HOST/NAME or sqlite:PATH"};
+  throw InputError{"the database must be given as postgres://USER@HOST/NAME or sqlite:PATH"};
 }
 
 std::string StoreAddress::describe() const {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 
 namespace bursar {
 namespace {
@@ -16,7 +16,7 @@ TEST(ListenAddress, ReadsEachSpelling) {
 
 TEST(ListenAddress, RefusesWhatCouldBeMisread) {
   for (const char* text : {"", "gpu1", "gpu1:", "gpu1:65536", "gpu1:-1", "::1:80", "http://gpu1:80", "gpu1:80x"}) {
-    EXPECT_THROW(parse_listen_address(text), Mistake) << text;
+    EXPECT_THROW(parse_listen_address(text), InputError) << text;
   }
 }
 
@@ -38,7 +38,7 @@ TEST(Subnet, NeverHoldsAPeerOnTheUnixSocket) { EXPECT_FALSE(Subnet::parse("0.0.0
 
 TEST(Subnet, RefusesNamesAndTheWholeInternet) {
   for (const char* text : {"", "proxy", "10", "10.0.0", "10.0.0.0/33", "10.0.0.0/x", "0.0.0.0/0", "::/0"}) {
-    EXPECT_THROW(Subnet::parse(text), Mistake) << text;
+    EXPECT_THROW(Subnet::parse(text), InputError) << text;
   }
 }
 

@@ -41,7 +41,7 @@ class WaitingJob : public testing::Test {
 
   JobSeen next_report() {
     Effects effects;
-    step(tracked_, {.settings = settings_, .nodes = nodes_, .space = &space_}, effects);
+    step(tracked_, {.settings = settings_, .nodes = nodes_, .ns = &namespace_}, effects);
     return std::get<JobSeen>(effects.events.at(0));
   }
 
@@ -54,7 +54,7 @@ class WaitingJob : public testing::Test {
 
   std::string next_writes() {
     Effects effects;
-    step(tracked_, {.settings = settings_, .nodes = nodes_, .space = &space_}, effects);
+    step(tracked_, {.settings = settings_, .nodes = nodes_, .ns = &namespace_}, effects);
     std::string bodies;
     for (const Write& write : effects.writes) bodies += write.body;
     return bodies;
@@ -64,7 +64,7 @@ class WaitingJob : public testing::Test {
 
  private:
   KubernetesSettings settings_;
-  Namespace space_;
+  Namespace namespace_;
   Nodes nodes_;
   Tracked tracked_;
 };

@@ -20,7 +20,7 @@ TEST(Json, NamesTheFieldThatIsWrong) {
   const JsonFields fields{body};
   EXPECT_THAT(refusal_of([&] { return fields.count("gpus"); }), testing::HasSubstr("gpus"));
   EXPECT_THAT(refusal_of([&] { fields.allow_only({"gpus", "grace"}); }), testing::HasSubstr("did you mean 'grace'"));
-  EXPECT_THROW(parse_json(std::string(100, '[') + std::string(100, ']')), Mistake);
+  EXPECT_THROW(parse_json(std::string(100, '[') + std::string(100, ']')), InputError);
 }
 
 TEST(Tables, AlignByWhatTheTerminalShows) {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 
 namespace bursar {
 
@@ -17,8 +17,8 @@ template <typename Read>
 std::string refusal_of(const Read& read) {
   try {
     static_cast<void>(read());
-  } catch (const Mistake& mistake) {
-    return mistake.what();
+  } catch (const InputError& error) {
+    return error.what();
   }
   return "(it was accepted)";
 }

@@ -26,8 +26,8 @@ std::optional<Request> request_in(std::string_view text, std::size_t piece) {
       received += text.substr(sent, piece);
       if (auto request = reader.read(received)) return request;
     }
-  } catch (const Problem& problem) {
-    check_message(problem.what());
+  } catch (const HttpError& error) {
+    check_message(error.what());
   }
   return std::nullopt;
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-// Each target gives any bytes to some parsers. A parser may refuse them with a Mistake of one line; any other exception
-// is a finding, as is a broken property, such as a value that does not read back as it was written.
+// Each target gives any bytes to some parsers. A parser may refuse them with a InputError of one line; any other
+// exception is a finding, as is a broken property, such as a value that does not read back as it was written.
 
 #include <string_view>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 
 namespace bursar {
 
@@ -20,9 +20,9 @@ void when_read(const Parse& parse, const Check& check) {
     const auto value = parse();
     accepted = true;
     check(value);
-  } catch (const Mistake& mistake) {
-    require(!accepted, mistake.what());
-    check_message(mistake.what());
+  } catch (const InputError& error) {
+    require(!accepted, error.what());
+    check_message(error.what());
   }
 }
 

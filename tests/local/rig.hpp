@@ -18,11 +18,11 @@ namespace bursar {
 
 using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace): only tests include this.
 
-inline constexpr auto kPatience = 30s;
+inline constexpr auto kTimeout = 30s;
 
 template <typename Condition>
 void wait_until(Condition condition) {
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  const auto deadline = std::chrono::steady_clock::now() + kTimeout;
   while (!condition()) {
     if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error{"it never happened"};
     std::this_thread::sleep_for(5ms);

@@ -8,7 +8,7 @@ namespace {
 
 using std::chrono::hours;
 
-Account account_since(World& world, Time from, std::string_view path, std::string_view cluster = "main") {
+BudgetTotals account_since(World& world, Time from, std::string_view path, std::string_view cluster = "main") {
   const auto db = world.scratch.open(StoreAccess::read);
   return statement_of(*db, cluster, from, world.server().clock().now()).at(world.budget(path, cluster).budget).own;
 }
@@ -32,10 +32,10 @@ TEST(Budgets, ALoanCountsForExactlyItsTime) {
   world.start();
   world.pass_time(hours{2});
 
-  EXPECT_EQ(account_since(world, begin, "a"), Account{.allotted = (4 + 2 + 2 + 4) * kGpuHour});
-  EXPECT_EQ(
-      account_since(world, begin, "b"),
-      (Account{.allotted = (4 + 6 + 6 + 4) * kGpuHour, .owed = (4 + 5 + 5 + 4) * kGpuHour, .received = 20 * kGpuHour}));
+  EXPECT_EQ(account_since(world, begin, "a"), BudgetTotals{.allotted = (4 + 2 + 2 + 4) * kGpuHour});
+  EXPECT_EQ(account_since(world, begin, "b"), (BudgetTotals{.allotted = (4 + 6 + 6 + 4) * kGpuHour,
+                                                            .owed = (4 + 5 + 5 + 4) * kGpuHour,
+                                                            .received = 20 * kGpuHour}));
   EXPECT_EQ(world.budget("b").used, 20 * kGpuHour);
 }
 
@@ -56,9 +56,9 @@ TEST(Budgets, EachClusterHasItsOwnSharesLoansAndReport) {
   world.call("PATCH", "/v1/budgets", {{"budgets", json::array{quarter}}, {"rebalance", true}});
   world.submit({{"budget", "b"}, {"gpus", 8}, {"clusters", "west"}});
   world.pass_time(hours{1});
-  EXPECT_EQ(account_since(world, begin, "b", "east"), Account{.allotted = 6 * kGpuHour});
+  EXPECT_EQ(account_since(world, begin, "b", "east"), BudgetTotals{.allotted = 6 * kGpuHour});
   EXPECT_EQ(account_since(world, begin, "b", "west"),
-            (Account{.allotted = 4 * kGpuHour, .owed = 4 * kGpuHour, .received = 8 * kGpuHour}));
+            (BudgetTotals{.allotted = 4 * kGpuHour, .owed = 4 * kGpuHour, .received = 8 * kGpuHour}));
 }
 
 TEST(Budgets, AFileIsAppliedWholeOrNotAtAllWhereverTheServerIsKilled) {

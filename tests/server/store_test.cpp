@@ -3,7 +3,7 @@
 #include <limits>
 #include <thread>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "scratch.hpp"
 #include "store/backup.hpp"
 #include "store/facts.hpp"
@@ -108,7 +108,7 @@ TEST_F(Store, MigratingTwiceWritesNothingAndANewerFormatIsRefused) {
   migrate(*db);
   EXPECT_EQ(db->writes(), writes);
   save_fact(*db, "format", newest_format() + 1);
-  EXPECT_THROW(migrate(*db), Mistake);
+  EXPECT_THROW(migrate(*db), InputError);
 }
 
 TEST_F(Store, OneConnectionLeadsAtATime) {
@@ -134,7 +134,7 @@ TEST_F(Store, ABackupRestoresEveryRowIntoAnEmptyStoreOnly) {
   restore_backup(file, empty.address());
   EXPECT_TRUE(runs_of(*empty.open(), JobId{1}) == std::vector{run});
   EXPECT_EQ(empty.open()->scalar<int>("SELECT COUNT(*) FROM environments"), 5001);
-  EXPECT_THROW(restore_backup(file, scratch.address()), Mistake);
+  EXPECT_THROW(restore_backup(file, scratch.address()), InputError);
 }
 
 TEST(StoreAddress, NeverShowsAPassword) {

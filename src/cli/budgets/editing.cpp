@@ -48,7 +48,7 @@ int run_budget_set(const Arguments& arguments) {
   pass_people(item, arguments, "manager");
   pass_people(item, arguments, "member");
   if (item.empty() && !arguments.has("share")) {
-    throw Mistake("say what to set, such as --share 35%; see `bursar budget set --help`");
+    throw InputError("say what to set, such as --share 35%; see `bursar budget set --help`");
   }
   return send_edit(arguments, std::move(item));
 }

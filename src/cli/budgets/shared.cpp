@@ -59,7 +59,7 @@ json::array other_shares_in(const Arguments& arguments) {
   for (const std::string& setting : arguments.values("set")) {
     const std::size_t equals = setting.rfind('=');
     if (equals == std::string::npos) {
-      throw Mistake(fmt::format("--set: {} has no share; write it as language/pretrain=28%", in_quotes(setting)));
+      throw InputError(fmt::format("--set: {} has no share; write it as language/pretrain=28%", in_quotes(setting)));
     }
     const Share share = about("--set", [&] { return parse_share(std::string_view{setting}.substr(equals + 1)); });
     json::object item{{"budget", setting.substr(0, equals)}, {"share", format_share(share)}, {"create", false}};

@@ -98,7 +98,7 @@ std::string budget_in_full(const JsonFields& budget) {
 
 int run_budget_show(const Arguments& arguments) {
   const json::array subtree = fetch_budgets(arguments);
-  if (subtree.empty()) throw Mistake("that budget has been removed; see `bursar budget history`");
+  if (subtree.empty()) throw InputError("that budget has been removed; see `bursar budget history`");
   json::array on_each_cluster;
   std::vector<std::string> texts;
   for (const json::value& budget : subtree) {
@@ -122,7 +122,7 @@ int run_budget_export(const Arguments& arguments) {
 }
 
 int run_budget_default(const Arguments& arguments) {
-  if (arguments.has("PATH") && arguments.has("clear")) throw Mistake("give a budget or --clear, not both");
+  if (arguments.has("PATH") && arguments.has("clear")) throw InputError("give a budget or --clear, not both");
   json::object wish{{"budget", nullptr}};
   pass_field(wish, "budget", arguments, "PATH");
   const Client client{arguments};

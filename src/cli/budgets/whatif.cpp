@@ -54,7 +54,7 @@ std::string whatif_text(const JsonFields& answer) {
 
 int run_budget_whatif(const Arguments& arguments) {
   if (arguments.has("set") == arguments.has("file")) {
-    throw Mistake("say what to try, with either --set language/pretrain=28% or --file FILE");
+    throw InputError("say what to try, with either --set language/pretrain=28% or --file FILE");
   }
   json::object body = arguments.has("file")
                           ? budgets_file_fields(arguments.at("file"))

@@ -77,7 +77,7 @@ void read_reply_body(Connection& connection, const ApiReply& reply, const BodyRe
 }
 
 [[noreturn]] void refuse_as_not_json(const Endpoint& endpoint) {
-  throw Mistake(fmt::format("{} did not answer in JSON: check the address", endpoint.address));
+  throw InputError(fmt::format("{} did not answer in JSON: check the address", endpoint.address));
 }
 
 }  // namespace

@@ -11,14 +11,14 @@
 #include "cli/client/connection.hpp"
 #include "cli/client/endpoint.hpp"
 #include "cli/framework/command.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 
 namespace bursar {
 
 // The server refused the request (4xx). The message is the server's own.
-class Refused : public Mistake {
+class Refused : public InputError {
  public:
-  Refused(int status, const std::string& message) : Mistake{message}, status_{status} {}
+  Refused(int status, const std::string& message) : InputError{message}, status_{status} {}
   [[nodiscard]] int status() const { return status_; }
 
  private:

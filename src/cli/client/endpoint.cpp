@@ -8,7 +8,7 @@
 #include <fstream>
 #include <optional>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 
 namespace bursar {
 namespace {
@@ -31,7 +31,7 @@ bool fits_in_header(std::string_view text) {
 }
 
 [[noreturn]] void refuse_address(std::string_view address) {
-  throw Mistake(fmt::format("'{}' is not a server's address: write unix:PATH or https://HOST:PORT", address));
+  throw InputError(fmt::format("'{}' is not a server's address: write unix:PATH or https://HOST:PORT", address));
 }
 
 Endpoint socket_endpoint(std::filesystem::path path) {
@@ -77,9 +77,9 @@ std::string find_token(const Arguments& arguments) {
   std::string token = arguments.has("token-file") ? "" : variable("BURSAR_TOKEN").value_or("");
   if (const auto path = option_or_variable(arguments, "token-file", "BURSAR_TOKEN_FILE"); path && token.empty()) {
     std::ifstream file{*path};
-    if (!(file >> token)) throw Mistake(fmt::format("cannot read a token from {}: check the file's path", *path));
+    if (!(file >> token)) throw InputError(fmt::format("cannot read a token from {}: check the file's path", *path));
   }
-  if (!fits_in_header(token)) throw Mistake("the token has spaces or odd characters in it: copy it again");
+  if (!fits_in_header(token)) throw InputError("the token has spaces or odd characters in it: copy it again");
   return token;
 }
 

@@ -9,7 +9,7 @@
 #include <csignal>
 
 #include "cli/client/connection.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 
 namespace bursar {
 namespace {
@@ -31,7 +31,7 @@ SSL* new_verifying_session(const std::string& ca_file) {
   if (ca_file.empty()) {
     BURSAR_OPENSSL(SSL_CTX_set_default_verify_paths)(context.get());
   } else if (BURSAR_OPENSSL(SSL_CTX_load_verify_file)(context.get(), ca_file.c_str()) != 1) {
-    throw Mistake(fmt::format("cannot read certificates from {}: name a PEM file", ca_file));
+    throw InputError(fmt::format("cannot read certificates from {}: name a PEM file", ca_file));
   }
   BURSAR_OPENSSL(SSL_CTX_set_verify)(context.get(), SSL_VERIFY_PEER, nullptr);
   BURSAR_OPENSSL(SSL_CTX_set_options)(context.get(), SSL_OP_IGNORE_UNEXPECTED_EOF);  // HTTP has its own lengths.
@@ -54,7 +54,7 @@ TlsSession::TlsSession(int socket, const Endpoint& endpoint)
   if (BURSAR_OPENSSL(SSL_connect)(session) == 1) return;
 
   if (const auto verdict = BURSAR_OPENSSL(SSL_get_verify_result)(session); verdict != X509_V_OK) {
-    throw Mistake(
+    throw InputError(
         fmt::format("the certificate of {} is not trusted ({}): check the address, or name its authority "
                     "with --ca-file",
                     endpoint.address, BURSAR_OPENSSL(X509_verify_cert_error_string)(verdict)));

@@ -36,12 +36,12 @@ std::vector<Cancellation> plan_cancellations(const Arguments& arguments, const C
     const json::value answer = client.get(job_target(id));
     const JsonFields job{answer};
     if (caller.is_object() && caller.at("administrator") != true && caller.at("person") != answer.at("person")) {
-      throw Mistake(fmt::format("job {} is {}'s: leave it out, since you may cancel only your own", id,
-                                job.required_text("person")));
+      throw InputError(fmt::format("job {} is {}'s: leave it out, since you may cancel only your own", id,
+                                   job.required_text("person")));
     }
     const bool whole_array = heads_array(job) && !arguments.has("only");
     if (whole_array && !confirm(fmt::format("Cancel every job of the array {}?", id))) {
-      throw Mistake("nothing was cancelled; --only cancels the array's first job alone");
+      throw InputError("nothing was cancelled; --only cancels the array's first job alone");
     }
     if (ids.size() > 1 && !whole_array && has_ended(job)) {
       print_note(fmt::format("job {} has already ended", id));

@@ -21,7 +21,7 @@
 namespace bursar {
 namespace {
 
-constexpr std::chrono::seconds kSubmitPatience{30};
+constexpr std::chrono::seconds kSubmitTimeout{30};
 
 using FieldReader = json::value (*)(std::string_view);
 
@@ -83,7 +83,7 @@ void choose_protection(const Arguments& arguments, json::object& job) {
   }
   if (chosen.empty()) return;
   if (chosen.size() > 1)
-    throw Mistake(fmt::format("--{} contradict each other: keep one", fmt::join(chosen, " and --")));
+    throw InputError(fmt::format("--{} contradict each other: keep one", fmt::join(chosen, " and --")));
   for (const std::string_view field : {"min_runtime_seconds", "debug", "free"}) job.erase(field);
   if (chosen.front() != "min-runtime") job[chosen.front()] = true;
 }
@@ -93,10 +93,10 @@ std::string job_directory(std::string_view asked) {
   std::filesystem::path directory = asked;
   if (!directory.is_absolute()) {
     directory = std::filesystem::current_path(missing);
-    if (missing) throw Mistake("this folder no longer exists: change to one that does, or give --chdir");
+    if (missing) throw InputError("this folder no longer exists: change to one that does, or give --chdir");
     if (!asked.empty()) directory = (directory / asked).lexically_normal();
   }
-  if (!is_valid_utf8(directory.native())) throw Mistake("the job's folder has a name that is not UTF-8: rename it");
+  if (!is_valid_utf8(directory.native())) throw InputError("the job's folder has a name that is not UTF-8: rename it");
   return directory;
 }
 
@@ -120,7 +120,7 @@ ApiReply send_until_answered(const Client& client, const ApiRequest& request) {
     } catch (const Unreachable& failure) {
       if (!deadline && dynamic_cast<const ConnectionLost*>(&failure) == nullptr) throw;
       const auto now = std::chrono::steady_clock::now();
-      if (!deadline) deadline = now + kSubmitPatience;
+      if (!deadline) deadline = now + kSubmitTimeout;
       if (now > *deadline) {
         throw Unreachable(
             "the server went away and may have accepted the job: check `bursar jobs` before trying again");
@@ -201,7 +201,8 @@ void apply_job_options(const Arguments& arguments, json::object& job) {
 json::object job_body(const Arguments& arguments, json::object defaults) {
   for (const auto& [name, values] : arguments.given) {
     for (const std::string& value : values) {
-      if (!is_valid_utf8(value)) throw Mistake(fmt::format("{} is not UTF-8: spell it another way", in_quotes(value)));
+      if (!is_valid_utf8(value))
+        throw InputError(fmt::format("{} is not UTF-8: spell it another way", in_quotes(value)));
     }
   }
   json::object job = std::move(defaults);
@@ -215,7 +216,7 @@ json::object job_body(const Arguments& arguments, json::object defaults) {
   if (!in_container) job["environment"].as_object()["BURSAR_UMASK"] = own_umask();
   for (const std::string& setting : arguments.values("env")) {
     if (add_variable(job["environment"].as_object(), setting)) continue;
-    throw Mistake(fmt::format("--env {} gives no variable a value: write --env NAME=VALUE", in_quotes(setting)));
+    throw InputError(fmt::format("--env {} gives no variable a value: write --env NAME=VALUE", in_quotes(setting)));
   }
   return job;
 }

@@ -16,7 +16,7 @@ std::string listing_target(const Arguments& arguments, const Client& client) {
   if (arguments.has("all")) add_query(target, "all", "true");
   if (arguments.has("state")) add_query(target, "state", fmt::format("{}", fmt::join(arguments.values("state"), ",")));
   if (arguments.has("mine") && arguments.has("user"))
-    throw Mistake("--mine and --user contradict each other: keep one");
+    throw InputError("--mine and --user contradict each other: keep one");
   if (arguments.has("mine")) add_query(target, "person", client.get("/v1/me").at("person").as_string());
   if (arguments.has("user")) add_query(target, "person", arguments.at("user"));
   for (const std::string_view filter : {"budget", "cluster", "name", "array", "order"}) {

@@ -20,7 +20,7 @@ void add_report_month(std::string& target, std::string_view text) {
   const auto year = digits_in(parts.front()).value_or(0);
   const auto month = digits_in(parts.back()).value_or(0);
   if (parts.size() != 2 || parts.front().size() != 4 || month < 1 || month > 12) {
-    throw Mistake(fmt::format("--month: {} is not a month; write it as 2026-03", in_quotes(text)));
+    throw InputError(fmt::format("--month: {} is not a month; write it as 2026-03", in_quotes(text)));
   }
   const auto first_of = [&](std::int64_t months) {
     return format_time(parse_time(fmt::format("{}-{:02}-01", year + months / 12, months % 12 + 1)));
@@ -40,7 +40,7 @@ std::string report_target(const Arguments& arguments) {
   for (const std::string_view name : {"from", "to"}) {
     const auto text = arguments.value(name);
     if (!text) continue;
-    if (month) throw Mistake("give --month, or --from and --to, but not both");
+    if (month) throw InputError("give --month, or --from and --to, but not both");
     add_query(target, name, format_time(about(fmt::format("--{}", name), [&] { return parse_past_time(*text, now); })));
   }
   return target;
@@ -82,7 +82,7 @@ int run_report(const Arguments& arguments) {
   const std::string format = arguments.value("format").value_or("");
   const bool csv = arguments.has("csv") || format == "csv";
   const bool as_json = arguments.has("json") || format == "json";
-  if (csv && as_json) throw Mistake("ask for CSV or for JSON, not both");
+  if (csv && as_json) throw InputError("ask for CSV or for JSON, not both");
   std::string target = report_target(arguments);
   const Client client{arguments};
   if (csv) {

@@ -79,7 +79,7 @@ class Companion {
 int run_job(const Arguments& arguments) {
   const JobProgram program = job_program(arguments);
   const json::object body = job_body(arguments, program.fields);
-  if (body.contains("array")) throw Mistake("`run` follows one job: give a script with --array to `bursar submit`");
+  if (body.contains("array")) throw InputError("`run` follows one job: give a script with --array to `bursar submit`");
   const Client client{arguments};
   const Interrupts interrupts;  // From before the job exists, so that no signal can leave it behind.
   (void)std::signal(SIGPIPE, SIG_IGN);

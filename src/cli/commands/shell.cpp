@@ -30,9 +30,9 @@ int attach_to_job(const Arguments& arguments) {
   const json::value answer = client.get(job_target(id));
   const JsonFields job{answer};
   if (job.flag("terminal") != true) {
-    throw Mistake{fmt::format("job {0} has no terminal; follow it with `bursar logs -f {0}`", id)};
+    throw InputError{fmt::format("job {0} has no terminal; follow it with `bursar logs -f {0}`", id)};
   }
-  if (has_ended(job)) throw Mistake{fmt::format("job {0} has ended; `bursar logs {0}` has what it showed", id)};
+  if (has_ended(job)) throw InputError{fmt::format("job {0} has ended; `bursar logs {0}` has what it showed", id)};
   require_terminal();
   return Attachment{client}.follow(id, false);
 }

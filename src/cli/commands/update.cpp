@@ -27,10 +27,11 @@ int update_job(const Arguments& arguments) {
   json::object changes;
   apply_job_options(arguments, changes);
   if (arguments.has("first") && arguments.has("no-first")) {
-    throw Mistake("--first and --no-first contradict each other: keep one");
+    throw InputError("--first and --no-first contradict each other: keep one");
   }
   if (arguments.has("first") || arguments.has("no-first")) changes["first"] = arguments.has("first");
-  if (changes.empty()) throw Mistake("nothing to change: give an option such as --min-runtime, --priority or --budget");
+  if (changes.empty())
+    throw InputError("nothing to change: give an option such as --min-runtime, --priority or --budget");
   const json::value job = Client{arguments}.patch(target, changes);
   print_warnings(job.as_object());
   print_answer(arguments, job, updated_text);

@@ -25,7 +25,7 @@
 namespace bursar {
 namespace {
 
-constexpr std::chrono::seconds kDemoStartPatience{30};
+constexpr std::chrono::seconds kDemoStartTimeout{30};
 
 // With runs of seconds, a week's window would show every standing as 0.00, and every job would be a debug job.
 constexpr std::string_view kDemoConfiguration = "policy:\n  window: 10m\n  debug_min_runtime: 0s\n";
@@ -84,7 +84,7 @@ void DemoServer::start(const std::string& listen) {
   life.writing.reset();
   alive_ = std::move(life.reading);
 
-  const auto deadline = std::chrono::steady_clock::now() + kDemoStartPatience;
+  const auto deadline = std::chrono::steady_clock::now() + kDemoStartTimeout;
   while (!is_ready()) {
     if (!is_running() || std::chrono::steady_clock::now() > deadline) {
       const std::vector<std::string> lines = split_list(read_text_file(log), "\n");

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <stdexcept>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 
 namespace bursar {
 
@@ -32,7 +32,7 @@ std::optional<std::int64_t> Arguments::integer(std::string_view name, std::int64
   std::int64_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), last, number);
   if (error != std::errc{} || end != last || number < least || number > most) {
-    throw Mistake(fmt::format("--{} cannot be '{}': give a whole number from {} to {}", name, text, least, most));
+    throw InputError(fmt::format("--{} cannot be '{}': give a whole number from {} to {}", name, text, least, most));
   }
   return number;
 }

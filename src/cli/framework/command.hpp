@@ -53,7 +53,7 @@ struct Arguments {
   [[nodiscard]] std::optional<std::int64_t> integer(std::string_view name, std::int64_t least, std::int64_t most) const;
 };
 
-// Returns the exit code. A Mistake that escapes exits 2, and any other exception 1, each with its one line.
+// Returns the exit code. A InputError that escapes exits 2, and any other exception 1, each with its one line.
 using CommandFunction = int (*)(const Arguments&);
 
 struct Command {
@@ -65,7 +65,8 @@ struct Command {
   std::vector<std::string_view> examples;  // Whole command lines. Every command has one.
   bool json = false;                       // Takes --json.
   bool offline = false;                    // Needs no server, so it does not take --server and its like.
-  CommandFunction run = nullptr;           // Null for a command that bursar-server runs: see heavy/heavy.hpp.
+  CommandFunction run =
+      nullptr;  // Null for a command that bursar-server runs: see server_commands/server_commands.hpp.
   std::vector<Command> subcommands;
   std::string_view group;  // The heading that the main help lists it under.
 };

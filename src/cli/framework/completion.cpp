@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -137,7 +137,7 @@ Completion complete(const Command& root, std::span<const std::string> words) {
 std::string_view completion_script(std::string_view shell) {
   if (shell == "bash") return kBashCompletion;
   if (shell == "zsh") return kZshCompletion;
-  throw Mistake(fmt::format("there is no completion for {}: choose bash or zsh", in_quotes(shell)));
+  throw InputError(fmt::format("there is no completion for {}: choose bash or zsh", in_quotes(shell)));
 }
 
 }  // namespace bursar

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -25,7 +25,7 @@ bool names_option(std::string_view word, std::span<const Option> options) {
 }
 
 [[noreturn]] void refuse_usage(const Arguments& arguments, std::string_view cause) {
-  throw Mistake(
+  throw InputError(
       fmt::format("{}; see `bursar {}{}--help`", cause, arguments.command, arguments.command.empty() ? "" : " "));
 }
 
@@ -34,7 +34,7 @@ bool names_option(std::string_view word, std::span<const Option> options) {
   const std::string cause = fmt::format("unknown {} '{}'", kind, word);
   const auto longer = std::ranges::find_if(known, [word](const std::string& each) { return each.starts_with(word); });
   const auto meant = longer != known.end() && word.size() > 3 ? *longer : closest_word(word, known);
-  if (meant) throw Mistake(fmt::format("{}: did you mean '{}'?", cause, *meant));
+  if (meant) throw InputError(fmt::format("{}: did you mean '{}'?", cause, *meant));
   refuse_usage(arguments, cause);
 }
 
@@ -83,7 +83,7 @@ void check_values(const Arguments& arguments, const Option& option, std::span<co
   for (const std::string& value : arguments.values(option.name)) {
     if (names_option(value, all)) refuse_usage(arguments, fmt::format("--{} needs its {}", option.name, option.value));
     if (!option.choices.empty() && std::ranges::count(option.choices, value) == 0) {
-      throw Mistake(
+      throw InputError(
           fmt::format("--{} cannot be '{}': choose from {}", option.name, value, fmt::join(option.choices, ", ")));
     }
   }

@@ -13,7 +13,7 @@ struct ParsedCommand {
   bool wants_help = false;
 };
 
-// Finds the command that `words` name below `root`, and reads its arguments. Throws Mistake.
+// Finds the command that `words` name below `root`, and reads its arguments. Throws InputError.
 ParsedCommand parse_command_line(const Command& root, std::span<const std::string> words);
 
 }  // namespace bursar

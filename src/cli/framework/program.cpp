@@ -10,12 +10,12 @@
 #include "cli/framework/help.hpp"
 #include "cli/framework/output.hpp"
 #include "cli/framework/parse.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "os/child.hpp"
 
 namespace bursar {
 
-int run_program(const Command& root, std::span<char*> argv, const std::function<int(const Arguments&)>& run_heavy) {
+int run_program(const Command& root, std::span<char*> argv, const std::function<int(const Arguments&)>& run_in_server) {
   try {
     const std::vector<std::string> words{argv.begin() + (argv.empty() ? 0 : 1), argv.end()};
     const auto [command, arguments, wants_help] = parse_command_line(root, words);
@@ -23,12 +23,12 @@ int run_program(const Command& root, std::span<char*> argv, const std::function<
     if (wants_help) {
       fmt::print("{}", help_text(*command, arguments.command));
     } else {
-      code = command->run != nullptr ? command->run(arguments) : run_heavy(arguments);
+      code = command->run != nullptr ? command->run(arguments) : run_in_server(arguments);
     }
     flush_output();
     return code;
-  } catch (const Mistake& mistake) {
-    print_note(mistake.what());
+  } catch (const InputError& error) {
+    print_note(error.what());
     return 2;
   } catch (const std::exception& failure) {
     print_note(failure.what());

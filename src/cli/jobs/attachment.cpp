@@ -92,7 +92,7 @@ void send_window_size(Connection& connection) {
 
 void require_terminal() {
   if (::isatty(STDIN_FILENO) != 0 && ::isatty(STDOUT_FILENO) != 0) return;
-  throw Mistake{"this needs a terminal (with ssh, add -t); in a script, use `bursar run`"};
+  throw InputError{"this needs a terminal (with ssh, add -t); in a script, use `bursar run`"};
 }
 
 Attachment::Attachment(const Client& client) : client_{client} {

@@ -11,7 +11,7 @@
 
 namespace bursar {
 
-// Throws Mistake unless this process has a terminal to attach.
+// Throws InputError unless this process has a terminal to attach.
 void require_terminal();
 
 // Keeps this process's terminal on a job's, through its runs and the server's restarts. Make it before the job, so

@@ -10,8 +10,8 @@
 #include <system_error>
 #include <vector>
 
+#include "formats/input_error.hpp"
 #include "formats/json.hpp"
-#include "formats/mistake.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -64,7 +64,7 @@ void require_job_folders(const Client& client, const json::object& body) {
   }
   const JsonFields job{body};
   const std::optional<std::string> complaint = missing_folder_complaint(job);
-  if (complaint && can_only_run_here(client, job)) throw Mistake{*complaint};
+  if (complaint && can_only_run_here(client, job)) throw InputError{*complaint};
 }
 
 }  // namespace bursar

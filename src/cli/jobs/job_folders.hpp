@@ -6,7 +6,7 @@
 
 namespace bursar {
 
-// Throws Mistake for a job that would run on this machine, and fail for want of its folder or its output's.
+// Throws InputError for a job that would run on this machine, and fail for want of its folder or its output's.
 void require_job_folders(const Client& client, const boost::json::object& body);
 
 }  // namespace bursar

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "cli/client/client.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/numbers.hpp"
 #include "formats/text.hpp"
 
@@ -28,7 +28,7 @@ std::int64_t id_of_slurm_job(const Arguments& arguments, std::string_view handle
     jobs = client.list(target, 1);
   }
   if (jobs.empty()) {
-    throw Mistake(
+    throw InputError(
         fmt::format("bursar has not seen Slurm's job {}; name a task of an array as in slurm:42_7", in_quotes(handle)));
   }
   return JsonFields{jobs.front()}.required_integer("id");
@@ -38,7 +38,7 @@ std::int64_t id_of_slurm_job(const Arguments& arguments, std::string_view handle
 
 std::int64_t parse_job_id(std::string_view text) {
   if (const auto id = digits_in(text)) return *id;
-  throw Mistake(fmt::format("{} is not a job's id: give the number that `bursar jobs` shows", in_quotes(text)));
+  throw InputError(fmt::format("{} is not a job's id: give the number that `bursar jobs` shows", in_quotes(text)));
 }
 
 Operand job_operand(Arity arity) {

@@ -35,7 +35,7 @@ bool names_script(const std::string& word) {
   if (is_regular_file(status)) return !is_compiled(word);
   if (word == "-" || is_fifo(status)) return true;
   if (find_program(word)) return false;
-  throw Mistake(fmt::format("there is no script {}: check its path, or put -- before a command", in_quotes(word)));
+  throw InputError(fmt::format("there is no script {}: check its path, or put -- before a command", in_quotes(word)));
 }
 
 SbatchOverrides sizes_given(const Arguments& arguments) {
@@ -60,7 +60,8 @@ json::object script_environment(const SbatchJob& asked, const std::string& scrip
 
 JobProgram script_program(const std::string& path, const Arguments& arguments) {
   const std::string text = read_text_file(path, kLargestScript);
-  if (trimmed(text).empty()) throw Mistake(fmt::format("the script {} is empty: write its commands", in_quotes(path)));
+  if (trimmed(text).empty())
+    throw InputError(fmt::format("the script {} is empty: write its commands", in_quotes(path)));
   const std::string name = path == "-" ? "script" : std::filesystem::path{path}.filename().string();
   const SbatchJob asked = read_sbatch(text, name, sizes_given(arguments));
   json::object job = asked.fields;

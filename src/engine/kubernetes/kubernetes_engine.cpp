@@ -1,4 +1,4 @@
-// The threads around the mirror. One for each watch turns objects into records, one owns the mirror, and crews send
+// The threads around the mirror. One for each watch turns objects into records, one owns the mirror, and executors send
 // what it asks for.
 
 #include "engine/kubernetes/kubernetes_engine.hpp"
@@ -67,7 +67,7 @@ class KubernetesEngine final : public Engine {
   [[nodiscard]] EngineCondition condition() const;
 
   KubernetesSettings settings_;
-  Account account_{settings_};
+  ApiIdentity identity_{settings_};
   EngineSink sink_;
 
   std::mutex mutex_;
@@ -82,10 +82,10 @@ class KubernetesEngine final : public Engine {
   bool synced_ = false;
 
   // Threads come last, so that they are joined before what they use is destroyed.
-  Writer writer_{account_,
+  Writer writer_{identity_,
                  [this](const std::string& problem) { post([this, problem] { set_trouble("writes", problem); }); }};
-  Logs logs_{account_};
-  Crew submitters_{account_, 2};
+  Logs logs_{identity_};
+  KeyedExecutor submitters_{identity_, 2};
   std::vector<std::jthread> threads_;
 };
 
@@ -126,7 +126,7 @@ void KubernetesEngine::watch(const std::string& path, const std::function<std::o
   };
   const Follower follower{[=] { list->clear(); }, listed, list_ended, changed, out_of_touch};
   threads_.emplace_back([=, this](const std::stop_token& stop) {
-    Connection connection{account_, stop};
+    Connection connection{identity_, stop};
     follow(connection, path, follower);
   });
 }
@@ -180,7 +180,7 @@ void KubernetesEngine::run(const std::stop_token& stop) {
 }
 
 void KubernetesEngine::carry_out(Effects effects, std::vector<EngineEvent>& events) {
-  for (auto& [workload, source] : effects.last_words) logs_.keep_last_words(workload, std::move(source));
+  for (auto& [workload, source] : effects.final_logs) logs_.keep_final_logs(workload, std::move(source));
   for (Write& write : effects.writes) writer_.send(std::move(write));
   for (Remark& remark : effects.remarks) writer_.post(std::move(remark));
   events = std::move(effects.events);
@@ -208,15 +208,15 @@ void KubernetesEngine::enqueue(EnqueueOrder order) {
   post([this, order = std::move(order)] {
     const JobId id = order.request.id;
     mirror_->expect(id);
-    const auto space = choose_namespace(order, mirror_->managed_namespaces());
+    const auto ns = choose_namespace(order, mirror_->managed_namespaces());
     std::string flaw = flaw_in(order.program);
-    if (flaw.empty() && !space) flaw = space.error();
+    if (flaw.empty() && !ns) flaw = ns.error();
     if (!flaw.empty()) {
       mirror_->give_up_on(id, flaw);
       return;
     }
-    submitters_.post(order.program.person, [this, id, order, space = *space](Connection& connection) {
-      const std::string problem = create_job(connection, order, space, settings_);
+    submitters_.post(order.program.person, [this, id, order, ns = *ns](Connection& connection) {
+      const std::string problem = create_job(connection, order, ns, settings_);
       if (!problem.empty()) post([this, id, problem] { mirror_->give_up_on(id, problem); });
     });
   });

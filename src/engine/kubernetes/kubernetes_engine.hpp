@@ -7,7 +7,7 @@
 
 namespace bursar {
 
-// Throws Mistake if it finds no usable credentials. It contacts the cluster only once it is started.
+// Throws InputError if it finds no usable credentials. It contacts the cluster only once it is started.
 std::unique_ptr<Engine> make_kubernetes_engine(KubernetesSettings settings);
 
 }  // namespace bursar

@@ -106,16 +106,16 @@ Answer copy_pod_log(Connection& connection, const std::filesystem::path& folder,
 
 }  // namespace
 
-Logs::Logs(Account& account) : account_{account}, keepers_{account, kKeepers} {}
+Logs::Logs(ApiIdentity& identity) : identity_{identity}, keepers_{identity, kKeepers} {}
 
 void Logs::make_folder() const {
-  const std::filesystem::path& folder = account_.settings().log_folder;
+  const std::filesystem::path& folder = identity_.settings().log_folder;
   std::filesystem::create_directories(folder);
   std::filesystem::permissions(folder, std::filesystem::perms::owner_all);
 }
 
 std::filesystem::path Logs::folder_of(const Identity& workload) const {
-  return account_.settings().log_folder / url_escape(workload.uid);
+  return identity_.settings().log_folder / url_escape(workload.uid);
 }
 
 Answer Logs::copy(Connection& connection, const Identity& workload, const LogSource& source, bool to_the_end) {
@@ -123,7 +123,7 @@ Answer Logs::copy(Connection& connection, const Identity& workload, const LogSou
   if (to_the_end) finished_.wait(lock, [&] { return !copying_.contains(source.pod.uid); });
   if (!copying_.insert(source.pod.uid).second) return {};
   lock.unlock();
-  Answer answer = copy_pod_log(connection, folder_of(workload), source, account_.settings().log_limit, to_the_end);
+  Answer answer = copy_pod_log(connection, folder_of(workload), source, identity_.settings().log_limit, to_the_end);
   lock.lock();
   copying_.erase(source.pod.uid);
   if (to_the_end) keeping_.erase(keeping_.find(workload.uid));
@@ -131,7 +131,7 @@ Answer Logs::copy(Connection& connection, const Identity& workload, const LogSou
   return answer;
 }
 
-void Logs::keep_last_words(const Identity& workload, LogSource source) {
+void Logs::keep_final_logs(const Identity& workload, LogSource source) {
   const std::scoped_lock lock{mutex_};
   keeping_.insert(workload.uid);
   const std::string pod = source.pod.uid;
@@ -144,12 +144,12 @@ void Logs::keep_last_words(const Identity& workload, LogSource source) {
 std::expected<LogChunk, std::string> Logs::read(const LogQuery& query, const std::vector<LogSource>& running) {
   const std::optional<Identity> workload = Identity::in_handle(query.job.handle);
   if (!workload) return LogChunk{.next_offset = query.offset};
-  const KubernetesSettings& settings = account_.settings();
+  const KubernetesSettings& settings = identity_.settings();
   if (settings.shadow) return std::unexpected("a shadow reads no logs; use `kubectl logs`");
 
-  Connection connection{account_, {}};
+  Connection connection{identity_, {}};
   if (!query.administrator) {
-    const Action action{.verb = "get", .resource = "pods", .subresource = "log", .space = workload->space};
+    const Action action{.verb = "get", .resource = "pods", .subresource = "log", .ns = workload->ns};
     const Answer permission = ask_permission(connection, settings.user_prefix + query.person, action);
     if (!permission.ok()) return std::unexpected(permission.problem);
   }
@@ -173,7 +173,7 @@ std::expected<LogChunk, std::string> Logs::read(const LogQuery& query, const std
 
 void Logs::remove_old() {
   keepers_.post("old logs", [this](Connection& /*unused*/) {
-    const KubernetesSettings& settings = account_.settings();
+    const KubernetesSettings& settings = identity_.settings();
     const auto oldest = std::filesystem::file_time_type::clock::now() -
                         std::min<Duration>(settings.log_retention, std::chrono::years{50});
     for (const auto& folder : std::filesystem::directory_iterator{settings.log_folder}) {

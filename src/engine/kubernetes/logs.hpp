@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/kubernetes/client/crew.hpp"
+#include "engine/kubernetes/client/keyed_executor.hpp"
 #include "engine/kubernetes/protocol/tracked.hpp"
 #include "engine/orders.hpp"
 
@@ -18,10 +18,10 @@ namespace bursar::kube {
 // own: new lines are copied there whenever someone reads it, and the rest as each pod ends.
 class Logs {
  public:
-  explicit Logs(Account& account);
+  explicit Logs(ApiIdentity& identity);
   void make_folder() const;
 
-  void keep_last_words(const Identity& workload, LogSource source);
+  void keep_final_logs(const Identity& workload, LogSource source);
   std::expected<LogChunk, std::string> read(const LogQuery& query, const std::vector<LogSource>& running);
   void remove_old();
 
@@ -29,12 +29,12 @@ class Logs {
   [[nodiscard]] std::filesystem::path folder_of(const Identity& workload) const;
   Answer copy(Connection& connection, const Identity& workload, const LogSource& source, bool to_the_end);
 
-  Account& account_;
+  ApiIdentity& identity_;
   std::mutex mutex_;
   std::condition_variable finished_;
   std::set<std::string> copying_;       // Pods, by uid.
   std::multiset<std::string> keeping_;  // Workloads, by uid: once for each pod whose last words are yet to be kept.
-  Crew keepers_;
+  KeyedExecutor keepers_;
 };
 
 }  // namespace bursar::kube

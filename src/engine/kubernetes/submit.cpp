@@ -17,29 +17,29 @@ Answer create(Connection& connection, const std::string& path, const json::value
   return answer;
 }
 
-Answer try_to_create_job(Connection& connection, const EnqueueOrder& order, const std::string& space,
+Answer try_to_create_job(Connection& connection, const EnqueueOrder& order, const std::string& ns,
                          const KubernetesSettings& settings) {
   if (!order.administrator) {
     Answer permission = ask_permission(connection, settings.user_prefix + order.program.person,
-                                       {.verb = "create", .group = "batch", .resource = "jobs", .space = space});
+                                       {.verb = "create", .group = "batch", .resource = "jobs", .ns = ns});
     if (!permission.ok()) return permission;
   }
-  const std::string core = fmt::format("/api/v1/namespaces/{}", space);
+  const std::string core = fmt::format("/api/v1/namespaces/{}", ns);
   Answer base = connection.get(core + "/podtemplates/bursar");
   if (!base.ok() && base.status != Answer::kNotFound) return base;
   if (order.request.nodes > 1) {
     if (Answer service = create(connection, core + "/services", ranks_service()); !service.ok()) return service;
   }
   const json::value pod_template = base.ok() ? parse_json(base.body, kDeepestObject) : json::value{};
-  return create(connection, job_kind().path(space), job_manifest(order, Field{pod_template}["template"]));
+  return create(connection, job_kind().path(ns), job_manifest(order, Field{pod_template}["template"]));
 }
 
 }  // namespace
 
-std::string create_job(Connection& connection, const EnqueueOrder& order, const std::string& space,
+std::string create_job(Connection& connection, const EnqueueOrder& order, const std::string& ns,
                        const KubernetesSettings& settings) {
   for (;;) {
-    const Answer answer = try_to_create_job(connection, order, space, settings);
+    const Answer answer = try_to_create_job(connection, order, ns, settings);
     if (!answer.transient()) return answer.problem;
     if (!pause_for(std::chrono::seconds{2}, connection.stop())) return {};
   }

@@ -15,7 +15,7 @@
 #include "engine/local/machine.hpp"
 #include "engine/local/run/run_socket.hpp"
 #include "engine/local/run_table.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "os/child.hpp"
 #include "os/error.hpp"
 #include "os/log.hpp"
@@ -27,10 +27,10 @@ namespace {
 void make_own_folder(const std::filesystem::path& folder, mode_t mode) {
   struct stat status{};
   if ((::mkdir(folder.c_str(), mode) != 0 && errno != EEXIST) || ::stat(folder.c_str(), &status) != 0) {
-    throw Mistake{errno_text("cannot make " + folder.native()) + "; choose another --state"};
+    throw InputError{errno_text("cannot make " + folder.native()) + "; choose another --state"};
   }
   if (status.st_uid != ::geteuid() || ::chmod(folder.c_str(), mode) != 0) {
-    throw Mistake{
+    throw InputError{
         fmt::format("{} belongs to another user; run the server as them, or choose another --state", folder.native())};
   }
 }
@@ -146,7 +146,7 @@ class ThreadedLocalEngine final : public LocalEngine {
 std::unique_ptr<LocalEngine> make_local_engine(LocalSettings settings) {
   if (settings.supervisor.empty()) settings.supervisor = own_program_folder() / "bursar-supervisor";
   if (::access(settings.supervisor.c_str(), X_OK) != 0) {
-    throw Mistake{errno_text(settings.supervisor.native()) + "; build or install it beside bursar-server"};
+    throw InputError{errno_text(settings.supervisor.native()) + "; build or install it beside bursar-server"};
   }
   settings.state_folder = std::filesystem::absolute(settings.state_folder);
   return std::make_unique<ThreadedLocalEngine>(std::move(settings));

@@ -41,7 +41,7 @@ inline std::shared_ptr<GpuAccess> gpus_of(const Engine& engine) {
   return local != nullptr ? local->gpus() : nullptr;
 }
 
-// Throws Mistake if it cannot work with these settings.
+// Throws InputError if it cannot work with these settings.
 std::unique_ptr<LocalEngine> make_local_engine(LocalSettings settings);
 
 }  // namespace bursar

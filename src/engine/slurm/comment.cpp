@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "formats/durations.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/numbers.hpp"
 #include "formats/quantities.hpp"
 #include "formats/text.hpp"
@@ -54,7 +54,8 @@ void read_option(CommentOptions& options, std::string_view option) {
   } else if (name == "id") {
     options.id = JobId{parse_integer(value, 1)};
   } else {
-    throw Mistake(in_quotes(option) + " is no option; use free, budget=, min-runtime=, grace=, signal= or priority=");
+    throw InputError(in_quotes(option) +
+                     " is no option; use free, budget=, min-runtime=, grace=, signal= or priority=");
   }
 }
 
@@ -68,8 +69,8 @@ CommentOptions options_in_comment(std::string_view comment) {
       if (!word.starts_with(kOptionsOpening)) continue;
       for (const auto& option : split_list(word.substr(kOptionsOpening.size()), ",")) read_option(options, option);
     }
-  } catch (const Mistake& mistake) {
-    options.mistake = mistake.what();
+  } catch (const InputError& error) {
+    options.error = error.what();
   }
   if (options.grace && !options.signal) options.signal = GraceSignal{.number = SIGTERM};
   return options;

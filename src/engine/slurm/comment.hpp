@@ -28,7 +28,7 @@ struct CommentOptions {
   std::optional<GraceSignal> signal;  // Only on request: a signal kills a job that has no handler for it.
   std::optional<int> priority;
   std::optional<JobId> id;  // Written by `bursar submit`, but anyone could write it.
-  std::string mistake;      // One line, if an option could not be read.
+  std::string error;        // One line, if an option could not be read.
 };
 
 CommentOptions options_in_comment(std::string_view comment);

@@ -11,13 +11,13 @@
 #include "engine/slurm/dependents.hpp"
 #include "engine/slurm/run_protocol.hpp"
 #include "engine/slurm/slurm_client.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 
 namespace bursar {
 namespace {
 
 constexpr Duration kUndoingPause = std::chrono::milliseconds{250};
-constexpr Duration kUndoingPatience = std::chrono::seconds{20};  // Beyond the wait for preempted jobs to end.
+constexpr Duration kUndoingTimeout = std::chrono::seconds{20};  // Beyond the wait for preempted jobs to end.
 
 // A job that bursar signalled has ended, or will, without having finished.
 bool is_half_preempted(const JobRow& row) {
@@ -57,12 +57,12 @@ std::size_t hand_back(const SlurmSettings& settings) {
   if (!config) throw std::runtime_error(config.error());
   const auto nodes = client.nodes();
   if (nodes && !partition_is_up(*nodes, settings.partition)) {
-    throw Mistake(fmt::format("Slurm has no partition {}; name bursar's with --partition", settings.partition));
+    throw InputError(fmt::format("Slurm has no partition {}; name bursar's with --partition", settings.partition));
   }
   std::string complaint = client.write({{"scontrol", "update", "PartitionName=" + settings.partition, "State=UP"}});
   if (!complaint.empty()) throw std::runtime_error(complaint + "; hand-back needs root");
 
-  const Time deadline = calendar_time() + config->seconds("KillWait") + kUndoingPatience;
+  const Time deadline = calendar_time() + config->seconds("KillWait") + kUndoingTimeout;
   for (; calendar_time() < deadline; std::this_thread::sleep_for(kUndoingPause)) {
     const auto snapshot = client.snapshot(*config);
     if (!snapshot) throw std::runtime_error(snapshot.error());

@@ -101,8 +101,8 @@ std::string hold_on(const JobRow& row, Time now) {
 }
 
 std::string mistake_in_comment(const JobRow& row) {
-  const std::string mistake = options_in_comment(row.comment).mistake;
-  return mistake.empty() ? "" : "its comment needs mending with `scontrol update`: " + mistake;
+  const std::string error = options_in_comment(row.comment).error;
+  return error.empty() ? "" : "its comment needs mending with `scontrol update`: " + error;
 }
 
 void JobReader::set_cluster(const SlurmConfig& config, const std::vector<NodeRow>& nodes) {

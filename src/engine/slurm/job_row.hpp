@@ -85,7 +85,7 @@ struct JobRow {
   JobDemand demand;
 
   std::pair<int, int> place;  // In the order of submission: its array's id, and its first task.
-  bool fresh = true;          // False once a glance has passed it over.
+  bool fresh = true;          // False once a partial read has passed it over.
   bool reason_shown = false;  // Its comment is known to be up to date.
 
   // bursar's name for each job on this line: "17", or "17_4" in an array, whose bare id would mean every task.

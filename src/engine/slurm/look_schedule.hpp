@@ -9,17 +9,19 @@ namespace bursar {
 
 // When to read the whole queue, which is the one costly thing that bursar asks of slurmctld. It is read when something
 // has changed, but never for more than half of the time, and otherwise ever more rarely. A deep queue is read for a
-// tenth of the time, and glances follow the changes in between.
+// tenth of the time, and partial reads follow the changes in between.
 class LookSchedule {
  public:
   [[nodiscard]] Time next_look() const { return std::max(earliest_, due_); }
-  [[nodiscard]] Time next_glance() const { return failures_ > 0 ? kNever : std::max(earliest_glance_, glance_due_); }
+  [[nodiscard]] Time next_partial_read() const {
+    return failures_ > 0 ? kNever : std::max(earliest_partial_read_, partial_read_due_);
+  }
   [[nodiscard]] int failures() const { return failures_; }
   [[nodiscard]] Duration cost() const { return cost_; }
 
   // Short at first, so that `bursar status` soon shows an outage, and then long enough for a slow controller.
   [[nodiscard]] Duration patience() const {
-    return std::min(kMostPatience, std::max(kLeastPatience, cost_ * kPatienceInLooks) * doubled(failures_));
+    return std::min(kMostTimeout, std::max(kLeastTimeout, cost_ * kTimeoutInLooks) * doubled(failures_));
   }
 
   void set_deep(bool deep) { deep_ = deep; }
@@ -31,7 +33,7 @@ class LookSchedule {
 
   void needs_look(Time now) {
     due_ = now;
-    glance_due_ = kNever;
+    partial_read_due_ = kNever;
   }
 
   // Some changes move no counter, such as a dependency being met. They tend to follow one that did.
@@ -42,13 +44,13 @@ class LookSchedule {
     routine_ = now + cost_ * kDeepRestInLooks;
     const Duration longest = std::max(kQuietRest, cost_ * kQuietRestInLooks);
     due_ = std::max(deep_ ? routine_ : now, now + std::clamp(now - last_change_, kSettlingRest, longest));
-    glance_due_ = kNever;
+    partial_read_due_ = kNever;
     wake_at(wake);
   }
 
-  void glanced(Time began, Time now, Time wake) {
-    earliest_glance_ = now + std::max(kLeastRest, now - began);
-    glance_due_ = wake;
+  void partly_read(Time began, Time now, Time wake) {
+    earliest_partial_read_ = now + std::max(kLeastRest, now - began);
+    partial_read_due_ = wake;
   }
 
   void failed(Time now) { earliest_ = due_ = now + std::min(kLongestBackoff, kFirstBackoff * doubled(failures_++)); }
@@ -61,16 +63,16 @@ class LookSchedule {
   static constexpr int kQuietRestInLooks = 25;
   static constexpr Duration kFirstBackoff = std::chrono::milliseconds{500};
   static constexpr Duration kLongestBackoff = std::chrono::seconds{15};
-  static constexpr Duration kLeastPatience = std::chrono::seconds{3};
-  static constexpr Duration kMostPatience = std::chrono::minutes{2};
-  static constexpr int kPatienceInLooks = 4;
+  static constexpr Duration kLeastTimeout = std::chrono::seconds{3};
+  static constexpr Duration kMostTimeout = std::chrono::minutes{2};
+  static constexpr int kTimeoutInLooks = 4;
   static constexpr int kMostDoublings = 8;
 
   static int doubled(int times) { return 1 << std::min(times, kMostDoublings); }
 
-  // In a deep queue the look comes late enough not to hold up the start that the glance leads to.
+  // In a deep queue the look comes late enough not to hold up the start that the partial read leads to.
   void wake_at(Time time) {
-    if (deep_) glance_due_ = std::min(glance_due_, time);
+    if (deep_) partial_read_due_ = std::min(partial_read_due_, time);
     due_ = std::min(due_, deep_ ? std::max(routine_, time + kSettlingRest) : time);
   }
 
@@ -78,8 +80,8 @@ class LookSchedule {
   Time earliest_;
   Time routine_;
   Time due_;
-  Time earliest_glance_;
-  Time glance_due_ = kNever;
+  Time earliest_partial_read_;
+  Time partial_read_due_ = kNever;
   Time last_change_;
   Duration cost_{};
   int failures_ = 0;

@@ -6,7 +6,7 @@
 #include <limits>
 #include <utility>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/numbers.hpp"
 #include "formats/quantities.hpp"
 #include "formats/text.hpp"
@@ -126,7 +126,7 @@ std::int32_t mebibytes_in(std::string_view size) {
   if (size.empty() || all_digits(size)) return count_in(size);
   try {
     return parse_memory(size, DecimalMark::point);
-  } catch (const Mistake&) {
+  } catch (const InputError&) {
     return 0;
   }
 }

@@ -16,9 +16,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kStartPatience = 60s;  // Slurm starts nothing on a node while another job there is completing.
-constexpr Duration kLimitPatience = 5s;   // For a job that one of Slurm's own limits keeps waiting.
-constexpr Duration kKillPatience = 60s;
+constexpr Duration kStartTimeout = 60s;  // Slurm starts nothing on a node while another job there is completing.
+constexpr Duration kLimitTimeout = 5s;   // For a job that one of Slurm's own limits keeps waiting.
+constexpr Duration kKillTimeout = 60s;
 
 std::string run_mark(const SlurmRun& run) {
   return fmt::format("{}.{}", std::to_underlying(run.order.job.id), run.order.run);
@@ -155,18 +155,18 @@ class Stepper {
   [[nodiscard]] std::string failure_while_pending(bool moved) const {
     const Duration waited = context_.now - run_.waiting_since;
     if (!moved && needs_return(row_, context_.settings)) {
-      return waited > kStartPatience ? "Slurm would not take it back into the queue" : "";
+      return waited > kStartTimeout ? "Slurm would not take it back into the queue" : "";
     }
     if (auto hold = hold_on(row_, context_.taken); !hold.empty()) return hold;
     if (differs_from_order(run_, row_)) return "it was changed after it was placed";
     if (!moved) {
       if (is_marked_as_ours()) return "it was taken back before it began";
       if (!context_.closed.empty()) return context_.closed;
-      return waited > kStartPatience ? "Slurm would not move it to its nodes" : "";
+      return waited > kStartTimeout ? "Slurm would not move it to its nodes" : "";
     }
     constexpr std::array kPassing{"None", "Resources", "Priority", "PartitionDown", "Cleaning", "BeginTime", "Nodes"};
     const bool passing = std::ranges::any_of(kPassing, [&](const char* word) { return row_.reason.starts_with(word); });
-    if (waited <= (passing ? kStartPatience : kLimitPatience)) return {};
+    if (waited <= (passing ? kStartTimeout : kLimitTimeout)) return {};
     return fmt::format("Slurm did not start it ({})", row_.reason);
   }
 
@@ -211,7 +211,7 @@ class Stepper {
   void while_completing() {
     if (!is_requeued(run_, row_)) report_start();
     if (!run_.completing_since) run_.completing_since = context_.now;
-    const bool overdue = context_.now - *run_.completing_since > context_.kill_wait + kKillPatience;
+    const bool overdue = context_.now - *run_.completing_since > context_.kill_wait + kKillTimeout;
     if (!overdue || run_.stuck || run_.order.job.id == JobId{}) return;
     run_.stuck = true;
     step_.events.emplace_back(RunStuck{.job = run_.order.job.id, .run = run_.order.run, .nodes = hosts_in(row_.nodes)});

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "formats/durations.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 #include "os/child.hpp"
 #include "os/log.hpp"
@@ -18,7 +18,7 @@
 namespace bursar {
 namespace {
 
-constexpr Duration kWritePatience = std::chrono::seconds{30};
+constexpr Duration kWriteTimeout = std::chrono::seconds{30};
 constexpr std::size_t kMostInBatch = 200;
 constexpr std::size_t kLongestBatchedWord = 1000;
 
@@ -62,7 +62,7 @@ Time calendar_time() { return std::chrono::floor<Duration>(std::chrono::system_c
 SlurmClient::SlurmClient(SlurmSettings settings) : settings_{std::move(settings)}, environment_{own_environment()} {
   for (const char* program : {"squeue", "sinfo", "scontrol"}) {
     if (!find_program(program)) {
-      throw Mistake(fmt::format("{} is not on PATH; install Slurm's commands (slurm-client on Debian)", program));
+      throw InputError(fmt::format("{} is not on PATH; install Slurm's commands (slurm-client on Debian)", program));
     }
   }
   std::erase_if(environment_,
@@ -72,7 +72,8 @@ SlurmClient::SlurmClient(SlurmSettings settings) : settings_{std::move(settings)
     // Slurm's commands would wait a minute for the file to appear.
     const auto path = variable.substr(variable.find('=') + 1);
     if (variable.starts_with("SLURM_CONF=") && !std::filesystem::exists(path)) {
-      throw Mistake(fmt::format("there is no file {}; name the cluster's slurm.conf in SLURM_CONF", in_quotes(path)));
+      throw InputError(
+          fmt::format("there is no file {}; name the cluster's slurm.conf in SLURM_CONF", in_quotes(path)));
     }
   }
   set_variable(environment_, "SLURM_TIME_FORMAT=%s");
@@ -144,23 +145,23 @@ SlurmClient::Answer<SlurmSnapshot> SlurmClient::snapshot(SlurmConfig config) con
 }
 
 // One squeue for each family: given several ids, it fetches the whole queue and picks them out itself.
-SlurmClient::Answer<SlurmGlance> SlurmClient::glance(std::vector<NodeRow> nodes, JobFamilies families) const {
-  SlurmGlance glance{.taken = calendar_time(), .nodes = std::move(nodes)};
+SlurmClient::Answer<PartialSnapshot> SlurmClient::read_part(std::vector<NodeRow> nodes, JobFamilies families) const {
+  PartialSnapshot partial{.taken = calendar_time(), .nodes = std::move(nodes)};
   while (!families.empty()) {
     const std::string family = std::move(families.extract(families.begin()).value());
-    if (!glance.families.insert(family).second) continue;
+    if (!partial.families.insert(family).second) continue;
     auto rows = jobs("--jobs=" + family);
     if (!rows && rows.error().contains("Invalid job id")) continue;
     if (!rows) return std::unexpected(rows.error());
     for (JobRow& row : *rows) {
       if (row.array_id == family) {
-        glance.jobs.push_back(std::move(row));
+        partial.jobs.push_back(std::move(row));
       } else {
         families.insert(row.array_id);  // The id is that of a task, which has just been split from its array.
       }
     }
   }
-  return glance;
+  return partial;
 }
 
 SlurmClient::Answer<int> SlurmClient::next_job_id() const {
@@ -191,7 +192,7 @@ std::string SlurmClient::write(const SlurmCommands& commands) const {
   std::string complaint;
   for (auto next = commands.begin(); next != commands.end() && may_write();) {
     Invocation change = invocation({"scontrol"});
-    change.timeout = kWritePatience;
+    change.timeout = kWriteTimeout;
     for (std::size_t count = 0; next != commands.end() && can_be_batched(*next) && count < kMostInBatch; ++count) {
       change.input += fmt::format("{}\n", fmt::join(std::span{*next++}.subspan(1), " "));
     }

@@ -20,7 +20,7 @@ class SlurmClient {
   template <typename Value>
   using Answer = std::expected<Value, std::string>;
 
-  // Throws Mistake if the commands or the configuration that `settings` names are missing.
+  // Throws InputError if the commands or the configuration that `settings` names are missing.
   explicit SlurmClient(SlurmSettings settings);
 
   void set_cancel(std::stop_token cancel) { cancel_ = std::move(cancel); }
@@ -29,7 +29,7 @@ class SlurmClient {
   [[nodiscard]] Answer<SlurmConfig> config() const;
   [[nodiscard]] Answer<std::vector<NodeRow>> nodes() const;
   [[nodiscard]] Answer<SlurmSnapshot> snapshot(SlurmConfig config) const;
-  [[nodiscard]] Answer<SlurmGlance> glance(std::vector<NodeRow> nodes, JobFamilies families) const;
+  [[nodiscard]] Answer<PartialSnapshot> read_part(std::vector<NodeRow> nodes, JobFamilies families) const;
   [[nodiscard]] Answer<int> next_job_id() const;
   [[nodiscard]] Answer<SlurmActivity> activity() const;
   [[nodiscard]] Answer<std::string> partitions() const;  // A line of NAME=VALUE words for each.

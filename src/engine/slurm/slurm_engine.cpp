@@ -32,8 +32,8 @@ constexpr Duration kConfigLifetime = std::chrono::minutes{1};
 constexpr Duration kSlowLook = std::chrono::seconds{5};
 constexpr std::size_t kReasonsForEachProbe = 40;
 constexpr int kRefusalsToShow = 3;
-constexpr std::size_t kDeepQueue = 1000;  // Below this, a look costs no more than a glance.
-constexpr int kMostInGlance = 24;
+constexpr std::size_t kDeepQueue = 1000;  // Below this, a look costs no more than a partial read.
+constexpr int kMostInPartialRead = 24;
 
 class SlurmEngine final : public Engine {
  public:
@@ -134,7 +134,7 @@ class SlurmEngine final : public Engine {
   void watch_until(const std::stop_token& stop) {
     Time next_probe = now();
     while (!stop.stop_requested()) {
-      const Duration wait = std::min({next_probe, schedule_.next_look(), schedule_.next_glance()}) - now();
+      const Duration wait = std::min({next_probe, schedule_.next_look(), schedule_.next_partial_read()}) - now();
       for (const auto& order : orders_.take(stop, std::max(wait, Duration::zero()))) order();
       client_.set_patience(schedule_.patience());
       if (const auto launches = std::exchange(launches_, {}); schedule_.failures() == 0) write(launches);
@@ -142,12 +142,12 @@ class SlurmEngine final : public Engine {
       const bool on_tick = now() >= next_probe;
       if (on_tick) next_probe = now() + kProbePeriod;
       // A look begins with a probe too, or the next probe would find what that look has already seen.
-      const bool due = now() >= std::min(schedule_.next_look(), schedule_.next_glance());
+      const bool due = now() >= std::min(schedule_.next_look(), schedule_.next_partial_read());
       if (schedule_.failures() == 0 && (due || on_tick)) probe();
       if (now() >= schedule_.next_look()) {
         look(stop);
-      } else if (now() >= schedule_.next_glance()) {
-        glance();
+      } else if (now() >= schedule_.next_partial_read()) {
+        read_part();
       } else if (on_tick && schedule_.failures() == 0) {
         write_reasons();
       }
@@ -185,13 +185,13 @@ class SlurmEngine final : public Engine {
     }
   }
 
-  void glance() {
+  void read_part() {
     const Time began = now();
     if (settings_.shadow) {
-      schedule_.glanced(began, began, kNever);  // It starts nothing, so it can wait for the next look.
-    } else if (auto glance = read_glance()) {
-      SlurmTurn turn = tracker_->observe(std::move(*glance), now());
-      schedule_.glanced(began, now(), turn.wake);
+      schedule_.partly_read(began, began, kNever);  // It starts nothing, so it can wait for the next look.
+    } else if (auto partial = partial_snapshot()) {
+      SlurmTurn turn = tracker_->observe(std::move(*partial), now());
+      schedule_.partly_read(began, now(), turn.wake);
       carry_out(std::move(turn));
     } else {
       schedule_.needs_look(now());
@@ -211,17 +211,17 @@ class SlurmEngine final : public Engine {
   [[nodiscard]] bool is_deep() const { return tracker_->listed_jobs() >= kDeepQueue; }
 
   // Empty if it would take a whole look. Slurm numbers jobs in order, so the new ones are those from the last next id.
-  std::optional<SlurmGlance> read_glance() {
+  std::optional<PartialSnapshot> partial_snapshot() {
     const int next_id = client_.next_job_id().value_or(0);
     auto nodes = client_.nodes();
     if (!nodes || next_id_ == 0 || next_id < next_id_) return std::nullopt;
-    auto families = tracker_->worth_a_glance(*nodes);
-    if (!families || std::ssize(*families) + next_id - next_id_ > kMostInGlance) return std::nullopt;
+    auto families = tracker_->likely_changed(*nodes);
+    if (!families || std::ssize(*families) + next_id - next_id_ > kMostInPartialRead) return std::nullopt;
     for (int id = next_id_; id < next_id; ++id) families->insert(std::to_string(id));
-    auto glance = client_.glance(std::move(*nodes), std::move(*families));
-    if (!glance) return std::nullopt;
+    auto partial = client_.read_part(std::move(*nodes), std::move(*families));
+    if (!partial) return std::nullopt;
     next_id_ = next_id;
-    return std::move(*glance);
+    return std::move(*partial);
   }
 
   SlurmClient::Answer<SlurmSnapshot> read_snapshot() {

@@ -16,7 +16,7 @@ struct SlurmSettings {
   std::function<bool()> may_write;        // Asked before each change to Slurm, for a leader that may be deposed.
 };
 
-// Throws Mistake if Slurm's commands are missing.
+// Throws InputError if Slurm's commands are missing.
 std::unique_ptr<Engine> make_slurm_engine(SlurmSettings settings);
 
 }  // namespace bursar

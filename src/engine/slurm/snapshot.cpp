@@ -43,14 +43,14 @@ std::string SlurmConfig::rack_of(const std::string& node) const {
   return found == racks_.end() ? "" : found->second;
 }
 
-SlurmSnapshot refreshed(SlurmSnapshot snapshot, SlurmGlance glance) {
-  snapshot.taken = glance.taken;
-  snapshot.nodes = std::move(glance.nodes);
-  std::erase_if(snapshot.jobs, [&](const JobRow& row) { return glance.families.contains(row.array_id); });
+SlurmSnapshot refreshed(SlurmSnapshot snapshot, PartialSnapshot partial) {
+  snapshot.taken = partial.taken;
+  snapshot.nodes = std::move(partial.nodes);
+  std::erase_if(snapshot.jobs, [&](const JobRow& row) { return partial.families.contains(row.array_id); });
   for (JobRow& row : snapshot.jobs) row.fresh = false;
-  std::ranges::sort(glance.jobs, {}, &JobRow::place);
+  std::ranges::sort(partial.jobs, {}, &JobRow::place);
   const auto kept = std::ssize(snapshot.jobs);
-  std::ranges::move(glance.jobs, std::back_inserter(snapshot.jobs));
+  std::ranges::move(partial.jobs, std::back_inserter(snapshot.jobs));
   std::ranges::inplace_merge(snapshot.jobs, snapshot.jobs.begin() + kept, {}, &JobRow::place);
   return snapshot;
 }

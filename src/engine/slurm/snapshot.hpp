@@ -43,7 +43,7 @@ struct SlurmSnapshot {
 using JobFamilies = std::set<std::string>;
 
 // A look at every node and a few jobs, which costs slurmctld next to nothing however deep its queue is.
-struct SlurmGlance {
+struct PartialSnapshot {
   Time taken;
   std::vector<NodeRow> nodes;
   JobFamilies families;      // What was asked for.
@@ -51,7 +51,7 @@ struct SlurmGlance {
 };
 
 // The snapshot with those families replaced, and only their rows fresh.
-SlurmSnapshot refreshed(SlurmSnapshot snapshot, SlurmGlance glance);
+SlurmSnapshot refreshed(SlurmSnapshot snapshot, PartialSnapshot partial);
 
 // Whether the partition is up; empty if it has no nodes or does not exist.
 std::optional<bool> partition_is_up(const std::vector<NodeRow>& nodes, std::string_view partition);

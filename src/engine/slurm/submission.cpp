@@ -15,7 +15,7 @@
 namespace bursar {
 namespace {
 
-constexpr Duration kSubmitPatience = std::chrono::seconds{30};
+constexpr Duration kSubmitTimeout = std::chrono::seconds{30};
 
 // The same for every job. The owner's command comes as arguments, and their script after the last line.
 constexpr std::string_view kBatchScript = R"(#!/bin/sh
@@ -70,7 +70,7 @@ std::optional<std::string> make_job_folder(const EnqueueOrder& order, const Cred
     const Invocation make{.command = {"mkdir", "-p", "-m", "700", folder, folder + "/checkpoint"},
                           .environment = std::vector<std::string>{},
                           .as = owner,
-                          .timeout = kSubmitPatience};
+                          .timeout = kSubmitTimeout};
     if (run_program(make).ok()) return folder;
   }
   return std::nullopt;
@@ -99,7 +99,7 @@ Invocation sbatch_invocation(const EnqueueOrder& order, const std::string& parti
                                 "--open-mode=append", "--requeue", "--ignore-pbs", "--export=ALL"},
                     .input = std::string{kBatchScript},
                     .environment = program.environment,
-                    .timeout = kSubmitPatience};
+                    .timeout = kSubmitTimeout};
   auto& command = sbatch.command;
   std::ranges::move(size_options(request), std::back_inserter(command));
   if (!program.error.empty()) command.push_back("--error=" + literal_path(program.error));

@@ -158,15 +158,15 @@ SlurmTurn SlurmTracker::observe(SlurmSnapshot snapshot, Time now) {
   return turn;
 }
 
-SlurmTurn SlurmTracker::observe(SlurmGlance glance, Time now) {
+SlurmTurn SlurmTracker::observe(PartialSnapshot partial, Time now) {
   SlurmTurn turn;
-  for (const auto& handle : take_in(refreshed(std::move(snapshot_), std::move(glance)), now, turn)) {
+  for (const auto& handle : take_in(refreshed(std::move(snapshot_), std::move(partial)), now, turn)) {
     if (Tracked& job = jobs_.at(handle); job.row->fresh) advance(handle, job, turn);
   }
   return turn;
 }
 
-std::optional<JobFamilies> SlurmTracker::worth_a_glance(const std::vector<NodeRow>& nodes) const {
+std::optional<JobFamilies> SlurmTracker::likely_changed(const std::vector<NodeRow>& nodes) const {
   if (nodes.size() != snapshot_.nodes.size()) return std::nullopt;
   JobFamilies families;
   std::set<std::string> launched_on;

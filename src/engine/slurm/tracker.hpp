@@ -32,11 +32,11 @@ class SlurmTracker {
   SlurmTracker(SlurmSettings settings, const std::vector<KnownJob>& known, Time now);
 
   SlurmTurn observe(SlurmSnapshot snapshot, Time now);
-  SlurmTurn observe(SlurmGlance glance, Time now);
+  SlurmTurn observe(PartialSnapshot partial, Time now);
 
   // The known jobs that may have changed, given the nodes as they are now: those on their way in or out, and those on
   // a node whose use has changed. Empty if only the whole queue can tell.
-  [[nodiscard]] std::optional<JobFamilies> worth_a_glance(const std::vector<NodeRow>& nodes) const;
+  [[nodiscard]] std::optional<JobFamilies> likely_changed(const std::vector<NodeRow>& nodes) const;
   [[nodiscard]] std::size_t listed_jobs() const { return snapshot_.jobs.size(); }
 
   // A launch does not wait for another snapshot, so its first commands are returned.

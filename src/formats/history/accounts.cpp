@@ -10,7 +10,7 @@
 #include "formats/csv_reader.hpp"
 #include "formats/history/history.hpp"
 #include "formats/history/slurm_table.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/numbers.hpp"
 #include "formats/text.hpp"
 
@@ -54,7 +54,7 @@ std::vector<Association> read_association_table(TextSource source) {
   std::vector<Association> found;
   std::vector<std::pair<std::size_t, std::string>> above;  // With their indentations.
   while (table.next([&](std::size_t line) {
-    throw Mistake{fmt::format("{}:{}: this line does not have the file's columns; {}", file, line, kSharesAdvice)};
+    throw InputError{fmt::format("{}:{}: this line does not have the file's columns; {}", file, line, kSharesAdvice)};
   })) {
     Association row{
         .cluster = clean_name(table.whole_or_cut(cluster)),
@@ -74,7 +74,7 @@ std::vector<Association> read_association_table(TextSource source) {
   return found;
 }
 
-// Account - 'evals':Description='a: b':Fairshare=20
+// SlurmAccount - 'evals':Description='a: b':Fairshare=20
 std::vector<std::string> dump_entries(std::string_view text) {
   std::vector<std::string> entries(1);
   char quote = 0;
@@ -132,13 +132,13 @@ Accounts read_accounts(TextSource source, std::string_view cluster) {
   const bool is_dump = beginning.contains("\nparent - ") || beginning.contains("\ncluster - ");
   const std::vector<Association> rows =
       is_dump ? read_association_dump(std::move(source)) : read_association_table(std::move(source));
-  if (rows.empty()) throw Mistake{fmt::format("{} lists no account; {}", file, kSharesAdvice)};
+  if (rows.empty()) throw InputError{fmt::format("{} lists no account; {}", file, kSharesAdvice)};
   if (std::ranges::count(rows, cluster, &Association::cluster) == 0) cluster = rows.front().cluster;
 
   Accounts accounts{.has_parents = std::ranges::any_of(rows, [](const auto& row) { return !row.parent.empty(); })};
   for (const Association& row : rows) {
     if (row.cluster != cluster || is_row_of_totals(row, rows)) continue;
-    Account& account = accounts.by_name.try_emplace(row.account, Account{.share = 1}).first->second;
+    SlurmAccount& account = accounts.by_name.try_emplace(row.account, SlurmAccount{.share = 1}).first->second;
     if (!row.user.empty()) {
       account.user_shares.emplace(row.user, row.share.value_or(1));
     } else {

@@ -11,15 +11,16 @@
 
 namespace bursar::history {
 
-struct Account {
+struct SlurmAccount {
   std::string parent;                 // Empty at the top.
   std::optional<std::int64_t> share;  // Empty for Slurm's "parent".
   std::map<std::string, std::int64_t> user_shares;
 };
 
 struct Accounts {
-  std::map<std::string, Account, std::less<>> by_name;  // "root" is one more at the top, for the jobs that name it.
-  bool has_parents = true;                              // Plain `sacctmgr show assoc` does not print them.
+  std::map<std::string, SlurmAccount, std::less<>>
+      by_name;              // "root" is one more at the top, for the jobs that name it.
+  bool has_parents = true;  // Plain `sacctmgr show assoc` does not print them.
 };
 
 // Reads `sshare -a`, `sacctmgr show assoc` or `sacctmgr dump`. Where several clusters are listed, it takes `cluster`,

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "formats/csv_reader.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 
 namespace bursar::history {
@@ -65,8 +65,8 @@ std::string path_of_account(const Accounts& accounts, const std::string& name) {
   for (auto step = accounts.by_name.find(name); step != accounts.by_name.end();
        step = accounts.by_name.find(step->second.parent)) {
     if (++depth > kDeepestAccount) {
-      throw Mistake{fmt::format("account {} is its own ancestor, or over {} levels deep; mend the file of shares",
-                                in_quotes(name), kDeepestAccount)};
+      throw InputError{fmt::format("account {} is its own ancestor, or over {} levels deep; mend the file of shares",
+                                   in_quotes(name), kDeepestAccount)};
     }
     std::string level = as_budget_path(step->first);
     std::ranges::replace(level, '/', '_');

@@ -90,10 +90,10 @@ void for_each_json_item(TextSource source, std::string_view key,
     }
   }
   if (cutter.is_open()) {
-    throw Mistake{fmt::format("{}:{}: the JSON stops in the middle; save it again", source.name(), cutter.line())};
+    throw InputError{fmt::format("{}:{}: the JSON stops in the middle; save it again", source.name(), cutter.line())};
   }
   if (!cutter.found_list()) {
-    throw Mistake{fmt::format("{} has no list of {}; give what Slurm prints with --json", source.name(), key)};
+    throw InputError{fmt::format("{} has no list of {}; give what Slurm prints with --json", source.name(), key)};
   }
 }
 

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 
 namespace bursar::history {
@@ -72,8 +72,8 @@ std::vector<NodeSpec> NodeGuesser::guess(History& history, std::optional<int> gp
     const std::int64_t width = gpus_per_node.value_or(likely_width(declared, gpus, pool.widest));
     const std::int64_t count = std::max(divided_up(gpus, width), pool.most_nodes);
     if (std::ssize(nodes) + count > kMostGuessedNodes) {
-      throw Mistake{fmt::format("this history would need over {} nodes; check its sizes, or raise --gpus-per-node",
-                                with_thousands(kMostGuessedNodes))};
+      throw InputError{fmt::format("this history would need over {} nodes; check its sizes, or raise --gpus-per-node",
+                                   with_thousands(kMostGuessedNodes))};
     }
     for (std::int64_t made = 0; made < count; ++made) {
       nodes.push_back({.name = fmt::format("n{}", nodes.size() + 1),

@@ -1,7 +1,7 @@
 #pragma once
 
 // Each reader gives every row of its file to the History, to keep or to leave out. A file that cannot be read at all
-// is a Mistake.
+// is a InputError.
 
 #include <string>
 #include <string_view>

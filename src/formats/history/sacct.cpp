@@ -49,7 +49,7 @@ std::optional<Seconds> slurm_seconds(std::string_view text, Seconds bare_unit) {
   if (all_digits(text)) return slurm_count(text) * bare_unit;
   try {
     return whole_seconds(parse_slurm_time(text).value_or(Duration{}));
-  } catch (const Mistake&) {
+  } catch (const InputError&) {
     return std::nullopt;
   }
 }
@@ -84,8 +84,8 @@ class SacctRows {
       read_size(cells, record);
     } catch (const Ambiguity&) {
       throw;
-    } catch (const Mistake& mistake) {
-      history.leave_out(fault, table_.line(), mistake.what());
+    } catch (const InputError& error) {
+      history.leave_out(fault, table_.line(), error.what());
       return;
     }
     history.add(record, table_.line());
@@ -239,7 +239,7 @@ void read_sacct(TextSource source, const SacctOptions& options, Timestamps& time
   try {
     while (table.next(broken)) rows.add_row_to(history);
   } catch (const Ambiguity& ambiguity) {
-    throw Mistake{fmt::format("{}:{}: {}", file, table.line(), ambiguity.what())};
+    throw InputError{fmt::format("{}:{}: {}", file, table.line(), ambiguity.what())};
   }
 }
 

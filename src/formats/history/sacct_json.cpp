@@ -48,7 +48,7 @@ void take_json_state(const json::value& job, Record& record) {
 
 void add_json_job(const json::value& job, std::size_t line, const SacctOptions& options, History& history) {
   if (!value_at(job, "time").is_object()) {
-    throw Mistake{"this is not a job from sacct; give what `sacct --json` prints, not squeue or scontrol"};
+    throw InputError{"this is not a job from sacct; give what `sacct --json` prints, not squeue or scontrol"};
   }
   const auto moment = [&](std::string_view path) {
     const auto seconds = number_at(job, path);

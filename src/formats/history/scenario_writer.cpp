@@ -13,7 +13,7 @@
 #include "formats/durations.hpp"
 #include "formats/history/budget_plan.hpp"
 #include "formats/history/machines.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/output_file.hpp"
 #include "formats/text.hpp"
 
@@ -96,7 +96,8 @@ class ScenarioWriter {
     if (terms_.nodes.empty()) {
       terms_.nodes = guesser_.guess(history_, terms_.gpus_per_node);
     } else if (clusters_.size() > 1) {
-      throw Mistake{"--nodes describes one cluster, and this history has several; take one at a time with `sacct -M`"};
+      throw InputError{
+          "--nodes describes one cluster, and this history has several; take one at a time with `sacct -M`"};
     } else {
       for (NodeSpec& node : terms_.nodes) node.cluster = cluster_label(history_.name(*clusters_.begin()));
     }

@@ -24,7 +24,7 @@ using NodeFacts = std::map<std::string, std::string, std::less<>>;
 NodeSpec node_from(NodeFacts& facts, bool cpus_as_gpus) {
   const std::string& name = facts["NodeName"];
   if (name.empty() || name.contains('[') || name.contains(',')) {
-    throw Mistake{
+    throw InputError{
         fmt::format("{} is not one node; give what `scontrol show node` prints, not slurm.conf", in_quotes(name))};
   }
   const Tres gres = Tres::parse_gres(facts["Gres"]);
@@ -86,8 +86,8 @@ std::vector<NodeSpec> read_scontrol_nodes(TextSource source, bool cpus_as_gpus) 
     read_node_text(source, take);
   }
   if (!nodes.empty()) return nodes;
-  throw Mistake{seen.empty() ? fmt::format("{} names no node; give what `scontrol show node` prints", file)
-                             : fmt::format("no node in {} has GPUs; add --cpus-as-gpus to replay its CPUs", file)};
+  throw InputError{seen.empty() ? fmt::format("{} names no node; give what `scontrol show node` prints", file)
+                                : fmt::format("no node in {} has GPUs; add --cpus-as-gpus to replay its CPUs", file)};
 }
 
 }  // namespace bursar::history

@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 
 namespace bursar::history {
@@ -206,7 +206,7 @@ std::string_view SlurmTable::cell(Column column) const {
 std::size_t SlurmTable::indentation(Column column) const { return column ? cells_[*column].find_first_not_of(' ') : 0; }
 
 void SlurmTable::refuse(std::string_view cause) const {
-  throw Mistake{fmt::format("{}:{}: {}; {}", source_.name(), row_line_, cause, layout_.command)};
+  throw InputError{fmt::format("{}:{}: {}; {}", source_.name(), row_line_, cause, layout_.command)};
 }
 
 }  // namespace bursar::history

@@ -35,7 +35,7 @@ Seconds as_unix_seconds(Wide number) {
 cctz::time_zone zone_named(const std::string& name) {
   cctz::time_zone zone = cctz::local_time_zone();
   if (!name.empty() && (name.contains('.') || name.starts_with('/') || !cctz::load_time_zone(name, &zone))) {
-    throw Mistake{fmt::format("--timezone: {} is not a zone; name one such as Europe/Oslo or UTC", in_quotes(name))};
+    throw InputError{fmt::format("--timezone: {} is not a zone; name one such as Europe/Oslo or UTC", in_quotes(name))};
   }
   return zone;
 }
@@ -59,10 +59,10 @@ WrittenTime Timestamps::date_in(std::string_view text) {
   if (order_ == DateOrder::unknown) order_ = order_shown_by(text);
   const bool is_a_date =
       written_time_in(text, order_ == DateOrder::unknown ? DateOrder::day_first : order_).has_value();
-  if (!is_a_date) throw Mistake{fmt::format("{} is not a date and time", in_quotes(text))};
+  if (!is_a_date) throw InputError{fmt::format("{} is not a date and time", in_quotes(text))};
   try {
     return *written_time_in(text, order_);
-  } catch (const Mistake&) {
+  } catch (const InputError&) {
     throw Ambiguity{
         fmt::format("{} could be day/month or month/day; add --dates day-first or month-first", in_quotes(text))};
   }

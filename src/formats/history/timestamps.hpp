@@ -7,17 +7,17 @@
 #include <string_view>
 
 #include "formats/history/history.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/numbers.hpp"
 #include "formats/text_source.hpp"
 #include "formats/times.hpp"
 
 namespace bursar::history {
 
-// A fault in how the whole file is read, where any other Mistake only costs its row.
-class Ambiguity : public Mistake {
+// A fault in how the whole file is read, where any other InputError only costs its row.
+class Ambiguity : public InputError {
  public:
-  using Mistake::Mistake;
+  using InputError::InputError;
 };
 
 // Reads a history's times: dates in its cluster's zone, and numbers of seconds.

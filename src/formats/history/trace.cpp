@@ -19,7 +19,7 @@ namespace {
 constexpr std::int64_t kLargestTraceCount = 100'000'000;
 
 // As 3,600 and 10:00 do. Leaving such rows out would keep only the small jobs, or only the large.
-bool reads_two_ways(const Mistake& mistake) { return std::string_view{mistake.what()}.contains("' could "); }
+bool reads_two_ways(const InputError& error) { return std::string_view{error.what()}.contains("' could "); }
 
 class TraceRows {
  public:
@@ -44,9 +44,9 @@ class TraceRows {
       read_size(record);
     } catch (const Ambiguity& ambiguity) {
       rows_.refuse(ambiguity.what());
-    } catch (const Mistake& mistake) {
-      if (reads_two_ways(mistake)) rows_.refuse(mistake.what());
-      history.leave_out(fault, rows_.line(), mistake.what());
+    } catch (const InputError& error) {
+      if (reads_two_ways(error)) rows_.refuse(error.what());
+      history.leave_out(fault, rows_.line(), error.what());
       return;
     }
     history.add(record, rows_.line());
@@ -54,7 +54,7 @@ class TraceRows {
 
   void refuse_day_numbers() const {
     if (!all_like_day_numbers_ || !has_fractions_) return;
-    throw Mistake{
+    throw InputError{
         fmt::format("{}: its times look like a spreadsheet's day numbers; format them as dates, or add "
                     "--time-unit d",
                     rows_.file_name())};
@@ -97,7 +97,7 @@ class TraceRows {
   [[nodiscard]] std::optional<Seconds> length_if_readable(TraceField field) const {
     try {
       return length(field);
-    } catch (const Mistake&) {
+    } catch (const InputError&) {
       return std::nullopt;
     }
   }
@@ -130,7 +130,7 @@ class TraceRows {
   [[nodiscard]] std::optional<std::int64_t> count(TraceField field) const {
     if (is_unknown(field)) return std::nullopt;
     const auto millionths = millionths_in(cell(field), header_.mark);
-    if (!millionths) throw Mistake{fmt::format("{} is not a number", in_quotes(cell(field)))};
+    if (!millionths) throw InputError{fmt::format("{} is not a number", in_quotes(cell(field)))};
     return static_cast<std::int64_t>(std::min<Wide>((*millionths + kMillion - 1) / kMillion, kLargestTraceCount));
   }
 

@@ -49,7 +49,7 @@ Mapping read_mapping(const std::vector<std::string>& pairs) {
     const std::size_t equals = pair.find('=');
     const auto name = std::ranges::find(names, lowercase(trimmed(pair.substr(0, equals))));
     if (equals == std::string_view::npos || name == names.end() || trimmed(pair.substr(equals + 1)).empty()) {
-      throw Mistake{
+      throw InputError{
           fmt::format("--map: {} is not FIELD=COLUMN; the fields are {}", in_quotes(pair), fmt::join(names, ", "))};
     }
     mapping.at(static_cast<std::size_t>(name - names.begin())) = trimmed(pair.substr(equals + 1));
@@ -102,9 +102,9 @@ void refuse_missing_fields(const CsvHeader& header, const std::string& file) {
     missing = has(TraceField::end) ? "start" : "duration";
   }
   if (missing.empty()) return;
-  throw Mistake{fmt::format("{}:{}: no column is known as {}; add --map {}=COLUMN, naming one of: {}", file,
-                            std::max<std::size_t>(header.line, 1), missing, missing,
-                            terminal_safe(fmt::to_string(fmt::join(header.titles, ", "))))};
+  throw InputError{fmt::format("{}:{}: no column is known as {}; add --map {}=COLUMN, naming one of: {}", file,
+                               std::max<std::size_t>(header.line, 1), missing, missing,
+                               terminal_safe(fmt::to_string(fmt::join(header.titles, ", "))))};
 }
 
 }  // namespace
@@ -121,10 +121,10 @@ CsvHeader find_trace_columns(TextSource& source, const TraceOptions& options) {
   CsvHeader header;
   try {
     header = find_csv_header(trace_beginning(source, options.fields), source.name(), columns);
-  } catch (const Mistake& mistake) {
-    const std::string_view message = mistake.what();
+  } catch (const InputError& error) {
+    const std::string_view message = error.what();
     if (!message.contains("; add it") && !message.contains("; start it")) throw;
-    throw Mistake{
+    throw InputError{
         fmt::format("{}; name its columns with --map submit=COLUMN,gpus=COLUMN,..., and with --fields if it "
                     "has no header",
                     message.substr(0, message.rfind(';')))};

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/numbers.hpp"
 #include "formats/quantities.hpp"
 #include "formats/text.hpp"
@@ -21,7 +21,7 @@ constexpr std::string_view kGpuPluginId = "7696487";  // Some releases print thi
 std::int64_t mebibytes_if_readable(std::string_view text) {
   try {
     return parse_size(text, kMebibyte, DecimalMark::point) / kMebibyte;
-  } catch (const Mistake&) {
+  } catch (const InputError&) {
     return 0;
   }
 }
@@ -30,7 +30,7 @@ std::int64_t mebibytes_if_readable(std::string_view text) {
 
 std::int64_t slurm_count(std::string_view text) {
   if (const auto plain = digits_in(text)) return std::min(*plain, kLargestCount);
-  if (text.empty() || !is_digit(text.front())) throw Mistake{fmt::format("{} is not a count", in_quotes(text))};
+  if (text.empty() || !is_digit(text.front())) throw InputError{fmt::format("{} is not a count", in_quotes(text))};
   return std::min(parse_size(text), kLargestCount);
 }
 
@@ -58,7 +58,8 @@ Tres Tres::parse(std::string_view list) {
   if (list.empty()) return tres;
   for (const std::string_view entry : split(list, ',')) {
     const std::size_t equals = entry.find('=');
-    if (equals == std::string_view::npos) throw Mistake{fmt::format("{} is not a list of resources", in_quotes(list))};
+    if (equals == std::string_view::npos)
+      throw InputError{fmt::format("{} is not a list of resources", in_quotes(list))};
     const std::string_view name = trimmed(entry.substr(0, equals));
     const std::string_view count = trimmed(entry.substr(equals + 1));
     if (name == "mem") {

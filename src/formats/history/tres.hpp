@@ -8,7 +8,7 @@ namespace bursar::history {
 // Slurm's trackable resources, as far as a scenario needs them.
 class Tres {
  public:
-  // "billing=8,cpu=8,gres/gpu=2,gres/gpu:a100=2,mem=64G,node=1". Throws a Mistake for a count that is no number.
+  // "billing=8,cpu=8,gres/gpu=2,gres/gpu:a100=2,mem=64G,node=1". Throws a InputError for a count that is no number.
   static Tres parse(std::string_view list);
   // "gpu:a100:4(S:0-1),shard:32", as on a node, and in AllocGRES before Slurm 20.11.
   static Tres parse_gres(std::string_view list);

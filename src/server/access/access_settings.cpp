@@ -12,7 +12,7 @@ namespace {
 
 std::string parse_public_url(std::string_view url) {
   if (!url.starts_with("https://") && !url.starts_with("http://")) {
-    throw Mistake{fmt::format("{} is not a URL; write it as https://bursar.example.org", in_quotes(url))};
+    throw InputError{fmt::format("{} is not a URL; write it as https://bursar.example.org", in_quotes(url))};
   }
   return std::string{url.substr(0, url.find_last_not_of('/') + 1)};
 }

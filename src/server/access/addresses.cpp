@@ -7,7 +7,7 @@
 #include <charconv>
 #include <optional>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -43,7 +43,7 @@ ListenAddress parse_listen_address(std::string_view text) {
   std::string_view host = has_host ? text.substr(0, colon) : "127.0.0.1";
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
   if (!port || host.contains('/') || (host.contains(':') && !bracketed)) {
-    throw Mistake{
+    throw InputError{
         fmt::format("{} is not an address to listen on; write HOST:PORT, as in 127.0.0.1:8470", in_quotes(text))};
   }
   if (bracketed) host = host.substr(1, host.size() - 2);
@@ -56,7 +56,7 @@ Subnet Subnet::parse(std::string_view text) {
   const int width = text.contains(':') ? kIpv6Bits : kIpv4Bits;
   const int prefix = slash == std::string_view::npos ? width : small_number(text.substr(slash + 1)).value_or(0);
   if (!base || prefix == 0 || prefix > width) {
-    throw Mistake{
+    throw InputError{
         fmt::format("{} is not an address or a subnet; write it as 10.0.0.5 or 10.0.0.0/24", in_quotes(text))};
   }
   Subnet subnet;

@@ -25,13 +25,14 @@ std::optional<std::string> proxied_person(const Request& request, const TrustedP
   if (!person || person->empty() || std::ranges::none_of(proxy.from, from_there)) return std::nullopt;
   if (!proxy.secret_hash.empty() &&
       hash_of_secret(request.header("x-bursar-proxy-secret").value_or("")) != proxy.secret_hash) {
-    throw Problem{HttpStatus::unauthorized, "the proxy's secret is missing or wrong; send it as X-Bursar-Proxy-Secret"};
+    throw HttpError{HttpStatus::unauthorized,
+                    "the proxy's secret is missing or wrong; send it as X-Bursar-Proxy-Secret"};
   }
   // Two values mean that the proxy added its own to one that the browser sent.
   if (std::ranges::count(request.headers, proxy.header, &NamedValues::value_type::first) > 1 || person->contains(',') ||
       !is_person_name(*person)) {
-    throw Problem{HttpStatus::unauthorized,
-                  fmt::format("the header {} must name one person; have the proxy replace it", proxy.header)};
+    throw HttpError{HttpStatus::unauthorized,
+                    fmt::format("the header {} must name one person; have the proxy replace it", proxy.header)};
   }
   if (const std::string suffix = '@' + proxy.domain; !proxy.domain.empty() && person->ends_with(suffix)) {
     person->resize(person->size() - suffix.size());
@@ -48,7 +49,7 @@ void Gate::admit(Request request, const Reply& reply) {
   const auto settings = settings_.get();
   try {
     request.caller = identify(request, *settings);
-  } catch (const Problem&) {
+  } catch (const HttpError&) {
     // A stale token must not keep a browser from the page that signs it in again.
     if (!router_->open_to_anyone(request)) {
       hold_to_rate(request, *settings);
@@ -57,7 +58,7 @@ void Gate::admit(Request request, const Reply& reply) {
   }
   hold_to_rate(request, *settings);
   if (is_cross_site_change(request, settings->public_url)) {
-    throw Problem{HttpStatus::forbidden, "this request comes from another site's page; use bursar's own dashboard"};
+    throw HttpError{HttpStatus::forbidden, "this request comes from another site's page; use bursar's own dashboard"};
   }
   router_->dispatch(std::move(request), reply);
 }
@@ -73,7 +74,7 @@ Caller Gate::identify(const Request& request, const AccessSettings& settings) {
     const std::string credential{trimmed(std::string_view{*authorization}.substr(space))};
     if (scheme == "bearer") return by_token(credential, settings);
     if (scheme == "munge") return by_munge(credential, request, settings);
-    throw Problem{HttpStatus::unauthorized, "this kind of Authorization is not accepted; send \"Bearer TOKEN\""};
+    throw HttpError{HttpStatus::unauthorized, "this kind of Authorization is not accepted; send \"Bearer TOKEN\""};
   }
   if (request.peer.uid && request.peer.gid) {
     return by_uid(*request.peer.uid, *request.peer.gid, Proof::peer_credentials, settings);
@@ -99,11 +100,12 @@ Caller Gate::by_name(const std::string& person, Proof proof, const AccessSetting
 
 Caller Gate::by_token(std::string_view secret, const AccessSettings& settings) {
   if (!tokens_->loaded()) {
-    throw Problem{HttpStatus::unavailable, "this server is still starting; try again"};
+    throw HttpError{HttpStatus::unavailable, "this server is still starting; try again"};
   }
   const auto token = tokens_->with_secret(secret, clock_->now());
   if (!token || token->kind == TokenKind::sign_in) {
-    throw Problem{HttpStatus::unauthorized, "this token is unknown, expired or revoked; make one with `bursar token`"};
+    throw HttpError{HttpStatus::unauthorized,
+                    "this token is unknown, expired or revoked; make one with `bursar token`"};
   }
   Caller caller = token->read_only ? Caller{.person = token->person, .proof = Proof::token, .read_only = true}
                                    : by_name(token->person, Proof::token, settings);
@@ -113,13 +115,14 @@ Caller Gate::by_token(std::string_view secret, const AccessSettings& settings) {
 
 Caller Gate::by_munge(const std::string& credential, const Request& request, const AccessSettings& settings) {
   if (!settings.munge.value_or(munge_by_default_)) {
-    throw Problem{HttpStatus::unauthorized,
-                  "this server does not accept MUNGE; make a token with `bursar token` and set BURSAR_TOKEN"};
+    throw HttpError{HttpStatus::unauthorized,
+                    "this server does not accept MUNGE; make a token with `bursar token` and set BURSAR_TOKEN"};
   }
   const auto identity = check_munge_credential(credential, request.method + ' ' + request.target);
   if (!identity) {
-    throw Problem{HttpStatus::unauthorized,
-                  fmt::format("MUNGE does not vouch for you ({}); use a token from `bursar token`", identity.error())};
+    throw HttpError{
+        HttpStatus::unauthorized,
+        fmt::format("MUNGE does not vouch for you ({}); use a token from `bursar token`", identity.error())};
   }
   return by_uid(identity->uid, identity->gid, Proof::munge, settings);
 }
@@ -127,8 +130,8 @@ Caller Gate::by_munge(const std::string& credential, const Request& request, con
 // Where people choose their own sign-on names, choosing "root" must gain nothing.
 Caller Gate::by_proxy(const std::string& person, const AccessSettings& settings) {
   if (accounts_.runs_the_server(person) && !is_listed_administrator(person, settings)) {
-    throw Problem{HttpStatus::forbidden,
-                  fmt::format("the proxy may name {} only if access.administrators lists them", person)};
+    throw HttpError{HttpStatus::forbidden,
+                    fmt::format("the proxy may name {} only if access.administrators lists them", person)};
   }
   return by_name(person, Proof::proxy, settings);
 }
@@ -137,9 +140,9 @@ void Gate::hold_to_rate(const Request& request, const AccessSettings& settings) 
   // A name has no spaces, so it is never taken for an address.
   const std::string who = request.caller.proof == Proof::none ? "from " + request.peer.name() : request.caller.person;
   if (rates_.admit(who, settings.requests_per_second, RateLimiter::Clock::now())) return;
-  throw Problem{HttpStatus::too_many_requests,
-                fmt::format("you are over {} requests a second; slow down, or have access.requests_per_second raised",
-                            settings.requests_per_second)};
+  throw HttpError{HttpStatus::too_many_requests,
+                  fmt::format("you are over {} requests a second; slow down, or have access.requests_per_second raised",
+                              settings.requests_per_second)};
 }
 
 }  // namespace bursar

@@ -20,7 +20,7 @@ class Gate {
  public:
   Gate(const Router& router, const Clock& clock, const Tokens& tokens, Setting<AccessSettings> settings);
 
-  // Finds out who is calling, holds them to their rate, and dispatches. Throws Problem.
+  // Finds out who is calling, holds them to their rate, and dispatches. Throws HttpError.
   void admit(Request request, const Reply& reply);
 
   [[nodiscard]] Accounts& accounts() { return accounts_; }

@@ -48,8 +48,8 @@ Token token_draft(const Caller& caller, TokenKind kind, const JsonFields& fields
 Duration requested_lifetime(const JsonFields& fields, Duration longest) {
   const Duration lifetime = fields.duration("lifetime_seconds").value_or(std::min(kUsualTokenLifetime, longest));
   if (lifetime <= Duration::zero() || lifetime > longest) {
-    throw Mistake{fmt::format("a token lasts more than 0s and at most {}; choose a lifetime within that",
-                              format_duration(longest))};
+    throw InputError{fmt::format("a token lasts more than 0s and at most {}; choose a lifetime within that",
+                                 format_duration(longest))};
   }
   return lifetime;
 }
@@ -68,7 +68,7 @@ void create_token(Server& server, AccessState& access, const Request& request, c
   }
   // Another's token runs programs as them, which is more than an administrator of bursar may otherwise do.
   if (draft.person != request.caller.person && !access.gate.accounts().runs_the_server(request.caller.person)) {
-    throw Problem{HttpStatus::forbidden, "only root or the server's user makes a token for someone else; ask them"};
+    throw HttpError{HttpStatus::forbidden, "only root or the server's user makes a token for someone else; ask them"};
   }
   server.write(reply, [&access, draft, lifetime](Control& control) mutable {
     draft.expires = control.now() + lifetime;
@@ -90,10 +90,10 @@ Response list_tokens(const Tokens& tokens, const Control& control, const Request
 Response revoke_token(Tokens& tokens, Control& control, const Caller& caller, const std::string& id) {
   const auto token = tokens.with_id(id, control.now());
   if (!token)
-    throw Problem{HttpStatus::not_found, fmt::format("there is no token {}; see `bursar token list`", in_quotes(id))};
+    throw HttpError{HttpStatus::not_found, fmt::format("there is no token {}; see `bursar token list`", in_quotes(id))};
   if (!caller.acts_for(token->person)) {
-    throw Problem{HttpStatus::forbidden,
-                  fmt::format("the token {} is {}'s; ask them or an administrator", id, token->person)};
+    throw HttpError{HttpStatus::forbidden,
+                    fmt::format("the token {} is {}'s; ask them or an administrator", id, token->person)};
   }
   tokens.revoke(control, id);
   control.after_commit([who = caller.person, id] { log_info("{} revoked the token {}", who, id); });
@@ -102,7 +102,7 @@ Response revoke_token(Tokens& tokens, Control& control, const Caller& caller, co
 
 Response create_sign_in_link(AccessState& access, Control& control, const Request& request) {
   if (access.url.empty()) {
-    throw Problem{
+    throw HttpError{
         HttpStatus::conflict,
         "the server has no address for a browser; start it with --listen 127.0.0.1:8470, or set access.listen"};
   }
@@ -123,7 +123,8 @@ Response create_sign_in_link(AccessState& access, Control& control, const Reques
 Response start_session(AccessState& access, Control& control, const std::string& code) {
   const auto link = access.tokens.with_secret(code, control.now());
   if (!link || link->kind != TokenKind::sign_in) {
-    throw Problem{HttpStatus::unauthorized, "this link was used already or has expired; run `bursar dashboard` again"};
+    throw HttpError{HttpStatus::unauthorized,
+                    "this link was used already or has expired; run `bursar dashboard` again"};
   }
   Token draft = *link;
   draft.kind = TokenKind::session;

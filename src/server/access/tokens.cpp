@@ -76,13 +76,14 @@ bool Tokens::loaded() const {
 IssuedToken Tokens::issue(Control& control, Token draft) {
   const Time now = control.now();
   if (std::ranges::count(all(now), draft.person, &Token::person) >= kMostTokensPerPerson) {
-    throw Problem{HttpStatus::conflict, fmt::format("{} has {} tokens, which is the limit; revoke some with `bursar "
-                                                    "token revoke`",
-                                                    draft.person, kMostTokensPerPerson)};
+    throw HttpError{HttpStatus::conflict, fmt::format("{} has {} tokens, which is the limit; revoke some with `bursar "
+                                                      "token revoke`",
+                                                      draft.person, kMostTokensPerPerson)};
   }
   if (!draft.parent_id.empty()) {
     const auto parent = with_id(draft.parent_id, now);
-    if (!parent) throw Problem{HttpStatus::unauthorized, "your token has just ended; make another with `bursar token`"};
+    if (!parent)
+      throw HttpError{HttpStatus::unauthorized, "your token has just ended; make another with `bursar token`"};
     draft.expires = std::min(draft.expires, parent->expires);
   }
   std::string secret = new_secret();

@@ -54,7 +54,7 @@ struct Allotment {
 };
 
 // Gives each account its part of `amount`, losing nothing to rounding.
-void divide_among(const std::vector<std::pair<Account*, std::int64_t>>& weights, Charge Account::* field,
+void divide_among(const std::vector<std::pair<BudgetTotals*, std::int64_t>>& weights, Charge BudgetTotals::* field,
                   Charge amount) {
   std::int64_t total = 0;
   for (const auto& [account, weight] : weights) total += weight;
@@ -181,24 +181,24 @@ class Tally {
   [[nodiscard]] Time end_of_step(Time time) const {
     return std::min(to_, from_ + ((time - from_) / step_ + 1) * step_);
   }
-  Account& account_at(Time time, BudgetId budget, std::string_view person) {
+  BudgetTotals& account_at(Time time, BudgetId budget, std::string_view person) {
     return statements_[place_of(time)][budget].people[std::string{person}];
   }
 
   void enter(const StoredRun& run) {
     if (!supply_.contains(run.cluster)) return;
-    const auto add = [&](Charge Account::* field, Time begin, Time end) {
+    const auto add = [&](Charge BudgetTotals::* field, Time begin, Time end) {
       for (Time time = std::max(begin, from_); time < std::min(end, to_); time = end_of_step(time)) {
         account_at(time, run.budget, run.person).*field += run.gpus * (std::min(end, end_of_step(time)) - time).count();
       }
     };
     if (run.refunded) return;
-    add(run.funded ? &Account::received : &Account::free, run.start, run.end);
+    add(run.funded ? &BudgetTotals::received : &BudgetTotals::free, run.start, run.end);
 
     // A run works from the end of its restart to its stop signal. One that will not resume keeps none of that.
     const Time stop = std::clamp(run.preempted.value_or(run.end), run.start, std::max(run.start, run.end));
-    add(&Account::lost, run.start, run.preempted && !run.resumes ? stop : std::min(stop, run.start + run.restart));
-    add(&Account::lost, stop, run.end);
+    add(&BudgetTotals::lost, run.start, run.preempted && !run.resumes ? stop : std::min(stop, run.start + run.restart));
+    add(&BudgetTotals::lost, stop, run.end);
     if (run.preempted && stop >= from_ && stop < to_) ++account_at(stop, run.budget, run.person).preemptions;
   }
 
@@ -210,14 +210,14 @@ class Tally {
     for (Time begin = std::max(from_, allotment->second.steps.front().time); begin < to_; begin = end) {
       // Hours are the clock's, so that the reports of two periods add up to the report of both.
       end = std::min<Time>(end_of_step(begin), std::chrono::floor<std::chrono::hours>(begin) + std::chrono::hours{1});
-      std::vector<std::pair<Account*, Charge>> askers;
+      std::vector<std::pair<BudgetTotals*, Charge>> askers;
       Charge asked = 0;
       for (const auto& [person, curve] : asking) {
         const Charge part = curve.area(begin, end);
         if (part > 0) askers.emplace_back(&account_at(begin, key.second, person), part);
         asked += part;
       }
-      divide_among(askers, &Account::owed, std::min(asked, allotment->second.between(begin, end, &Portion::own)));
+      divide_among(askers, &BudgetTotals::owed, std::min(asked, allotment->second.between(begin, end, &Portion::own)));
     }
   }
 
@@ -230,12 +230,12 @@ class Tally {
         accounts.allotted_with_children += allotment.between(begin, end_of_step(begin), &Portion::whole);
       }
       for (auto& [budget, accounts] : statement) {
-        std::vector<std::pair<Account*, std::int64_t>> equals;
+        std::vector<std::pair<BudgetTotals*, std::int64_t>> equals;
         for (auto& [person, account] : accounts.people) {
           accounts.own += account;
           equals.emplace_back(&account, 1);
         }
-        divide_among(equals, &Account::allotted, accounts.own.allotted);
+        divide_among(equals, &BudgetTotals::allotted, accounts.own.allotted);
       }
     }
   }
@@ -250,7 +250,7 @@ class Tally {
 
 }  // namespace
 
-Account& Account::operator+=(const Account& other) {
+BudgetTotals& BudgetTotals::operator+=(const BudgetTotals& other) {
   allotted += other.allotted;
   owed += other.owed;
   received += other.received;

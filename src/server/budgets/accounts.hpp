@@ -13,7 +13,7 @@
 
 namespace bursar {
 
-struct Account {
+struct BudgetTotals {
   Charge allotted = 0;  // Share × the GPUs in service.
   Charge owed = 0;      // The same, capped hour by hour at what funded jobs asked for.
   Charge received = 0;  // Charged, less refunds.
@@ -21,15 +21,15 @@ struct Account {
   Charge lost = 0;      // The part of `received` and `free` that preemptions wasted.
   std::int64_t preemptions = 0;
 
-  Account& operator+=(const Account& other);
-  bool operator==(const Account&) const = default;
+  BudgetTotals& operator+=(const BudgetTotals& other);
+  bool operator==(const BudgetTotals&) const = default;
 };
 
 struct BudgetAccounts {
-  Account own;                        // Of the jobs that name this very budget.
+  BudgetTotals own;                   // Of the jobs that name this very budget.
   Charge allotted_with_children = 0;  // As the tree then stood, so that no move rewrites it.
   // These add up to `own`, if there are any: its allotment in equal parts, and what is owed as each asked.
-  std::map<std::string, Account, std::less<>> people;
+  std::map<std::string, BudgetTotals, std::less<>> people;
 };
 
 using Statement = std::map<BudgetId, BudgetAccounts>;

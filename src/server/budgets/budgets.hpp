@@ -28,8 +28,8 @@ struct BudgetChoice {
   std::optional<BudgetTree> grown_tree;  // Set if the budget does not exist yet.
 };
 
-// Changes nothing. Throws Mistake for an unknown or ambiguous budget, and a 403 Problem for one that the person may
-// not spend.
+// Changes nothing. Throws InputError for an unknown or ambiguous budget, and a 403 HttpError for one that the person
+// may not spend.
 BudgetChoice choose_budget(const Control& control, const BudgetWish& wish);
 
 // Stores the grown tree and gives it to the Scheduler, once the person's first job is sure to be accepted.

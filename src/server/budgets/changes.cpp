@@ -18,7 +18,7 @@ namespace {
 void vet_removal(const Control& control, const Budget& budget, std::vector<std::string>& warnings) {
   for (const LoanRecord& loan : load_loans(control.db())) {
     if (loan.from != budget.id && loan.to != budget.id) continue;
-    throw Problem{
+    throw HttpError{
         HttpStatus::conflict,
         fmt::format("{} is part of a loan; end that first with `bursar budget revert {}`", budget.path, loan.change)};
   }
@@ -30,10 +30,10 @@ void vet_removal(const Control& control, const Budget& budget, std::vector<std::
     warnings.push_back(fmt::format("{} has {}, whose next runs will be free", budget.path, counted(jobs, "live job")));
     return;
   }
-  throw Problem{HttpStatus::conflict,
-                fmt::format("{} cannot be removed while it has {}; set its share to 0 until they end, or rename it "
-                            "with `bursar budget move`",
-                            budget.path, counted(jobs, "live job"))};
+  throw HttpError{HttpStatus::conflict,
+                  fmt::format("{} cannot be removed while it has {}; set its share to 0 until they end, or rename it "
+                              "with `bursar budget move`",
+                              budget.path, counted(jobs, "live job"))};
 }
 
 bool adds_a_budget(const BudgetEdit& edit) { return edit.before.retired && !edit.after.retired; }

@@ -30,7 +30,7 @@ std::optional<BudgetChoice> opened_on_first_use(const BudgetTree& tree, std::str
     budget.grants[""].share = share;
     budget.members = std::move(members);
     return BudgetChoice{.budget = budget.id, .grown_tree = draft.tree()};
-  } catch (const Mistake&) {
+  } catch (const InputError&) {
     return std::nullopt;
   }
 }
@@ -55,9 +55,9 @@ std::vector<const Budget*> likely_budgets(const BudgetTree& tree, const std::str
 
 void require_member(const BudgetTree& tree, const std::string& person, const Budget& budget) {
   if (tree.may_spend(person, budget.id)) return;
-  throw Problem{HttpStatus::forbidden,
-                fmt::format("{} is not a member of {}; ask one of its managers to add them, or name another budget",
-                            terminal_safe(person), budget.path)};
+  throw HttpError{HttpStatus::forbidden,
+                  fmt::format("{} is not a member of {}; ask one of its managers to add them, or name another budget",
+                              terminal_safe(person), budget.path)};
 }
 
 BudgetChoice default_budget_of(const Control& control, const std::string& person) {
@@ -72,12 +72,13 @@ BudgetChoice default_budget_of(const Control& control, const std::string& person
   const std::vector<const Budget*> likely = likely_budgets(tree, person);
   if (likely.size() == 1) return {.budget = likely.front()->id};
   if (likely.empty()) {
-    throw Problem{HttpStatus::forbidden,
-                  fmt::format("{} is a member of no budget; ask a manager to add them (see `bursar budget list`)",
-                              terminal_safe(person))};
+    throw HttpError{HttpStatus::forbidden,
+                    fmt::format("{} is a member of no budget; ask a manager to add them (see `bursar budget list`)",
+                                terminal_safe(person))};
   }
-  throw Mistake(fmt::format("{} may spend {}; name one with --budget, or choose one with `bursar budget default PATH`",
-                            terminal_safe(person), paths_in_words(likely)));
+  throw InputError(
+      fmt::format("{} may spend {}; name one with --budget, or choose one with `bursar budget default PATH`",
+                  terminal_safe(person), paths_in_words(likely)));
 }
 
 BudgetChoice choice_within(const BudgetTree& tree, const BudgetWish& wish) {
@@ -90,9 +91,9 @@ BudgetChoice choice_within(const BudgetTree& tree, const BudgetWish& wish) {
   prefer(called, [&](const Budget* budget) { return tree.is_within(budget->id, top.id); });
   const Budget& budget = called.size() == 1 ? *called.front() : budget_called(tree, wish.budget);
   if (tree.is_within(budget.id, top.id)) return {.budget = budget.id};
-  throw Problem{HttpStatus::forbidden,
-                fmt::format("{} is outside {}, which is all that may be spent from here; name a budget inside it",
-                            budget.path, top.path)};
+  throw HttpError{HttpStatus::forbidden,
+                  fmt::format("{} is outside {}, which is all that may be spent from here; name a budget inside it",
+                              budget.path, top.path)};
 }
 
 BudgetChoice checked_choice(const Control& control, const BudgetWish& wish) {
@@ -113,9 +114,9 @@ BudgetChoice checked_choice(const Control& control, const BudgetWish& wish) {
 std::optional<BudgetChoice> choice_unless_refused(const Control& control, const BudgetWish& wish) {
   try {
     return checked_choice(control, wish);
-  } catch (const Mistake&) {
+  } catch (const InputError&) {
     return std::nullopt;
-  } catch (const Problem&) {
+  } catch (const HttpError&) {
     return std::nullopt;
   }
 }

@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 #include "server/budgets/naming.hpp"
 #include "server/http/response.hpp"
@@ -17,10 +17,11 @@ namespace {
 constexpr std::size_t kMostBudgets = 10'000;
 
 [[noreturn]] void refuse_overwriting(const Budget& budget) {
-  throw Problem{HttpStatus::conflict,
-                fmt::format("{} has been changed again since; revert that first (see `bursar budget history`), or use "
-                            "`bursar budget set`",
-                            budget.path)};
+  throw HttpError{
+      HttpStatus::conflict,
+      fmt::format("{} has been changed again since; revert that first (see `bursar budget history`), or use "
+                  "`bursar budget set`",
+                  budget.path)};
 }
 
 template <typename Value>
@@ -102,7 +103,7 @@ Budget& BudgetDraft::open(const std::string& path) {
     return *found;
   }
   if (budgets_.size() >= kMostBudgets) {
-    throw Mistake(fmt::format("a server holds at most {}; reuse one that exists", counted(kMostBudgets, "budget")));
+    throw InputError(fmt::format("a server holds at most {}; reuse one that exists", counted(kMostBudgets, "budget")));
   }
   const BudgetId highest = budgets_.empty() ? BudgetId{} : std::ranges::max_element(budgets_, {}, &Budget::id)->id;
   return budgets_.emplace_back(Budget{.id = BudgetId{std::to_underlying(highest) + 1}, .path = path});
@@ -112,10 +113,10 @@ void BudgetDraft::move(BudgetId id, const std::string& path) {
   const std::string from = at(id).path;
   if (path == from) return;
   if (path.empty() || path_is_within(path, from)) {
-    throw Mistake(fmt::format("{} cannot move to {}; give a path outside it", from, in_quotes(path)));
+    throw InputError(fmt::format("{} cannot move to {}; give a path outside it", from, in_quotes(path)));
   }
   if (const auto taken = std::ranges::find(budgets_, path, &Budget::path); taken != budgets_.end()) {
-    if (!taken->retired) throw Mistake(fmt::format("{} exists already; give a new path, name included", path));
+    if (!taken->retired) throw InputError(fmt::format("{} exists already; give a new path, name included", path));
     rename_subtree(path, fmt::format("{}~{}", path, std::to_underlying(taken->id)));
   }
   rename_subtree(from, path);
@@ -175,7 +176,7 @@ BudgetTree BudgetDraft::tree(const BudgetsFile* file) const {
   auto made = BudgetTree::make(budgets_, loans_);
   if (made) return std::move(*made);
   const std::string message = terminal_safe(made.error().message);
-  throw Mistake(file == nullptr ? message : fmt::format("{}: {}", file->where(made.error().path), message));
+  throw InputError(file == nullptr ? message : fmt::format("{}: {}", file->where(made.error().path), message));
 }
 
 void BudgetDraft::rename_subtree(const std::string& from, const std::string& to) {

@@ -22,7 +22,7 @@ Response answer_proposal(Control& control, const Request& request, const JsonFie
                          std::string action) {
   const auto seen = body.integer("latest_change");
   if (seen && *seen != latest_change(control.db())) {
-    throw Problem{HttpStatus::conflict, "someone changed the budgets meanwhile; look at the difference again"};
+    throw HttpError{HttpStatus::conflict, "someone changed the budgets meanwhile; look at the difference again"};
   }
   json::object answer =
       propose_tree(control, request.caller, std::move(tree), {.action = std::move(action), .reason = reason_in(body)},

@@ -86,7 +86,7 @@ json::object revert_loan(Control& control, const Caller& caller, LoanRecord loan
   if (made && !may_end_loan(tree, rights, loan))
     rights.require_manager(budget_of_maker(tree, loan), "take this loan back");
   if (made ? loan.ended.has_value() : loan.due <= control.now()) {
-    throw Problem{HttpStatus::conflict, "that loan is over; make another with `bursar budget lend`"};
+    throw HttpError{HttpStatus::conflict, "that loan is over; make another with `bursar budget lend`"};
   }
   if (made) {
     end_loan(control, loan, change);
@@ -104,7 +104,7 @@ json::object revert_edits(Control& control, const Caller& caller, const BudgetCh
   draft.undo(original.edits);
   const std::string subject = fmt::format("change {} cannot be reverted", original.id);
   json::object answer = propose_tree(control, caller, about(subject, [&] { return draft.tree(); }), std::move(change));
-  if (answer.at("change").is_null()) throw Problem{HttpStatus::conflict, subject + ": it is undone already"};
+  if (answer.at("change").is_null()) throw HttpError{HttpStatus::conflict, subject + ": it is undone already"};
   return answer;
 }
 
@@ -112,11 +112,11 @@ Response revert_change(Control& control, const Request& request) {
   const std::int64_t id = request.integer_parameter("id");
   auto stored = load_change(control.db(), id);
   if (!stored) {
-    throw Problem{HttpStatus::not_found, fmt::format("there is no change {}; see `bursar budget history`", id)};
+    throw HttpError{HttpStatus::not_found, fmt::format("there is no change {}; see `bursar budget history`", id)};
   }
   if (const auto later = stored->reverted_by) {
-    throw Problem{HttpStatus::conflict,
-                  fmt::format("change {0} was reverted by change {1}; revert {1} to have it back", id, *later)};
+    throw HttpError{HttpStatus::conflict,
+                    fmt::format("change {0} was reverted by change {1}; revert {1} to have it back", id, *later)};
   }
   const json::object body = request.json();
   const JsonFields fields{body};

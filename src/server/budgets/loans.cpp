@@ -37,17 +37,18 @@ Fraction amount_on(const BudgetTree& unlent, const Budget& lender, const std::st
   if (share.percent) {
     return scaled(part_of_cluster(unlent, unlent.parent_of(lender.id), cluster), share.millionths, 100 * Share::kOne);
   }
-  if (own.millionths == 0) throw Mistake(fmt::format("{} has no share to lend; name another lender", lender.path));
+  if (own.millionths == 0) throw InputError(fmt::format("{} has no share to lend; name another lender", lender.path));
   const Wide amount = Wide{part_of_cluster(unlent, &lender, cluster)} * share.millionths / own.millionths;
   return static_cast<Fraction>(std::min(amount, Wide{2} * kWhole));
 }
 
 Fraction amount_of_gpus(const Control& control, const std::string& cluster, double gpus) {
   const std::vector<std::string> clusters = clusters_of_loan(control, cluster);
-  if (clusters.size() != 1) throw Mistake("GPUs are lent on one cluster; name it with --cluster");
+  if (clusters.size() != 1) throw InputError("GPUs are lent on one cluster; name it with --cluster");
   const bool has_nodes = std::ranges::count(control.scheduler().clusters(), clusters.front()) > 0;
   const int capacity = has_nodes ? control.scheduler().gpu_account(clusters.front()).capacity : 0;
-  if (gpus < 0 || gpus > capacity) throw Mistake(fmt::format("the cluster has {} GPUs; lend part of that", capacity));
+  if (gpus < 0 || gpus > capacity)
+    throw InputError(fmt::format("the cluster has {} GPUs; lend part of that", capacity));
   return gpus == 0 ? 0 : std::llround(gpus * kWhole / capacity);
 }
 
@@ -108,7 +109,7 @@ Response lend_share(Control& control, const Request& request) {
   require_cluster(control, loan.cluster);
   const auto share = fields.parsed("share", [](std::string_view text) { return parse_share(text); });
   const auto gpus = fields.number("gpus");
-  if (share.has_value() == gpus.has_value()) throw Mistake("say how much to lend, with either --share or --gpus");
+  if (share.has_value() == gpus.has_value()) throw InputError("say how much to lend, with either --share or --gpus");
   loan.amount = share ? loan_amount(control, lender, loan.cluster, *share)
                       : amount_of_gpus(control, loan.cluster, gpus.value_or(0));
   loan.due = control.clock().from_wall(fields.required(&JsonFields::time, "until"));
@@ -127,7 +128,7 @@ Fraction loan_amount(const Control& control, const Budget& lender, const std::st
   for (const std::string& each : clusters_of_loan(control, cluster)) {
     const Fraction here = amount_on(unlent, lender, each, share);
     if (amount.value_or(here) != here) {
-      throw Mistake(fmt::format("the share of {} differs between clusters; name one with --cluster", lender.path));
+      throw InputError(fmt::format("the share of {} differs between clusters; name one with --cluster", lender.path));
     }
     amount = here;
   }
@@ -139,16 +140,17 @@ void vet_loan(const Control& control, const LoanRecord& loan) {
   const Budget* lender = tree.find(loan.from);
   for (const Budget* budget : {lender, tree.find(loan.to)}) {
     if (budget->retired)
-      throw Mistake(fmt::format("{} has been removed; lend between budgets that exist", budget->path));
+      throw InputError(fmt::format("{} has been removed; lend between budgets that exist", budget->path));
   }
-  if (loan.amount <= 0) throw Mistake("that would lend nothing; give a larger share");
-  if (loan.due <= control.now()) throw Mistake("the loan would be over already; give --until a time in the future");
-  if (tree.loans().size() >= kMostLoans) throw Mistake(fmt::format("{} loans are running; end one first", kMostLoans));
+  if (loan.amount <= 0) throw InputError("that would lend nothing; give a larger share");
+  if (loan.due <= control.now()) throw InputError("the loan would be over already; give --until a time in the future");
+  if (tree.loans().size() >= kMostLoans)
+    throw InputError(fmt::format("{} loans are running; end one first", kMostLoans));
   for (const std::string& cluster : clusters_of_loan(control, loan.cluster)) {
     const Fraction has = part_of_cluster(tree, lender, cluster);
     if (loan.amount <= has + kLoanRounding) continue;
-    throw Mistake(fmt::format("that is {} of the cluster, and {} has only {}; lend less", format_fraction(loan.amount),
-                              lender->path, format_fraction(has)));
+    throw InputError(fmt::format("that is {} of the cluster, and {} has only {}; lend less",
+                                 format_fraction(loan.amount), lender->path, format_fraction(has)));
   }
   BudgetDraft draft{tree};
   draft.loans().push_back(loan);

@@ -13,7 +13,7 @@ class Control;
 // The part of the cluster that `share` is in the lender's own terms: 5% of its parent, or 5 of its weight.
 Fraction loan_amount(const Control& control, const Budget& lender, const std::string& cluster, Share share);
 
-// Throws Mistake unless the loan could be made now.
+// Throws InputError unless the loan could be made now.
 void vet_loan(const Control& control, const LoanRecord& loan);
 
 // Each enters `change` in the history, and fills in the ids.

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "formats/budgets_file.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 #include "server/control/control.hpp"
 
@@ -42,14 +42,14 @@ const Budget& budget_called(const BudgetTree& tree, std::string_view name) {
   const std::vector<const Budget*> found = budgets_called(tree, name);
   if (found.size() == 1) return *found.front();
   if (!found.empty()) {
-    throw Mistake(fmt::format("{} could be {}; give its whole path", in_quotes(name), paths_in_words(found)));
+    throw InputError(fmt::format("{} could be {}; give its whole path", in_quotes(name), paths_in_words(found)));
   }
   std::vector<std::string> known;
   for (const Budget& budget : tree.budgets()) {
     if (!budget.retired) known.insert(known.end(), {budget.path, std::string{last_name_of(budget.path)}});
   }
   const std::string hint = did_you_mean(name, known);
-  throw Mistake(
+  throw InputError(
       fmt::format("there is no budget {}{}", in_quotes(name), hint.empty() ? "; see `bursar budget list`" : hint));
 }
 
@@ -89,7 +89,7 @@ void require_cluster(const Control& control, std::string_view cluster) {
   if (cluster.empty()) return;
   const std::vector<std::string> names = cluster_names(control);
   if (std::ranges::find(names, cluster) != names.end()) return;
-  throw Mistake(fmt::format("there is no cluster {}; name one of: {}", in_quotes(cluster), fmt::join(names, ", ")));
+  throw InputError(fmt::format("there is no cluster {}; name one of: {}", in_quotes(cluster), fmt::join(names, ", ")));
 }
 
 }  // namespace bursar

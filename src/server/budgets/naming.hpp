@@ -16,7 +16,7 @@ class Control;
 // The budget with this path; else those with this last name; else the same in any case. Never retired ones.
 std::vector<const Budget*> budgets_called(const BudgetTree& tree, std::string_view name);
 
-// Throws Mistake unless there is exactly one.
+// Throws InputError unless there is exactly one.
 const Budget& budget_called(const BudgetTree& tree, std::string_view name);
 
 // The budget that ?budget= names, retired or not. Null if it names none.

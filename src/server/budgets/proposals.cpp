@@ -40,10 +40,11 @@ void edit_people(Budget& budget, std::vector<std::string> Budget::* list, const 
   }
   for (const std::string& person : people_in(item, "remove_" + field)) {
     if (std::erase(people, person) == 0) {
-      throw Mistake(fmt::format("{} is not among the {} of {}; see `bursar budget show`", person, field, budget.path));
+      throw InputError(
+          fmt::format("{} is not among the {} of {}; see `bursar budget show`", person, field, budget.path));
     }
     if (people.empty() && list == &Budget::members) {
-      throw Mistake(
+      throw InputError(
           fmt::format("with no members left, {} would be open to its parent's, or to all; add another "
                       "first, or set its members to none",
                       budget.path));
@@ -82,7 +83,7 @@ void refuse_changes_of_case(const BudgetTree& present, const BudgetsFile& file) 
     const auto namesake = unlisted.find(lowercase(listed.path));
     const Budget* exact = present.find(listed.path);
     if (namesake == unlisted.end() || (exact != nullptr && !exact->retired)) continue;
-    throw Mistake(fmt::format(
+    throw InputError(fmt::format(
         "{}: {} differs from the budget {} only in case; spell it so, or rename that with `bursar budget move`",
         file.where(listed.path), in_quotes(listed.path), namesake->second));
   }

@@ -25,19 +25,19 @@ constexpr std::int64_t kUsualPoints = 84;
 constexpr std::int64_t kMostPoints = 1000;
 constexpr double kHighestPrice = 1e9;
 
-constexpr auto kAccountFields = std::to_array<std::pair<std::string_view, Charge Account::*>>({
-    {"allotted", &Account::allotted},
-    {"owed", &Account::owed},
-    {"received", &Account::received},
-    {"free", &Account::free},
-    {"lost", &Account::lost},
+constexpr auto kAccountFields = std::to_array<std::pair<std::string_view, Charge BudgetTotals::*>>({
+    {"allotted", &BudgetTotals::allotted},
+    {"owed", &BudgetTotals::owed},
+    {"received", &BudgetTotals::received},
+    {"free", &BudgetTotals::free},
+    {"lost", &BudgetTotals::lost},
 });
 
 struct Price {
   std::optional<double> gpu_hour;  // Of a GPU whose rate is 1.
   std::string currency;
 
-  [[nodiscard]] std::optional<double> cost_of(const Account& account) const {
+  [[nodiscard]] std::optional<double> cost_of(const BudgetTotals& account) const {
     if (!gpu_hour) return std::nullopt;
     return rounded(static_cast<double>(account.received) / kGpuHour * *gpu_hour, 2);
   }
@@ -64,7 +64,7 @@ struct ReportScope {
     const bool configured = std::ranges::count(server.settings()->clusters, cluster, &ClusterSettings::name) > 0;
     if (!cluster.empty() && !configured &&
         db.scalar<int>("SELECT COUNT(*) FROM capacity_steps WHERE cluster = ?", {cluster}) == 0) {
-      throw Mistake(fmt::format("there is no cluster {}; see `bursar status`", in_quotes(cluster)));
+      throw InputError(fmt::format("there is no cluster {}; see `bursar status`", in_quotes(cluster)));
     }
     const Clock& clock = server.clock();
     const auto time_in = [&](std::string_view name) -> std::optional<Time> {
@@ -74,23 +74,23 @@ struct ReportScope {
     };
     to = std::min(clock.now(), time_in("to").value_or(kNever));
     from = time_in("from").value_or(to - server.settings()->policy.window);
-    if (from >= to) throw Mistake("the period must begin before it ends, and before now; give an earlier --from");
+    if (from >= to) throw InputError("the period must begin before it ends, and before now; give an earlier --from");
   }
 };
 
 struct ReportRow {
   std::string budget;  // One of these may be empty.
   std::string person;
-  Account account;
+  BudgetTotals account;
 };
 
 // Every budget of the scope with all that lies below it, in the tree's order. The row for "" is the whole tree's.
 std::vector<ReportRow> subtree_rows(const ReportScope& scope, const Statement& statement) {
-  std::map<std::string_view, Account> sums;
+  std::map<std::string_view, BudgetTotals> sums;
   for (const auto& [id, accounts] : statement) {
     const auto theirs = accounts.people.find(scope.person);
     if (!scope.person.empty() && theirs == accounts.people.end()) continue;
-    const Account& account = scope.person.empty() ? accounts.own : theirs->second;
+    const BudgetTotals& account = scope.person.empty() ? accounts.own : theirs->second;
     for (std::string_view path = scope.tree.find(id)->path; !path.empty(); path = parent_path(path))
       sums[path] += account;
     sums[""] += account;
@@ -99,10 +99,10 @@ std::vector<ReportRow> subtree_rows(const ReportScope& scope, const Statement& s
   if (scope.top.empty()) rows.push_back({.person = scope.person, .account = sums[""]});
   for (const Budget& budget : scope.tree.budgets()) {
     if (!path_is_within(budget.path, scope.top)) continue;
-    Account account = sums[budget.path];
+    BudgetTotals account = sums[budget.path];
     const auto found = statement.find(budget.id);
     if (scope.person.empty()) account.allotted = found == statement.end() ? 0 : found->second.allotted_with_children;
-    const bool of_no_interest = account == Account{} && (budget.retired || !scope.person.empty());
+    const bool of_no_interest = account == BudgetTotals{} && (budget.retired || !scope.person.empty());
     if (rows.empty() || !of_no_interest) rows.push_back({budget.path, scope.person, account});
   }
   return rows;
@@ -110,7 +110,7 @@ std::vector<ReportRow> subtree_rows(const ReportScope& scope, const Statement& s
 
 // These rows do not overlap.
 std::vector<ReportRow> person_rows(const ReportScope& scope, const Statement& statement, bool for_each_budget) {
-  std::map<std::pair<std::string, std::string>, Account> sums;
+  std::map<std::pair<std::string, std::string>, BudgetTotals> sums;
   for (const auto& [id, accounts] : statement) {
     const std::string& path = scope.tree.find(id)->path;
     if (!path_is_within(path, scope.top)) continue;
@@ -124,7 +124,7 @@ std::vector<ReportRow> person_rows(const ReportScope& scope, const Statement& st
   return rows;
 }
 
-json::object account_json(const Account& account, json::object fields = {}) {
+json::object account_json(const BudgetTotals& account, json::object fields = {}) {
   for (const auto& [name, field] : kAccountFields) {
     fields[fmt::format("{}_gpu_seconds", name)] = json_gpu_seconds(account.*field);
   }
@@ -132,7 +132,7 @@ json::object account_json(const Account& account, json::object fields = {}) {
   return fields;
 }
 
-json::object priced_json(const Account& account, const Price& price, json::object fields = {}) {
+json::object priced_json(const BudgetTotals& account, const Price& price, json::object fields = {}) {
   json::object all = account_json(account, std::move(fields));
   all["cost"] = json_or_null(price.cost_of(account));
   return all;
@@ -158,7 +158,7 @@ std::string report_csv(const std::vector<ReportRow>& rows, const Price& price) {
 std::string choice_in(const Request& request, std::string_view name, const std::vector<std::string_view>& choices) {
   std::string chosen = request.query(name).value_or(std::string{choices.front()});
   if (std::ranges::count(choices, chosen) > 0) return chosen;
-  throw Mistake(fmt::format("{} cannot be {}; choose from {}", name, in_quotes(chosen), fmt::join(choices, ", ")));
+  throw InputError(fmt::format("{} cannot be {}; choose from {}", name, in_quotes(chosen), fmt::join(choices, ", ")));
 }
 
 Response answer_report(const Server& server, Price price, Database& db, const Request& request) {
@@ -167,12 +167,12 @@ Response answer_report(const Server& server, Price price, Database& db, const Re
   const std::string format = choice_in(request, "format", {"json", "csv"});
   if (const auto text = request.query("price")) {
     price.gpu_hour = about("price", [&] { return parse_number(*text); });
-    if (price.gpu_hour < 0 || price.gpu_hour > kHighestPrice) throw Mistake("price: give one from 0 to 1000000000");
+    if (price.gpu_hour < 0 || price.gpu_hour > kHighestPrice) throw InputError("price: give one from 0 to 1000000000");
   }
 
   const Statement statement = statement_of(db, scope.cluster, scope.from, scope.to);
   std::vector<ReportRow> rows = subtree_rows(scope, statement);
-  const Account total = rows.front().account;
+  const BudgetTotals total = rows.front().account;
   if (scope.top.empty()) rows.erase(rows.begin());
   if (by != "budget") rows = person_rows(scope, statement, by == "both");
   if (format == "csv") return text_response(report_csv(rows, price), "text/csv; charset=utf-8");
@@ -193,7 +193,7 @@ Response answer_report(const Server& server, Price price, Database& db, const Re
 Response answer_series(const Server& server, Database& db, const Request& request) {
   const ReportScope scope{server, db, request};
   const std::int64_t points = request.integer_query("points").value_or(kUsualPoints);
-  if (points < 1 || points > kMostPoints) throw Mistake(fmt::format("points must be from 1 to {}", kMostPoints));
+  if (points < 1 || points > kMostPoints) throw InputError(fmt::format("points must be from 1 to {}", kMostPoints));
   const Time born = db.scalar<Time>("SELECT MIN(since) FROM capacity_steps").value_or(scope.to);
   Time time = std::max(scope.from, born);
   const Duration step =

@@ -72,13 +72,13 @@ Response list_requests(const Control& control, const Request& request) {
 void require_standing_to_ask(const Control& control, const Caller& caller, const Budget& budget) {
   const BudgetTree& tree = control.scheduler().budgets();
   if (!tree.may_spend(caller.person, budget.id) && !BudgetRights{tree, caller}.manages(budget.path)) {
-    throw Problem{
+    throw HttpError{
         HttpStatus::forbidden,
         fmt::format("only the members and managers of {} may ask on its behalf; ask one of them", budget.path)};
   }
   const std::vector<ShareRequest> open = load_requests(control.db(), false);
   if (std::ranges::count(open, caller.person, &ShareRequest::person) >= kMostOpenRequestsEach) {
-    throw Problem{
+    throw HttpError{
         HttpStatus::too_many_requests,
         fmt::format("you have {} open requests; withdraw one with `bursar budget deny`", kMostOpenRequestsEach)};
   }
@@ -93,7 +93,8 @@ Response make_request(Control& control, const Request& request) {
   require_standing_to_ask(control, request.caller, budget);
   const auto share = fields.parsed("share", [](std::string_view text) { return parse_share(text); });
   if (!share) fields.refuse("share", "is missing; say how much with --share");
-  if (fields.has("from") != fields.has("until")) throw Mistake("a loan needs both --from and --until; add the other");
+  if (fields.has("from") != fields.has("until"))
+    throw InputError("a loan needs both --from and --until; add the other");
 
   ShareRequest asked{.budget = budget.id,
                      .cluster = fields.text("cluster").value_or(""),
@@ -116,11 +117,11 @@ ShareRequest open_request(const Control& control, const Request& request) {
   const std::int64_t id = request.integer_parameter("id");
   auto asked = load_request(control.db(), id);
   if (!asked) {
-    throw Problem{HttpStatus::not_found, fmt::format("there is no request {}; see `bursar budget requests`", id)};
+    throw HttpError{HttpStatus::not_found, fmt::format("there is no request {}; see `bursar budget requests`", id)};
   }
   if (asked->decided) {
-    throw Problem{HttpStatus::conflict,
-                  fmt::format("request {} was {} by {} already; make a new one", id, asked->state, asked->decided_by)};
+    throw HttpError{HttpStatus::conflict, fmt::format("request {} was {} by {} already; make a new one", id,
+                                                      asked->state, asked->decided_by)};
   }
   return std::move(*asked);
 }
@@ -140,7 +141,7 @@ std::optional<std::int64_t> grant_share(Control& control, const Caller& caller, 
                                         const JsonFields& body, BudgetChange change) {
   BudgetDraft draft{control.scheduler().budgets()};
   Budget& budget = draft.at(asked.budget);
-  if (budget.retired) throw Mistake(fmt::format("{} has been removed; deny the request", budget.path));
+  if (budget.retired) throw InputError(fmt::format("{} has been removed; deny the request", budget.path));
   set_share(budget, asked.cluster, asked.share);
   edit_budgets(control, draft, body, {asked.budget});
   BudgetTree tree = about("make room with --rebalance or --set PATH=SHARE", [&] { return draft.tree(); });
@@ -161,7 +162,7 @@ Response approve_request(Control& control, const Request& request) {
                       .reason = fmt::format("request {} of {}: {}{}", asked.id, asked.person, asked.reason,
                                             reason.empty() ? "" : "; approved: " + reason)};
   if (asked.lender) {
-    if (!fields.objects("budgets").empty()) throw Mistake("a loan needs no room made for it; leave out --set");
+    if (!fields.objects("budgets").empty()) throw InputError("a loan needs no room made for it; leave out --set");
     LoanRecord loan = loan_asked_for(control, asked, *asked.lender);
     make_loan(control, loan, change);
     asked.change = change.id;

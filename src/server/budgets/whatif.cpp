@@ -39,11 +39,11 @@ WhatIf whatif_asked_for(const Control& control, const Request& request) {
   const json::object body = request.json();
   const JsonFields fields{body};
   fields.allow_only({"budgets", "rebalance", "csv", "file_name", "replay_seconds"});
-  if (fields.has("budgets") == fields.has("csv")) throw Mistake("say what to try, with either budgets or csv");
+  if (fields.has("budgets") == fields.has("csv")) throw InputError("say what to try, with either budgets or csv");
   const Duration period = fields.duration("replay_seconds").value_or(kUsualReplay);
   if (period <= Duration{} || period > kLongestReplay) {
-    throw Mistake(fmt::format("cannot replay {}; give a period of up to {}", format_duration(period),
-                              format_duration(kLongestReplay)));
+    throw InputError(fmt::format("cannot replay {}; give a period of up to {}", format_duration(period),
+                                 format_duration(kLongestReplay)));
   }
   const Scheduler& scheduler = control.scheduler();
   WhatIf whatif{.present = scheduler.budgets(),
@@ -91,7 +91,7 @@ void note_fractions(const Scenario& scenario, Replay& replay) {
 
 Replay replay_of(const Scenario& scenario, const Settings& settings, Time until, const Reply& reply) {
   const Schedule schedule = simulate(scenario, settings, until, [&](Time /*reached*/) {
-    if (reply.abandoned()) throw Problem{HttpStatus::unavailable, "nobody waits for this replay any more"};
+    if (reply.abandoned()) throw HttpError{HttpStatus::unavailable, "nobody waits for this replay any more"};
   });
   std::vector<Charge> received(scenario.jobs.size());
   std::vector<Time> first_start(scenario.jobs.size(), until);
@@ -168,7 +168,7 @@ json::object answer_whatif(const WhatIf& whatif, RecordedScenario& recorded, con
 std::shared_ptr<void> take_replay_place(const std::shared_ptr<std::atomic<int>>& taken) {
   std::shared_ptr<void> place{nullptr, [taken](void* /*nothing*/) { --*taken; }};
   if (++*taken > kMostReplaysAtOnce) {
-    throw Problem{HttpStatus::too_many_requests, "other replays are running; try again in a moment"};
+    throw HttpError{HttpStatus::too_many_requests, "other replays are running; try again in a moment"};
   }
   return place;
 }

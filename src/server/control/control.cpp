@@ -31,7 +31,7 @@ Job Control::job(JobId id) const {
   if (const Job* live = live_job(id)) return *live;
   std::optional<Job> ended = load_job(db_, id);
   if (!ended) {
-    throw Problem{HttpStatus::not_found, "there is no job " + to_string(id) + "; `bursar jobs --all` lists them"};
+    throw HttpError{HttpStatus::not_found, "there is no job " + to_string(id) + "; `bursar jobs --all` lists them"};
   }
   return *std::move(ended);
 }

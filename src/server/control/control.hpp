@@ -37,7 +37,7 @@ using Clusters = std::map<std::string, Cluster, std::less<>>;
 // All that the control thread owns. A batch is: engine events and tasks, one pass, one durable commit, and only then
 // the answers and what was left for after_commit. If the commit fails, this is thrown away and loaded again.
 //
-// A task refuses, by throwing Mistake or Problem, before it changes anything: a refusal undoes nothing.
+// A task refuses, by throwing InputError or HttpError, before it changes anything: a refusal undoes nothing.
 class Control {
  public:
   Control(Server& server, Database& db, Clusters& clusters, Scheduler scheduler);
@@ -60,7 +60,7 @@ class Control {
   [[nodiscard]] const LiveJobs& live_jobs() const;
   [[nodiscard]] const Job* live_job(JobId id) const;
   [[nodiscard]] const RunRecord* live_run(JobId id) const;  // Null unless it is running or stopping.
-  [[nodiscard]] Job job(JobId id) const;                    // Live or ended. Throws a 404 Problem.
+  [[nodiscard]] Job job(JobId id) const;                    // Live or ended. Throws a 404 HttpError.
 
   [[nodiscard]] Jobs& jobs() { return *jobs_; }
   [[nodiscard]] const Jobs& jobs() const { return *jobs_; }

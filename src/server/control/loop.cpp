@@ -4,7 +4,7 @@
 #include <chrono>
 #include <exception>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "os/log.hpp"
 #include "server/control/reports.hpp"
 #include "server/jobs/runs.hpp"
@@ -16,12 +16,12 @@ namespace {
 constexpr Duration kLongestSleep = std::chrono::seconds{1};
 // How long the engines have to report, before requests are answered without their nodes and before the clusters that
 // have reported are scheduled without the rest.
-constexpr Duration kSyncPatience = std::chrono::seconds{5};
+constexpr Duration kSyncTimeout = std::chrono::seconds{5};
 
 bool is_synced(const Clusters::value_type& entry) { return entry.second.synced; }
 
 bool is_refusal(const std::exception& error) {
-  return dynamic_cast<const Mistake*>(&error) != nullptr || dynamic_cast<const Problem*>(&error) != nullptr;
+  return dynamic_cast<const InputError*>(&error) != nullptr || dynamic_cast<const HttpError*>(&error) != nullptr;
 }
 
 }  // namespace
@@ -54,7 +54,7 @@ Time ControlLoop::next_turn() const {
 }
 
 bool ControlLoop::holds_tasks() const {
-  return deciding_ && !std::ranges::all_of(clusters_, is_synced) && clock_.now() < led_since_ + kSyncPatience;
+  return deciding_ && !std::ranges::all_of(clusters_, is_synced) && clock_.now() < led_since_ + kSyncTimeout;
 }
 
 bool ControlLoop::may_schedule() const {

@@ -4,7 +4,7 @@
 #include <exception>
 #include <thread>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "os/log.hpp"
 #include "server/control/loop.hpp"
 #include "server/control/restore.hpp"
@@ -29,7 +29,7 @@ void ControlLoop::start(Clusters clusters) {
       return;
     }
     if (clock_.now() >= patience) {
-      throw Mistake{
+      throw InputError{
           fmt::format("another server is using {}: stop it first. A standby needs PostgreSQL, and Slurm or Kubernetes",
                       server_.store_address().describe())};
     }

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 #include "formats/times.hpp"
 #include "server/control/control.hpp"
@@ -19,8 +19,8 @@ ChartPeriod chart_period(const Control& control, const Request& request) {
   const Clusters& clusters = control.clusters();
   const std::string cluster = request.query("cluster").value_or(clusters.empty() ? "" : clusters.begin()->first);
   if (!clusters.contains(cluster)) {
-    throw Problem{HttpStatus::not_found,
-                  fmt::format("there is no cluster {}; see `bursar status`", in_quotes(cluster))};
+    throw HttpError{HttpStatus::not_found,
+                    fmt::format("there is no cluster {}; see `bursar status`", in_quotes(cluster))};
   }
 
   const Clock& clock = control.clock();
@@ -33,7 +33,7 @@ ChartPeriod chart_period(const Control& control, const Request& request) {
   const std::optional<Time> asked_to = time_named("to");
   const Time to = std::min(asked_to.value_or(now), now);
   const Time from = time_named("from").value_or(to - control.scheduler().settings().window);
-  if (asked_to && from > *asked_to) throw Mistake{"from is later than to; swap them"};
+  if (asked_to && from > *asked_to) throw InputError{"from is later than to; swap them"};
 
   const auto first = control.db().scalar<Time>("SELECT MIN(since) FROM capacity_steps WHERE cluster = ?", {cluster});
   return {.cluster = cluster, .from = std::min(to, std::max(from, first.value_or(now))), .to = to};

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "formats/json.hpp"
+#include "pages/gpu_series.hpp"
 #include "server/dashboard/chart_period.hpp"
 #include "server/server.hpp"
 #include "store/ledger.hpp"
-#include "web/gpu_series.hpp"
 
 namespace bursar {
 namespace {
@@ -105,7 +105,7 @@ void install_demand(Server& server) {
   server.router().get("/v1/demand", Allow::readers, [&server](const Request& request, const Reply& reply) {
     const std::int64_t points = request.integer_query("points").value_or(kUsualPoints);
     if (points < 1 || points > kMostPoints) {
-      throw Mistake{"points is out of range; give a number from 1 to " + std::to_string(kMostPoints)};
+      throw InputError{"points is out of range; give a number from 1 to " + std::to_string(kMostPoints)};
     }
     server.read(reply, [&server, request, reply, points](const Control& control) {
       server.work(reply, [&server, reply, points, period = chart_period(control, request)](Database& db) {

@@ -1,1 +1,1 @@
-target_link_libraries(bursar_server PUBLIC bursar_web)
+target_link_libraries(bursar_server PUBLIC bursar_pages)

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "pages/bundle.hpp"
 #include "server/http/router.hpp"
-#include "web/bundle.hpp"
 
 namespace bursar {
 namespace {
@@ -36,7 +36,7 @@ Response asset_response(const Request& request) {
   if (name == "dashboard.js") return file_response(request, "text/javascript", kBundle.dashboard_script);
   if (name == "dashboard.css") return file_response(request, "text/css", kBundle.dashboard_style);
   if (name == "icon.svg") return file_response(request, "image/svg+xml", kBundle.icon);
-  throw Problem{HttpStatus::not_found, "the dashboard has no such file; reload the page"};
+  throw HttpError{HttpStatus::not_found, "the dashboard has no such file; reload the page"};
 }
 
 }  // namespace

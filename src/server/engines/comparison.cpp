@@ -97,7 +97,7 @@ void replay_under_bursar(Comparing& comparing, const Reply& reply) {
   const std::vector<ScenarioJob>& jobs = comparing.recorded.scenario.jobs;
   const Time until{comparing.to - comparing.recorded.from};
   const Schedule schedule = simulate(comparing.recorded.scenario, comparing.settings, until, [&](Time /*reached*/) {
-    if (reply.abandoned()) throw Problem{HttpStatus::unavailable, "nobody waits for this comparison any more"};
+    if (reply.abandoned()) throw HttpError{HttpStatus::unavailable, "nobody waits for this comparison any more"};
   });
   std::vector<Time> first_start(jobs.size(), until);
   for (const ScheduledRun& run : schedule.runs) {
@@ -154,7 +154,7 @@ Duration period_to_compare(const Control& control, const Request& request) {
   const std::int64_t seconds =
       request.integer_query("period_seconds").value_or(whole_seconds(control.scheduler().settings().window));
   if (seconds < 1 || seconds > whole_seconds(kLongestComparison)) {
-    throw Mistake{fmt::format("give a period from 1s to {}", format_duration(kLongestComparison))};
+    throw InputError{fmt::format("give a period from 1s to {}", format_duration(kLongestComparison))};
   }
   return std::chrono::seconds{seconds};
 }
@@ -163,9 +163,10 @@ Duration period_to_compare(const Control& control, const Request& request) {
 void begin_comparison(const Control& control, Duration period, const std::shared_ptr<bool>& turn, const Reply& reply) {
   Server& server = control.server();
   if (!server.options().shadow) {
-    throw Problem{HttpStatus::conflict, "this server is not in shadow mode, so there is no other scheduler to compare"};
+    throw HttpError{HttpStatus::conflict,
+                    "this server is not in shadow mode, so there is no other scheduler to compare"};
   }
-  if (turn.use_count() > 1) throw Problem{HttpStatus::too_many_requests, "a comparison is running; try again soon"};
+  if (turn.use_count() > 1) throw HttpError{HttpStatus::too_many_requests, "a comparison is running; try again soon"};
   auto comparing = std::make_shared<Comparing>(
       Comparing{.settings = control.scheduler().settings(), .to = control.now(), .turn = turn});
   Scenario& scenario = comparing->recorded.scenario;

@@ -16,8 +16,8 @@ struct EngineRequest {
   YamlSection options;
 };
 
-// Each reads its options and Server::options(), throws Mistake for bad ones, and starts nothing before Engine::start.
-// They are called at start, and again each time that a standby becomes the leader.
+// Each reads its options and Server::options(), throws InputError for bad ones, and starts nothing before
+// Engine::start. They are called at start, and again each time that a standby becomes the leader.
 std::unique_ptr<Engine> make_local_engine(const Server& server, const EngineRequest& request);
 std::unique_ptr<Engine> make_slurm_engine(const Server& server, const EngineRequest& request);
 std::unique_ptr<Engine> make_kubernetes_engine(const Server& server, const EngineRequest& request);

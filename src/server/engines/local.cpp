@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "engine/local/local_engine.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "server/engines/engines.hpp"
 #include "server/server.hpp"
 
@@ -13,10 +13,10 @@ constexpr std::int64_t kSmallestLogLimit = 1024;
 
 void check_sole_local_cluster(const Server& server) {
   if (server.options().shadow) {
-    throw Mistake{"shadow mode watches another scheduler: add --engine slurm or --engine kubernetes"};
+    throw InputError{"shadow mode watches another scheduler: add --engine slurm or --engine kubernetes"};
   }
   if (std::ranges::count(server.settings()->clusters, "local", &ClusterSettings::engine) > 1) {
-    throw Mistake{"two clusters have the local engine, but this machine is one: keep one of them"};
+    throw InputError{"two clusters have the local engine, but this machine is one: keep one of them"};
   }
 }
 
@@ -26,10 +26,10 @@ void read_logical_nodes(LocalSettings& settings, const ServeOptions& flags, cons
   settings.logical_gpus = flags.logical_gpus ? flags.logical_gpus : gpus;
   settings.logical_nodes = flags.logical_nodes.value_or(nodes.value_or(1));
   if (!settings.logical_gpus && (flags.logical_nodes || nodes)) {
-    throw Mistake{"logical nodes have logical GPUs: add --logical-gpus N"};
+    throw InputError{"logical nodes have logical GPUs: add --logical-gpus N"};
   }
   if (std::int64_t{std::max(1, settings.logical_gpus.value_or(0))} * settings.logical_nodes > kMostLogicalGpus) {
-    throw Mistake{"that is over 100,000 logical GPUs: declare fewer, or use `bursar simulate`"};
+    throw InputError{"that is over 100,000 logical GPUs: declare fewer, or use `bursar simulate`"};
   }
 }
 

@@ -14,7 +14,7 @@
 namespace bursar {
 namespace {
 
-constexpr Duration kForecastPatience = std::chrono::seconds{3};
+constexpr Duration kForecastTimeout = std::chrono::seconds{3};
 constexpr Duration kOldestForecast = std::chrono::minutes{5};
 constexpr Duration kForecastCheck = std::chrono::milliseconds{20};
 
@@ -52,7 +52,7 @@ void answer_why(const Control& control, const WhyQuestion& question) {
   const auto estimates = question.forecaster->latest(control, Forecaster::Urgency::awaited);
   const bool fresh = (estimates->version >= question.version && estimates->made >= question.asked) ||
                      question.forecaster->is_current(*estimates, control.now());
-  if (!fresh && control.clock().now() - question.asked < kForecastPatience) {
+  if (!fresh && control.clock().now() - question.asked < kForecastTimeout) {
     control.server().read_after(kForecastCheck, question.reply,
                                 [question](const Control& later) { answer_why(later, question); });
     return;

@@ -29,7 +29,7 @@ std::function<bool(const Job&)> queue_filter(const Control& control, const Reque
   const auto path = request.query("budget");
   const Budget* const budget = path ? tree.find(*path) : nullptr;
   if (path && budget == nullptr) {
-    throw Mistake(fmt::format("there is no budget {}: `bursar budget list` shows them", in_quotes(*path)));
+    throw InputError(fmt::format("there is no budget {}: `bursar budget list` shows them", in_quotes(*path)));
   }
   return [&tree, budget, person = request.query("person")](const Job& job) {
     return (!person || job.request.person == *person) &&

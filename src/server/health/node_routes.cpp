@@ -18,7 +18,8 @@ constexpr std::size_t kLongestDrainReason = 500;
 NodeState& requested_node(NodeStates& nodes, const Request& request) {
   const std::string& name = request.parameter("name");
   if (NodeState* node = nodes.find(name)) return *node;
-  throw Problem{HttpStatus::not_found, fmt::format("there is no node {}; `bursar nodes` lists them", in_quotes(name))};
+  throw HttpError{HttpStatus::not_found,
+                  fmt::format("there is no node {}; `bursar nodes` lists them", in_quotes(name))};
 }
 
 Response node_response(const Control& control, const NodeState& node) {
@@ -39,7 +40,7 @@ Response list_nodes(const Control& control, const Request& request, const NodeSt
 
 void refuse_drains_in_shadow(const Control& control) {
   if (!control.server().options().shadow) return;
-  throw Problem{HttpStatus::conflict, "in shadow mode bursar changes nothing; use the engine's own commands"};
+  throw HttpError{HttpStatus::conflict, "in shadow mode bursar changes nothing; use the engine's own commands"};
 }
 
 OperatorDrain requested_drain(const Control& control, const Request& request, const JsonFields& body) {
@@ -49,12 +50,12 @@ OperatorDrain requested_drain(const Control& control, const Request& request, co
   if (const std::optional<Time> by = body.time("by")) {
     drain.by = control.clock().from_wall(*by);
     if (*drain.by <= control.now()) {
-      throw Mistake{fmt::format("{} has passed; give a later time, or none to drain from now", format_time(*by))};
+      throw InputError{fmt::format("{} has passed; give a later time, or none to drain from now", format_time(*by))};
     }
   }
   if (body.flag("now") == true) {
-    if (drain.by) throw Mistake{"a drain is either --now or --by a time; give one of them"};
-    if (reason.empty()) throw Mistake{"--now breaks the jobs' protection, so it needs a --reason for their owners"};
+    if (drain.by) throw InputError{"a drain is either --now or --by a time; give one of them"};
+    if (reason.empty()) throw InputError{"--now breaks the jobs' protection, so it needs a --reason for their owners"};
   }
   return drain;
 }
@@ -66,7 +67,7 @@ Response drain_node(Control& control, const Request& request, NodeState& node) {
   const OperatorDrain drain = requested_drain(control, request, body);
   refuse_drains_in_shadow(control);
   if (drain.by && node.health.drained_by_operator(control.now())) {
-    throw Problem{
+    throw HttpError{
         HttpStatus::conflict,
         fmt::format("node {0} is drained already; to use it until then, `bursar undrain {0}` first", node.name)};
   }
@@ -86,8 +87,8 @@ Response drain_node(Control& control, const Request& request, NodeState& node) {
 Response undrain_node(Control& control, const Request& request, NodeState& node) {
   refuse_drains_in_shadow(control);
   if (node.health.at_stage(FaultStage::repairing)) {
-    throw Problem{HttpStatus::conflict,
-                  fmt::format("the repair of node {} is running; try again when it has ended", node.name)};
+    throw HttpError{HttpStatus::conflict,
+                    fmt::format("the repair of node {} is running; try again when it has ended", node.name)};
   }
   log_info("{} undrains node {}", request.caller.person, node.name);
   node.health.undrain();

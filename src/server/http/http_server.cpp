@@ -26,7 +26,7 @@
 #include <utility>
 #include <vector>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "os/fd.hpp"
 #include "os/log.hpp"
 #include "server/http/asio_wire.hpp"
@@ -92,13 +92,13 @@ std::shared_ptr<asio::ssl::context> tls_context(const TlsFiles& files) {
   context->set_password_callback([](auto... /*unused*/) { return std::string{}; });  // Never prompt.
   boost::system::error_code error;
   if (context->use_certificate_chain_file(files.certificate, error)) {
-    throw Mistake{fmt::format("cannot use the certificate {} ({}); name a readable PEM file",
-                              files.certificate.string(), error.message())};
+    throw InputError{fmt::format("cannot use the certificate {} ({}); name a readable PEM file",
+                                 files.certificate.string(), error.message())};
   }
   if (context->use_private_key_file(files.key, asio::ssl::context::pem, error) ||
       SSL_CTX_check_private_key(context->native_handle()) != 1) {
-    throw Mistake{fmt::format("cannot use the key {}; name the certificate's own key, as PEM with no passphrase",
-                              files.key.string())};
+    throw InputError{fmt::format("cannot use the key {}; name the certificate's own key, as PEM with no passphrase",
+                                 files.key.string())};
   }
   return context;
 }
@@ -146,10 +146,12 @@ class HttpServer::Loop {
     };
     boost::system::error_code refused;
     if (!AnySocket{io_}.connect(endpoint_of(socket), refused)) {
-      throw Mistake{fmt::format("a server already listens on {}; stop it, or choose another --state", socket.string())};
+      throw InputError{
+          fmt::format("a server already listens on {}; stop it, or choose another --state", socket.string())};
     }
     if (std::filesystem::exists(socket) && !std::filesystem::is_socket(socket)) {
-      throw Mistake{fmt::format("cannot listen on {}, which is not a socket; choose another --state", socket.string())};
+      throw InputError{
+          fmt::format("cannot listen on {}, which is not a socket; choose another --state", socket.string())};
     }
     // Scripts wait for the socket to appear, so it gets its name only once it takes calls.
     const std::filesystem::path unready = socket.string() + ".new";
@@ -167,7 +169,7 @@ class HttpServer::Loop {
     const auto ipv4 = std::ranges::find_if(found, [](const auto& entry) { return entry.endpoint().address().is_v4(); });
     const asio::ip::tcp::endpoint endpoint = (ipv4 == found.end() ? found.begin() : ipv4)->endpoint();
     if (!tcp.tls && !tcp.allow_plaintext && !endpoint.address().is_loopback()) {
-      throw Mistake{
+      throw InputError{
           fmt::format("listening on {} would send tokens over the network in the clear; configure "
                       "access.tls, listen on 127.0.0.1, or waive TLS with access.allow_plaintext",
                       endpoint.address().to_string())};
@@ -308,7 +310,7 @@ void HttpServer::listen(const std::filesystem::path& socket) {
   try {
     loop_->listen(std::filesystem::absolute(socket));
   } catch (const boost::system::system_error& error) {
-    throw Mistake{
+    throw InputError{
         fmt::format("cannot listen on {} ({}); choose another --state", socket.string(), error.code().message())};
   }
 }
@@ -317,8 +319,8 @@ std::uint16_t HttpServer::listen(const TcpListening& tcp) {
   try {
     return loop_->listen(tcp);
   } catch (const boost::system::system_error& error) {
-    throw Mistake{fmt::format("cannot listen on {}:{} ({}); choose another --listen", tcp.host, tcp.port,
-                              error.code().message())};
+    throw InputError{fmt::format("cannot listen on {}:{} ({}); choose another --listen", tcp.host, tcp.port,
+                                 error.code().message())};
   }
 }
 

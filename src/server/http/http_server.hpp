@@ -17,7 +17,7 @@ struct TlsFiles {
   std::filesystem::path key;
 };
 
-// Throws Mistake unless the certificate and the key can be read, and belong together.
+// Throws InputError unless the certificate and the key can be read, and belong together.
 void check_tls_files(const TlsFiles& files);
 
 struct TcpListening {
@@ -37,7 +37,7 @@ class HttpServer {
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer();
 
-  // Before `start`. Each throws Mistake when it cannot listen there.
+  // Before `start`. Each throws InputError when it cannot listen there.
   void listen(const std::filesystem::path& socket);
   std::uint16_t listen(const TcpListening& tcp);  // Gives the port.
 
@@ -46,7 +46,7 @@ class HttpServer {
   // Closes every connection. No handler or callback runs afterwards; a late answer is dropped.
   void stop();
 
-  // From any thread. A certificate that cannot be used throws Mistake, and the old one stays.
+  // From any thread. A certificate that cannot be used throws InputError, and the old one stays.
   void set_limits(const HttpLimits& limits);
   void set_certificate(const TlsFiles& files);
 

@@ -6,7 +6,7 @@
 #include <boost/json/object.hpp>
 #include <utility>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 
 namespace bursar {
 
@@ -18,7 +18,7 @@ Page requested_page(const Request& request) {
   Page page{.after = request.query("after")};
   if (page.after == "") page.after.reset();
   if (const auto limit = request.integer_query("limit")) {
-    if (*limit < 1) throw Mistake{fmt::format("limit must be from 1 to {}, not {}", Page::kMaxLimit, *limit)};
+    if (*limit < 1) throw InputError{fmt::format("limit must be from 1 to {}, not {}", Page::kMaxLimit, *limit)};
     page.limit = std::min(static_cast<std::size_t>(*limit), Page::kMaxLimit);
   }
   return page;
@@ -33,7 +33,7 @@ Response page_response(boost::json::array items, const std::optional<std::string
 
 Response page_of(boost::json::array all, const Page& page) {
   const std::int64_t position = page.integer_after().value_or(0);
-  if (position < 0) throw Mistake{"after must be the \"next\" of an earlier page"};
+  if (position < 0) throw InputError{"after must be the \"next\" of an earlier page"};
   const std::size_t first = std::min(static_cast<std::size_t>(position), all.size());
   const std::size_t end = std::min(first + page.limit, all.size());
   const auto next = end < all.size() ? std::optional{std::to_string(end)} : std::nullopt;

@@ -7,8 +7,8 @@
 #include <charconv>
 #include <stdexcept>
 
+#include "formats/input_error.hpp"
 #include "formats/json.hpp"
-#include "formats/mistake.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -30,7 +30,7 @@ std::int64_t named_integer(std::string_view name, std::string_view text) {
   std::int64_t number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   if (error != std::errc{} || end != text.end()) {
-    throw Mistake{fmt::format("{} must be a whole number, not {}", name, in_quotes(text))};
+    throw InputError{fmt::format("{} must be a whole number, not {}", name, in_quotes(text))};
   }
   return number;
 }
@@ -56,7 +56,7 @@ bool Request::flag(std::string_view name) const {
   const std::string* value = find_named(query_values, name);
   if (value == nullptr || *value == "false" || *value == "0") return false;
   if (value->empty() || *value == "true" || *value == "1") return true;
-  throw Mistake{fmt::format("{} must be true or false, not {}", name, in_quotes(*value))};
+  throw InputError{fmt::format("{} must be true or false, not {}", name, in_quotes(*value))};
 }
 
 std::optional<std::string> Request::header(std::string_view lower_case_name) const {
@@ -66,7 +66,7 @@ std::optional<std::string> Request::header(std::string_view lower_case_name) con
 boost::json::object Request::json() const {
   if (body.empty()) return {};
   boost::json::value value = about("the request's body", [this] { return parse_json(body); });
-  if (!value.is_object()) throw Mistake{"the body is not a JSON object; send one, as in {\"name\": ...}"};
+  if (!value.is_object()) throw InputError{"the body is not a JSON object; send one, as in {\"name\": ...}"};
   return std::move(value.get_object());
 }
 

@@ -26,7 +26,7 @@ struct Peer {
   [[nodiscard]] std::string name() const { return uid ? "uid " + std::to_string(*uid) : address; }
 };
 
-// A plain value: copy it into work that answers later. Accessors throw Mistake, which answers 400.
+// A plain value: copy it into work that answers later. Accessors throw InputError, which answers 400.
 struct Request {
   std::string method;
   std::string target;                 // The path and query as they were sent.
@@ -52,7 +52,7 @@ struct Request {
   [[nodiscard]] boost::json::object json() const;
 };
 
-// Reads a whole number from a path or a query. The mistake names it.
+// Reads a whole number from a path or a query. The error names it.
 std::int64_t named_integer(std::string_view name, std::string_view text);
 
 }  // namespace bursar

@@ -21,7 +21,7 @@ namespace http = boost::beast::http;
 void read_target(Request& request) {
   const auto url = boost::urls::parse_origin_form(request.target);
   if (!url)
-    throw Problem{HttpStatus::bad_request, "the path is not a valid URL; percent-encode its special characters"};
+    throw HttpError{HttpStatus::bad_request, "the path is not a valid URL; percent-encode its special characters"};
   for (std::string segment : url->segments()) {
     if (!segment.empty()) request.segments.push_back(std::move(segment));
   }
@@ -31,7 +31,7 @@ void read_target(Request& request) {
   const auto is_text = [](const std::string& text) { return !text.contains('\0') && is_valid_utf8(text); };
   if (!std::ranges::all_of(request.segments, is_text) ||
       !std::ranges::all_of(request.query_values, is_text, &NamedValues::value_type::second)) {
-    throw Problem{HttpStatus::bad_request, "the URL holds a zero byte, or is not UTF-8; send only text in it"};
+    throw HttpError{HttpStatus::bad_request, "the URL holds a zero byte, or is not UTF-8; send only text in it"};
   }
 }
 
@@ -48,12 +48,13 @@ Request plain_request(http::request<http::string_body>& message) {
 void check_body_framing(const http::request_parser<http::string_body>& parser, std::size_t body_limit) {
   // Chunked requests are refused whole: this version of Beast parses them too leniently to stand behind a proxy.
   if (parser.get().count(http::field::transfer_encoding) > 0) {
-    throw Problem{HttpStatus::length_required, "Transfer-Encoding is not accepted; send the body with Content-Length"};
+    throw HttpError{HttpStatus::length_required,
+                    "Transfer-Encoding is not accepted; send the body with Content-Length"};
   }
   if (const auto length = parser.content_length().value_or(0); length > body_limit) {
-    throw Problem{HttpStatus::content_too_large,
-                  fmt::format("the body is {} bytes and the limit is {}; send less, or have access.max_body raised",
-                              length, body_limit)};
+    throw HttpError{HttpStatus::content_too_large,
+                    fmt::format("the body is {} bytes and the limit is {}; send less, or have access.max_body raised",
+                                length, body_limit)};
   }
 }
 
@@ -77,11 +78,11 @@ std::optional<Request> RequestReader::read(std::string& bytes) {
     bytes.erase(0, used);
     if (!had_header) header_bytes_ += used;
     if (error == http::error::header_limit || header_bytes_ > HttpLimits::kHeaderBytes) {
-      throw Problem{HttpStatus::headers_too_large,
-                    fmt::format("the URL and headers are over {} bytes; send less", HttpLimits::kHeaderBytes)};
+      throw HttpError{HttpStatus::headers_too_large,
+                      fmt::format("the URL and headers are over {} bytes; send less", HttpLimits::kHeaderBytes)};
     }
     if (error == http::error::need_more) return std::nullopt;
-    if (error) throw Problem{HttpStatus::bad_request, fmt::format("this is not HTTP/1.1: {}", error.message())};
+    if (error) throw HttpError{HttpStatus::bad_request, fmt::format("this is not HTTP/1.1: {}", error.message())};
     if (!had_header && parser_->is_header_done()) {
       check_body_framing(*parser_, body_limit_);
       expectation_ = boost::beast::iequals(parser_->get()[http::field::expect], "100-continue");

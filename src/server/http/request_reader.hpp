@@ -17,7 +17,7 @@ class RequestReader {
   RequestReader& operator=(const RequestReader&) = delete;
   ~RequestReader();
 
-  // Takes what it can from the front of `bytes`, and gives the request once it is whole. Throws Problem.
+  // Takes what it can from the front of `bytes`, and gives the request once it is whole. Throws HttpError.
   std::optional<Request> read(std::string& bytes);
 
   [[nodiscard]] bool began() const;

@@ -4,8 +4,8 @@
 #include <boost/json/object.hpp>
 #include <utility>
 
+#include "formats/input_error.hpp"
 #include "formats/json.hpp"
-#include "formats/mistake.hpp"
 #include "os/log.hpp"
 
 namespace bursar {
@@ -37,10 +37,10 @@ Response problem_response(HttpStatus status, const std::string& detail) {
 Response problem_response(const std::exception_ptr& error) {
   try {
     std::rethrow_exception(error);
-  } catch (const Problem& problem) {
-    return problem_response(problem.status(), problem.what());
-  } catch (const Mistake& mistake) {
-    return problem_response(HttpStatus::bad_request, mistake.what());
+  } catch (const HttpError& error) {
+    return problem_response(error.status(), error.what());
+  } catch (const InputError& error) {
+    return problem_response(HttpStatus::bad_request, error.what());
   } catch (const std::exception& failure) {
     log_error("a request failed: {}", failure.what());
     return problem_response(HttpStatus::internal_error, "the server failed to answer; its log has the cause");

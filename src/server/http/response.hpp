@@ -44,10 +44,10 @@ struct Response {
   NamedValues headers;
 };
 
-// A refusal with a status of its own. Like a Mistake, its message is one line that names the cause and the fix.
-class Problem : public std::runtime_error {
+// A refusal with a status of its own. Like a InputError, its message is one line that names the cause and the fix.
+class HttpError : public std::runtime_error {
  public:
-  Problem(HttpStatus status, const std::string& detail) : std::runtime_error{detail}, status_{status} {}
+  HttpError(HttpStatus status, const std::string& detail) : std::runtime_error{detail}, status_{status} {}
 
   [[nodiscard]] HttpStatus status() const { return status_; }
 
@@ -64,7 +64,7 @@ Response text_response(std::string body, std::string content_type = "text/plain;
 // application/problem+json (RFC 9457), with `title`, `status` and `detail`.
 Response problem_response(HttpStatus status, const std::string& detail);
 
-// A Problem keeps its status and a Mistake is 400. Anything else is logged, and is 500.
+// A HttpError keeps its status and a InputError is 400. Anything else is logged, and is 500.
 Response problem_response(const std::exception_ptr& error);
 
 }  // namespace bursar

@@ -49,18 +49,19 @@ std::optional<NamedValues> match_path(const Route& route, std::span<const std::s
 
 void require_identity(const Caller& caller) {
   if (caller.proof != Proof::none) return;
-  throw Problem{HttpStatus::unauthorized,
-                "this needs a token; make one with `bursar token` and send it as \"Authorization: Bearer TOKEN\""};
+  throw HttpError{HttpStatus::unauthorized,
+                  "this needs a token; make one with `bursar token` and send it as \"Authorization: Bearer TOKEN\""};
 }
 
 void require_role(Allow allow, const Caller& caller) {
   if (allow == Allow::anyone) return;
   require_identity(caller);
   if (allow == Allow::readers) return;
-  if (caller.read_only) throw Problem{HttpStatus::forbidden, "this token is read-only; use a personal one"};
+  if (caller.read_only) throw HttpError{HttpStatus::forbidden, "this token is read-only; use a personal one"};
   if (allow == Allow::administrators && !caller.administrator) {
-    throw Problem{HttpStatus::forbidden,
-                  fmt::format("only an administrator may do this, and {} is not one; ask one to do it", caller.person)};
+    throw HttpError{
+        HttpStatus::forbidden,
+        fmt::format("only an administrator may do this, and {} is not one; ask one to do it", caller.person)};
   }
 }
 

@@ -65,10 +65,10 @@ std::expected<BudgetId, std::string> budget_for(Control& control, const JobSeen&
   BudgetChoice choice;
   try {
     choice = choose_budget(control, wish);
-  } catch (const Mistake& mistake) {
-    return std::unexpected{mistake.what()};
-  } catch (const Problem& problem) {
-    return std::unexpected{problem.what()};
+  } catch (const InputError& error) {
+    return std::unexpected{error.what()};
+  } catch (const HttpError& error) {
+    return std::unexpected{error.what()};
   }
   if (choice.grown_tree) open_personal_budget(control, person, *std::move(choice.grown_tree));
   return choice.budget;

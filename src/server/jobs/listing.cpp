@@ -75,8 +75,8 @@ std::set<JobState> states_in(const Request& request) {
   for (const std::string& name : split_list(request.query("state").value_or(""))) {
     const std::optional<JobState> state = job_state_named(lowercase(name));
     if (!state) {
-      throw Mistake{fmt::format("{} is not a state: use queued, running, stopping, completed, failed or cancelled",
-                                in_quotes(name))};
+      throw InputError{fmt::format("{} is not a state: use queued, running, stopping, completed, failed or cancelled",
+                                   in_quotes(name))};
     }
     states.insert(*state);
   }
@@ -92,14 +92,14 @@ std::set<BudgetId> subtree_named(const BudgetTree& tree, const std::string& name
     if (named || (parent != nullptr && subtree.contains(parent->id))) subtree.insert(budget.id);
   }
   if (subtree.empty())
-    throw Mistake{fmt::format("there is no budget {}; `bursar budget list` shows them", in_quotes(name))};
+    throw InputError{fmt::format("there is no budget {}; `bursar budget list` shows them", in_quotes(name))};
   return subtree;
 }
 
 // An empty one filters nothing.
 std::optional<std::string> text_in(const Request& request, std::string_view name) {
   const std::string text = request.query(name).value_or("");
-  if (text.contains('\0') || !is_valid_utf8(text)) throw Mistake{fmt::format("{} must be text, in UTF-8", name)};
+  if (text.contains('\0') || !is_valid_utf8(text)) throw InputError{fmt::format("{} must be text, in UTF-8", name)};
   return text.empty() ? std::nullopt : std::optional{text};
 }
 
@@ -120,7 +120,7 @@ ListOrder order_in(const Request& request) {
   if (order == "id") return ListOrder::id;
   if (order == "newest") return ListOrder::newest;
   if (order == "queue") return ListOrder::queue;
-  throw Mistake{fmt::format("{} is not an order: use id, newest or queue", in_quotes(order))};
+  throw InputError{fmt::format("{} is not an order: use id, newest or queue", in_quotes(order))};
 }
 
 // Jobs with runs, then waiting jobs as a pass would try them, then held ones.
@@ -146,7 +146,7 @@ class JobListing : public std::enable_shared_from_this<JobListing> {
         after_{page_.integer_after()},
         with_ended_{filter_.states.empty() ? request.flag("all") : *filter_.states.rbegin() >= JobState::completed} {
     if (with_ended_ && order_ == ListOrder::queue)
-      throw Mistake{"only live jobs have a place in the queue: use another order"};
+      throw InputError{"only live jobs have a place in the queue: use another order"};
   }
 
   void begin(const Control& control) {

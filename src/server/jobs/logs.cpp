@@ -18,7 +18,7 @@ constexpr std::int64_t kLongestTail = std::int64_t{16} << 20U;
 
 std::optional<std::uint64_t> byte_count(const Request& request, std::string_view name) {
   const std::optional<std::int64_t> count = request.integer_query(name);
-  if (count && *count < 0) throw Mistake{std::string{name} + " counts bytes, so it cannot be negative"};
+  if (count && *count < 0) throw InputError{std::string{name} + " counts bytes, so it cannot be negative"};
   return count;
 }
 
@@ -101,7 +101,7 @@ class LogSender : public std::enable_shared_from_this<LogSender> {
   std::string next_chunk(Engine& engine) {
     auto chunk = engine.read_log(query_);
     // A follower waits for a log that is not there yet.
-    if (!chunk && last_read_) throw Problem{HttpStatus::not_found, chunk.error()};
+    if (!chunk && last_read_) throw HttpError{HttpStatus::not_found, chunk.error()};
     if (!chunk) return {};
     query_.offset = std::max(query_.offset, chunk->next_offset);
     return std::move(chunk->bytes);

@@ -9,7 +9,7 @@
 #include <set>
 #include <utility>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/numbers.hpp"
 #include "formats/text.hpp"
 
@@ -55,7 +55,8 @@ std::optional<std::string> pattern_field(char letter, std::int64_t width, const 
 ArrayShape parse_array(std::string_view text, int most_jobs) {
   constexpr std::int64_t kLargest = std::numeric_limits<int>::max();
   const auto require = [whole = text](bool good) {
-    if (!good) throw Mistake{fmt::format("{} is not an array: write 0-99, 1,3,5, 0-30:10 or 0-99%8", in_quotes(whole))};
+    if (!good)
+      throw InputError{fmt::format("{} is not an array: write 0-99, 1,3,5, 0-30:10 or 0-99%8", in_quotes(whole))};
   };
   const std::optional<std::int64_t> limit = take_suffix(text, '%');
   require(!limit || (*limit > 0 && *limit <= kLargest));
@@ -70,7 +71,7 @@ ArrayShape parse_array(std::string_view text, int most_jobs) {
     require(first >= 0 && last >= first && last <= kLargest && step > 0 && step <= kLargest);
     written += ((last - first) / step) + 1;
     if (written > most_jobs) {
-      throw Mistake{fmt::format("an array may have at most {}: submit it in parts", counted(most_jobs, "job"))};
+      throw InputError{fmt::format("an array may have at most {}: submit it in parts", counted(most_jobs, "job"))};
     }
     for (std::int64_t index = first; index <= last; index += step) indices.insert(static_cast<int>(index));
   }

@@ -15,7 +15,7 @@ struct ArrayShape {
   int limit = 0;             // Zero for none.
 };
 
-// Reads 0-99, 1,3,5-7, 0-30:10 and any of them with %LIMIT. Throws Mistake.
+// Reads 0-99, 1,3,5-7, 0-30:10 and any of them with %LIMIT. Throws InputError.
 ArrayShape parse_array(std::string_view text, int most_jobs);
 
 // %j is the job's id, %A its array's, %a its index there, %x its name, %u its owner and %% a percent sign.

@@ -35,7 +35,7 @@ Response submitted(const Control& control, const std::vector<JobId>& ids, const 
 std::optional<std::string> idempotency_key(const Request& request) {
   std::optional<std::string> key = request.header("idempotency-key");
   if (key && (key->empty() || key->size() > kLongestKey || !is_valid_utf8(*key))) {
-    throw Mistake{fmt::format("Idempotency-Key must be text of 1 to {} bytes, such as a UUID", kLongestKey)};
+    throw InputError{fmt::format("Idempotency-Key must be text of 1 to {} bytes, such as a UUID", kLongestKey)};
   }
   return key;
 }
@@ -47,9 +47,9 @@ std::vector<JobId> made_before(Database& db, const Request& request, const std::
   db.query("SELECT fingerprint, job, jobs FROM idempotency_keys WHERE person = ? AND name = ?",
            {request.caller.person, key}, [&](const Row& row) {
              if (row.text(0) != fingerprint) {
-               throw Problem{HttpStatus::unprocessable,
-                             fmt::format("this Idempotency-Key made job {} from a different request: use a new key",
-                                         row.integer(1))};
+               throw HttpError{HttpStatus::unprocessable,
+                               fmt::format("this Idempotency-Key made job {} from a different request: use a new key",
+                                           row.integer(1))};
              }
              for (std::int64_t place = 0; place < row.integer(2); ++place) ids.push_back(JobId{row.integer(1) + place});
            });
@@ -106,8 +106,8 @@ Response cancel_job(Control& control, const Request& request) {
   }
   const std::vector<JobId> ids = jobs_to_cancel(control, job, fields.flag("array").value_or(false));
   if (ids.empty() && job.state != JobState::cancelled) {
-    throw Problem{HttpStatus::conflict, fmt::format("job {} has already {}, so there is nothing to cancel",
-                                                    to_string(job.id()), name_of(job.state))};
+    throw HttpError{HttpStatus::conflict, fmt::format("job {} has already {}, so there is nothing to cancel",
+                                                      to_string(job.id()), name_of(job.state))};
   }
   // From the last, so that no slot that comes free is given to a job that is about to go.
   for (const JobId id : ids | std::views::reverse) {
@@ -124,20 +124,21 @@ void check_may_update(const Control& control, const Job& job, const JsonFields& 
   if (!only_first) require_owner(caller, job, "change it");
   if (fields.has("first") && !caller.administrator &&
       !control.scheduler().budgets().manages(caller.person, job.request.budget)) {
-    throw Problem{HttpStatus::forbidden, fmt::format("only a manager of budget {} may put a job first: ask one",
-                                                     budget_path(control, job.request.budget))};
+    throw HttpError{HttpStatus::forbidden, fmt::format("only a manager of budget {} may put a job first: ask one",
+                                                       budget_path(control, job.request.budget))};
   }
   refuse_in_shadow(control);
-  if (fields.raw().empty()) throw Mistake{"there is nothing to change: give a minimum runtime, a priority or a budget"};
+  if (fields.raw().empty())
+    throw InputError{"there is nothing to change: give a minimum runtime, a priority or a budget"};
   if (job.state != JobState::queued) {
-    throw Problem{HttpStatus::conflict, fmt::format("job {} is {}, and only a queued job can be changed",
-                                                    to_string(job.id()), name_of(job.state))};
+    throw HttpError{HttpStatus::conflict, fmt::format("job {} is {}, and only a queued job can be changed",
+                                                      to_string(job.id()), name_of(job.state))};
   }
   // The engine's copy would undo the change the next time that it was read.
   if (!job.program && !only_first) {
-    throw Problem{HttpStatus::conflict,
-                  fmt::format("job {} was submitted to its engine as {}: change it there, with scontrol or kubectl",
-                              to_string(job.id()), in_quotes(job.handle))};
+    throw HttpError{HttpStatus::conflict,
+                    fmt::format("job {} was submitted to its engine as {}: change it there, with scontrol or kubectl",
+                                to_string(job.id()), in_quotes(job.handle))};
   }
 }
 
@@ -146,8 +147,9 @@ Job with_changes(const Control& control, Job job, const JsonFields& fields) {
   JobRequest& request = job.request;
   job.name = asked_name(fields).value_or(job.name);
   if (const std::optional<Duration> limit = asked_time_limit(fields)) {
-    if (!job.handle.empty()) throw Mistake{"the engine keeps this job's time limit: cancel it and submit it again"};
-    if (*limit <= job.worked) throw Mistake{"the job has already run for longer than that: give a longer time limit"};
+    if (!job.handle.empty()) throw InputError{"the engine keeps this job's time limit: cancel it and submit it again"};
+    if (*limit <= job.worked)
+      throw InputError{"the job has already run for longer than that: give a longer time limit"};
     job.time_limit = limit;
   }
   request.min_runtime = asked_min_runtime(fields, policy).value_or(request.min_runtime);
@@ -174,7 +176,7 @@ Response update_queued_job(Control& control, const Request& request) {
 
   Job& job = *control.jobs().find(id);
   if (const auto refusal = control.jobs().change(job, with_changes(control, job, fields)))
-    throw Mistake{refusal->message};
+    throw InputError{refusal->message};
   std::vector<std::string> warnings;
   if (const auto admission = control.scheduler().check(job.request))
     append_warnings(warnings, control, job, *admission);
@@ -187,8 +189,8 @@ Response update_queued_job(Control& control, const Request& request) {
 
 void require_owner(const Caller& caller, const Job& job, std::string_view action) {
   if (caller.acts_for(job.request.person)) return;
-  throw Problem{HttpStatus::forbidden, fmt::format("job {} belongs to {}: only its owner or an administrator may {}",
-                                                   to_string(job.id()), job.request.person, action)};
+  throw HttpError{HttpStatus::forbidden, fmt::format("job {} belongs to {}: only its owner or an administrator may {}",
+                                                     to_string(job.id()), job.request.person, action)};
 }
 
 void install_job_routes(Server& server) {

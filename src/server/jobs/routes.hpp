@@ -16,7 +16,7 @@ void install_used_ids(Server& server);
 
 inline JobId job_id_in(const Request& request) { return JobId{request.integer_parameter("id")}; }
 
-// Throws a 403 Problem that says what only the owner may do, such as "cancel it".
+// Throws a 403 HttpError that says what only the owner may do, such as "cancel it".
 void require_owner(const Caller& caller, const Job& job, std::string_view action);
 
 }  // namespace bursar

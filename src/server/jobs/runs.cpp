@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 #include "server/jobs/engine_queues.hpp"
 #include "server/jobs/job_table.hpp"
@@ -31,7 +31,7 @@ void Runs::restore() {
   for (RunRecord& run : unended_runs(control_.db())) {
     const Job& job = job_of(run);
     if (control_.engine(run.cluster) == nullptr) {
-      throw Mistake{
+      throw InputError{
           fmt::format("job {} runs on cluster {}, which is not configured: put the cluster back until it ends",
                       to_string(run.job), in_quotes(run.cluster))};
     }

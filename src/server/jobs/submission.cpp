@@ -28,7 +28,7 @@ constexpr std::size_t kLongestGivenName = 64;
 // A program's arguments and variables end at a NUL, and PostgreSQL cannot store one.
 void refuse_nul(std::string_view field, const json::value& value) {
   if (const json::string* text = value.if_string(); text != nullptr && std::string_view{*text}.contains('\0')) {
-    throw Mistake{fmt::format("{} holds a NUL character; remove it", field)};
+    throw InputError{fmt::format("{} holds a NUL character; remove it", field)};
   }
   if (const json::array* array = value.if_array()) {
     for (const json::value& each : *array) refuse_nul(field, each);
@@ -46,7 +46,7 @@ std::vector<std::string> environment_in(const JsonFields& fields) {
   for (const auto& each : environment->raw()) {
     const std::string_view name = each.key();
     if (name.empty() || name.contains('=') || name.contains('\0')) {
-      throw Mistake{fmt::format("{} is no name for a variable: write NAME=value", in_quotes(name))};
+      throw InputError{fmt::format("{} is no name for a variable: write NAME=value", in_quotes(name))};
     }
     if (!each.value().is_string()) environment->refuse(name, "must be text");
     variables.emplace_back(name).append("=").append(each.value().get_string());
@@ -67,7 +67,7 @@ Program program_in(const JsonFields& fields) {
   program.signal = fields.parsed("signal", parse_signal).value_or(program.signal);
   const bool has_command = !program.command.empty() && !program.command.front().empty();
   if (!has_command && program.script.empty() && program.image.empty()) {
-    throw Mistake{"there is nothing to run: give a command or a script"};
+    throw InputError{"there is nothing to run: give a command or a script"};
   }
   if (!program.directory.empty() && !program.directory.starts_with('/')) {
     fields.refuse("directory", "must be an absolute path");
@@ -85,7 +85,7 @@ void read_shape(JobRequest& request, const JsonFields& fields) {
   request.nodes = static_cast<int>(fields.integer("nodes", 1, kLargestCount).value_or(1));
   request.each.gpus = static_cast<int>(fields.integer("gpus", 0, kLargestCount).value_or(1));
   if (std::int64_t{request.nodes} * request.each.gpus > kLargestCount) {
-    throw Mistake{
+    throw InputError{
         fmt::format("no cluster has {} GPUs on each of {} nodes: ask for fewer", request.each.gpus, request.nodes)};
   }
   request.each.millicpus = fields.parsed("cpus", [](std::string_view text) { return parse_cpus(text); }).value_or(0);
@@ -122,8 +122,8 @@ std::vector<JobId> dependencies_in(const Control& control, const JsonFields& fie
   std::set<JobId> ids;
   const auto add = [&](const Job& job) {
     if (field == "after_ok" && job.has_ended() && job.state != JobState::completed) {
-      throw Mistake{fmt::format("job {} has ended as {}, so a job that needs it to complete would never run",
-                                to_string(job.id()), name_of(job.state))};
+      throw InputError{fmt::format("job {} has ended as {}, so a job that needs it to complete would never run",
+                                   to_string(job.id()), name_of(job.state))};
     }
     ids.insert(job.id());
     if (ids.size() > kMostDependencies) fields.refuse(field, "names too many jobs; chain them in stages");
@@ -132,7 +132,7 @@ std::vector<JobId> dependencies_in(const Control& control, const JsonFields& fie
     const JobId id{number};
     if (ids.contains(id)) continue;
     const std::optional<Job> job = load_job(control.db(), id);
-    if (!job) throw Mistake{fmt::format("there is no job {} to come after; `bursar jobs --all` lists them", number)};
+    if (!job) throw InputError{fmt::format("there is no job {} to come after; `bursar jobs --all` lists them", number)};
     add(*job);
     if (job->array && job->array->id == id)
       for_each_job(control.db(), "WHERE array_id = ?", std::array<SqlValue, 1>{id}, add);
@@ -143,26 +143,26 @@ std::vector<JobId> dependencies_in(const Control& control, const JsonFields& fie
 // Throws unless the caller's job can run on this cluster, with no more rights than the caller's own.
 void check_cluster(const Cluster& cluster, const Program& program, const Caller& caller) {
   if (program.terminal && cluster.engine_name != "local") {
-    throw Mistake{
+    throw InputError{
         fmt::format("a terminal needs the local engine, and cluster {} runs on {}: use that engine's own tools",
                     cluster.name, cluster.engine_name)};
   }
   if ((cluster.engine_name == "kubernetes") == program.image.empty()) {
-    throw Mistake{program.image.empty()
-                      ? fmt::format("cluster {} runs containers: add --image", cluster.name)
-                      : fmt::format("cluster {} does not run containers: leave out --image", cluster.name)};
+    throw InputError{program.image.empty()
+                         ? fmt::format("cluster {} runs containers: add --image", cluster.name)
+                         : fmt::format("cluster {} does not run containers: leave out --image", cluster.name)};
   }
   if (!program.image.empty()) return;
   const bool vouched_for = caller.proof == Proof::peer_credentials || caller.proof == Proof::munge;
   if (!caller.uid || !caller.gid || (caller.uid == 0 && !vouched_for)) {
-    throw Problem{
+    throw HttpError{
         HttpStatus::forbidden,
         fmt::format("{} has no account here that a job may run as, and a token never runs one as root: submit "
                     "as an ordinary user, or through the server's socket",
                     in_quotes(caller.person))};
   }
   if (geteuid() != 0 && caller.uid != geteuid()) {
-    throw Problem{
+    throw HttpError{
         HttpStatus::forbidden,
         "this server is not root, so it runs jobs only for its own user: start your own, or ask for one as root"};
   }
@@ -180,7 +180,8 @@ std::vector<std::string> clusters_for(const Control& control, std::vector<std::s
   for (const std::string& name : named) {
     const auto cluster = control.clusters().find(name);
     if (cluster == control.clusters().end()) {
-      throw Mistake{fmt::format("there is no cluster {}: this server has {}", in_quotes(name), fmt::join(known, ", "))};
+      throw InputError{
+          fmt::format("there is no cluster {}: this server has {}", in_quotes(name), fmt::join(known, ", "))};
     }
     check_cluster(cluster->second, program, caller);
   }
@@ -206,9 +207,9 @@ std::vector<std::string> clusters_for(const Control& control, std::vector<std::s
 void check_room(const Control& control, const Submission& submission, const JobLimits& limits) {
   const std::size_t live = control.jobs().count_of(submission.job.request.person);
   if (std::cmp_less_equal(live + submission.job_count(), limits.max_jobs_per_person)) return;
-  throw Problem{HttpStatus::conflict,
-                fmt::format("you have {} queued or running, and may have {}: wait for some to end, or cancel some",
-                            counted(live, "job"), with_thousands(limits.max_jobs_per_person))};
+  throw HttpError{HttpStatus::conflict,
+                  fmt::format("you have {} queued or running, and may have {}: wait for some to end, or cancel some",
+                              counted(live, "job"), with_thousands(limits.max_jobs_per_person))};
 }
 
 Admission admission_of(const Control& control, const Submission& submission) {
@@ -217,12 +218,12 @@ Admission admission_of(const Control& control, const Submission& submission) {
     return control.clusters().at(name).synced || has_had_nodes(control, name);
   });
   if (!has_nodes)
-    throw Problem{HttpStatus::unavailable, "the engine has not reported its nodes; `bursar status` says why"};
+    throw HttpError{HttpStatus::unavailable, "the engine has not reported its nodes; `bursar status` says why"};
 
   std::optional<Scheduler> grown;
   if (submission.grown_tree) grown.emplace(control.scheduler()).set_budgets(*submission.grown_tree);
   const auto admission = (grown ? *grown : control.scheduler()).check(request);
-  if (!admission) throw Mistake{admission.error().message};
+  if (!admission) throw InputError{admission.error().message};
   return *admission;
 }
 
@@ -230,7 +231,7 @@ Admission admission_of(const Control& control, const Submission& submission) {
 
 void refuse_in_shadow(const Control& control) {
   if (control.server().options().shadow) {
-    throw Problem{HttpStatus::conflict, "this server only watches (shadow mode): use the cluster's own commands"};
+    throw HttpError{HttpStatus::conflict, "this server only watches (shadow mode): use the cluster's own commands"};
   }
 }
 

@@ -30,7 +30,7 @@ struct Submission {
   [[nodiscard]] std::size_t job_count() const { return array_indices.empty() ? 1 : array_indices.size(); }
 };
 
-// Throws a 409 Problem on a server that only watches.
+// Throws a 409 HttpError on a server that only watches.
 void refuse_in_shadow(const Control& control);
 
 // Reads the body of POST /v1/jobs. Changes nothing, and throws what the caller is to be told.

@@ -21,7 +21,7 @@ std::optional<Duration> asked_min_runtime(const JsonFields& fields, const Settin
   const bool debug = fields.flag("debug").value_or(false);
   const bool free = fields.flag("free").value_or(false);
   if ((given && (debug || free)) || (debug && free)) {
-    throw Mistake{"a minimum runtime, debug and free each say how long a job is protected: give only one"};
+    throw InputError{"a minimum runtime, debug and free each say how long a job is protected: give only one"};
   }
   if (debug) return policy.debug_min_runtime;
   return free ? Duration::zero() : given;
@@ -29,7 +29,7 @@ std::optional<Duration> asked_min_runtime(const JsonFields& fields, const Settin
 
 std::optional<Duration> asked_time_limit(const JsonFields& fields) {
   const std::optional<Duration> limit = fields.duration("time_limit_seconds");
-  if (limit == Duration::zero()) throw Mistake{"a time limit of zero lets nothing run: give a longer one, or none"};
+  if (limit == Duration::zero()) throw InputError{"a time limit of zero lets nothing run: give a longer one, or none"};
   return limit;
 }
 

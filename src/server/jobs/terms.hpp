@@ -15,7 +15,7 @@ namespace bursar {
 
 class Control;
 
-// From whichever of min_runtime_seconds, debug and free is given. Throws Mistake if they disagree.
+// From whichever of min_runtime_seconds, debug and free is given. Throws InputError if they disagree.
 std::optional<Duration> asked_min_runtime(const JsonFields& fields, const Settings& policy);
 std::optional<Duration> asked_time_limit(const JsonFields& fields);
 std::optional<int> asked_priority(const JsonFields& fields);

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 #include "formats/times.hpp"
 #include "server/control/control.hpp"
@@ -15,8 +15,8 @@ namespace bursar {
 std::string requested_cluster(const Control& control, const Request& request) {
   std::string cluster = request.query("cluster").value_or("");
   if (cluster.empty() || control.clusters().contains(cluster)) return cluster;
-  throw Problem{HttpStatus::not_found,
-                fmt::format("there is no cluster {}; `bursar status` lists them", in_quotes(cluster))};
+  throw HttpError{HttpStatus::not_found,
+                  fmt::format("there is no cluster {}; `bursar status` lists them", in_quotes(cluster))};
 }
 
 MeasuredPeriod measured_period(const Control& control, const Request& request) {
@@ -28,7 +28,7 @@ MeasuredPeriod measured_period(const Control& control, const Request& request) {
   };
   const Time to = std::min(time_named("to", now), now);
   const Time from = time_named("from", to - control.scheduler().settings().window);
-  if (from >= to) throw Mistake{"the period is empty or has not begun; give a `from` that is before `to` and now"};
+  if (from >= to) throw InputError{"the period is empty or has not begun; give a `from` that is before `to` and now"};
   return {.cluster = requested_cluster(control, request), .from = from, .to = to};
 }
 

@@ -18,16 +18,17 @@ Fd open_terminal(const Control& control, const Request& request) {
   const std::string id = to_string(job.id());
   require_owner(request.caller, job, "attach to it");
   if (request.header("upgrade") != kTerminalProtocol) {
-    throw Mistake{fmt::format("this route needs the header Upgrade: {}; `bursar attach` sends it", kTerminalProtocol)};
+    throw InputError{
+        fmt::format("this route needs the header Upgrade: {}; `bursar attach` sends it", kTerminalProtocol)};
   }
-  if (!job.terminal) throw Mistake{fmt::format("job {0} has no terminal; follow it with `bursar logs -f {0}`", id)};
+  if (!job.terminal) throw InputError{fmt::format("job {0} has no terminal; follow it with `bursar logs -f {0}`", id)};
   // To type there is to act as that Unix user, which neither a role nor a token can grant.
   if (request.caller.uid != job.uid && request.caller.uid != uid_t{0}) {
-    throw Problem{HttpStatus::forbidden, fmt::format("only the Unix user of job {}, or root, may attach to it", id)};
+    throw HttpError{HttpStatus::forbidden, fmt::format("only the Unix user of job {}, or root, may attach to it", id)};
   }
   const auto* engine = dynamic_cast<const LocalEngine*>(control.engine(job.cluster));
   Fd terminal = engine != nullptr && job.has_run() ? engine->connect_terminal(job.id(), job.runs) : Fd{};
-  if (!terminal) throw Problem{HttpStatus::conflict, fmt::format("job {} is not running; attach when it is", id)};
+  if (!terminal) throw HttpError{HttpStatus::conflict, fmt::format("job {} is not running; attach when it is", id)};
   return terminal;
 }
 

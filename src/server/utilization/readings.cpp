@@ -32,7 +32,7 @@ std::string pod_in(const JsonFields& labels) {
 std::optional<GpuReading> reading_in(const JsonFields& series, const PrometheusSource& source) {
   const json::value* value = series.find("value");  // [time, "number"]
   if (value == nullptr || !value->is_array() || value->get_array().size() != 2 || !value->at(1).is_string()) {
-    throw Mistake{"the query must give an instant vector"};
+    throw InputError{"the query must give an instant vector"};
   }
   const double percent = number_written<double>(value->at(1).get_string()).value_or(-1);
   const bool known = percent >= 0 && percent <= 100;  // DCGM has huge numbers for "unknown", and PromQL has NaN.
@@ -50,17 +50,17 @@ std::vector<GpuReading> query_prometheus(const PrometheusSource& source, const s
     request.headers.push_back(fmt::format("Authorization: Bearer {}", trimmed(read_text_file(source.token_file))));
   }
   const auto reply = WebClient{{.authority = source.authority}}.send(request);
-  if (!reply) throw Mistake{reply.error()};
-  if (!reply->body.starts_with('{')) throw Mistake{fmt::format("it answers {}, and not in JSON", reply->status)};
+  if (!reply) throw InputError{reply.error()};
+  if (!reply->body.starts_with('{')) throw InputError{fmt::format("it answers {}, and not in JSON", reply->status)};
   const json::value answer = parse_json(reply->body);
   const JsonFields fields{answer};
-  if (!reply->ok()) throw Mistake{fields.text("error").value_or(fmt::format("it answers {}", reply->status))};
+  if (!reply->ok()) throw InputError{fields.text("error").value_or(fmt::format("it answers {}", reply->status))};
 
   std::vector<GpuReading> readings;
   for (const JsonFields& series : fields.required(&JsonFields::object, "data").objects("result")) {
     if (auto reading = reading_in(series, source)) readings.push_back(std::move(*reading));
   }
-  if (readings.empty()) throw Mistake{fmt::format("{} gives no value from 0 to 100", in_quotes(source.query))};
+  if (readings.empty()) throw InputError{fmt::format("{} gives no value from 0 to 100", in_quotes(source.query))};
   return readings;
 }
 

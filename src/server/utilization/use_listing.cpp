@@ -34,7 +34,7 @@ UseGrouping requested_grouping(const Request& request) {
   if (by == "job") return UseGrouping::job;
   if (by == "person") return UseGrouping::person;
   if (by == "budget") return UseGrouping::budget;
-  throw Mistake{fmt::format("cannot group by {}: use job, person or budget", in_quotes(by))};
+  throw InputError{fmt::format("cannot group by {}: use job, person or budget", in_quotes(by))};
 }
 
 std::vector<JobGpuUse> most_idle_first(const std::vector<JobGpuUse>& jobs, UseGrouping by) {

@@ -13,7 +13,7 @@
 #include "server/jobs/job_json.hpp"
 #include "server/server.hpp"
 #include "server/webhooks/address.hpp"
-#include "server/webhooks/courier.hpp"
+#include "server/webhooks/webhook_sender.hpp"
 
 namespace bursar {
 namespace {
@@ -67,29 +67,29 @@ std::optional<json::object> webhook_message(const Control& control, const JobEve
 
 void install_webhooks(Server& server) {
   const auto allowed = server.configuration().section("webhooks", read_allowed_addresses);
-  const auto couriers = std::make_shared<std::map<std::string, Courier>>();  // By origin, on the control thread.
+  const auto senders = std::make_shared<std::map<std::string, WebhookSender>>();  // By origin, on the control thread.
   Observers& observers = server.observers();
 
   observers.vet.add([allowed](const Control& /*control*/, const Job& job, const Program& /*program*/) {
     if (job.webhook.empty() || allowed_address(*allowed.get(), job.webhook)) return;
-    throw Problem{
+    throw HttpError{
         HttpStatus::forbidden,
         "webhooks may not go to that address: use one under webhooks.allow, or ask an administrator to add it"};
   });
 
-  observers.job.add([allowed, couriers](Control& control, const JobEvent& event) {
+  observers.job.add([allowed, senders](Control& control, const JobEvent& event) {
     if (event.job.webhook.empty()) return;
     const auto address = allowed_address(*allowed.get(), event.job.webhook);  // The list may have changed since.
     const auto message = address ? webhook_message(control, event) : std::nullopt;
     if (!message) return;
-    control.after_commit([couriers, origin = address->origin, url = event.job.webhook, body = to_text(*message)] {
-      couriers->try_emplace(origin, origin).first->second.send({.url = url, .body = body});
+    control.after_commit([senders, origin = address->origin, url = event.job.webhook, body = to_text(*message)] {
+      senders->try_emplace(origin, origin).first->second.send({.url = url, .body = body});
     });
   });
 
-  observers.alert.add([couriers](const Control& /*control*/, std::vector<std::string>& alerts) {
-    for (const auto& [origin, courier] : *couriers) {
-      const std::string trouble = courier.trouble();
+  observers.alert.add([senders](const Control& /*control*/, std::vector<std::string>& alerts) {
+    for (const auto& [origin, sender] : *senders) {
+      const std::string trouble = sender.trouble();
       if (!trouble.empty()) alerts.push_back(fmt::format("the last webhook to {} was dropped: {}", origin, trouble));
     }
   });

@@ -120,9 +120,9 @@ void refuse_repeated_names(const std::vector<ScenarioJob>& jobs, std::span<const
     return left.first == right.first && jobs[left.second].name == jobs[right.second].name;
   });
   if (first == hashed.end()) return;
-  throw Mistake(fmt::format("{}:{}: job {} is already on line {}; give each job its own name", file_name,
-                            lines[std::next(first)->second], in_quotes(jobs[first->second].name),
-                            lines[first->second]));
+  throw InputError(fmt::format("{}:{}: job {} is already on line {}; give each job its own name", file_name,
+                               lines[std::next(first)->second], in_quotes(jobs[first->second].name),
+                               lines[first->second]));
 }
 
 // Growing the list by doubling would copy it, and briefly hold it twice.

@@ -58,7 +58,7 @@ std::vector<NodeSpec> read_nodes(TextSource source) {
     gpus += node.resources.gpus;
     if (gpus > kMostGpusInScenario) row.refuse(fmt::format("this makes over {} GPUs; list fewer", kMostGpusInScenario));
   }
-  if (nodes.empty()) throw Mistake(fmt::format("{} lists no nodes; add a row under its header", row.file_name()));
+  if (nodes.empty()) throw InputError(fmt::format("{} lists no nodes; add a row under its header", row.file_name()));
   return nodes;
 }
 

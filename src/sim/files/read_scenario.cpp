@@ -44,9 +44,9 @@ std::optional<fs::path> file_named(const fs::path& folder, const std::string& na
 fs::path required_file(const fs::path& folder, const std::string& name) {
   if (auto path = file_named(folder, name)) return std::move(*path);
   std::error_code ignored;
-  throw Mistake(fmt::format("{} {}; name a folder that holds nodes.csv, budgets.csv and jobs.csv",
-                            terminal_safe(folder.string()),
-                            fs::is_directory(folder, ignored) ? "has no " + name : "is not a folder"));
+  throw InputError(fmt::format("{} {}; name a folder that holds nodes.csv, budgets.csv and jobs.csv",
+                               terminal_safe(folder.string()),
+                               fs::is_directory(folder, ignored) ? "has no " + name : "is not a folder"));
 }
 
 struct FaultsFile {
@@ -100,8 +100,8 @@ void refuse_unknown_clusters(const BudgetsFile& file, const std::vector<NodeSpec
   for (const Budget& budget : file.budgets) {
     for (const auto& [cluster, grant] : budget.grants) {
       if (clusters.contains(cluster)) continue;
-      throw Mistake(fmt::format("{}: no node is in cluster {}; use a name from the cluster column of nodes.csv",
-                                file.where(budget.path), in_quotes(cluster)));
+      throw InputError(fmt::format("{}: no node is in cluster {}; use a name from the cluster column of nodes.csv",
+                                   file.where(budget.path), in_quotes(cluster)));
     }
   }
 }

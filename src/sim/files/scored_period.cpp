@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "formats/durations.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "sim/simulate.hpp"
 
 namespace bursar {
@@ -48,12 +48,12 @@ ScoredPeriod scored_period(const Scenario& scenario, std::span<const Settings> p
   const Time end = until ? *until : natural_end(scenario, policies);
   const Time begin = warmup.value_or(end >= kLongEnoughToWarmUp ? kUsualWarmup : Time{});
   if (end == Time{} || end > kLatestUntil) {
-    throw Mistake(fmt::format("a simulation cannot last {}; give --until between 1s and ten years",
-                              format_duration(end.time_since_epoch())));
+    throw InputError(fmt::format("a simulation cannot last {}; give --until between 1s and ten years",
+                                 format_duration(end.time_since_epoch())));
   }
   if (begin >= end) {
-    throw Mistake(fmt::format("--warmup {} leaves nothing of {} to score; shorten it, or give a later --until",
-                              format_duration(begin.time_since_epoch()), format_duration(end.time_since_epoch())));
+    throw InputError(fmt::format("--warmup {} leaves nothing of {} to score; shorten it, or give a later --until",
+                                 format_duration(begin.time_since_epoch()), format_duration(end.time_since_epoch())));
   }
   return {.warmup = begin, .until = end};
 }

@@ -40,7 +40,7 @@ WrittenTime TimeColumn::read(const CsvReader& row) {
       return *date;
     }
     if (holds_dates() && !millionths_in(text, mark)) {
-      throw Mistake(fmt::format("{} is not a date; write one such as 2026-03-04 18:00", in_quotes(text)));
+      throw InputError(fmt::format("{} is not a date; write one such as 2026-03-04 18:00", in_quotes(text)));
     }
     const Duration offset = offset_or_unix_time(text, mark);
     is_date = offset >= kEarliestUnixTime;
@@ -59,15 +59,16 @@ WrittenTime TimeColumn::read(const CsvReader& row) {
 
 void TimeColumn::refuse_day_numbers() const {
   if (!all_like_day_numbers_ || line_with_fraction_ == 0) return;
-  throw Mistake(fmt::format("{}:{}: {}: these look like a spreadsheet's day numbers; format the column as dates",
-                            terminal_safe(file_.string()), line_with_fraction_, terminal_safe(columns_[column_].name)));
+  throw InputError(fmt::format("{}:{}: {}: these look like a spreadsheet's day numbers; format the column as dates",
+                               terminal_safe(file_.string()), line_with_fraction_,
+                               terminal_safe(columns_[column_].name)));
 }
 
 std::optional<WrittenTime> TimeColumn::date_in(std::string_view text) {
   if (order_ == DateOrder::unknown) order_ = order_shown_by(text);
   try {
     return written_time_in(text, order_);
-  } catch (const Mistake&) {
+  } catch (const InputError&) {
     if (order_ != DateOrder::unknown || std::exchange(order_sought_, true)) throw;
   }
   order_ = order_shown_in_file();

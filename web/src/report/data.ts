@@ -1,4 +1,4 @@
-// What src/web/report_page.cpp embeds. Times are seconds from the scenario's start.
+// What src/pages/report_page.cpp embeds. Times are seconds from the scenario's start.
 
 import type { History, Outage, Run, TimelineNode } from "../timeline/model";
 

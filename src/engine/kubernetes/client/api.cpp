@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "engine/kubernetes/objects/field.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 #include "os/log.hpp"
 
@@ -31,7 +31,7 @@ std::string problem_in(const WebReply& reply) {
   try {
     const json::value status = parse_json(reply.body);
     message = Field{status}["message"].text();
-  } catch (const Mistake&) {
+  } catch (const InputError&) {
     message = fmt::format("the API server said {}", in_quotes(message));
   }
   return fmt::format("{} ({})", message.substr(0, kLongestProblem), reply.status);
@@ -50,12 +50,12 @@ bool pause_for(Duration duration, const std::stop_token& stop) {
   return !stop.stop_requested();
 }
 
-Account::Account(const KubernetesSettings& settings)
+ApiIdentity::ApiIdentity(const KubernetesSettings& settings)
     : settings_{settings},
       credentials_{std::make_shared<Credentials>(read_credentials(settings))},
       read_at_{steady_now()} {}
 
-std::shared_ptr<const Credentials> Account::credentials(bool refused) {
+std::shared_ptr<const Credentials> ApiIdentity::credentials(bool refused) {
   const std::scoped_lock lock{mutex_};
   if (!refused && steady_now() - read_at_ < kRereadCredentials) return credentials_;
   read_at_ = steady_now();
@@ -67,7 +67,7 @@ std::shared_ptr<const Credentials> Account::credentials(bool refused) {
   return credentials_;
 }
 
-Connection::Connection(Account& account, std::stop_token stop) : account_{account}, stop_{std::move(stop)} {}
+Connection::Connection(ApiIdentity& identity, std::stop_token stop) : identity_{identity}, stop_{std::move(stop)} {}
 
 Answer Connection::get(const std::string& path) { return exchange(path, {.timeout = std::chrono::minutes{1}}); }
 
@@ -94,13 +94,13 @@ void Connection::use(std::shared_ptr<const Credentials> credentials) {
 }
 
 Answer Connection::exchange(const std::string& path, WebRequest request) {
-  const KubernetesSettings& settings = account_.settings();
+  const KubernetesSettings& settings = identity_.settings();
   request.stop = stop_;
   std::string& authorization = request.headers.emplace_back();
   bool refused = false;
   for (int attempt = 1;; ++attempt) {
     if (request.method != "GET" && !settings.may_write()) return {.problem = "this server may no longer be the leader"};
-    use(account_.credentials(refused));
+    use(identity_.credentials(refused));
     request.url = credentials_->server + path;
     authorization = credentials_->token.empty() ? "Authorization:" : "Authorization: Bearer " + credentials_->token;
     auto reply = client_->send(request);

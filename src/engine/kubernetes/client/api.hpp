@@ -42,9 +42,9 @@ struct Answer {
 };
 
 // The credentials that all connections share. They are read again every minute, and whenever they are refused.
-class Account {
+class ApiIdentity {
  public:
-  explicit Account(const KubernetesSettings& settings);  // Throws Mistake.
+  explicit ApiIdentity(const KubernetesSettings& settings);  // Throws InputError.
   std::shared_ptr<const Credentials> credentials(bool refused);
   [[nodiscard]] const KubernetesSettings& settings() const { return settings_; }
 
@@ -58,7 +58,7 @@ class Account {
 // One thread's way to the API server. It waits out a 429, and retries a 401 with fresh credentials.
 class Connection {
  public:
-  Connection(Account& account, std::stop_token stop);
+  Connection(ApiIdentity& identity, std::stop_token stop);
 
   Answer get(const std::string& path);
   Answer stream(const std::string& path, Duration timeout, std::function<bool(std::string_view)> on_data);
@@ -71,7 +71,7 @@ class Connection {
   Answer exchange(const std::string& path, WebRequest request);
   void use(std::shared_ptr<const Credentials> credentials);
 
-  Account& account_;
+  ApiIdentity& identity_;
   std::stop_token stop_;
   std::shared_ptr<const Credentials> credentials_;
   std::optional<WebClient> client_;

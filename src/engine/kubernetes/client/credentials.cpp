@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "engine/kubernetes/objects/field.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 #include "formats/text_source.hpp"
 #include "formats/yaml.hpp"
@@ -56,7 +56,7 @@ YamlSection entry_named(const std::vector<YamlSection>& files, const std::string
       if (entry.text("name") == name) return entry.section(kind);
     }
   }
-  throw Mistake{fmt::format("the kubeconfig has no {} {}; see `kubectl config view`", kind, in_quotes(name))};
+  throw InputError{fmt::format("the kubeconfig has no {} {}; see `kubectl config view`", kind, in_quotes(name))};
 }
 
 void refuse_unverified(const YamlSection& cluster) {
@@ -97,7 +97,7 @@ Credentials from_kubeconfig(const std::vector<YamlSection>& files, std::string c
     if (context_name.empty()) context_name = file.text("current-context").value_or("");
   }
   if (context_name.empty())
-    throw Mistake{"the kubeconfig has no current context; run `kubectl config use-context NAME`"};
+    throw InputError{"the kubeconfig has no current context; run `kubectl config use-context NAME`"};
   const YamlSection context = entry_named(files, "context", context_name);
   const YamlSection cluster = entry_named(files, "cluster", context.required_text("cluster"));
   const YamlSection user = entry_named(files, "user", context.required_text("user"));
@@ -143,7 +143,7 @@ Credentials read_credentials(const KubernetesSettings& settings) {
     if (std::filesystem::exists(path, ignored)) files.push_back(YamlSection::read_file(path));
   }
   if (files.empty())
-    throw Mistake{fmt::format("there is no kubeconfig at {}; set KUBECONFIG to one", in_quotes(paths))};
+    throw InputError{fmt::format("there is no kubeconfig at {}; set KUBECONFIG to one", in_quotes(paths))};
   return from_kubeconfig(files, settings.context);
 }
 

@@ -14,7 +14,7 @@ struct Credentials {
 };
 
 // From the configured kubeconfig, KUBECONFIG, the pod's service account or ~/.kube/config, in that order. It reads
-// every file anew, so calling it again picks up a rotated token. Throws Mistake.
+// every file anew, so calling it again picks up a rotated token. Throws InputError.
 Credentials read_credentials(const KubernetesSettings& settings);
 
 }  // namespace bursar::kube

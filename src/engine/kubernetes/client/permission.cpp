@@ -18,7 +18,7 @@ Answer ask_permission(Connection& connection, const std::string& user, const Act
                                                               {"group", action.group},
                                                               {"resource", action.resource},
                                                               {"subresource", action.subresource},
-                                                              {"namespace", action.space}};
+                                                              {"namespace", action.ns}};
     Answer answer = connection.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", to_text(review));
     if (!answer.ok()) return answer;
     const json::value verdict = parse_json(answer.body, kDeepestObject);
@@ -28,7 +28,7 @@ Answer ask_permission(Connection& connection, const std::string& user, const Act
           .problem = fmt::format(
               "Kubernetes does not let the user {} {} {}{}{} in the namespace {}; ask for a RoleBinding there",
               in_quotes(user), action.verb, action.resource, action.subresource.empty() ? "" : "/", action.subresource,
-              action.space)};
+              action.ns)};
 }
 
 }  // namespace bursar::kube

@@ -12,7 +12,7 @@ struct Action {
   std::string_view group;
   std::string_view resource;
   std::string_view subresource;
-  std::string space;
+  std::string ns;
 };
 
 // Asks the cluster whether this person could do it with kubectl. bursar does nothing for them that they could not.

@@ -28,11 +28,11 @@ void send_remark(Connection& connection, const Remark& remark) {
 
 }  // namespace
 
-Writer::Writer(Account& account, std::function<void(std::string)> troubled)
+Writer::Writer(ApiIdentity& identity, std::function<void(std::string)> troubled)
     : troubled_{std::move(troubled)},
-      writers_{account, kWriters},
-      remarkers_{account, 1},
-      slow_remarkers_{account, 1} {}
+      writers_{identity, kWriters},
+      remarkers_{identity, 1},
+      slow_remarkers_{identity, 1} {}
 
 void Writer::send(Write write) {
   std::string key = fmt::format("{} {} {}", write.method, write.path, write.body);

@@ -5,7 +5,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "engine/kubernetes/client/crew.hpp"
+#include "engine/kubernetes/client/keyed_executor.hpp"
 #include "engine/kubernetes/protocol/writes.hpp"
 
 namespace bursar::kube {
@@ -15,7 +15,7 @@ namespace bursar::kube {
 class Writer {
  public:
   // `troubled` is told of each change in what keeps writes from working; empty when they work again.
-  Writer(Account& account, std::function<void(std::string)> troubled);
+  Writer(ApiIdentity& identity, std::function<void(std::string)> troubled);
 
   void send(Write write);
   void post(Remark remark);
@@ -30,9 +30,9 @@ class Writer {
   std::unordered_map<std::string, Remark> waiting_;   // The latest for each workload, by uid.
   std::string trouble_;
   Time swept_at_;
-  Crew writers_;
-  Crew remarkers_;
-  Crew slow_remarkers_;
+  KeyedExecutor writers_;
+  KeyedExecutor remarkers_;
+  KeyedExecutor slow_remarkers_;
 };
 
 }  // namespace bursar::kube

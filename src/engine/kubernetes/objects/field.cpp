@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "formats/durations.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 #include "formats/times.hpp"
 
@@ -35,7 +35,7 @@ std::optional<Time> Field::time() const {
   if (view().empty()) return std::nullopt;
   try {
     return parse_time(view());
-  } catch (const Mistake&) {
+  } catch (const InputError&) {
     return std::nullopt;
   }
 }

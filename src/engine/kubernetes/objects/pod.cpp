@@ -21,8 +21,8 @@ constexpr auto kStalls =
 
 // A placed pod names its workload itself, so that orphaning it does not take it out of its run.
 std::optional<Identity> workload_of(Field object) {
-  std::optional<Identity> named = Identity::in_handle(object["metadata"]["annotations"][kWorkloadNote].view());
-  if (named && named->space == object["metadata"]["namespace"].view()) return named;
+  std::optional<Identity> named = Identity::in_handle(object["metadata"]["annotations"][kWorkloadAnnotation].view());
+  if (named && named->ns == object["metadata"]["namespace"].view()) return named;
   return Identity::of_controller(object);
 }
 
@@ -74,7 +74,7 @@ Pod read_pod(Field object) {
   const Field metadata = object["metadata"];
   const Field spec = object["spec"];
   Pod pod{.identity = Identity::of(pod_kind(), object),
-          .run = metadata["annotations"][kRunNote].text(),
+          .run = metadata["annotations"][kRunAnnotation].text(),
           .node = spec["nodeName"].text(),
           .demand = pod_demand(spec),
           .gated = static_cast<bool>(spec["schedulingGates"].item_with("name", kGate)),
@@ -85,7 +85,7 @@ Pod read_pod(Field object) {
   const Identity workload = workload_of(object).value_or(pod.identity);
   pod.handle = workload.handle();
   pod.container = main_container(spec);
-  pod.index = static_cast<int>(digits_in(metadata["annotations"][kIndexNote].view()).value_or(-1));
+  pod.index = static_cast<int>(digits_in(metadata["annotations"][kIndexAnnotation].view()).value_or(-1));
   const Field grace = pod.deleting ? metadata["deletionGracePeriodSeconds"] : spec["terminationGracePeriodSeconds"];
   pod.grace = grace.seconds().value_or(Duration{});
   if (workload.uid != pod.identity.uid) return pod;

@@ -22,30 +22,30 @@ Terms read_terms(Field own, Field of_template) {
   const auto term = [&](std::string_view name) {
     return std::string{trimmed((own[name] ? own : of_template)[name].view())};
   };
-  return {.budget = term(kBudgetNote),
-          .min_runtime = term(kMinRuntimeNote),
-          .priority = term(kPriorityNote),
-          .gpu_type = term(kGpuTypeNote),
-          .resume = term(kResumeNote),
-          .pods_per_node = term(kPodsPerNodeNote),
-          .hold = term(kHoldNote)};
+  return {.budget = term(kBudgetAnnotation),
+          .min_runtime = term(kMinRuntimeAnnotation),
+          .priority = term(kPriorityAnnotation),
+          .gpu_type = term(kGpuTypeAnnotation),
+          .resume = term(kResumeAnnotation),
+          .pods_per_node = term(kPodsPerNodeAnnotation),
+          .hold = term(kHoldAnnotation)};
 }
 
 }  // namespace
 
-std::string Kind::path(std::string_view space) const {
+std::string Kind::path(std::string_view ns) const {
   const std::string root = fmt::format("/{}/{}", api_version.contains('/') ? "apis" : "api", api_version);
-  return space.empty() ? fmt::format("{}/{}", root, plural) : fmt::format("{}/namespaces/{}/{}", root, space, plural);
+  return ns.empty() ? fmt::format("{}/{}", root, plural) : fmt::format("{}/namespaces/{}/{}", root, ns, plural);
 }
 
-std::string Identity::handle() const { return fmt::format("{}/{}/{}/{}", kind->name, space, name, uid); }
+std::string Identity::handle() const { return fmt::format("{}/{}/{}/{}", kind->name, ns, name, uid); }
 
-std::string Identity::path() const { return fmt::format("{}/{}", kind->path(space), name); }
+std::string Identity::path() const { return fmt::format("{}/{}", kind->path(ns), name); }
 
 Identity Identity::of(const Kind& kind, Field object) {
   const Field metadata = object["metadata"];
   return {.kind = &kind,
-          .space = metadata["namespace"].text(),
+          .ns = metadata["namespace"].text(),
           .name = metadata["name"].text(),
           .uid = metadata["uid"].text()};
 }
@@ -57,7 +57,7 @@ std::optional<Identity> Identity::in_handle(std::string_view handle) {
   const auto kind = std::ranges::find(kinds, parts[0], &Kind::name);
   if (kind == kinds.end() && parts[0] != pod_kind().name) return std::nullopt;
   return Identity{.kind = kind != kinds.end() ? &*kind : &pod_kind(),
-                  .space = std::string{parts[1]},
+                  .ns = std::string{parts[1]},
                   .name = std::string{parts[2]},
                   .uid = std::string{parts[3]}};
 }
@@ -68,7 +68,7 @@ std::optional<Identity> Identity::of_controller(Field object) {
       if (owner["controller"].flag() && owner["kind"].view() == kind.name &&
           owner["apiVersion"].view() == kind.api_version) {
         return Identity{.kind = &kind,
-                        .space = object["metadata"]["namespace"].text(),
+                        .ns = object["metadata"]["namespace"].text(),
                         .name = owner["name"].text(),
                         .uid = owner["uid"].text()};
       }
@@ -83,18 +83,18 @@ std::optional<Workload> read_workload(const Kind& kind, Field object) {
   Workload workload{.identity = Identity::of(kind, object)};
   const Field pods = kind.read(object, workload);
   workload.pod = pod_demand(pods["spec"]);
-  if (const auto id = digits_in(notes[kIdNote].view())) workload.id = JobId{*id};
+  if (const auto id = digits_in(notes[kIdAnnotation].view())) workload.id = JobId{*id};
   if (workload.pod.gpus == 0 && !workload.id) return std::nullopt;
 
   workload.created = metadata["creationTimestamp"].time().value_or(kNever);
-  workload.submitter = notes[kSubmitterNote].text();
+  workload.submitter = notes[kSubmitterAnnotation].text();
   workload.terms = read_terms(notes, pods["metadata"]["annotations"]);
   workload.apart = keeps_apart(pods["spec"]);
   workload.node_filter = node_filter_of(pods["spec"]);
   workload.grace = pods["spec"]["terminationGracePeriodSeconds"].seconds().value_or(kKubernetesGrace);
-  workload.run = notes[kRunNote].text();
-  workload.last_run = notes[kLastRunNote].text();
-  workload.refused = static_cast<bool>(notes[kRefusedNote]);
+  workload.run = notes[kRunAnnotation].text();
+  workload.last_run = notes[kLastRunAnnotation].text();
+  workload.refused = static_cast<bool>(notes[kRefusedAnnotation]);
   workload.gone = static_cast<bool>(metadata["deletionTimestamp"]);
   return workload;
 }
@@ -102,7 +102,7 @@ std::optional<Workload> read_workload(const Kind& kind, Field object) {
 Namespace read_namespace(Field object) {
   const Field metadata = object["metadata"];
   return {.name = metadata["name"].text(),
-          .budget = std::string{trimmed(metadata["annotations"][kBudgetNote].view())},
+          .budget = std::string{trimmed(metadata["annotations"][kBudgetAnnotation].view())},
           .gone = metadata["labels"][kManagedLabel].view() != "true"};
 }
 

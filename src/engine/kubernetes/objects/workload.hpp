@@ -25,7 +25,7 @@ struct Kind {
   Field (*read)(Field object, Workload& workload) = nullptr;
 
   // The path of all objects of this kind, or of those in one namespace.
-  [[nodiscard]] std::string path(std::string_view space = {}) const;
+  [[nodiscard]] std::string path(std::string_view ns = {}) const;
 };
 
 const Kind& pod_kind();
@@ -35,7 +35,7 @@ std::span<const Kind> suspendable_kinds();
 // Names one object for ever. As text, Job/lab/train/UID, it is the job's handle.
 struct Identity {
   const Kind* kind = nullptr;
-  std::string space;
+  std::string ns;
   std::string name;
   std::string uid;
 

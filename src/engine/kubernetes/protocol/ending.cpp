@@ -160,7 +160,7 @@ bool step_ending(Tracked& tracked, const Surroundings& around, Effects& effects)
     if (!run.includes(*pod)) continue;
     if (!shadow) hurry(*pod, *run.ending, halted && around.waited(run.ending->since.steady, kControllersTurn), effects);
     if (pod->began && run.logged.insert(pod->identity.uid).second) {
-      effects.last_words.emplace_back(tracked.identity, log_source(tracked, *pod));
+      effects.final_logs.emplace_back(tracked.identity, log_source(tracked, *pod));
     }
     // Nobody will ever confirm that a pod on a dead node has gone. From now on it counts as held by others.
     if (!pod->deleting || around.service(pod->node) != Service::down) left.push_back(pod);

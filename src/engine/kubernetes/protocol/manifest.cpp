@@ -72,14 +72,14 @@ json::value variable_from(std::string_view name, std::string_view annotation) {
 json::array variables_for(const EnqueueOrder& order, Field spec, Field container) {
   json::array variables;
   variables.push_back(variable("BURSAR_JOB_ID", std::to_string(std::to_underlying(order.request.id))));
-  variables.push_back(variable_from("BURSAR_RUN", kRunNumberNote));
-  variables.push_back(variable_from("BURSAR_PROTECTED_UNTIL", kProtectedUntilNote));
+  variables.push_back(variable_from("BURSAR_RUN", kRunNumberAnnotation));
+  variables.push_back(variable_from("BURSAR_PROTECTED_UNTIL", kProtectedUntilAnnotation));
   if (order.request.nodes > 1) {
     variables.push_back(spec["hostNetwork"].flag()
-                            ? variable_from("MASTER_ADDR", kFirstNodeNote)
+                            ? variable_from("MASTER_ADDR", kFirstNodeAnnotation)
                             : variable("MASTER_ADDR", fmt::format("{}-0.{}", job_name(order), kRanksService)));
     variables.push_back(variable("MASTER_PORT", kMasterPort));
-    variables.push_back(variable_from("NODE_RANK", kIndexNote));
+    variables.push_back(variable_from("NODE_RANK", kIndexAnnotation));
     variables.push_back(variable("NNODES", std::to_string(order.request.nodes)));
   }
   for (const Field inherited : container["env"].items()) variables.push_back(inherited.copy());
@@ -141,14 +141,14 @@ json::value pod_template_for(const EnqueueOrder& order, Field base) {
 
 json::object annotations_for(const EnqueueOrder& order) {
   const JobRequest& request = order.request;
-  json::object notes{{kIdNote, std::to_string(std::to_underlying(request.id))},
-                     {kSubmitterNote, order.program.person},
-                     {kBudgetNote, order.budget},
-                     {kMinRuntimeNote, format_duration(request.min_runtime)},
-                     {kPriorityNote, std::to_string(request.priority)},
-                     {kResumeNote, request.resume ? "true" : "false"},
-                     {kPodsPerNodeNote, "1"}};
-  if (!request.gpu_type.empty()) notes[kGpuTypeNote] = request.gpu_type;
+  json::object notes{{kIdAnnotation, std::to_string(std::to_underlying(request.id))},
+                     {kSubmitterAnnotation, order.program.person},
+                     {kBudgetAnnotation, order.budget},
+                     {kMinRuntimeAnnotation, format_duration(request.min_runtime)},
+                     {kPriorityAnnotation, std::to_string(request.priority)},
+                     {kResumeAnnotation, request.resume ? "true" : "false"},
+                     {kPodsPerNodeAnnotation, "1"}};
+  if (!request.gpu_type.empty()) notes[kGpuTypeAnnotation] = request.gpu_type;
   return notes;
 }
 
@@ -165,20 +165,20 @@ std::expected<std::string, std::string> choose_namespace(const EnqueueOrder& ord
                                                          const std::vector<Namespace>& managed) {
   const std::string& asked = order.program.kube_namespace;
   if (!asked.empty()) {
-    const auto space = std::ranges::find(managed, asked, &Namespace::name);
-    if (space == managed.end()) {
+    const auto ns = std::ranges::find(managed, asked, &Namespace::name);
+    if (ns == managed.end()) {
       return std::unexpected(
           fmt::format("no namespace {} is labelled {}=true; name one that is", in_quotes(asked), kManagedLabel));
     }
-    if (holds(space->budget, order.budget)) return asked;
+    if (holds(ns->budget, order.budget)) return asked;
     return std::unexpected(fmt::format("the namespace {} may spend only {}, not {}; change --budget or --namespace",
-                                       asked, in_quotes(space->budget), in_quotes(order.budget)));
+                                       asked, in_quotes(ns->budget), in_quotes(order.budget)));
   }
   std::vector<const Namespace*> closest;
-  for (const Namespace& space : managed) {
-    if (!holds(space.budget, order.budget)) continue;
-    if (!closest.empty() && closest.front()->budget.size() < space.budget.size()) closest.clear();
-    if (closest.empty() || closest.front()->budget.size() == space.budget.size()) closest.push_back(&space);
+  for (const Namespace& ns : managed) {
+    if (!holds(ns.budget, order.budget)) continue;
+    if (!closest.empty() && closest.front()->budget.size() < ns.budget.size()) closest.clear();
+    if (closest.empty() || closest.front()->budget.size() == ns.budget.size()) closest.push_back(&ns);
   }
   if (closest.size() == 1) return closest.front()->name;
   return std::unexpected(fmt::format("{} managed namespace may spend {}; add --namespace",

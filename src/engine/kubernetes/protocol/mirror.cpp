@@ -47,8 +47,8 @@ void Mirror::wake_waiting(Moment now) {
 
 void Mirror::step_one(const std::string& handle, Surroundings around) {
   Tracked& tracked = tracked_.at(handle);
-  const auto space = spaces_.find(tracked.identity.space);
-  around.space = space != spaces_.end() ? &space->second : nullptr;
+  const auto ns = namespaces_.find(tracked.identity.ns);
+  around.ns = ns != namespaces_.end() ? &ns->second : nullptr;
   touch_run_nodes(tracked);
   if (step(tracked, around, effects_)) {
     waiting_.insert(handle);
@@ -123,8 +123,8 @@ std::vector<EngineEvent> Mirror::report_nodes(Moment now) {
 
 std::vector<Namespace> Mirror::managed_namespaces() const {
   std::vector<Namespace> managed;
-  managed.reserve(spaces_.size());
-  for (const auto& [name, space] : spaces_) managed.push_back(space);
+  managed.reserve(namespaces_.size());
+  for (const auto& [name, ns] : namespaces_) managed.push_back(ns);
   return managed;
 }
 

@@ -18,13 +18,13 @@ class Mirror {
   Mirror(const KubernetesSettings& settings, const std::vector<KnownJob>& known, Moment now);
 
   // What changed; a record that is `gone` removes its object.
-  void see(Namespace space);
+  void see(Namespace ns);
   void see(Node node);
   void see(Pod pod);
   void see(Workload workload);
 
   // A whole list: whatever is missing from it went unseen.
-  void replace(std::vector<Namespace> spaces);
+  void replace(std::vector<Namespace> namespaces);
   void replace(std::vector<Node> nodes);
   void replace(std::vector<Pod> pods);
   void replace(const Kind& kind, std::vector<Workload> workloads);
@@ -39,7 +39,7 @@ class Mirror {
   // Steps whatever has changed or waits on the clock. `in_touch_since` is as in Surroundings.
   Effects advance(Moment now, Time in_touch_since);
 
-  [[nodiscard]] bool manages_a_namespace() const { return !spaces_.empty(); }
+  [[nodiscard]] bool manages_a_namespace() const { return !namespaces_.empty(); }
   [[nodiscard]] std::vector<Namespace> managed_namespaces() const;
   [[nodiscard]] std::vector<LogSource> running_pods(const std::string& handle) const;
 
@@ -54,7 +54,7 @@ class Mirror {
   std::vector<EngineEvent> report_nodes(Moment now);
 
   const KubernetesSettings& settings_;
-  std::map<std::string, Namespace, std::less<>> spaces_;
+  std::map<std::string, Namespace, std::less<>> namespaces_;
   Nodes nodes_;
   std::unordered_map<std::string, Pod> pods_;  // The live ones, by uid.
   std::unordered_map<std::string, std::vector<const Pod*>> pods_on_;

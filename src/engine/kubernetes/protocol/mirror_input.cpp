@@ -41,15 +41,15 @@ Mirror::Mirror(const KubernetesSettings& settings, const std::vector<KnownJob>& 
   }
 }
 
-void Mirror::see(Namespace space) {
-  const auto old = spaces_.find(space.name);
-  if (old == spaces_.end() ? space.gone : old->second == space) return;
+void Mirror::see(Namespace ns) {
+  const auto old = namespaces_.find(ns.name);
+  if (old == namespaces_.end() ? ns.gone : old->second == ns) return;
   touch_all();
-  if (space.gone) {
-    spaces_.erase(old);
+  if (ns.gone) {
+    namespaces_.erase(old);
   } else {
-    const std::string name = space.name;
-    spaces_[name] = std::move(space);
+    const std::string name = ns.name;
+    namespaces_[name] = std::move(ns);
   }
 }
 
@@ -99,9 +99,9 @@ void Mirror::drop_pod(const std::string& uid) {
   pods_.erase(found);
 }
 
-void Mirror::replace(std::vector<Namespace> spaces) {
-  add_missing(spaces, spaces_, kItself, [](const Namespace& space) { return space.name; });
-  for (Namespace& space : spaces) see(std::move(space));
+void Mirror::replace(std::vector<Namespace> namespaces) {
+  add_missing(namespaces, namespaces_, kItself, [](const Namespace& ns) { return ns.name; });
+  for (Namespace& ns : namespaces) see(std::move(ns));
 }
 
 void Mirror::replace(std::vector<Node> nodes) {

@@ -34,7 +34,7 @@ void report(Tracked& tracked, JobSeen job, const Surroundings& around, Effects& 
 }
 
 JobSeen request_for(const Tracked& tracked, const Surroundings& around) {
-  return request_of(*tracked.workload, around.space != nullptr ? around.space->budget : std::string{}, around.nodes);
+  return request_of(*tracked.workload, around.ns != nullptr ? around.ns->budget : std::string{}, around.nodes);
 }
 
 // Once all of its pods have nodes it is a run, in the shape that kube-scheduler gave it. Where that is uneven, what
@@ -146,7 +146,7 @@ void tell_why_it_waits(Tracked& tracked, Notice notice, Moment now, Effects& eff
 
 bool step_queued(Tracked& tracked, const Surroundings& around, Effects& effects) {
   const bool shadow = around.settings.shadow;
-  if (!tracked.alive() || (around.space == nullptr && !shadow)) {
+  if (!tracked.alive() || (around.ns == nullptr && !shadow)) {
     report_gone(tracked, effects);
     return false;
   }

@@ -13,7 +13,7 @@
 #include "engine/kubernetes/objects/demand.hpp"
 #include "engine/kubernetes/objects/names.hpp"
 #include "formats/durations.hpp"
-#include "formats/mistake.hpp"
+#include "formats/input_error.hpp"
 #include "formats/numbers.hpp"
 #include "formats/text.hpp"
 
@@ -70,8 +70,8 @@ int pods_per_node(const Workload& workload, const Choice& choice) {
 }
 
 std::string hold_on(const Workload& workload, const Choice& choice) {
-  if (term(kHoldNote, workload.terms.hold, parse_flag).value_or(false)) {
-    return fmt::format("it is held; remove the annotation {} to let it run", kHoldNote);
+  if (term(kHoldAnnotation, workload.terms.hold, parse_flag).value_or(false)) {
+    return fmt::format("it is held; remove the annotation {} to let it run", kHoldAnnotation);
   }
   if (workload.width == 0) return "it wants no pods now; raise its parallelism";
   if (choice.nodes.empty())
@@ -82,12 +82,12 @@ std::string hold_on(const Workload& workload, const Choice& choice) {
 void read_request_terms(const Workload& workload, const Choice& choice, JobSeen& job) {
   const Terms& terms = workload.terms;
   job.min_runtime =
-      term(kMinRuntimeNote, terms.min_runtime, [](std::string_view text) { return parse_duration(text); });
-  job.priority = whole_term(kPriorityNote, terms.priority, -std::numeric_limits<int>::max()).value_or(0);
-  job.resume = term(kResumeNote, terms.resume, parse_flag).value_or(true) && !workload.bare();
+      term(kMinRuntimeAnnotation, terms.min_runtime, [](std::string_view text) { return parse_duration(text); });
+  job.priority = whole_term(kPriorityAnnotation, terms.priority, -std::numeric_limits<int>::max()).value_or(0);
+  job.resume = term(kResumeAnnotation, terms.resume, parse_flag).value_or(true) && !workload.bare();
   job.held = hold_on(workload, choice);
 
-  const std::optional<int> asked = whole_term(kPodsPerNodeNote, terms.pods_per_node, 1);
+  const std::optional<int> asked = whole_term(kPodsPerNodeAnnotation, terms.pods_per_node, 1);
   const int group = asked ? std::min(*asked, std::max(1, workload.width)) : pods_per_node(workload, choice);
   job.nodes = nodes_for(workload.width, group);
   job.each = times(workload.pod, group);
@@ -101,7 +101,7 @@ JobSeen request_of(const Workload& workload, const std::string& namespace_budget
   JobSeen job{.handle = identity.handle(),
               .name = identity.name,
               // No Unix account has a colon in its name, so nobody is taken for the owner.
-              .person = workload.submitter.empty() ? "namespace:" + identity.space : workload.submitter,
+              .person = workload.submitter.empty() ? "namespace:" + identity.ns : workload.submitter,
               .budget = workload.terms.budget,
               .budget_within = namespace_budget,
               .each = workload.pod,
@@ -111,8 +111,8 @@ JobSeen request_of(const Workload& workload, const std::string& namespace_budget
               .time_limit = workload.time_limit};
   try {
     read_request_terms(workload, choice, job);
-  } catch (const Mistake& mistake) {
-    job.refusal = mistake.what();
+  } catch (const InputError& error) {
+    job.refusal = error.what();
   }
   // No pod would come, and nobody would confirm a suspension, so its run could never end.
   if (!workload.other_controller.empty()) {

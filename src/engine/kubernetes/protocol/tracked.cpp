@@ -65,7 +65,7 @@ void observe_pod(Tracked& tracked, const Pod& pod, Effects& effects) {
   if (pod.gone) {
     run.logged.erase(uid);
   } else if (pod.began && (pod.finished || pod.deleting) && run.logged.insert(uid).second) {
-    effects.last_words.emplace_back(tracked.identity, log_source(tracked, pod));
+    effects.final_logs.emplace_back(tracked.identity, log_source(tracked, pod));
   }
 }
 

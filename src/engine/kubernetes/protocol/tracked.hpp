@@ -34,9 +34,9 @@ struct Surroundings {
   const KubernetesSettings& settings;
   const Nodes& nodes;
   Moment now;
-  Time in_touch_since;               // Steady; kNever while a watch is down. Nothing times out unseen.
-  Time last_late_binding;            // Steady. While such bindings go on, the control plane is behind and not stuck.
-  const Namespace* space = nullptr;  // The workload's, if that is managed.
+  Time in_touch_since;            // Steady; kNever while a watch is down. Nothing times out unseen.
+  Time last_late_binding;         // Steady. While such bindings go on, the control plane is behind and not stuck.
+  const Namespace* ns = nullptr;  // The workload's, if that is managed.
 
   [[nodiscard]] bool waited(Time since, Duration limit) const {
     return now.steady - std::max(since, in_touch_since) >= limit;
@@ -57,7 +57,7 @@ struct Effects {
   std::vector<EngineEvent> events;
   std::vector<Write> writes;
   std::vector<Remark> remarks;
-  std::vector<std::pair<Identity, LogSource>> last_words;  // Pods that are about to go, each with its workload.
+  std::vector<std::pair<Identity, LogSource>> final_logs;  // Pods that are about to go, each with its workload.
 };
 
 struct Ending {

@@ -49,14 +49,14 @@ Write deletion(const Identity& object, json::object options) {
 }  // namespace
 
 Write resume_for(const Identity& workload, const std::string& run) {
-  return set_suspended(workload, false, {{kRunNote, run}, {kLastRunNote, nullptr}});
+  return set_suspended(workload, false, {{kRunAnnotation, run}, {kLastRunAnnotation, nullptr}});
 }
 
-Write suspend(const Identity& workload) { return set_suspended(workload, true, {{kRunNote, nullptr}}); }
+Write suspend(const Identity& workload) { return set_suspended(workload, true, {{kRunAnnotation, nullptr}}); }
 
 Write suspend_after(const Identity& workload, const std::string& last_run, bool hold) {
-  json::object notes{{kRunNote, nullptr}, {kLastRunNote, last_run}};
-  if (hold) notes[kHoldNote] = "true";
+  json::object notes{{kRunAnnotation, nullptr}, {kLastRunAnnotation, last_run}};
+  if (hold) notes[kHoldAnnotation] = "true";
   return set_suspended(workload, true, std::move(notes));
 }
 
@@ -73,11 +73,11 @@ Write fail(const Identity& workload, const std::string& reason, Time now) {
 }
 
 Write mark_refused(const Identity& workload, const std::string& reason) {
-  return merge(workload, with_notes(workload, {{kRefusedNote, reason.substr(0, kLongestMessage)}}));
+  return merge(workload, with_notes(workload, {{kRefusedAnnotation, reason.substr(0, kLongestMessage)}}));
 }
 
 Write clear_refusal(const Identity& workload) {
-  return merge(workload, with_notes(workload, {{kRefusedNote, nullptr}}));
+  return merge(workload, with_notes(workload, {{kRefusedAnnotation, nullptr}}));
 }
 
 // Left to itself, the API orphans a Job's pods.
@@ -85,11 +85,11 @@ Write delete_workload(const Identity& workload) { return deletion(workload, {{"p
 
 Write place(const Identity& pod, const Placement& placement) {
   json::value patch = with_notes(
-      pod, {{kWorkloadNote, placement.handle},
-            {kRunNote, placement.run},
-            {kRunNumberNote, std::to_string(placement.run_number)},
-            {kProtectedUntilNote, std::to_string(whole_seconds(placement.protected_until.time_since_epoch()))},
-            {kFirstNodeNote, placement.first_node_address}});
+      pod, {{kWorkloadAnnotation, placement.handle},
+            {kRunAnnotation, placement.run},
+            {kRunNumberAnnotation, std::to_string(placement.run_number)},
+            {kProtectedUntilAnnotation, std::to_string(whole_seconds(placement.protected_until.time_since_epoch()))},
+            {kFirstNodeAnnotation, placement.first_node_address}});
   at_path(patch, "spec.nodeSelector") = json::object{{kHostnameLabel, placement.hostname}};
   at_path(patch, "spec.schedulingGates").emplace_array().push_back(json::object{{"$patch", "delete"}, {"name", kGate}});
   return {.method = "PATCH", .path = pod.path(), .content_type = kStrategicPatch, .body = to_text(patch)};
@@ -112,11 +112,11 @@ Write post_event(const Remark& remark, Time now) {
   event["source"] = json::object{{"component", "bursar"}};
   event["involvedObject"] = json::object{{"apiVersion", about.kind->api_version},
                                          {"kind", about.kind->name},
-                                         {"namespace", about.space},
+                                         {"namespace", about.ns},
                                          {"name", about.name},
                                          {"uid", about.uid}};
   return {.method = "POST",
-          .path = fmt::format("/api/v1/namespaces/{}/events", about.space),
+          .path = fmt::format("/api/v1/namespaces/{}/events", about.ns),
           .content_type = kPlainJson,
           .body = to_text(event)};
 }

@@ -10,9 +10,9 @@
 
 #include "engine/local/run/cgroup.hpp"
 #include "engine/local/supervisor/job_log.hpp"
+#include "engine/local/supervisor/log_writer.hpp"
 #include "engine/local/supervisor/plumbing.hpp"
 #include "engine/local/supervisor/rank.hpp"
-#include "engine/local/supervisor/scribe.hpp"
 #include "os/child.hpp"
 #include "os/error.hpp"
 
@@ -40,8 +40,8 @@ void Family::start(int journal) {
     if (child == 0) become_rank(plan_, ranks_.size(), environment, plumbing);
     ranks_.push_back(child);
   }
-  scribe_ = fork_without_control(journal);  // Last, since it opens the gate: a gang starts whole or not at all.
-  if (scribe_ == 0) become_scribe(plan_, plumbing);
+  log_writer_ = fork_without_control(journal);  // Last, since it opens the gate: a gang starts whole or not at all.
+  if (log_writer_ == 0) become_log_writer(plan_, plumbing);
   live_ranks_ = ranks_;
   notices_ = std::move(plumbing.notices.writing);
   complaints_ = std::move(plumbing.complaints.reading);
@@ -52,7 +52,7 @@ bool Family::reap() {
     int status = 0;
     const pid_t child = ::waitpid(-1, &status, WNOHANG);
     if (child <= 0) return child == 0;
-    if (child == scribe_) scribe_ = 0;
+    if (child == log_writer_) log_writer_ = 0;
     if (std::erase(live_ranks_, child) > 0 && exit_code_ == 0) exit_code_ = exit_code_of(status);
   }
 }
@@ -66,7 +66,8 @@ std::string Family::complaint() const {
 
 std::vector<ProcessEntry> Family::job_processes() const {
   const pid_t self = ::getpid();
-  return process_trees([&](const ProcessEntry& process) { return process.parent == self && process.pid != scribe_; });
+  return process_trees(
+      [&](const ProcessEntry& process) { return process.parent == self && process.pid != log_writer_; });
 }
 
 std::vector<std::string> Family::nodes_of(const std::vector<ProcessEntry>& processes) const {
@@ -87,8 +88,8 @@ void Family::tell_terminal(std::string_view sentence) const {
   if (plan_.program.terminal) write_or_drop(notices_, "\r\n\a\x1b[1mbursar: " + text + "\x1b[0m\r\n");
 }
 
-void Family::kill_scribe() const {
-  if (scribe_ != 0) ::kill(scribe_, SIGKILL);
+void Family::kill_log_writer() const {
+  if (log_writer_ != 0) ::kill(log_writer_, SIGKILL);
 }
 
 }  // namespace bursar

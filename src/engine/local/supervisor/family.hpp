@@ -27,19 +27,19 @@ class Family {
   [[nodiscard]] int exit_code() const { return exit_code_; }  // That of the first rank to fail.
   [[nodiscard]] std::string complaint() const;                // Why the command could not be run, if so.
 
-  [[nodiscard]] std::vector<ProcessEntry> job_processes() const;  // All but the scribe.
+  [[nodiscard]] std::vector<ProcessEntry> job_processes() const;  // All but the log writer.
   [[nodiscard]] std::vector<std::string> nodes_of(const std::vector<ProcessEntry>& processes) const;
 
   void tell_terminal(std::string_view sentence) const;
-  void dismiss_scribe() { notices_.reset(); }
-  void kill_scribe() const;
+  void dismiss_log_writer() { notices_.reset(); }
+  void kill_log_writer() const;
 
  private:
   const RunPlan& plan_;
   std::vector<pid_t> ranks_;
   std::vector<pid_t> live_ranks_;
   int exit_code_ = 0;
-  pid_t scribe_ = 0;
+  pid_t log_writer_ = 0;
   Fd notices_;
   Fd complaints_;
 };

@@ -7,14 +7,14 @@
 
 namespace bursar {
 
-// The pipes between a supervisor and its children: the ranks, and the scribe that writes down what they print.
+// The pipes between a supervisor and its children: the ranks, and the log writer that writes down what they print.
 struct Plumbing {
   explicit Plumbing(const RunPlan& plan);
 
   Pipe output = make_pipe();
   Pipe error;                     // Only with a file of its own: one pipe keeps the two streams in order.
-  Pipe gate = make_pipe();        // The scribe lets each rank go with a byte, once the job's files are ready.
-  Pipe notices = make_pipe();     // To the scribe, for the terminal. Closed when the job's processes are gone.
+  Pipe gate = make_pipe();        // The log writer lets each rank go with a byte, once the job's files are ready.
+  Pipe notices = make_pipe();     // To the log writer, for the terminal. Closed when the job's processes are gone.
   Pipe complaints = make_pipe();  // To the supervisor: why the job could not be started.
 
   Fd terminal_master;

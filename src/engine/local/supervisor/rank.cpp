@@ -113,7 +113,7 @@ void become_rank(const RunPlan& plan, std::size_t rank, std::vector<std::string>
     if (!plan.cgroup.empty()) enter_cgroup(plan.cgroup);
     become_owner(plan);
     plumbing.gate.writing.reset();
-    if (read_all(plumbing.gate.reading.get(), 1).empty()) ::_exit(1);  // The scribe has said why.
+    if (read_all(plumbing.gate.reading.get(), 1).empty()) ::_exit(1);  // The log writer has said why.
 
     set_variable(environment, "PWD=" + enter_folder(plan));
     set_variable(environment, "CUDA_VISIBLE_DEVICES=" + plan.visible_devices.at(rank));

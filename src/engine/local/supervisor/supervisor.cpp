@@ -26,7 +26,7 @@ constexpr Duration kNotPlanned = Duration::max();
 constexpr Duration kSignOfLife = 30s;
 constexpr Duration kLeftoverGrace = 1s;  // For what a finished job leaves behind, such as a `tee` still writing.
 constexpr Duration kHangUpLead = 1s;     // A shell ignores SIGTERM, and saves its history on SIGHUP.
-constexpr Duration kScribeGrace = 3s;
+constexpr Duration kLogWriterGrace = 3s;
 constexpr Duration kFirstSweep = 20ms;  // Most runs are gone by then, and /proc is never read.
 
 Fd take_over_signals() {
@@ -114,15 +114,15 @@ class Supervisor {
 
   void sweep(Duration now) {
     const std::vector<ProcessEntry> left = family_.job_processes();
-    if (left.empty()) family_.dismiss_scribe();
+    if (left.empty()) family_.dismiss_log_writer();
     if (std::exchange(leftovers_unwarned_, false)) signal_processes(left, SIGTERM);
     if (now >= kill_at_) {
       signal_processes(left, SIGKILL);
       clear_cgroup(plan_.cgroup);
       if (!killed_at_) sweep_period_ = kFirstSweep;
       killed_at_ = killed_at_.value_or(now);
-      if (now >= *killed_at_ + kScribeGrace) family_.kill_scribe();
-      const Duration patience = plan_.kill_timeout + (left.empty() ? kScribeGrace : 0s);
+      if (now >= *killed_at_ + kLogWriterGrace) family_.kill_log_writer();
+      const Duration patience = plan_.kill_timeout + (left.empty() ? kLogWriterGrace : 0s);
       if (now >= *killed_at_ + patience && stuck_on_.empty()) stuck_on_ = family_.nodes_of(left);
     }
     next_sweep_ = now + sweep_period_;

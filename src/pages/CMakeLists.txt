@@ -24,6 +24,6 @@ add_custom_command(
   COMMENT "Bundling the dashboard"
   VERBATIM)
 
-bursar_library(bursar_web bursar_formats $<TARGET_NAME_IF_EXISTS:bursar_sim>)
-target_sources(bursar_web PRIVATE ${here}/bundle.cpp)
+bursar_library(bursar_pages bursar_formats $<TARGET_NAME_IF_EXISTS:bursar_sim>)
+target_sources(bursar_pages PRIVATE ${here}/bundle.cpp)
 set_source_files_properties(${here}/bundle.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

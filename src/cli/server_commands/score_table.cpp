@@ -1,4 +1,4 @@
-#include "cli/heavy/score_table.hpp"
+#include "cli/server_commands/score_table.hpp"
 
 #include <fmt/format.h>
 

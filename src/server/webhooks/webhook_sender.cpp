@@ -1,4 +1,4 @@
-#include "server/webhooks/courier.hpp"
+#include "server/webhooks/webhook_sender.hpp"
 
 #include <fmt/format.h>
 
@@ -36,10 +36,10 @@ DeliveryOutcome deliver(WebClient& client, const Delivery& delivery, const std::
 
 }  // namespace
 
-Courier::Courier(std::string origin)
+WebhookSender::WebhookSender(std::string origin)
     : origin_{std::move(origin)}, thread_{[this](const std::stop_token& stop) { work(stop); }} {}
 
-void Courier::send(Delivery delivery) {
+void WebhookSender::send(Delivery delivery) {
   const std::scoped_lock lock{mutex_};
   if (waiting_.size() >= kMostDeliveriesWaiting) {
     trouble_ = "it is too slow for the number of events";
@@ -49,12 +49,12 @@ void Courier::send(Delivery delivery) {
   wake_.notify_one();
 }
 
-std::string Courier::trouble() const {
+std::string WebhookSender::trouble() const {
   const std::scoped_lock lock{mutex_};
   return trouble_;
 }
 
-void Courier::work(const std::stop_token& stop) {
+void WebhookSender::work(const std::stop_token& stop) {
   WebClient client;
   std::unique_lock lock{mutex_};
   while (wake_.wait(lock, stop, [this] { return !waiting_.empty(); }) && !stop.stop_requested()) {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "cli/framework/output.hpp"
-#include "cli/heavy/heavy.hpp"
+#include "cli/server_commands/server_commands.hpp"
 #include "core/settings.hpp"
 #include "formats/durations.hpp"
 #include "formats/history/readers.hpp"
@@ -44,7 +44,7 @@ std::vector<std::string> comma_separated(const Arguments& arguments, std::string
 Duration term_of_replay(const Arguments& arguments, const std::string& option, Duration usual, Duration most) {
   const auto text = arguments.value(option);
   const Duration given = text ? about("--" + option, [&] { return parse_duration(*text); }) : usual;
-  if (given > most) throw Mistake{fmt::format("--{} is at most {}; lower it", option, format_duration(most))};
+  if (given > most) throw InputError{fmt::format("--{} is at most {}; lower it", option, format_duration(most))};
   return std::chrono::ceil<std::chrono::seconds>(given);
 }
 
@@ -56,7 +56,7 @@ history::ReplayTerms replay_terms(const Arguments& arguments) {
       .grace = term_of_replay(arguments, "grace", policy.default_grace, policy.max_grace),
       .restart = term_of_replay(arguments, "restart", std::chrono::minutes{1}, std::chrono::days{1})};
   if (arguments.has("nodes") && terms.gpus_per_node) {
-    throw Mistake{"--gpus-per-node is for inferred nodes; leave out it or --nodes"};
+    throw InputError{"--gpus-per-node is for inferred nodes; leave out it or --nodes"};
   }
   if (const auto file = arguments.value("nodes")) {
     terms.nodes = history::read_scontrol_nodes(TextSource::open(*file), arguments.has("cpus-as-gpus"));
@@ -69,12 +69,13 @@ void refuse_to_overwrite_input(const Arguments& arguments) {
   const std::filesystem::path folder = arguments.at("out");
   std::error_code ignored;
   if (folder.empty() || (std::filesystem::exists(folder, ignored) && !std::filesystem::is_directory(folder, ignored))) {
-    throw Mistake{fmt::format("--out: {} is not a folder; name one, new or not", in_quotes(folder.string()))};
+    throw InputError{fmt::format("--out: {} is not a folder; name one, new or not", in_quotes(folder.string()))};
   }
   for (const std::string_view input : {"FILE", "shares", "nodes"}) {
     for (const std::string_view output : {"jobs.csv", "nodes.csv", "budgets.csv"}) {
       if (!std::filesystem::equivalent(arguments.value(input).value_or(""), folder / output, ignored)) continue;
-      throw Mistake{fmt::format("the scenario's {} would replace the file that is read; choose another --out", output)};
+      throw InputError{
+          fmt::format("the scenario's {} would replace the file that is read; choose another --out", output)};
     }
   }
 }
@@ -108,11 +109,11 @@ void refuse_history_without_jobs(const std::string& file, const history::Counts&
   const history::Tally& commonest = *std::ranges::max_element(
       counts.left_out, {}, [](const auto& tally) { return tally.first_fault.empty() ? 0 : tally.rows; });
   if (commonest.first_fault.empty()) {
-    throw Mistake{fmt::format("{} has {}, and no job that ran; export a period with some", terminal_safe(file),
-                              counted(counts.rows, "row"))};
+    throw InputError{fmt::format("{} has {}, and no job that ran; export a period with some", terminal_safe(file),
+                                 counted(counts.rows, "row"))};
   }
-  throw Mistake{fmt::format("{}:{}: {}; no row can be used, so check the file's kind and columns", terminal_safe(file),
-                            commonest.first_line, commonest.first_fault)};
+  throw InputError{fmt::format("{}:{}: {}; no row can be used, so check the file's kind and columns",
+                               terminal_safe(file), commonest.first_line, commonest.first_fault)};
 }
 
 void assume_from_counts(history::History& past) {

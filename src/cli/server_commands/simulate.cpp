@@ -7,17 +7,17 @@
 #include <utility>
 
 #include "cli/framework/output.hpp"
-#include "cli/heavy/heavy.hpp"
-#include "cli/heavy/progress_line.hpp"
-#include "cli/heavy/score_table.hpp"
+#include "cli/server_commands/progress_line.hpp"
+#include "cli/server_commands/score_table.hpp"
+#include "cli/server_commands/server_commands.hpp"
 #include "formats/durations.hpp"
 #include "formats/output_file.hpp"
 #include "formats/settings_file.hpp"
 #include "formats/text.hpp"
+#include "pages/report_page.hpp"
 #include "sim/files/read_scenario.hpp"
 #include "sim/files/scored_period.hpp"
 #include "sim/files/write_schedule.hpp"
-#include "web/report_page.hpp"
 
 namespace bursar {
 namespace {
@@ -29,7 +29,7 @@ std::vector<Policy> policies_asked_for(const Arguments& arguments) {
       if (name == "all") return {kPolicies.begin(), kPolicies.end()};
       const auto policy = policy_named(lowercase(trimmed(name)));
       if (!policy) {
-        throw Mistake(
+        throw InputError(
             fmt::format("--policy: there is no policy {}; name bursar, fairshare, priority or quota", in_quotes(name)));
       }
       if (std::ranges::count(policies, *policy) == 0) policies.push_back(*policy);

@@ -12,8 +12,8 @@
 
 #include "cli/client/client.hpp"
 #include "cli/framework/output.hpp"
-#include "cli/heavy/heavy.hpp"
-#include "cli/heavy/named_store.hpp"
+#include "cli/server_commands/named_store.hpp"
+#include "cli/server_commands/server_commands.hpp"
 #include "formats/text.hpp"
 #include "os/fd.hpp"
 #include "server/serve.hpp"
@@ -28,7 +28,7 @@ std::filesystem::path backup_file(const Arguments& arguments) {
     file /= fmt::format("bursar-{:%Y%m%dT%H%M%SZ}.db", fmt::gmtime(std::time(nullptr)));
   }
   if (std::filesystem::exists(file)) {
-    throw Mistake{fmt::format("{} exists, and a backup replaces nothing: choose a new name", file.string())};
+    throw InputError{fmt::format("{} exists, and a backup replaces nothing: choose a new name", file.string())};
   }
   return file.lexically_normal();
 }
@@ -37,8 +37,8 @@ Fd create_backup_draft(const std::filesystem::path& draft) {
   try {
     return open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
   } catch (const std::system_error& error) {
-    throw Mistake{fmt::format("cannot write in {} ({}): choose another place",
-                              std::filesystem::absolute(draft).parent_path().string(), error.code().message())};
+    throw InputError{fmt::format("cannot write in {} ({}): choose another place",
+                                 std::filesystem::absolute(draft).parent_path().string(), error.code().message())};
   }
 }
 

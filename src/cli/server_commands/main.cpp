@@ -3,12 +3,12 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/framework/program.hpp"
-#include "cli/heavy/heavy.hpp"
+#include "cli/server_commands/server_commands.hpp"
 
 namespace bursar {
 namespace {
 
-int run_heavy_command(const Arguments& arguments) {
+int run_server_command(const Arguments& arguments) {
   static const std::map<std::string_view, CommandFunction> functions{
       {"serve", run_serve},       {"backup", run_backup}, {"restore", run_restore}, {"verify", run_verify},
       {"simulate", run_simulate}, {"import", run_import}, {"doctor", run_doctor},   {"hand-back", run_hand_back},
@@ -21,5 +21,6 @@ int run_heavy_command(const Arguments& arguments) {
 }  // namespace bursar
 
 int main(int argc, char** argv) {
-  return bursar::run_program(bursar::command_tree(), {argv, static_cast<std::size_t>(argc)}, bursar::run_heavy_command);
+  return bursar::run_program(bursar::command_tree(), {argv, static_cast<std::size_t>(argc)},
+                             bursar::run_server_command);
 }

@@ -1,4 +1,4 @@
-#include "engine/local/supervisor/scribe.hpp"
+#include "engine/local/supervisor/log_writer.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -16,7 +16,7 @@
 namespace bursar {
 namespace {
 
-// Enough reads to empty a pipe or a terminal, and so few that a process outside the job cannot keep the scribe.
+// Enough reads to empty a pipe or a terminal, and so few that a process outside the job cannot keep the log writer.
 constexpr int kLastReads = 64;
 
 // Never emptied: earlier runs, earlier jobs and the rest of an array may have written there.
@@ -43,9 +43,9 @@ std::string read_pipe(Fd& pipe) {
   return {buffer.data(), got > 0 ? static_cast<std::size_t>(got) : 0};
 }
 
-class Scribe {
+class LogWriter {
  public:
-  Scribe(const RunPlan& plan, Plumbing& plumbing, JobLog& log)
+  LogWriter(const RunPlan& plan, Plumbing& plumbing, JobLog& log)
       : log_{log},
         streams_{{{std::move(plumbing.output.reading), open_output(plan, plan.program.output)},
                   {std::move(plumbing.error.reading), {}}}},
@@ -116,10 +116,10 @@ class Scribe {
 
 }  // namespace
 
-void become_scribe(const RunPlan& plan, Plumbing& plumbing) {
+void become_log_writer(const RunPlan& plan, Plumbing& plumbing) {
   std::optional<JobLog> log;
   try {
-    ::prctl(PR_SET_NAME, "bursar-scribe");
+    ::prctl(PR_SET_NAME, "bursar-log");
     for (Fd* others :
          {&plumbing.output.writing, &plumbing.error.writing, &plumbing.notices.writing, &plumbing.terminal_slave}) {
       others->reset();
@@ -127,9 +127,9 @@ void become_scribe(const RunPlan& plan, Plumbing& plumbing) {
     become_owner(plan);
     log.emplace(plan.file(".log"), plan.log_limit, plan.run == 1);
     make_job_files(plan);
-    Scribe scribe{plan, plumbing, *log};
+    LogWriter log_writer{plan, plumbing, *log};
     write_all(plumbing.gate.writing.get(), std::string(plan.nodes.size(), 'g'));
-    scribe.work();
+    log_writer.work();
     ::_exit(0);
   } catch (const std::exception& failure) {
     if (log) log->append(std::string{"bursar: "} + failure.what() + '\n');

@@ -1,4 +1,4 @@
-#include "web/schedule_digest.hpp"
+#include "pages/schedule_digest.hpp"
 
 #include <algorithm>
 #include <boost/json/array.hpp>
@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "formats/json.hpp"
-#include "web/gpu_series.hpp"
+#include "pages/gpu_series.hpp"
 
 namespace bursar {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "cli/client/endpoint.hpp"
-#include "cli/heavy/heavy.hpp"
+#include "cli/server_commands/server_commands.hpp"
 
 namespace bursar {
 

@@ -1,4 +1,4 @@
-#include "engine/kubernetes/client/crew.hpp"
+#include "engine/kubernetes/client/keyed_executor.hpp"
 
 #include <algorithm>
 #include <exception>
@@ -8,19 +8,19 @@
 
 namespace bursar::kube {
 
-Crew::Crew(Account& account, int size) {
+KeyedExecutor::KeyedExecutor(ApiIdentity& identity, int size) {
   for (int i = 0; i < size; ++i)
-    threads_.emplace_back([this, &account](const std::stop_token& stop) { work(account, stop); });
+    threads_.emplace_back([this, &identity](const std::stop_token& stop) { work(identity, stop); });
 }
 
-void Crew::post(std::string key, Task task) {
+void KeyedExecutor::post(std::string key, Task task) {
   const std::scoped_lock lock{mutex_};
   queue_.push_back({.key = std::move(key), .task = std::move(task)});
   changed_.notify_one();
 }
 
-void Crew::work(Account& account, const std::stop_token& stop) {
-  Connection connection{account, stop};
+void KeyedExecutor::work(ApiIdentity& identity, const std::stop_token& stop) {
+  Connection connection{identity, stop};
   const auto next = [&] {
     return std::ranges::find_if(queue_, [&](const Queued& one) { return !busy_.contains(one.key); });
   };

@@ -16,11 +16,11 @@ namespace bursar::kube {
 
 // Threads that each have a connection. Tasks with the same key run one at a time, in order. What is still queued when
 // it is destroyed is dropped.
-class Crew {
+class KeyedExecutor {
  public:
   using Task = std::function<void(Connection&)>;
 
-  Crew(Account& account, int size);
+  KeyedExecutor(ApiIdentity& identity, int size);
   void post(std::string key, Task task);
 
  private:
@@ -29,7 +29,7 @@ class Crew {
     Task task;
   };
 
-  void work(Account& account, const std::stop_token& stop);
+  void work(ApiIdentity& identity, const std::stop_token& stop);
 
   std::mutex mutex_;
   std::condition_variable_any changed_;

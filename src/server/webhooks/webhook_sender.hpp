@@ -15,9 +15,9 @@ struct Delivery {
 
 // Posts to one receiver, in order, on a thread of its own: a slow receiver delays nobody else.
 // A delivery is tried a few times and then dropped, as are those still waiting when the server stops.
-class Courier {
+class WebhookSender {
  public:
-  explicit Courier(std::string origin);
+  explicit WebhookSender(std::string origin);
 
   void send(Delivery delivery);
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands/slurm_options.hpp"
-#include "cli/heavy/heavy.hpp"
+#include "cli/server_commands/server_commands.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {

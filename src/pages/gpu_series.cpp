@@ -1,4 +1,4 @@
-#include "web/gpu_series.hpp"
+#include "pages/gpu_series.hpp"
 
 #include <algorithm>
 #include <chrono>

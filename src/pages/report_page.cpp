@@ -1,4 +1,4 @@
-#include "web/report_page.hpp"
+#include "pages/report_page.hpp"
 
 #include <fmt/format.h>
 
@@ -12,8 +12,8 @@
 #include <utility>
 
 #include "formats/json.hpp"
-#include "web/bundle.hpp"
-#include "web/schedule_digest.hpp"
+#include "pages/bundle.hpp"
+#include "pages/schedule_digest.hpp"
 
 namespace bursar {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "cli/commands/slurm_options.hpp"
 #include "cli/framework/output.hpp"
-#include "cli/heavy/heavy.hpp"
+#include "cli/server_commands/server_commands.hpp"
 #include "formats/json.hpp"
 #include "formats/table.hpp"
 #include "formats/text.hpp"

@@ -6,8 +6,8 @@
 
 #include "cli/client/client.hpp"
 #include "cli/framework/output.hpp"
-#include "cli/heavy/heavy.hpp"
-#include "cli/heavy/named_store.hpp"
+#include "cli/server_commands/named_store.hpp"
+#include "cli/server_commands/server_commands.hpp"
 #include "formats/table.hpp"
 #include "formats/text.hpp"
 #include "server/store_routes.hpp"
@@ -25,7 +25,7 @@ json::value verify_directly(const StoreAddress& address) {
 
 json::value verification_for(const Arguments& arguments) {
   const std::optional<StoreAddress> named = named_store(arguments);
-  if (named && arguments.has("FILE")) throw Mistake{"FILE, --state and --database each name a store: give only one"};
+  if (named && arguments.has("FILE")) throw InputError{"FILE, --state and --database each name a store: give only one"};
   if (named) return verify_directly(*named);
   if (arguments.has("FILE")) return verify_directly({.file = arguments.at("FILE")});
 
