@@ -1397,7 +1397,7 @@ components:
         cause: {enum: [booked, earlier, node_failed, clearing]}
     StopCause:
       enum: [funded_job, debug_job, booking, drain, priority, put_first, lighter_user, owed_budget, lower_standing,
-             saving_up, idle, node_failed, administrator, start_failed, cancelled, time_limit]
+             saving_up, idle, node_failed, administrator, requested, start_failed, cancelled, time_limit]
     Run:
       type: [object, "null"]
       properties:

@@ -18,10 +18,10 @@ constexpr std::array kWaitCauseNames{"next_pass"sv,  "clearing"sv,     "booked"s
                                      "outranked"sv,  "not_covered"sv,  "saving_up"sv, "never_covered"sv,
                                      "max_gpus"sv,   "no_idle_gpus"sv, "no_nodes"sv,  "debug_nodes"sv,
                                      "giving_way"sv, "pausing"sv};
-constexpr std::array kStopCauseNames{"funded_job"sv,     "debug_job"sv,    "booking"sv,      "drain"sv,
-                                     "priority"sv,       "put_first"sv,    "lighter_user"sv, "owed_budget"sv,
-                                     "lower_standing"sv, "saving_up"sv,    "idle"sv,         "node_failed"sv,
-                                     "administrator"sv,  "start_failed"sv, "cancelled"sv,    "time_limit"sv};
+constexpr std::array kStopCauseNames{
+    "funded_job"sv,    "debug_job"sv,   "booking"sv,        "drain"sv,     "priority"sv,  "put_first"sv,
+    "lighter_user"sv,  "owed_budget"sv, "lower_standing"sv, "saving_up"sv, "idle"sv,      "node_failed"sv,
+    "administrator"sv, "requested"sv,   "start_failed"sv,   "cancelled"sv, "time_limit"sv};
 
 static_assert(kWaitCauseNames.size() == std::to_underlying(WaitCause::pausing) + 1U);
 static_assert(kStopCauseNames.size() == std::to_underlying(StopCause::time_limit) + 1U);

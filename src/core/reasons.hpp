@@ -47,9 +47,10 @@ enum class StopCause : std::uint8_t {
   lower_standing,
   saving_up,  // Its budget gave way, to save up for a large job.
   idle,       // It left its GPUs unused.
-  // These may come inside the minimum runtime. The first three requeue like a preemption.
+  // These may come inside the minimum runtime. The first four requeue like a preemption.
   node_failed,
   administrator,
+  requested,     // By its owner or by itself, to be run again.
   start_failed,  // The engine could not start the whole job, and took it back.
   cancelled,
   time_limit,

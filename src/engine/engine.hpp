@@ -49,6 +49,9 @@ class Engine {
   // An operator asks to lift a drain that began in the engine. NodeSeen follows if that works.
   virtual void resume(const std::string& /*node*/) {}
 
+  // The job's BURSAR_CHECKPOINT_DIR as the server can reach it; empty if it has none. From any thread.
+  [[nodiscard]] virtual std::string checkpoint_dir(JobId /*job*/, const Program& /*program*/) const { return {}; }
+
   // Blocks, so it is called off the scheduling thread. Reads only what the job's owner could read.
   virtual std::expected<LogChunk, std::string> read_log(const LogQuery& query) = 0;
 };

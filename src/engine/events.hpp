@@ -48,6 +48,7 @@ struct JobSeen {
   std::optional<Duration> time_limit;
   int priority = 0;
   bool resume = true;
+  std::string checkpoint_dir;  // An absolute path under which it saves, if its owner named one.
 
   std::string held;     // Why it may not start yet (a dependency, a hold); empty when it may.
   std::string refusal;  // Why the engine cannot run it at all; the server records that and discards it.
@@ -79,11 +80,21 @@ struct RunStarted {
 
 enum class RunEnding : std::uint8_t {
   exited,        // By itself, before any stop reached it.
-  stopped,       // After a StopOrder, whatever its exit code.
+  stopped,       // After a StopOrder or its own request to be requeued, whatever its exit code.
   cancelled,     // By its owner, in the engine's own tools.
   time_limit,    // By the engine's own limit.
   node_failed,   // Lost with its node, or requeued by the engine: it waits again.
   start_failed,  // Never whole, and taken back: it waits again.
+};
+
+// What a stop did to a run's processes, each as "name (pid)".
+struct StopReport {
+  int signal = 0;  // The first that was sent.
+  std::vector<std::string> signalled;
+  std::vector<std::string> spared;
+  bool handled = false;  // Those that were signalled had a handler for it.
+
+  bool operator==(const StopReport&) const = default;
 };
 
 // Every process of the run is gone, and its GPUs are free. For a run that began with JobStartedOutside the engine
@@ -96,6 +107,8 @@ struct RunEnded {
   RunEnding ending = RunEnding::exited;
   std::optional<int> exit_code;  // 128 + N after signal N.
   std::string note;
+  bool asked_to_requeue = false;          // With `scontrol requeue`: in answer to a stop, or of its own accord.
+  std::optional<StopReport> stop_report;  // Where the engine can see processes.
 };
 
 // A run outlived its kill on these nodes. RunEnded follows if it ever goes.

@@ -33,6 +33,8 @@ struct Program {
   std::string kube_namespace;            // Kubernetes only.
   bool terminal = false;                 // Runs on a pseudo-terminal that can be attached to.
   int signal = 15;                       // The stop signal.
+  bool signal_batch_only = false;        // It is for the script's own shell, as with sbatch's --signal=B:.
+  std::string checkpoint_dir;            // Where it saves, beside BURSAR_CHECKPOINT_DIR; patterns already expanded.
 };
 
 struct EnqueueOrder {

@@ -103,6 +103,8 @@ std::string stop_cause_sentence(const StopReason& reason) {
       return fmt::format("Stopped because {} failed", node);
     case StopCause::administrator:
       return "Stopped by an administrator" + note;
+    case StopCause::requested:
+      return "Queued again at its own request" + note;
     case StopCause::start_failed:
       return "Taken back because it did not start whole" + note;
     case StopCause::cancelled:

@@ -54,7 +54,7 @@ export interface JobInFull extends Job {
 }
 
 /** The stops that are not a matter of making room for other work. */
-const NOT_PREEMPTIONS = ["node_failed", "administrator", "start_failed", "cancelled", "time_limit"];
+const NOT_PREEMPTIONS = ["node_failed", "administrator", "requested", "start_failed", "cancelled", "time_limit"];
 
 export function isPreemption(cause: string): boolean {
   return !NOT_PREEMPTIONS.includes(cause);
