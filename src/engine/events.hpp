@@ -87,12 +87,14 @@ enum class RunEnding : std::uint8_t {
   start_failed,  // Never whole, and taken back: it waits again.
 };
 
-// What a stop did to a run's processes, each as "name (pid)".
+// What a stop did to a run's processes, named as in "python train.py (2)".
 struct StopReport {
   int signal = 0;  // The first that was sent.
   std::vector<std::string> signalled;
   std::vector<std::string> spared;
   bool handled = false;  // Those that were signalled had a handler for it.
+  bool killed = false;   // Some outlasted the grace.
+  Duration lasted{};     // From the signal to the run's end.
 
   bool operator==(const StopReport&) const = default;
 };

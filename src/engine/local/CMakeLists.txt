@@ -1,4 +1,4 @@
-bursar_library(bursar_local_engine bursar_os fmt::fmt ${CMAKE_DL_LIBS})
+bursar_library(bursar_local_engine bursar_stopping fmt::fmt ${CMAKE_DL_LIBS})
 
 # One starts for every run, so it loads no shared library but libc.
 add_executable(bursar-supervisor supervisor/main.cpp)

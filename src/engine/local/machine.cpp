@@ -10,7 +10,7 @@
 #include <sstream>
 
 #include "engine/local/run/cgroup.hpp"
-#include "engine/local/run/processes.hpp"
+#include "os/processes.hpp"
 
 namespace bursar {
 namespace {

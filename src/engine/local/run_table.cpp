@@ -9,8 +9,8 @@
 #include <ranges>
 
 #include "engine/local/launcher.hpp"
-#include "engine/local/run/processes.hpp"
 #include "os/log.hpp"
+#include "os/processes.hpp"
 
 namespace bursar {
 namespace {

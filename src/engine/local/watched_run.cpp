@@ -7,10 +7,10 @@
 #include <csignal>
 
 #include "engine/local/run/cgroup.hpp"
-#include "engine/local/run/processes.hpp"
 #include "engine/local/run/run_plan.hpp"
 #include "engine/local/run/run_socket.hpp"
 #include "os/log.hpp"
+#include "os/processes.hpp"
 
 namespace bursar {
 namespace {

@@ -12,9 +12,9 @@
 #include <optional>
 #include <sstream>
 
-#include "engine/local/run/processes.hpp"
 #include "os/error.hpp"
 #include "os/fd.hpp"
+#include "os/processes.hpp"
 
 namespace bursar {
 namespace {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/local/run/processes.hpp"
 #include "engine/local/run/run_plan.hpp"
 #include "os/fd.hpp"
+#include "os/processes.hpp"
 
 namespace bursar {
 

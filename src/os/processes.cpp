@@ -1,9 +1,10 @@
-#include "engine/local/run/processes.hpp"
+#include "os/processes.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <charconv>
 #include <csignal>
 #include <filesystem>
 #include <map>
@@ -11,11 +12,16 @@
 #include <ranges>
 #include <set>
 
-#include "engine/local/run/fields.hpp"
 #include "os/fd.hpp"
 
 namespace bursar {
 namespace {
+
+std::int64_t number_in(std::string_view text) {
+  std::int64_t value = 0;
+  std::from_chars(text.begin(), text.end(), value);
+  return value;
+}
 
 std::optional<ProcessEntry> read_process(pid_t pid) {
   const std::string stat = read_kernel_file("/proc/" + std::to_string(pid) + "/stat");
@@ -27,7 +33,7 @@ std::optional<ProcessEntry> read_process(pid_t pid) {
   }
   if (words.size() < 20) return std::nullopt;
   // By the numbers of proc(5), where the state is the third.
-  const auto field = [&](std::size_t number) { return Fields::leading_number(words[number - 3]); };
+  const auto field = [&](std::size_t number) { return number_in(words[number - 3]); };
   return ProcessEntry{.pid = pid,
                       .parent = static_cast<pid_t>(field(4)),
                       .group = static_cast<pid_t>(field(5)),
@@ -43,7 +49,7 @@ std::vector<ProcessEntry> process_trees(const std::function<bool(const ProcessEn
   std::multimap<pid_t, ProcessEntry> others_by_parent;
   std::error_code ignored;
   for (std::filesystem::directory_iterator entry{"/proc", ignored}, end; entry != end; entry.increment(ignored)) {
-    const auto pid = static_cast<pid_t>(Fields::leading_number(entry->path().filename().native()));
+    const auto pid = static_cast<pid_t>(number_in(entry->path().filename().native()));
     const std::optional<ProcessEntry> process = pid > 0 ? read_process(pid) : std::nullopt;
     if (!process) continue;
     if (is_root(*process)) {

@@ -1,0 +1,1 @@
+bursar_library(bursar_stopping bursar_os)
