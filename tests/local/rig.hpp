@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "engine/local/local_engine.hpp"
-#include "engine/local/run/processes.hpp"
+#include "os/processes.hpp"
 #include "os/fd.hpp"
 
 namespace bursar {
