@@ -11,8 +11,8 @@
 #include <thread>
 
 #include "engine/local/local_engine.hpp"
-#include "os/processes.hpp"
 #include "os/fd.hpp"
+#include "os/processes.hpp"
 
 namespace bursar {
 
