@@ -1,37 +1,14 @@
 #include "server/http/connection.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "server/http/connection_reply.hpp"
+#include "server/http/response_writer.hpp"
 
 namespace bursar {
 namespace {
 
 constexpr std::size_t kReadAheadBytes = 64UZ * 1024;
-
-void append_header(std::string& head, std::string_view name, std::string_view value) {
-  head.append(name).append(": ");
-  std::ranges::replace_copy_if(value, std::back_inserter(head), [](unsigned char byte) { return byte < ' '; }, ' ');
-  head += "\r\n";
-}
-
-// All but the headers that frame the body, and the blank line.
-std::string response_head(const Response& response, bool keep_alive) {
-  std::string head =
-      fmt::format("HTTP/1.1 {} {}\r\n", std::to_underlying(response.status), status_phrase(response.status));
-  if (!response.content_type.empty()) append_header(head, "Content-Type", response.content_type);
-  for (const auto& [name, value] : response.headers) append_header(head, name, value);
-  if (std::ranges::count(response.headers, "Cache-Control", &NamedValues::value_type::first) == 0) {
-    head += "Cache-Control: no-store\r\n";
-  }
-  head += "X-Content-Type-Options: nosniff\r\n";
-  if (!keep_alive) head += "Connection: close\r\n";
-  return head;
-}
 
 }  // namespace
 
@@ -123,7 +100,7 @@ void HttpConnection::read_request() {
     const Reply reply{std::make_shared<ConnectionSink>(weak_from_this(), host_->post, gone_)};
     reply.guard([&] { host_->handle(std::move(*request), reply); });
   } else if (reader_->take_expectation()) {
-    send("HTTP/1.1 100 Continue\r\n\r\n");
+    send(continue_response());
   }
 }
 
@@ -143,20 +120,14 @@ void HttpConnection::answer(const Response& response) {
   if (phase_ != Phase::handling) return;
   phase_ = Phase::answering;
   deadline_ = Clock::now() + host_->limits.slow_client;
-  const bool has_body = response.status != HttpStatus::no_content && response.status != HttpStatus::not_modified;
-  queued_ += response_head(response, keep_alive_);
-  if (has_body) queued_ += fmt::format("Content-Length: {}\r\n", response.body.size());
-  queued_ += "\r\n";
-  send(has_body && !head_only_ ? std::string_view{response.body} : "");
+  send(whole_response(response, keep_alive_, head_only_));
 }
 
 void HttpConnection::begin_stream(const Response& head, std::shared_ptr<ConnectionStream> stream) {
   stream_ = std::move(stream);
   phase_ = Phase::streaming;
   keep_alive_ = false;
-  queued_ += response_head(head, keep_alive_);
-  if (chunked_) queued_ += "Transfer-Encoding: chunked\r\n";
-  send("X-Accel-Buffering: no\r\n\r\n");  // Or nginx would hold a live stream back.
+  send(stream_head(head, chunked_));
   if (head_only_) cut_stream();
 }
 
@@ -165,7 +136,7 @@ void HttpConnection::begin_upgrade(std::string_view protocol, std::shared_ptr<Co
   phase_ = Phase::upgraded;
   keep_alive_ = false;
   chunked_ = false;
-  send(fmt::format("HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: {}\r\n\r\n", protocol));
+  send(upgrade_response(protocol));
 }
 
 void HttpConnection::write_stream(std::string_view bytes) {
@@ -174,15 +145,13 @@ void HttpConnection::write_stream(std::string_view bytes) {
     close();
     return;
   }
-  if (chunked_) queued_ += fmt::format("{:x}\r\n", bytes.size());
-  queued_ += bytes;
-  send(chunked_ ? "\r\n" : "");
+  send(chunked_ ? stream_chunk(bytes) : std::string{bytes});
 }
 
 void HttpConnection::end_stream() {
   if (phase_ != Phase::streaming && phase_ != Phase::upgraded) return;
   phase_ = Phase::answering;
-  send(chunked_ ? "0\r\n\r\n" : "");
+  send(chunked_ ? last_stream_chunk() : "");
 }
 
 // What was written is still sent, but not the last chunk, which would say that the body is whole.

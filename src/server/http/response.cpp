@@ -34,9 +34,9 @@ Response problem_response(HttpStatus status, const std::string& detail) {
   return response;
 }
 
-Response problem_response(const std::exception_ptr& error) {
+Response problem_response(const std::exception_ptr& thrown) {
   try {
-    std::rethrow_exception(error);
+    std::rethrow_exception(thrown);
   } catch (const HttpError& error) {
     return problem_response(error.status(), error.what());
   } catch (const InputError& error) {

@@ -65,6 +65,6 @@ Response text_response(std::string body, std::string content_type = "text/plain;
 Response problem_response(HttpStatus status, const std::string& detail);
 
 // A HttpError keeps its status and a InputError is 400. Anything else is logged, and is 500.
-Response problem_response(const std::exception_ptr& error);
+Response problem_response(const std::exception_ptr& thrown);
 
 }  // namespace bursar
