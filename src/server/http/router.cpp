@@ -11,6 +11,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "formats/input_error.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -62,6 +63,17 @@ void require_role(Allow allow, const Caller& caller) {
     throw HttpError{
         HttpStatus::forbidden,
         fmt::format("only an administrator may do this, and {} is not one; ask one to do it", caller.person)};
+  }
+}
+
+// To ignore ?dry_run=true would be to make the change.
+void refuse_query_on_change(const Route& route, const Request& request) {
+  if (route.method == "GET") return;
+  for (const auto& [name, value] : request.query_values) {
+    if (name.empty() && value.empty()) continue;
+    throw InputError{
+        fmt::format("{} {} takes no query, so nothing was done; remove {} from the URL, or put it in the body",
+                    route.method, route.pattern, in_quotes(name))};
   }
 }
 
@@ -142,6 +154,7 @@ void Router::dispatch(Request request, const Reply& reply) const {
       return;
     }
     require_role(route->allow, request.caller);
+    refuse_query_on_change(*route, request);
     request.parameters = match_path(*route, request.segments).value_or(NamedValues{});
     route->handler(request, reply);
   });
