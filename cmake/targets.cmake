@@ -27,7 +27,8 @@ function(bursar_test name)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
 
-# Makes each folder's sources one translation unit, for every target in and below `directory`.
+# Makes each folder's sources one translation unit, for every target in and below `directory`, but for sources that
+# name their own UNITY_GROUP.
 function(bursar_compile_by_folder directory)
   get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
@@ -36,7 +37,8 @@ function(bursar_compile_by_folder directory)
     foreach(source IN LISTS sources)
       cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory} NORMALIZE)
       cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${source} generated)
-      if(NOT generated)
+      get_source_file_property(chosen ${source} TARGET_DIRECTORY ${target} UNITY_GROUP)
+      if(NOT generated AND NOT chosen)
         cmake_path(GET source PARENT_PATH folder)
         cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
         string(MAKE_C_IDENTIFIER ${folder} group)

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
+#include <set>
 
 #include "formats/csv_reader.hpp"
 #include "formats/quantities.hpp"
@@ -28,17 +30,18 @@ constexpr auto kBudgetColumns = std::to_array<CsvColumn>({
 
 constexpr std::size_t kLongestPersonName = 255;
 
-void add_new(std::vector<std::string>& people, const std::vector<std::string>& more) {
-  for (const std::string& person : more) {
-    if (std::ranges::find(people, person) == people.end()) people.push_back(person);
-  }
+// Keeps the first of each name, in their order.
+void drop_repeats(std::vector<std::string>& people) {
+  std::set<std::string> seen;
+  std::erase_if(people, [&](const std::string& person) { return !seen.insert(person).second; });
 }
 
 void add_people(std::vector<std::string>& people, const CsvReader& row, std::size_t column) {
   if (!row.filled(column)) return;
-  add_new(people, row.parsed(column, [&](std::string_view /*with_unit*/, DecimalMark /*mark*/) {
+  const auto parse = [&](std::string_view /*with_unit*/, DecimalMark /*mark*/) {
     return parse_people(row.raw(column));
-  }));
+  };
+  std::ranges::move(row.parsed(column, parse), std::back_inserter(people));
 }
 
 Grant grant_in(const CsvReader& row) {
@@ -78,15 +81,14 @@ BudgetsFile read_budgets_file(TextSource source) {
   std::map<std::string, std::size_t> places;
   while (row.next()) {
     row.refuse_totals(budget_column::path);
-    const std::string path = tidy_budget_path(without_formula_guard(row.name(budget_column::path)));
+    const std::string path = tidy_budget_path(row.name(budget_column::path));
     const auto [place, is_new] = places.try_emplace(path, file.budgets.size());
     if (is_new) {
       file.budgets.push_back({.id = static_cast<BudgetId>(places.size()), .path = path});
       file.lines.emplace(path, row.line());
     }
     Budget& budget = file.budgets[place->second];
-    const std::string_view cluster =
-        row.filled(budget_column::cluster) ? without_formula_guard(row.name(budget_column::cluster)) : "";
+    const std::string_view cluster = row.filled(budget_column::cluster) ? row.name(budget_column::cluster) : "";
     if (!budget.grants.emplace(cluster, grant_in(row)).second) {
       row.refuse(fmt::format("budget {} is already on line {}; keep one row", in_quotes(path), file.lines.at(path)));
     }
@@ -94,6 +96,10 @@ BudgetsFile read_budgets_file(TextSource source) {
     add_people(budget.members, row, budget_column::members);
   }
   if (file.budgets.empty()) throw InputError(fmt::format("{} lists no budgets; add a row under its header", file.name));
+  for (Budget& budget : file.budgets) {
+    drop_repeats(budget.managers);
+    drop_repeats(budget.members);
+  }
   return file;
 }
 
@@ -122,11 +128,11 @@ std::string tidy_budget_path(std::string_view text) {
 }
 
 std::vector<std::string> parse_people(std::string_view text) {
-  std::vector<std::string> people;
-  add_new(people, split_list(without_no_break_spaces(without_formula_guard(text)), ",;| \t\r\n"));
+  std::vector<std::string> people = split_list(without_no_break_spaces(without_formula_guard(text)), ",;| \t\r\n");
+  drop_repeats(people);
   for (const std::string& person : people) {
     // A percent sign here is the end of a share that its decimal comma cut in two.
-    if (terminal_safe(person) != person || person.find_first_of("<>\"%") != std::string::npos ||
+    if (holds_control(person) || person.find_first_of("<>\"%") != std::string::npos ||
         person.size() > kLongestPersonName) {
       throw InputError(
           fmt::format("{} cannot be a person's name; write login names, such as ana ben", in_quotes(person)));

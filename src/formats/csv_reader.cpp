@@ -67,10 +67,10 @@ bool CsvReader::filled(std::size_t column) const {
 
 std::string_view CsvReader::name(std::size_t column) const {
   const std::string_view text = required(column);
-  if (std::ranges::any_of(text, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; })) {
+  if (holds_control(text)) {
     refuse(column, fmt::format("{} holds a control character; remove it", in_quotes(text)));
   }
-  return text;
+  return without_formula_guard(text);
 }
 
 std::int64_t CsvReader::integer(std::size_t column, std::int64_t least, std::int64_t most) const {

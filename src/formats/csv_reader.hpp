@@ -27,7 +27,7 @@ class CsvReader {
   [[nodiscard]] bool filled(std::size_t column) const;  // False for nothing, a dash or n/a.
 
   // These refuse an empty cell.
-  [[nodiscard]] std::string_view name(std::size_t column) const;  // Text with no control characters.
+  [[nodiscard]] std::string_view name(std::size_t column) const;  // With no controls, and no formula guard.
   [[nodiscard]] std::int64_t integer(std::size_t column, std::int64_t least, std::int64_t most) const;
   [[nodiscard]] Duration duration(std::size_t column) const;
   [[nodiscard]] std::int32_t memory(std::size_t column) const;

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 
 #include "formats/input_error.hpp"
@@ -27,8 +28,17 @@ void end_quoted_row(int /*terminator*/, void* row) { static_cast<QuotedRow*>(row
 
 bool starts_formula(std::string_view text) {
   const std::string_view rest = trimmed(text);
+  // East Asian spreadsheets take the wide signs too.
+  constexpr auto kSigns = std::to_array<std::string_view>({"=", "+", "-", "@", "\uFF1D", "\uFF0B", "\uFF0D", "\uFF20"});
   return text.starts_with('\t') || text.starts_with('\r') ||
-         (!rest.empty() && std::string_view{"=+-@"}.contains(rest.front()));
+         std::ranges::any_of(kSigns, [&](std::string_view sign) { return rest.starts_with(sign); });
+}
+
+std::string csv_cell(std::string_view text) {
+  if (text.find_first_of(",;\"\t\r\n") == std::string_view::npos && !text.starts_with('#')) return std::string{text};
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
 }
 
 }  // namespace
@@ -52,10 +62,6 @@ void CsvRows::refuse(std::string_view message) const {
 bool CsvRows::read_line(std::string_view& line) {
   if (!source_.next_line(line)) return false;
   ++last_line_;
-  if (!is_valid_utf8(line)) {
-    converted_ = as_utf8(line);
-    line = converted_;
-  }
   return true;
 }
 
@@ -90,13 +96,6 @@ void CsvRows::split_quoted(std::string_view line) {
   unquoted_ = std::move(row.cells);
   cells_.clear();
   for (const std::string& cell : unquoted_) cells_.push_back(trimmed(cell));
-}
-
-std::string csv_cell(std::string_view text) {
-  if (text.find_first_of(",;\"\t\r\n") == std::string_view::npos && !text.starts_with('#')) return std::string{text};
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
 }
 
 std::string spreadsheet_cell(std::string_view text) {

@@ -33,15 +33,12 @@ class CsvRows {
   char separator_;
   std::size_t line_ = 0;
   std::size_t last_line_;
-  std::string converted_;
   std::vector<std::string> unquoted_;
   std::vector<std::string_view> cells_;
 };
 
-// In quotes if it needs them.
-std::string csv_cell(std::string_view text);
-
-// The same, behind an apostrophe if a spreadsheet would take it for a formula. The second undoes the apostrophe.
+// A cell of text: in quotes if it needs them, and behind an apostrophe if a spreadsheet would take it for a formula.
+// The second undoes the apostrophe.
 std::string spreadsheet_cell(std::string_view text);
 std::string_view without_formula_guard(std::string_view text);
 

@@ -130,6 +130,21 @@ Duration parse_duration(std::string_view text, DecimalMark mark) {
   throw InputError(fmt::format("{} is not a duration; write one such as 90s, 15m, 1h30m or 2d", in_quotes(text)));
 }
 
+Duration parse_period(std::string_view text) {
+  if (const auto number = millionths_in(trimmed(text), DecimalMark::likely_point); number && *number > 0) {
+    throw InputError(fmt::format("'{0}' has no unit; write {0}d, {0}h, {0}m or {0}s", terminal_safe(trimmed(text))));
+  }
+  refuse_months_or_minutes(text);
+  return parse_duration(text);
+}
+
+void refuse_months_or_minutes(std::string_view text) {
+  text = trimmed(text);
+  if (!text.ends_with('M') || !millionths_in(trimmed(text.substr(0, text.size() - 1)), DecimalMark::likely_point))
+    return;
+  throw InputError(fmt::format("{} could be months or minutes; write days, as in 180d, or min", in_quotes(text)));
+}
+
 std::optional<Duration> parse_slurm_time(std::string_view text) {
   const std::string time = lowercase(trimmed(text));
   if (time == "unlimited" || time == "infinite" || time == "-1") return std::nullopt;

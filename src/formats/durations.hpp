@@ -15,6 +15,10 @@ inline constexpr Duration kLongestDuration = std::chrono::days{36'500};
 // seconds. 10:00 is refused: it is ten minutes to Slurm and ten hours to most people.
 Duration parse_duration(std::string_view text, DecimalMark mark = DecimalMark::likely_point);
 
+// The same for what people count in hours, days or months, so a bare number other than 0 is refused, as is 6M.
+Duration parse_period(std::string_view text);
+void refuse_months_or_minutes(std::string_view text);
+
 // As Slurm reads --time: minutes, m:s, h:m:s, d-h, d-h:m or d-h:m:s. Empty for UNLIMITED, INFINITE and -1.
 std::optional<Duration> parse_slurm_time(std::string_view text);
 

@@ -20,21 +20,9 @@ void append_number(std::string& text, Number number, Format... format) {
   text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number, format...).ptr);
 }
 
-void append_escaped(std::string& text, std::string_view string) {
-  const auto needs_escape = [](unsigned char letter) { return letter < ' ' || letter == '"' || letter == '\\'; };
-  while (true) {
-    const auto* special = std::ranges::find_if(string, needs_escape);
-    text.append(string.begin(), special);
-    if (special == string.end()) return;
-    if (*special == '\n') {
-      text += "\\n";
-    } else if (*special == '"' || *special == '\\') {
-      text += {'\\', *special};
-    } else {
-      text += fmt::format("\\u{:04x}", int{*special});
-    }
-    string = {special + 1, string.end()};
-  }
+// JSON asks this only for those below a space, but it is also printed on terminals.
+std::string json_escape(char32_t control) {
+  return control == '\n' ? "\\n" : fmt::format("\\u{:04x}", static_cast<unsigned>(control));
 }
 
 class JsonPrinter {
@@ -139,10 +127,12 @@ void append_json(std::string& text, const json::value& value) { JsonPrinter{text
 
 void append_json_string(std::string& text, std::string_view string) {
   text += '"';
-  if (is_valid_utf8(string)) {
-    append_escaped(text, string);
-  } else {
-    append_escaped(text, valid_utf8(string));
+  while (true) {
+    const auto* special = std::ranges::find_if(string, [](char letter) { return letter == '"' || letter == '\\'; });
+    append_without_controls(text, {string.begin(), special}, json_escape);
+    if (special == string.end()) break;
+    text += {'\\', *special};
+    string = {special + 1, string.end()};
   }
   text += '"';
 }

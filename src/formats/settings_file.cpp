@@ -16,7 +16,7 @@ constexpr double kLowestRate = 0.001;
 constexpr double kHighestRate = 1000;
 
 void read_duration(const YamlSection& policy, std::string_view key, Duration& value, Duration least, Duration most) {
-  const auto written = policy.duration(key);
+  const auto written = key.ends_with("grace") ? policy.seconds(key) : policy.duration(key);
   if (written && (*written < least || *written > most)) {
     policy.refuse(key, fmt::format("{} is out of range; give {} to {}", format_duration(*written),
                                    format_duration(least), format_duration(most)));

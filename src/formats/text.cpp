@@ -1,61 +1,55 @@
 #include "formats/text.hpp"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <utility>
 
 namespace bursar {
 namespace {
 
-constexpr char32_t kReplacement = 0xFFFD;
 constexpr std::size_t kLongestQuote = 80;
 
+// A stray byte is not valid, and reads as U+FFFD.
 struct CodePoint {
-  char32_t value = kReplacement;
+  utf8proc_int32_t value = 0xFFFD;
+  std::string_view text = "\uFFFD";
   std::size_t bytes = 1;
   bool valid = false;
 };
 
 CodePoint first_code_point(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return {.value = lead, .valid = true};
-  const auto bytes = static_cast<std::size_t>(std::countl_one(lead));
-  if (bytes < 2 || bytes > 4 || text.size() < bytes) return {};
-  char32_t value = lead & (0x7FU >> bytes);
-  for (const char letter : text.substr(1, bytes - 1)) {
-    const auto next = static_cast<unsigned char>(letter);
-    if ((next & 0xC0U) != 0x80) return {};
-    value = value << 6U | (next & 0x3FU);
-  }
-  constexpr std::array<char32_t, 5> kLeastByLength{0, 0, 0x80, 0x800, 0x10000};
-  if (value < kLeastByLength.at(bytes) || value > 0x10FFFF || (value >= 0xD800 && value <= 0xDFFF)) return {};
-  return {.value = value, .bytes = bytes, .valid = true};
+  utf8proc_int32_t value = 0;
+  const auto read = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &value);
+  if (read <= 0) return {};
+  const auto bytes = static_cast<std::size_t>(read);
+  return {.value = value, .text = text.substr(0, bytes), .bytes = bytes, .valid = true};
 }
 
-using CodeRange = std::pair<char32_t, char32_t>;
-
-bool in_any(std::span<const CodeRange> ranges, char32_t value) {
-  return std::ranges::any_of(ranges, [&](CodeRange range) { return value >= range.first && value <= range.second; });
+// Control characters, line separators and the marks that change the direction of what follows.
+bool is_control(utf8proc_int32_t value) {
+  const utf8proc_property_t& property = *utf8proc_get_property(value);
+  constexpr std::array kCategories{UTF8PROC_CATEGORY_CC, UTF8PROC_CATEGORY_ZL, UTF8PROC_CATEGORY_ZP};
+  constexpr std::array kDirections{UTF8PROC_BIDI_CLASS_LRE, UTF8PROC_BIDI_CLASS_RLE, UTF8PROC_BIDI_CLASS_LRO,
+                                   UTF8PROC_BIDI_CLASS_RLO, UTF8PROC_BIDI_CLASS_PDF, UTF8PROC_BIDI_CLASS_LRI,
+                                   UTF8PROC_BIDI_CLASS_RLI, UTF8PROC_BIDI_CLASS_FSI, UTF8PROC_BIDI_CLASS_PDI};
+  return std::ranges::count(kCategories, property.category) + std::ranges::count(kDirections, property.bidi_class) > 0;
 }
 
-// C1 controls, line separators and the marks that change the direction of text.
-constexpr auto kWideControls = std::to_array<CodeRange>({{0x80, 0x9F}, {0x2028, 0x202E}, {0x2066, 0x2069}});
-constexpr auto kZeroWidth = std::to_array<CodeRange>({{0x300, 0x36F}, {0x200B, 0x200F}, {0xFE00, 0xFE0F}});
-constexpr auto kDoubleWidth = std::to_array<CodeRange>({{0x1100, 0x115F},
-                                                        {0x2E80, 0xA4CF},
-                                                        {0xAC00, 0xD7A3},
-                                                        {0xF900, 0xFAFF},
-                                                        {0xFF00, 0xFF60},
-                                                        {0x1F300, 0x1FAFF},
-                                                        {0x20000, 0x3FFFD}});
+std::string spelled_for_people(char32_t control) {
+  if (control == '\n') return "\\n";
+  if (control == '\t') return "\\t";
+  const auto number = static_cast<unsigned>(control);
+  return control < 0x80 ? fmt::format("\\x{:02x}", number) : fmt::format("\\u{:04x}", number);
+}
 
 constexpr auto kSpaces = std::to_array<std::string_view>(
     {" ", "\t", "\r", "\n", "\v", "\f", "\u00A0", "\u2009", "\u200B", "\u202F", "\u3000", "\uFEFF"});
 
 bool is_plain(char letter) { return letter > ' ' && letter < 0x7F; }
+bool is_printable(char letter) { return letter == ' ' || is_plain(letter); }
 
 char lowercase_letter(char letter) { return is_letter(letter) ? static_cast<char>(letter | ' ') : letter; }
 
@@ -158,57 +152,52 @@ std::string valid_utf8(std::string_view text) {
   std::string valid;
   while (!text.empty()) {
     const CodePoint point = first_code_point(text);
-    append_utf8(valid, point.value);
+    valid += point.text;
     text.remove_prefix(point.bytes);
   }
   return valid;
 }
 
-void append_utf8(std::string& text, char32_t code_point) {
-  if (code_point < 0x80) {
-    text += static_cast<char>(code_point);
-    return;
-  }
-  const unsigned trailing = 1U + (code_point >= 0x800 ? 1U : 0U) + (code_point >= 0x10000 ? 1U : 0U);
-  text += static_cast<char>((0xFF80U >> trailing) | (code_point >> (6 * trailing)));
-  for (unsigned left = trailing; left > 0; --left) {
-    text += static_cast<char>(0x80U | ((code_point >> (6 * (left - 1))) & 0x3FU));
+void append_without_controls(std::string& safe, std::string_view text, std::string (*spell)(char32_t)) {
+  while (true) {
+    const std::string_view plain{text.begin(), std::ranges::find_if_not(text, is_printable)};
+    safe += plain;
+    text.remove_prefix(plain.size());
+    if (text.empty()) return;
+    const CodePoint point = first_code_point(text);
+    if (is_control(point.value)) {
+      safe += spell(static_cast<char32_t>(point.value));
+    } else {
+      safe += point.text;
+    }
+    text.remove_prefix(point.bytes);
   }
 }
 
 std::string terminal_safe(std::string_view text) {
-  if (std::ranges::all_of(text, [](char letter) { return letter == ' ' || is_plain(letter); })) {
-    return std::string{text};
-  }
   std::string safe;
-  while (!text.empty()) {
-    const CodePoint point = first_code_point(text);
-    const auto number = static_cast<unsigned>(point.value);
-    if (point.value == '\n') {
-      safe += "\\n";
-    } else if (point.value == '\t') {
-      safe += "\\t";
-    } else if (point.value < ' ' || point.value == 0x7F) {
-      safe += fmt::format("\\x{:02x}", number);
-    } else if (in_any(kWideControls, point.value)) {
-      safe += fmt::format("\\u{:04x}", number);
-    } else {
-      append_utf8(safe, point.value);
-    }
-    text.remove_prefix(point.bytes);
-  }
+  append_without_controls(safe, text, spelled_for_people);
   return safe;
+}
+
+std::string terminal_safe_lines(std::string_view text) {
+  std::string safe;
+  append_without_controls(safe, text, [](char32_t control) {
+    const bool lays_out = control == '\n' || control == '\t';
+    return lays_out ? std::string(1, static_cast<char>(control)) : spelled_for_people(control);
+  });
+  return safe;
+}
+
+bool holds_control(std::string_view text) {
+  return !std::ranges::all_of(text, is_printable) && terminal_safe(text) != text;
 }
 
 std::size_t display_width(std::string_view text) {
   std::size_t width = 0;
   while (!text.empty()) {
     const CodePoint point = first_code_point(text);
-    if (point.bytes == 1) {
-      ++width;
-    } else if (!in_any(kZeroWidth, point.value)) {
-      width += in_any(kDoubleWidth, point.value) ? 2U : 1U;
-    }
+    width += static_cast<std::size_t>(utf8proc_charwidth(point.value));
     text.remove_prefix(point.bytes);
   }
   return width;

@@ -26,10 +26,13 @@ std::vector<std::string> split_list(std::string_view text, std::string_view sepa
 
 bool is_valid_utf8(std::string_view text);
 std::string valid_utf8(std::string_view text);  // Each stray byte becomes U+FFFD.
-void append_utf8(std::string& text, char32_t code_point);
 
 // One line that cannot move the cursor, set a colour or reorder what follows: controls are spelled out, as \n or \x1b.
 std::string terminal_safe(std::string_view text);
+std::string terminal_safe_lines(std::string_view text);  // The same, but newlines and tabs stay.
+bool holds_control(std::string_view text);               // Whether terminal_safe would change it.
+// Appends valid UTF-8, with each control as `spell` writes it.
+void append_without_controls(std::string& safe, std::string_view text, std::string (*spell)(char32_t));
 std::size_t display_width(std::string_view text);  // In terminal columns.
 
 // A person's text for a message: terminal-safe, in single quotes, and cut if it is long.

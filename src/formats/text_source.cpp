@@ -4,7 +4,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include <array>
 #include <cerrno>
 #include <memory>
 #include <system_error>
@@ -18,9 +17,6 @@ namespace {
 
 constexpr std::size_t kPieceBytes = std::size_t{1} << 16U;
 constexpr std::size_t kLongestLine = std::size_t{16} << 20U;
-
-// Where Windows-1252 differs from Latin-1: 0x80 to 0x9F.
-constexpr std::u32string_view kWindowsLetters = U"€\uFFFD‚ƒ„…†‡ˆ‰Š‹Œ\uFFFDŽ\uFFFD\uFFFD‘’“”•–—˜™š›œ\uFFFDžŸ";
 
 std::string read_piece(gzFile file, const std::string& name) {
   std::string piece(kPieceBytes, '\0');
@@ -82,49 +78,29 @@ bool TextSource::next_line(std::string_view& line) {
 }
 
 bool TextSource::fill() {
-  std::string bytes = read_();
-  if (bytes.empty()) return false;
+  std::string piece = read_whole_characters();
+  if (piece.empty()) return false;
+  const bool first = !std::exchange(begun_, true);
+  if (first && (piece.starts_with("PK\x03\x04") || piece.starts_with("\xD0\xCF\x11\xE0"))) {
+    throw InputError(fmt::format("{} is a workbook or an archive, not text; save it as CSV", name_));
+  }
+  if (!decoder_ && (piece.contains('\0') || !is_valid_utf8(piece))) decoder_.emplace(piece, name_);
+  if (decoder_) piece = decoder_->decode(piece);
+  while (first && piece.starts_with("\uFEFF")) piece.erase(0, 3);
   buffer_.erase(0, std::exchange(consumed_, 0));
-  if (encoding_ == Encoding::undecided) decide_encoding(bytes);
-  append_with_newlines(encoding_ == Encoding::utf8 ? bytes : from_utf16(bytes));
+  append_with_newlines(piece);
   return true;
 }
 
-void TextSource::decide_encoding(std::string& bytes) {
-  if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xD0\xCF\x11\xE0")) {
-    throw InputError(fmt::format("{} is a workbook or an archive, not text; save it as CSV", name_));
+// A piece that ended inside a character would not be UTF-8.
+std::string TextSource::read_whole_characters() {
+  std::string bytes = read_();
+  while (!bytes.empty() && static_cast<unsigned char>(bytes.back()) >= 0x80 && bytes.size() < kLongestLine) {
+    const std::string more = read_();
+    if (more.empty()) break;
+    bytes += more;
   }
-  // With no mark, UTF-16 shows in the zero half of its first letter.
-  const bool little = bytes.starts_with("\xFF\xFE");
-  const bool big = bytes.starts_with("\xFE\xFF");
-  encoding_ = Encoding::utf8;
-  if (little || (bytes.size() > 1 && bytes[0] != 0 && bytes[1] == 0)) encoding_ = Encoding::utf16_little;
-  if (big || (bytes.size() > 1 && bytes[0] == 0 && bytes[1] != 0)) encoding_ = Encoding::utf16_big;
-  if (little || big) bytes.erase(0, 2);
-  while (bytes.starts_with("\uFEFF")) bytes.erase(0, 3);
-}
-
-std::string TextSource::from_utf16(std::string_view bytes) {
-  const std::string all = std::exchange(half_character_, {}).append(bytes);
-  const std::size_t low = encoding_ == Encoding::utf16_little ? 0 : 1;
-  const auto unit_at = [&](std::size_t at) {
-    return char32_t{static_cast<unsigned char>(all[at + 1 - low])} << 8U | static_cast<unsigned char>(all[at + low]);
-  };
-  std::string text;
-  std::size_t at = 0;
-  for (; at + 2 <= all.size(); at += 2) {
-    char32_t point = unit_at(at);
-    if ((point & 0xFC00U) == 0xD800) {
-      if (at + 4 > all.size()) break;
-      if ((unit_at(at + 2) & 0xFC00U) == 0xDC00) {
-        at += 2;
-        point = 0x10000 + ((point & 0x3FFU) << 10U | (unit_at(at) & 0x3FFU));
-      }
-    }
-    append_utf8(text, point >= 0xD800 && point <= 0xDFFF ? 0xFFFD : point);
-  }
-  half_character_ = all.substr(at);
-  return text;
+  return bytes;
 }
 
 // CRLF, a lone CR and the CRCRLF of a file converted twice each become one \n.
@@ -145,23 +121,13 @@ void TextSource::append_with_newlines(std::string_view text) {
   }
 }
 
-std::string as_utf8(std::string_view text) {
-  if (is_valid_utf8(text)) return std::string{text};
-  std::string converted;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    append_utf8(converted, byte >= 0x80 && byte < 0xA0 ? kWindowsLetters[byte - 0x80U] : char32_t{byte});
-  }
-  return converted;
-}
-
 std::string read_text_file(const std::filesystem::path& path, std::size_t most_bytes) {
   TextSource source = TextSource::open(path);
   const std::string_view text = source.peek(most_bytes + 1);
   if (text.size() > most_bytes) {
     throw InputError(fmt::format("{} has over {} bytes; check that it is the right file", source.name(), most_bytes));
   }
-  return as_utf8(text);
+  return std::string{text};
 }
 
 }  // namespace bursar

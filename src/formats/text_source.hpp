@@ -1,16 +1,18 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "formats/decoder.hpp"
+
 namespace bursar {
 
-// A file's text in pieces, however it was saved: gzipped or not, UTF-8 or UTF-16, with any line ending. What comes
-// out has no byte-order mark and ends its lines with \n. Bytes that are not UTF-8 are left for `as_utf8`.
+// A file's text in pieces, however it was saved: gzipped or not, in UTF-8, UTF-16 or Windows-1252, with any line
+// ending. What comes out is UTF-8, has no byte-order mark and ends its lines with \n.
 class TextSource {
  public:
   static TextSource open(const std::filesystem::path& path);  // "-" is standard input.
@@ -27,26 +29,21 @@ class TextSource {
   bool next_line(std::string_view& line);
 
  private:
-  enum class Encoding : std::uint8_t { undecided, utf8, utf16_little, utf16_big };
   using Read = std::function<std::string()>;  // The next bytes; none at the end.
 
   TextSource(std::string name, Read read) : name_(std::move(name)), read_(std::move(read)) {}
   bool fill();
-  void decide_encoding(std::string& bytes);
-  std::string from_utf16(std::string_view bytes);
+  std::string read_whole_characters();
   void append_with_newlines(std::string_view text);
 
   std::string name_;
   Read read_;
-  Encoding encoding_ = Encoding::undecided;
+  bool begun_ = false;
+  std::optional<Decoder> decoder_;  // None while all is UTF-8.
   std::string buffer_;
   std::size_t consumed_ = 0;
-  std::string half_character_;
   std::size_t returns_ = 0;  // How many in a row came last.
 };
-
-// The text itself if it is UTF-8, else read as Windows-1252, which is what spreadsheets write by default.
-std::string as_utf8(std::string_view text);
 
 // All of a small file, as UTF-8.
 std::string read_text_file(const std::filesystem::path& path, std::size_t most_bytes = std::size_t{16} << 20U);

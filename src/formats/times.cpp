@@ -1,16 +1,17 @@
 #include "formats/times.hpp"
 
+#include <cctz/time_zone.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <ctime>
-#include <utility>
+#include <span>
 #include <vector>
 
 #include "formats/durations.hpp"
 #include "formats/input_error.hpp"
-#include "formats/numbers.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -19,18 +20,45 @@ namespace {
 namespace chrono = std::chrono;
 using LocalTime = chrono::local_time<Duration>;
 
-constexpr auto kMonths =
-    std::to_array<std::string_view>({"January", "February", "March", "April", "May", "June", "July", "August",
-                                     "September", "October", "November", "December"});
-constexpr auto kWeekdays =
-    std::to_array<std::string_view>({"Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"});
+struct DateFormat {
+  const char* format;
+  DateOrder order = DateOrder::unknown;
+};
 
-// The place of the name that `word` spells or shortens.
-std::optional<unsigned> place_among(std::span<const std::string_view> names, std::string_view word) {
-  for (unsigned place = 0; place < names.size() && word.size() >= 3; ++place) {
-    if (same_ignoring_case(names[place].substr(0, word.size()), word)) return place;
+// For a date's words, joined by dashes.
+constexpr auto kDateFormats = std::to_array<DateFormat>({
+    {"%E4Y-%m-%d"},
+    {"%d-%m-%E4Y", DateOrder::day_first},
+    {"%m-%d-%E4Y", DateOrder::month_first},
+    {"%d-%m-%y", DateOrder::day_first},
+    {"%m-%d-%y", DateOrder::month_first},
+    {"%d-%b-%E4Y"},
+    {"%b-%d-%E4Y"},
+    {"%E4Y-%b-%d"},
+    {"%d-%b-%y"},
+    {"%b-%d-%y"},
+});
+constexpr std::array kCompactDateFormats{"%E4Y%m%d"};
+constexpr std::array kClockFormats{"%H:%M:%E*S", "%H:%M", "%I:%M:%E*S %p", "%I:%M %p"};
+constexpr std::array kZoneFormats{"z", "%Ez", "utc", "gmt", "utc %Ez", "gmt %Ez"};
+
+constexpr auto kDateFillers = std::to_array<std::string_view>({"t", "at", "st", "nd", "rd", "th"});
+constexpr auto kWeekdays =
+    std::to_array<std::string_view>({"sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"});
+
+// Since the start of 1970, by the first format that fits all of the text.
+std::optional<Duration> read_as(std::span<const char* const> formats, const std::string& text) {
+  for (const char* format : formats) {
+    if (Time time; cctz::parse(format, text, cctz::utc_time_zone(), &time)) return time.time_since_epoch();
   }
   return std::nullopt;
+}
+
+// The day that `word` spells or shortens.
+std::optional<chrono::weekday> weekday_named(std::string_view word) {
+  const auto* found = std::ranges::find_if(kWeekdays, [&](std::string_view day) { return day.starts_with(word); });
+  if (word.size() < 3 || found == kWeekdays.end()) return std::nullopt;
+  return chrono::weekday{static_cast<unsigned>(found - kWeekdays.begin())};
 }
 
 std::string_view take_while(std::string_view& text, bool (*wanted)(char)) {
@@ -39,116 +67,99 @@ std::string_view take_while(std::string_view& text, bool (*wanted)(char)) {
   return taken;
 }
 
-bool take_prefix(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
-  text = trimmed(text.substr(prefix.size()));
-  return true;
+std::optional<Duration> time_of_day_in(std::string text) {
+  if (text == "24:00" || text == "24:00:00") return chrono::days{1};
+  if (const std::size_t dotted = text.find(".m."); dotted != std::string::npos) text.replace(dotted, 3, "m");
+  std::ranges::replace(text, ',', '.');
+  return read_as(kClockFormats, text);
 }
 
-std::optional<int> take_number(std::string_view& text, int most) {
-  const auto number = digits_in(take_while(text, is_digit));
-  return number && *number <= most ? std::optional{static_cast<int>(*number)} : std::nullopt;
+std::optional<Duration> utc_offset_in(std::string text) {
+  const std::size_t sign = text.find_first_of("+-");
+  const bool one_digit = sign != std::string::npos && (text.size() == sign + 2 || text.find(':') == sign + 2);
+  if (one_digit) text.insert(sign + 1, "0");
+  const auto epoch = read_as(kZoneFormats, text);
+  return epoch ? std::optional{-*epoch} : std::nullopt;
 }
 
-// 18:00, 18:00:05.250 or 6:00 pm, in lower case.
-std::optional<Duration> take_time_of_day(std::string_view& text) {
-  auto hour = take_number(text, 24);
-  const auto minute = take_prefix(text, ":") ? take_number(text, 59) : std::nullopt;
-  const auto second = take_prefix(text, ":") ? take_number(text, 60) : 0;
-  if (!hour || !minute || !second) return std::nullopt;
-  Duration fraction{};
-  if (take_prefix(text, ".") || take_prefix(text, ",")) {
-    fraction = Duration{digits_in(fmt::format("{:0<3.3}", take_while(text, is_digit))).value_or(0)};
-  }
-  text = trimmed(text);
-  const bool afternoon = take_prefix(text, "pm") || take_prefix(text, "p.m.");
-  if (afternoon || take_prefix(text, "am") || take_prefix(text, "a.m.")) {
-    if (*hour == 0 || *hour > 12) return std::nullopt;
-    hour = *hour % 12 + (afternoon ? 12 : 0);
-  }
-  const Duration time = chrono::hours{*hour} + chrono::minutes{*minute} + chrono::seconds{*second} + fraction;
-  return time <= chrono::days{1} ? std::optional{time} : std::nullopt;
-}
-
-std::optional<Duration> take_utc_offset(std::string_view& text) {
-  const bool utc = take_prefix(text, "z") || take_prefix(text, "utc") || take_prefix(text, "gmt");
-  if (!text.starts_with('+') && !text.starts_with('-')) return utc ? std::optional{Duration{}} : std::nullopt;
-  std::string_view rest = text.substr(1);
-  const bool compact = all_digits(rest.substr(0, 4)) && rest.size() >= 4;
-  const auto first = take_number(rest, compact ? 1459 : 14);
-  const auto minutes = take_prefix(rest, ":") ? take_number(rest, 59) : 0;
-  if (!first || !minutes) return std::nullopt;
-  const chrono::minutes offset{compact ? (*first / 100 * 60) + (*first % 100) : (*first * 60) + *minutes};
-  const bool west = text.starts_with('-');
-  text = trimmed(rest);
-  return west ? -offset : offset;
-}
-
-struct DateParts {
-  std::vector<std::string_view> numbers;
-  std::optional<unsigned> month_name;  // From 0.
-  bool dotted = false;
+// A date and time cut into what each table reads, in lower case.
+struct TimeParts {
+  std::string date;
+  std::string clock;
+  std::string zone;
 };
 
-std::optional<DateParts> parts_of_date(std::string_view text) {
-  DateParts parts{.dotted = text.contains('.')};
+TimeParts parts_of_time(std::string_view text) {
+  const std::string lower = lowercase(trimmed(text));
+  const std::size_t colon = lower.find(':');
+  if (colon == std::string::npos || colon == 0) return {.date = lower};
+  const std::size_t clock = lower.find_last_not_of("0123456789", colon - 1) + 1;
+  // date(1) puts the year last.
+  const std::size_t space = lower.rfind(' ');
+  const bool year_last = space != std::string::npos && space + 5 == lower.size() && all_digits(lower.substr(space + 1));
+  const std::size_t end = year_last ? space : lower.size();
+  const std::size_t zone = std::min(lower.find_first_of("zug+-", colon), end);
+  return {.date = lower.substr(0, clock) + lower.substr(end),
+          .clock = std::string{trimmed(std::string_view{lower}.substr(clock, zone - clock))},
+          .zone = lower.substr(zone, end - zone)};
+}
+
+// Its numbers and its month's name. None if it holds what no date does.
+std::vector<std::string_view> words_of_date(std::string_view text) {
+  std::vector<std::string_view> words;
   while (!text.empty()) {
-    if (is_digit(text.front())) {
-      parts.numbers.push_back(take_while(text, is_digit));
-    } else if (is_letter(text.front())) {
-      const std::string_view word = take_while(text, is_letter);
-      const bool filler = word == "t" || word == "at" || word == "st" || word == "nd" || word == "rd" || word == "th";
-      if (filler || place_among(kWeekdays, word)) continue;
-      const auto month = place_among(kMonths, word);
-      if (!month || parts.month_name) return std::nullopt;
-      parts.month_name = month;
-    } else if (std::string_view{" ,./-_"}.contains(text.front())) {
+    if (std::string_view{" ,./-_"}.contains(text.front())) {
       text.remove_prefix(1);
-    } else {
-      return std::nullopt;
+      continue;
     }
+    const std::string_view word = take_while(text, is_digit(text.front()) ? is_digit : is_letter);
+    if (word.empty()) return {};
+    if (std::ranges::count(kDateFillers, word) == 0 && !weekday_named(word))
+      words.push_back(word == "sept" ? "sep" : word);
   }
-  if (!parts.month_name && parts.numbers.size() == 1 && parts.numbers[0].size() == 8) {
-    const std::string_view all = parts.numbers[0];
-    parts.numbers = {all.substr(0, 4), all.substr(4, 2), all.substr(6)};
-  }
-  const auto too_long = [](std::string_view number) { return number.size() > 4; };
-  if (parts.numbers.size() != (parts.month_name ? 2 : 3) || std::ranges::any_of(parts.numbers, too_long)) return {};
-  return parts;
+  return words;
 }
 
-unsigned value_of(std::string_view digits) { return static_cast<unsigned>(digits_in(digits).value_or(0)); }
+struct DateReading {
+  Duration midnight;
+  DateOrder order = DateOrder::unknown;
+};
 
-DateOrder order_of(const DateParts& parts) {
-  if (parts.month_name || parts.numbers[0].size() == 4) return DateOrder::unknown;
-  if (value_of(parts.numbers[0]) > 12) return DateOrder::day_first;
-  if (value_of(parts.numbers[1]) > 12) return DateOrder::month_first;
-  return DateOrder::unknown;
-}
-
-chrono::year_month_day date_of(const DateParts& parts, DateOrder order, std::string_view text) {
-  const bool year_first = parts.numbers[0].size() == 4;
-  const std::string_view year_digits = year_first ? parts.numbers.front() : parts.numbers.back();
-  const chrono::year year{static_cast<int>(value_of(year_digits)) + (year_digits.size() <= 2 ? 2000 : 0)};
-  const unsigned first = value_of(parts.numbers[year_first ? 1 : 0]);
-  if (parts.month_name) return year / chrono::month{*parts.month_name + 1} / chrono::day{std::min(first, 99U)};
-
-  const unsigned second = value_of(parts.numbers[year_first ? 2 : 1]);
-  if (year_first) order = DateOrder::month_first;
-  if (order == DateOrder::unknown) order = order_of(parts);
-  if (order == DateOrder::unknown && !parts.dotted && first != second) {
-    throw InputError(
-        fmt::format("{} could be day/month or month/day; write it as {}-MM-DD", in_quotes(text), int{year}));
+// One for most dates, and two for 03/04/2026.
+std::vector<DateReading> readings_of(std::span<const std::string_view> words) {
+  const std::string date = fmt::to_string(fmt::join(words, "-"));
+  std::vector<DateReading> readings;
+  if (words.size() == 1 && date.size() == 8) {
+    if (const auto midnight = read_as(kCompactDateFormats, date)) readings.push_back({.midnight = *midnight});
   }
-  const auto [month, day] = order == DateOrder::month_first ? std::pair{first, second} : std::pair{second, first};
-  return year / chrono::month{std::min(month, 99U)} / chrono::day{std::min(day, 99U)};
+  if (words.size() != 3) return readings;
+  for (const auto& [format, order] : kDateFormats) {
+    const auto midnight = read_as({&format, 1}, date);
+    if (midnight) readings.push_back({.midnight = *midnight, .order = order});
+    if (midnight && order != DateOrder::day_first) break;
+  }
+  return readings;
 }
 
-// Where the time of day begins: at the number before the first colon.
-std::size_t start_of_clock(std::string_view text) {
-  const std::size_t colon = text.find(':');
-  if (colon == std::string_view::npos || colon == 0) return text.size();
-  return text.find_last_not_of("0123456789", colon - 1) + 1;
+// Empty for what is no date.
+std::optional<LocalTime> midnight_of(std::string_view date, DateOrder order, std::string_view text) {
+  const std::vector<std::string_view> words = words_of_date(date);
+  const std::vector<DateReading> readings = readings_of(words);
+  const auto is_number = [](std::string_view word) { return all_digits(word) && word.size() <= 4; };
+  if (readings.empty() && (words.size() != 3 || !std::ranges::all_of(words, is_number))) return std::nullopt;
+  if (order == DateOrder::unknown && readings.size() > 1) {
+    if (!date.contains('.') && readings.front().midnight != readings.back().midnight) {
+      throw InputError(fmt::format("{} could be day/month or month/day; write it as YYYY-MM-DD", in_quotes(text)));
+    }
+    order = DateOrder::day_first;
+  }
+  for (const DateReading& reading : readings) {
+    const LocalTime midnight{reading.midnight};
+    const chrono::year year = chrono::year_month_day{chrono::floor<chrono::days>(midnight)}.year();
+    const bool in_order = order == DateOrder::unknown || reading.order == DateOrder::unknown || reading.order == order;
+    if (in_order && year >= chrono::year{1900} && year <= chrono::year{2200}) return midnight;
+  }
+  throw InputError(fmt::format("{} is not in the calendar; write a date such as 2026-03-04", in_quotes(text)));
 }
 
 LocalTime to_local(Time time) {
@@ -173,9 +184,9 @@ std::optional<chrono::days> days_away(std::string_view word, chrono::local_days 
   if (word == "today") return chrono::days{0};
   if (word == "tomorrow") return chrono::days{1};
   if (word == "yesterday") return chrono::days{-1};
-  const auto place = place_among(kWeekdays, word);
-  if (!place) return std::nullopt;
-  const chrono::days ahead = chrono::weekday{*place} - chrono::weekday{today};
+  const auto weekday = weekday_named(word);
+  if (!weekday) return std::nullopt;
+  const chrono::days ahead = *weekday - chrono::weekday{today};
   if (direction < 0) return ahead - chrono::weeks{1};
   return ahead == chrono::days{0} ? chrono::weeks{1} : ahead;
 }
@@ -186,8 +197,8 @@ std::optional<Time> day_and_clock(std::string_view text, Time now, int direction
   const auto away = days_away(word, today, direction);
   text = trimmed(text);
   if (word.empty() ? text.empty() : !away) return std::nullopt;
-  const auto clock = text.empty() ? Duration{} : take_time_of_day(text);
-  if (!clock || !text.empty()) return std::nullopt;
+  const auto clock = text.empty() ? Duration{} : time_of_day_in(std::string{text});
+  if (!clock) return std::nullopt;
   const Time time = from_local(today + away.value_or(chrono::days{0}) + *clock);
   const bool wrong_side = !away && (direction > 0 ? time <= now : time > now);
   return wrong_side ? from_local(today + chrono::days{direction} + *clock) : time;
@@ -198,9 +209,12 @@ Time time_from(std::string_view text, Time now, int direction) {
   if (lower == "now") return now;
   if (const auto time = day_and_clock(lower, now, direction)) return *time;
   if (const auto written = written_time_in(text)) return absolute(*written);
-  std::string_view span = lower;
-  for (const std::string_view prefix : {"now", "in ", direction > 0 ? "+" : "-"}) take_prefix(span, prefix);
-  if (direction < 0 && span.ends_with(" ago")) span.remove_suffix(4);
+  std::string_view span = trimmed(text);
+  for (const std::string_view prefix : {"now", "in ", direction > 0 ? "+" : "-"}) {
+    if (same_ignoring_case(span.substr(0, prefix.size()), prefix)) span = trimmed(span.substr(prefix.size()));
+  }
+  if (direction < 0 && lowercase(span).ends_with(" ago")) span.remove_suffix(4);
+  refuse_months_or_minutes(span);
   try {
     if (std::ranges::any_of(span, is_letter)) return now + direction * parse_duration(span);
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the message below names every form.
@@ -208,41 +222,26 @@ Time time_from(std::string_view text, Time now, int direction) {
   throw InputError(fmt::format("{} is not a time; write one such as 2026-03-04, 18:00, friday or 3d", in_quotes(text)));
 }
 
-std::string spelled(LocalTime clock, char between) {
-  const auto day = chrono::floor<chrono::days>(clock);
-  const chrono::year_month_day date{day};
-  const chrono::hh_mm_ss time{clock - day};
-  return fmt::format("{:04}-{:02}-{:02}{}{:02}:{:02}:{:02}", int{date.year()}, unsigned{date.month()},
-                     unsigned{date.day()}, between, time.hours().count(), time.minutes().count(),
-                     time.seconds().count());
+std::string spelled(const char* format, LocalTime clock) {
+  return cctz::format(format, Time{clock.time_since_epoch()}, cctz::utc_time_zone());
 }
 
 }  // namespace
 
 std::optional<WrittenTime> written_time_in(std::string_view text, DateOrder order) {
-  const std::string lower = lowercase(trimmed(text));
-  std::string date = lower.substr(0, start_of_clock(lower));
-  std::string_view rest = std::string_view{lower}.substr(date.size());
-  WrittenTime written{.has_time_of_day = !rest.empty()};
-  const auto clock = rest.empty() ? Duration{} : take_time_of_day(rest);
-  written.utc_offset = take_utc_offset(rest);
-  // date(1) puts the year last.
-  if (rest.size() == 4 && all_digits(rest)) date += std::exchange(rest, {});
-  const auto parts = parts_of_date(date);
-  if (!parts || !clock || !rest.empty()) return std::nullopt;
-
-  const chrono::year_month_day day = date_of(*parts, order, text);
-  if (!day.ok() || day.year() < chrono::year{1900} || day.year() > chrono::year{2200}) {
-    throw InputError(fmt::format("{} is not in the calendar; write a date such as 2026-03-04", in_quotes(text)));
-  }
-  written.clock = chrono::local_days{day} + *clock;
-  return written;
+  const TimeParts parts = parts_of_time(text);
+  const auto clock = parts.clock.empty() ? Duration{} : time_of_day_in(parts.clock);
+  const auto offset = parts.zone.empty() ? std::nullopt : utc_offset_in(parts.zone);
+  if (!clock || (!offset && !parts.zone.empty())) return std::nullopt;
+  const auto midnight = midnight_of(parts.date, order, text);
+  if (!midnight) return std::nullopt;
+  return WrittenTime{.clock = *midnight + *clock, .utc_offset = offset, .has_time_of_day = !parts.clock.empty()};
 }
 
 DateOrder order_shown_by(std::string_view text) {
-  const std::string date = lowercase(text.substr(0, start_of_clock(text)));
-  const auto parts = parts_of_date(date);
-  return parts ? order_of(*parts) : DateOrder::unknown;
+  const std::string date = parts_of_time(text).date;
+  const std::vector<DateReading> readings = readings_of(words_of_date(date));
+  return readings.size() == 1 ? readings.front().order : DateOrder::unknown;
 }
 
 Time parse_time(std::string_view text) {
@@ -255,22 +254,17 @@ Time parse_future_time(std::string_view text, Time now) { return time_from(text,
 Time parse_past_time(std::string_view text, Time now) { return time_from(text, now, -1); }
 
 std::string format_time(Time time) {
-  const auto milliseconds = (time - chrono::floor<chrono::seconds>(time)).count();
-  const std::string text = spelled(LocalTime{time.time_since_epoch()}, 'T');
-  return milliseconds == 0 ? text + 'Z' : fmt::format("{}.{:03}Z", text, milliseconds);
+  const bool whole = time == chrono::floor<chrono::seconds>(time);
+  return spelled(whole ? "%Y-%m-%dT%H:%M:%SZ" : "%Y-%m-%dT%H:%M:%E3SZ", LocalTime{time.time_since_epoch()});
 }
 
-std::string format_local_time(Time time) { return spelled(to_local(time), ' '); }
+std::string format_local_time(Time time) { return spelled("%Y-%m-%d %H:%M:%S", to_local(time)); }
 
 std::string format_time_near(Time time, Time now) {
   const LocalTime clock = to_local(time);
-  const std::string full = spelled(clock, ' ');
-  const std::string_view time_of_day = std::string_view{full}.substr(full.find(' ') + 1);
-  const auto day = chrono::floor<chrono::days>(clock);
-  if (day == chrono::floor<chrono::days>(to_local(now))) return std::string{time_of_day};
-  if (chrono::abs(time - now) > chrono::days{180}) return full.substr(0, full.size() - 3);
-  const chrono::year_month_day date{day};
-  return fmt::format("{:.3} {} {:.5}", kMonths.at(unsigned{date.month()} - 1), unsigned{date.day()}, time_of_day);
+  if (chrono::floor<chrono::days>(clock) == chrono::floor<chrono::days>(to_local(now)))
+    return spelled("%H:%M:%S", clock);
+  return spelled(chrono::abs(time - now) > chrono::days{180} ? "%Y-%m-%d %H:%M" : "%b %-d %H:%M", clock);
 }
 
 }  // namespace bursar

@@ -17,6 +17,8 @@ namespace {
 
 using Kind = YamlNode::Kind;
 
+constexpr std::size_t kMostKeysSuggested = 100;
+
 // Max-GPUs is max_gpus.
 bool same_key(std::string_view written, std::string_view key) {
   std::string plain{written};
@@ -25,10 +27,9 @@ bool same_key(std::string_view written, std::string_view key) {
 }
 
 YamlNode::Entry* entry_for(YamlNode& mapping, std::string_view key) {
-  auto found = std::ranges::find(mapping.entries, key, &YamlNode::Entry::key);
-  if (found == mapping.entries.end()) {
-    found = std::ranges::find_if(mapping.entries, [&](const auto& entry) { return same_key(entry.key, key); });
-  }
+  if (const auto exact = mapping.places.find(key); exact != mapping.places.end())
+    return &mapping.entries[exact->second];
+  const auto found = std::ranges::find_if(mapping.entries, [&](const auto& entry) { return same_key(entry.key, key); });
   return found == mapping.entries.end() ? nullptr : &*found;
 }
 
@@ -109,7 +110,9 @@ std::optional<double> YamlSection::ratio(std::string_view key) const {
   });
 }
 
-std::optional<Duration> YamlSection::duration(std::string_view key) const {
+std::optional<Duration> YamlSection::duration(std::string_view key) const { return parsed(key, parse_period); }
+
+std::optional<Duration> YamlSection::seconds(std::string_view key) const {
   return parsed(key, [](std::string_view written) { return parse_duration(written); });
 }
 
@@ -120,7 +123,12 @@ std::optional<std::int64_t> YamlSection::size(std::string_view key) const {
 std::optional<std::filesystem::path> YamlSection::path(std::string_view key) const {
   const auto written = text(key);
   if (!written) return std::nullopt;
-  return std::filesystem::path{file_}.parent_path() / *written;
+  if (written->starts_with('~')) refuse(key, "only a shell knows what ~ stands for; write the path in full");
+  return folder() / *written;
+}
+
+std::filesystem::path YamlSection::folder() const {
+  return file_.empty() ? std::filesystem::current_path() : std::filesystem::absolute(file_).parent_path();
 }
 
 std::vector<std::string> YamlSection::texts(std::string_view key) const {
@@ -135,6 +143,16 @@ std::vector<std::string> YamlSection::texts(std::string_view key) const {
   values.reserve(value->items.size());
   for (const auto& item : value->items) values.push_back(item->text);
   return values;
+}
+
+std::vector<std::string> YamlSection::words(std::string_view key) const {
+  if (!is_list(key)) return split_list(text(key).value_or(""));
+  std::vector<std::string> items = texts(key);
+  for (const std::string& item : items) {
+    if (split_list(item).size() <= 1) continue;
+    refuse(key, fmt::format("{} looks like several items; write them as [first, second]", in_quotes(item)));
+  }
+  return items;
 }
 
 YamlSection YamlSection::section(std::string_view key) const {
@@ -182,7 +200,8 @@ void YamlSection::refuse_unknown_keys() const {  // NOLINT(misc-no-recursion): t
 }
 
 std::shared_ptr<YamlNode> YamlSection::ask(std::string_view key) const {
-  if (std::ranges::count(node_->known_keys, key) == 0) node_->known_keys.emplace_back(key);
+  std::vector<std::string>& known = node_->known_keys;
+  if (known.size() < kMostKeysSuggested && std::ranges::count(known, key) == 0) known.emplace_back(key);
   YamlNode::Entry* entry = entry_for(*node_, key);
   if (entry == nullptr) return nullptr;
   entry->asked_for = true;

@@ -39,11 +39,14 @@ class YamlSection {
   [[nodiscard]] std::optional<std::int64_t> integer(std::string_view key, std::int64_t least = 0,
                                                     std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;
   [[nodiscard]] std::optional<int> count(std::string_view key, int least = 0) const;
-  [[nodiscard]] std::optional<double> ratio(std::string_view key) const;  // From 0 to 1: 0.25 or 25%.
-  [[nodiscard]] std::optional<Duration> duration(std::string_view key) const;
+  [[nodiscard]] std::optional<double> ratio(std::string_view key) const;                // From 0 to 1: 0.25 or 25%.
+  [[nodiscard]] std::optional<Duration> duration(std::string_view key) const;           // It must have a unit.
+  [[nodiscard]] std::optional<Duration> seconds(std::string_view key) const;            // A bare number is seconds.
   [[nodiscard]] std::optional<std::int64_t> size(std::string_view key) const;           // In bytes.
   [[nodiscard]] std::optional<std::filesystem::path> path(std::string_view key) const;  // From the file's folder.
   [[nodiscard]] std::vector<std::string> texts(std::string_view key) const;             // A list, or one value.
+  [[nodiscard]] std::vector<std::string> words(std::string_view key) const;  // A list, or one line: ana, ben.
+  [[nodiscard]] std::filesystem::path folder() const;                        // The file's, in full.
 
   [[nodiscard]] YamlSection section(std::string_view key) const;
   [[nodiscard]] std::vector<YamlSection> sections(std::string_view key) const;  // A list of mappings.

@@ -121,9 +121,10 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   void add_entry(YamlNode& mapping, const YamlNode& key, const NodePointer& value) const {
-    const auto earlier = std::ranges::find(mapping.entries, key.text, &YamlNode::Entry::key);
-    if (earlier != mapping.entries.end()) {
-      refuse(key.line, fmt::format("{} is already set on line {}; keep one", in_quotes(key.text), earlier->line));
+    const auto [place, is_new] = mapping.places.emplace(key.text, mapping.entries.size());
+    if (!is_new) {
+      const int earlier = mapping.entries[place->second].line;
+      refuse(key.line, fmt::format("{} is already set on line {}; keep one", in_quotes(key.text), earlier));
     }
     mapping.entries.push_back({.key = key.text, .line = key.line, .value = value});
   }
@@ -134,8 +135,11 @@ class TreeBuilder : public YAML::EventHandler {
     if (merge == mapping.entries.end() || merge->value->kind != YamlNode::Kind::mapping) return;
     const NodePointer inherited = merge->value;
     mapping.entries.erase(merge);
-    for (const YamlNode::Entry& entry : inherited->entries) {
-      if (std::ranges::count(mapping.entries, entry.key, &YamlNode::Entry::key) == 0) mapping.entries.push_back(entry);
+    std::vector<YamlNode::Entry> all = std::exchange(mapping.entries, {});
+    all.insert(all.end(), inherited->entries.begin(), inherited->entries.end());
+    mapping.places.clear();
+    for (YamlNode::Entry& entry : all) {
+      if (mapping.places.emplace(entry.key, mapping.entries.size()).second) mapping.entries.push_back(std::move(entry));
     }
   }
 

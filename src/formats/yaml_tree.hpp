@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -24,7 +25,8 @@ struct YamlNode {
   std::string text;
   std::vector<std::shared_ptr<YamlNode>> items;
   std::vector<Entry> entries;
-  std::vector<std::string> known_keys;  // All that readers have asked this mapping for.
+  std::map<std::string, std::size_t, std::less<>> places;  // Of the entries, by key.
+  std::vector<std::string> known_keys;                     // What readers have asked this mapping for, to suggest.
 };
 
 // Refuses bad syntax, duplicate keys, several documents, and nesting or aliases without bound.

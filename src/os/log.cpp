@@ -63,7 +63,9 @@ void write_log(LogLevel level, std::string_view message) {
   std::string line = line_prefix(kLevelSpellings.at(std::to_underlying(level)));
   for (const char character : message) {
     const auto byte = static_cast<unsigned char>(character);
-    if (byte < ' ' || byte == '\x7f') {
+    if (byte >= 0x80 && byte < 0xA0 && line.ends_with('\xC2')) {  // U+0080 to U+009F are controls too.
+      line.replace(line.size() - 1, 1, fmt::format("\\u{:04x}", byte));
+    } else if (byte < ' ' || byte == '\x7f') {
       line += fmt::format("\\x{:02x}", byte);
     } else {
       line += character;

@@ -1,1 +1,1 @@
-bursar_test(formats_test bursar_formats)
+bursar_test(formats_test bursar_formats bursar_os)

@@ -44,6 +44,19 @@ TEST(BudgetsFile, IsReadFromUtf16) {
   }
   EXPECT_EQ(in_clean_form(little), kCleanBudgets);
   EXPECT_EQ(in_clean_form(big), kCleanBudgets);
+  EXPECT_EQ(in_clean_form(little.substr(2)), kCleanBudgets);  // With no byte-order mark.
+  EXPECT_EQ(in_clean_form(big.substr(2)), kCleanBudgets);
+}
+
+TEST(BudgetsFile, IsReadFromWindows1252HoweverShort) {
+  for (const auto& [saved, name] : Readings<std::string_view>{{"s\xF8ren", "søren"},
+                                                              {"M\xFCller", "Müller"},
+                                                              {"\x80", "€"},
+                                                              {"S\xE3o Jo\xE3o", "São João"},
+                                                              {"\xE9", "é"}}) {
+    EXPECT_EQ(in_clean_form("budget,share\n" + std::string{saved} + ",1"),
+              in_clean_form("budget,share\n" + std::string{name} + ",1"));
+  }
 }
 
 TEST(BudgetsFile, LetsOneRowSettleTheDecimalMarkOfAnother) {
@@ -65,6 +78,7 @@ TEST(BudgetsFile, NamesTheLineAndCauseOfWhatItCannotBeSureOf) {
            {"budget,share,members\na,12,5%,\n", "b.csv:2: share: the row has a cell too many"},
            {"budget,share,members\na,12,5%\n", "b.csv:2: members: '5%' cannot be a person's name"},
            {"budget,share,members\na,1,Ana <ana@lab>\n", "b.csv:2: members: '<ana@lab>' cannot be"},
+           {"budget,share\na\u009B2J,1\n", "b.csv:2: budget: 'a\\u009b2J' holds a control character"},
            {"budget,share\na,\n", "b.csv:2: share: the cell is empty"},
            {"budget,share\na,\"1\nb,2\n", "b.csv:2: a quote opens here and never closes"},
            {"budget,share\na,1\nTotal,1\n", "b.csv:3: 'Total' looks like a row of totals"},
@@ -84,6 +98,7 @@ TEST(SpreadsheetCells, NeverBeginAFormula) {
                                                              {"\t1", "\"'\t1\""},
                                                              {"a;=1", "\"a;=1\""},
                                                              {"-\"x\"", R"("'-""x""")"},
+                                                             {"\uFF1D1", "'\uFF1D1"},
                                                              {"a-b", "a-b"}}) {
     EXPECT_EQ(spreadsheet_cell(text), cell);
   }

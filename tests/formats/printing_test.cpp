@@ -15,6 +15,12 @@ TEST(Json, IsPrintedWithPlainDecimalsAndValidText) {
   EXPECT_EQ(to_text(values), "[0.25,0.0000001,null,\"a\uFFFD\\u0001\\\"\\n\"]");
 }
 
+TEST(Json, CannotDriveATerminal) {
+  const json::value text = "\x1b[2J \x7f \u009b2J \u2028 é";
+  EXPECT_EQ(to_text(text), R"("\u001b[2J \u007f \u009b2J \u2028 é")");
+  EXPECT_EQ(parse_json(to_text(text)), text);
+}
+
 TEST(Json, NamesTheFieldThatIsWrong) {
   const json::value body = parse_json(R"({"gpus": "eight", "graec": 1})");
   const JsonFields fields{body};

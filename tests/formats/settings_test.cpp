@@ -29,6 +29,22 @@ TEST(Yaml, IsReadHoweverItWasTyped) {
   }
 }
 
+TEST(Yaml, ReadsAListOnOneLineAsAListOrRefusesIt) {
+  const auto names_in = [](std::string_view text) { return YamlSection::parse(text, "c.yaml").words("names"); };
+  for (const char* text : {"names: [ana, ben]", "names: ana, ben", "names: ana ben", "names: ana;ben"}) {
+    EXPECT_THAT(names_in(text), testing::ElementsAre("ana", "ben")) << text;
+  }
+  for (const char* text : {"names: [ana ben]", "names:\n- ana, ben"}) {
+    EXPECT_THAT(refusal_of([&] { return names_in(text); }), testing::HasSubstr("several items")) << text;
+  }
+}
+
+TEST(Yaml, LetsAMappingOverrideWhatItInherits) {
+  const Settings settings = settings_in("policy:\n  <<: {window: 2d, max_grace: 90}\n  window: 3d\n");
+  EXPECT_EQ(settings.window, std::chrono::days{3});
+  EXPECT_EQ(settings.max_grace, std::chrono::seconds{90});
+}
+
 TEST(Yaml, NamesTheLineAndCauseOfAMistake) {
   for (const auto& [text, message] : Readings<std::string_view>{
            {"policy:\n  windwo: 2d\n", "c.yaml:2: policy.windwo: unknown key; did you mean 'window'?"},
@@ -38,6 +54,8 @@ TEST(Yaml, NamesTheLineAndCauseOfAMistake) {
            {"policy:\nwindow: 2d\n", "c.yaml:2: window: unknown key"},
            {"policy:\n  window:2d\n", "c.yaml:2: policy must hold keys and values"},
            {"policy:\n  window: 10:00\n", "c.yaml:2: policy.window: '10:00' could be hours or minutes"},
+           {"policy:\n  window: 7\n", "c.yaml:2: policy.window: '7' has no unit"},
+           {"policy:\n  window: 6M\n", "c.yaml:2: policy.window: '6M' could be months or minutes"},
            {"policy:\n  window: [1d, 2d]\n", "c.yaml:2: policy.window: this takes one value"},
            {"policy:\n  preemption_margin: 2\n", "c.yaml:2: policy.preemption_margin: '2' is out of range"},
            {"policy:\n  rates: {H100: 1,5}\n", "c.yaml:2: policy.rates.5: this needs a rate"},

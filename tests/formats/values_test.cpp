@@ -90,6 +90,18 @@ TEST(Durations, AreReadAsPeopleWriteThem) {
   }
 }
 
+TEST(Periods, NeedAUnitWithOneMeaning) {
+  for (const auto& [text, period] : Readings<Duration>{{"0", 0s}, {"30d", 720h}, {"6m", 6min}, {"1H30M", 90min}}) {
+    EXPECT_EQ(parse_period(text), period) << text;
+  }
+  for (const auto& [text, cause] : Readings<std::string_view>{
+           {"30", "no unit"}, {" 1.5 ", "no unit"}, {"6M", "months or minutes"}, {"6 M", "months or minutes"}}) {
+    EXPECT_THAT(refusal_of([&] { return parse_period(text); }), HasSubstr(std::string{cause}));
+  }
+  EXPECT_THAT(refusal_of([] { return parse_past_time("6M ago", Time{}); }), HasSubstr("months or minutes"));
+  EXPECT_THAT(refusal_of([] { return parse_future_time("in 6M", Time{}); }), HasSubstr("months or minutes"));
+}
+
 TEST(Durations, MeanSomethingElseToSlurm) {
   for (const auto& [text, duration] :
        Readings<Duration>{{"90", 90min}, {"10:30", 630s}, {"1:30:00", 90min}, {"2-12", 60h}, {"0-1:30", 90min}}) {
@@ -99,11 +111,16 @@ TEST(Durations, MeanSomethingElseToSlurm) {
 }
 
 TEST(Dates, AreReadInEverySpellingThatHasOneMeaning) {
-  for (const char* text : {"2026-03-25T18:00:00Z", "2026-03-25 19:00 +01:00", "2026/03/25 18:00 UTC",
-                           "25.03.2026 18:00Z", "25/03/2026 18:00Z", "3/25/26 6:00 PM GMT", "25 Mar 2026 13:00 -0500",
-                           "Wednesday, March 25th, 2026 at 18:00Z", "Wed Mar 25 18:00:00 UTC 2026"}) {
+  for (const char* text :
+       {"2026-03-25T18:00:00Z", "2026-03-25 19:00 +01:00", "2026/03/25 18:00 UTC", "25.03.2026 18:00Z",
+        "25/03/2026 18:00Z", "3/25/26 6:00 PM GMT", "25 Mar 2026 13:00 -0500", "Wednesday, March 25th, 2026 at 18:00Z",
+        "Wed Mar 25 18:00:00 UTC 2026", "20260325T18:00Z", "25-Mar-26 7:00 p.m. GMT+1", "2026-03-25 23:30:00,000 +5:30",
+        "2026-03-25T06:00:00.0001-12", "2026.3.25 24:00+06"}) {
     EXPECT_EQ(format_time(parse_time(text)), "2026-03-25T18:00:00Z") << text;
   }
+  EXPECT_EQ(format_time(parse_time("03.04.2026 0:00Z")), "2026-04-03T00:00:00Z");
+  EXPECT_EQ(format_time(parse_time("4 Sept 2026 12:05 am UTC")), "2026-09-04T00:05:00Z");
+  EXPECT_EQ(format_time_near(parse_time("2026-03-04 18:00"), parse_time("2026-03-25")), "Mar 4 18:00");
   EXPECT_THAT(refusal_of([] { return parse_time("03/04/2026"); }), HasSubstr("day/month or month/day"));
   EXPECT_THAT(refusal_of([] { return parse_time("2026-02-29"); }), HasSubstr("not in the calendar"));
   EXPECT_THAT(refusal_of([] { return parse_time("2026-03-25 18:00 EST"); }), HasSubstr("not a time"));

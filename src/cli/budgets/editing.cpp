@@ -57,31 +57,6 @@ int run_budget_move(const Arguments& arguments) { return send_edit(arguments, {{
 
 int run_budget_remove(const Arguments& arguments) { return send_edit(arguments, {{"remove", true}}); }
 
-int run_budget_apply(const Arguments& arguments) {
-  const Client client{arguments};
-  json::object body = budgets_file_fields(arguments.at("FILE"));
-  pass_field(body, "reason", arguments, "reason");
-  body["dry_run"] = true;
-  const json::value preview = client.put(kBudgetsRoute, body);
-  const JsonFields previewed{preview};
-  if (arguments.has("dry-run") || previewed.objects("differences").empty()) {
-    print_change(arguments, preview);
-    return 0;
-  }
-  fmt::print(arguments.has("json") ? stderr : stdout, "{}", differences_text(previewed));
-  for (const std::string& warning : previewed.texts("warnings")) print_note(warning);
-  if (!arguments.has("yes") && !confirm("Apply this?")) {
-    print_note("nothing was changed");
-    return 1;
-  }
-  body["dry_run"] = false;
-  body["latest_change"] = previewed.required_integer("latest_change");
-  print_answer(arguments, client.put(kBudgetsRoute, body), [](const JsonFields& answer) {
-    return fmt::format("Saved as change {}.\n", answer.required_integer("change"));
-  });
-  return 0;
-}
-
 Option dry_run_option() { return {.name = "dry-run", .help = "Show the difference, and change nothing"}; }
 
 Command budget_set_command() {
@@ -113,6 +88,30 @@ Command budget_set_command() {
 
 }  // namespace
 
+int apply_budgets(const Arguments& arguments, json::object body) {
+  const Client client{arguments};
+  pass_field(body, "reason", arguments, "reason");
+  body["dry_run"] = true;
+  const json::value preview = client.put(kBudgetsRoute, body);
+  const JsonFields previewed{preview};
+  if (arguments.has("dry-run") || previewed.objects("differences").empty()) {
+    print_change(arguments, preview);
+    return 0;
+  }
+  fmt::print(arguments.has("json") ? stderr : stdout, "{}", differences_text(previewed));
+  for (const std::string& warning : previewed.texts("warnings")) print_note(warning);
+  if (!arguments.has("yes") && !confirm("Apply this?")) {
+    print_note("nothing was changed");
+    return 1;
+  }
+  body["dry_run"] = false;
+  body["latest_change"] = previewed.required_integer("latest_change");
+  print_answer(arguments, client.put(kBudgetsRoute, body), [](const JsonFields& answer) {
+    return fmt::format("Saved as change {}.\n", answer.required_integer("change"));
+  });
+  return 0;
+}
+
 std::vector<Command> budget_editing_commands() {
   return {budget_set_command(),
           {.name = "apply",
@@ -124,8 +123,7 @@ std::vector<Command> budget_editing_commands() {
            .operands = {{.name = "FILE", .help = "The file, or - for standard input", .completes = Completes::file}},
            .options = {reason_option(), dry_run_option(), {.name = "yes", .help = "Do not ask", .letter = 'y'}},
            .examples = {"bursar budget apply budgets.csv --reason 'Plan for the quarter'"},
-           .json = true,
-           .run = run_budget_apply},
+           .json = true},
           {.name = "move",
            .summary = "Rename a budget or give it another parent, keeping its history",
            .details = "What lies below it goes along, as do its jobs, its use and its loans.",

@@ -38,7 +38,7 @@ int run_budget_history(const Arguments& arguments) {
   if (changes.empty()) fmt::print("No changes yet.\n");
   for (const json::value& item : changes) {
     const JsonFields change{item};
-    fmt::print("{}\n{}", change_heading(change), differences_text(change, "    "));
+    print_text(fmt::format("{}\n{}", change_heading(change), differences_text(change, "    ")));
   }
   if (more) print_note("there are older changes; --all shows them");
   return 0;

@@ -11,7 +11,6 @@
 #include "formats/numbers.hpp"
 #include "formats/quantities.hpp"
 #include "formats/text.hpp"
-#include "formats/text_source.hpp"
 #include "formats/times.hpp"
 
 namespace bursar {
@@ -67,10 +66,6 @@ json::array other_shares_in(const Arguments& arguments) {
     items.push_back(std::move(item));
   }
   return items;
-}
-
-json::object budgets_file_fields(const std::string& path) {
-  return {{"csv", read_text_file(path)}, {"file_name", path == "-" ? "standard input" : path}};
 }
 
 std::string id_segment(const Arguments& arguments) {

@@ -28,9 +28,6 @@ void pass_until(json::object& body, const Arguments& arguments);
 // What each --set asks for, as items of a request's `budgets`.
 json::array other_shares_in(const Arguments& arguments);
 
-// The `csv` and `file_name` of a request.
-json::object budgets_file_fields(const std::string& path);
-
 std::string id_segment(const Arguments& arguments);  // The operand ID, for a route's path.
 
 std::string differences_text(const JsonFields& answer, std::string_view indent = "");

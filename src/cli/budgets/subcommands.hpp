@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/json/object.hpp>
 #include <vector>
 
 #include "cli/framework/command.hpp"
@@ -12,5 +13,9 @@ std::vector<Command> budget_loan_commands();     // lend, loans
 std::vector<Command> budget_request_commands();  // request, requests, approve, deny
 std::vector<Command> budget_history_commands();  // history, revert
 Command budget_whatif_command();
+
+// `apply` and `whatif` read a file, which takes bursar-server's libraries. It calls these with the request's body.
+int apply_budgets(const Arguments& arguments, boost::json::object body);
+int replay_budgets(const Arguments& arguments, boost::json::object body);
 
 }  // namespace bursar

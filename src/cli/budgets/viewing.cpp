@@ -109,7 +109,7 @@ int run_budget_show(const Arguments& arguments) {
   if (arguments.has("json")) {
     print_json(on_each_cluster);
   } else {
-    fmt::print("{}", fmt::join(texts, "\n"));
+    print_text(fmt::to_string(fmt::join(texts, "\n")));
   }
   return 0;
 }
@@ -117,7 +117,7 @@ int run_budget_show(const Arguments& arguments) {
 int run_budget_export(const Arguments& arguments) {
   std::string target = "/v1/budgets/export";
   pass_query(target, "budget", arguments, "PATH");
-  fmt::print("{}", Client{arguments}.send({.target = target}).body);
+  print_document(Client{arguments}.send({.target = target}).body);
   return 0;
 }
 

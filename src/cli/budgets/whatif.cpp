@@ -52,23 +52,17 @@ std::string whatif_text(const JsonFields& answer) {
   return text + "Nothing was changed.\n";
 }
 
-int run_budget_whatif(const Arguments& arguments) {
-  if (arguments.has("set") == arguments.has("file")) {
-    throw InputError("say what to try, with either --set language/pretrain=28% or --file FILE");
-  }
-  json::object body = arguments.has("file")
-                          ? budgets_file_fields(arguments.at("file"))
-                          : json::object{{"budgets", other_shares_in(arguments)}, {"rebalance", true}};
+}  // namespace
+
+int replay_budgets(const Arguments& arguments, json::object body) {
   if (const auto period = arguments.value("replay")) {
-    body["replay_seconds"] = json_seconds(about("--replay", [&] { return parse_duration(*period); }));
+    body["replay_seconds"] = json_seconds(about("--replay", [&] { return parse_period(*period); }));
   }
   const ApiReply reply = Client{arguments}.send(
       {.method = "POST", .target = "/v1/budgets/whatif", .body = to_text(body), .timeout = kLongestReplay});
   print_answer(arguments, parse_json(reply.body), whatif_text);
   return 0;
 }
-
-}  // namespace
 
 Command budget_whatif_command() {
   return {.name = "whatif",
@@ -82,8 +76,7 @@ Command budget_whatif_command() {
                       {.name = "replay", .value = "DURATION", .help = "How far back to go (default: 14d)"},
                       {.name = "cluster", .value = "NAME", .help = "The cluster that --set is for"}},
           .examples = {"bursar budget whatif --set language/pretrain=28% --replay 14d"},
-          .json = true,
-          .run = run_budget_whatif};
+          .json = true};
 }
 
 }  // namespace bursar

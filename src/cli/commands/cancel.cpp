@@ -95,7 +95,7 @@ int cancel_jobs(const Arguments& arguments) {
   json::array cancelled;
   for (const Cancellation& asked : plan) {
     const json::value& job = cancelled.emplace_back(answers.at(asked.job));
-    if (!arguments.has("json")) fmt::print("{}\n", cancellation_text(asked, JsonFields{job}));
+    if (!arguments.has("json")) print_text(cancellation_text(asked, JsonFields{job}) + '\n');
   }
   if (arguments.has("json")) print_json(cancelled);
   return 0;

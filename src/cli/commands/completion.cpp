@@ -58,7 +58,7 @@ int print_completion(const Arguments& arguments) {
   fmt::print("{}\n", completion.more == Completes::file ? "files" : kind);
   for (const auto& [word, description] : completion.candidates) {
     if (word.starts_with(completion.typed) && is_plain_word(word)) {
-      fmt::print("{}{}{}\n", word, description.empty() ? "" : "\t", terminal_safe(description));
+      fmt::print("{}{}{}\n", terminal_safe(word), description.empty() ? "" : "\t", terminal_safe(description));
     }
   }
   return 0;

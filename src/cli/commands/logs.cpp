@@ -1,10 +1,9 @@
-#include <unistd.h>
+#include <utility>
 
 #include "cli/client/client.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/jobs/follow.hpp"
 #include "cli/jobs/job_id.hpp"
-#include "os/fd.hpp"
 
 namespace bursar {
 namespace {
@@ -19,6 +18,7 @@ int print_log(const Arguments& arguments) {
   const std::int64_t job = job_ids(arguments).front();
   const auto tail = arguments.integer("tail", 0, INT32_MAX);
   const Client client{arguments};
+  LogPrinter printer{client, job};
   std::uint64_t offset = 0;
   std::string last_lines;
   client.stream({.target = job_target(job, "/logs")}, [&](std::string_view bytes) {
@@ -26,11 +26,15 @@ int print_log(const Arguments& arguments) {
     if (tail) {
       keep_last_lines(last_lines.append(bytes), *tail);
     } else {
-      write_all(STDOUT_FILENO, bytes);
+      printer.print(bytes);
     }
   });
-  write_all(STDOUT_FILENO, last_lines);
-  if (arguments.has("follow")) follow_log(client, job, offset);
+  printer.print(last_lines);
+  if (arguments.has("follow")) {
+    follow_log(client, job, offset, std::move(printer));
+  } else {
+    printer.finish();
+  }
   return 0;
 }
 
@@ -40,7 +44,9 @@ Command logs_command() {
   return {
       .name = "logs",
       .summary = "Print a job's output",
-      .details = "A job has one log across all its runs. Only its owner and an administrator may read it.",
+      .details =
+          "A job has one log across all its runs. Only its owner and an administrator may read it. On a terminal, "
+          "another person's log is shown without its colours, and with its other control characters spelled out.",
       .operands = {job_operand()},
       .options = {{.name = "follow", .help = "Go on printing until the job ends", .letter = 'f'},
                   {.name = "tail", .value = "N", .help = "Start with the last N lines", .letter = 'n'}},

@@ -90,7 +90,7 @@ int change_nodes(const Arguments& arguments, const std::string& action, const js
   json::array nodes;
   for (const std::string& name : names) {
     nodes.push_back(client.post(node_target(name) + action, body));
-    if (!arguments.has("json")) fmt::print("{}", node_outcome_text(JsonFields{nodes.back()}));
+    if (!arguments.has("json")) print_text(node_outcome_text(JsonFields{nodes.back()}));
   }
   if (arguments.has("json")) print_json(nodes.size() == 1 ? nodes.front() : json::value(nodes));
   return 0;

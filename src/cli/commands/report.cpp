@@ -87,14 +87,14 @@ int run_report(const Arguments& arguments) {
   const Client client{arguments};
   if (csv) {
     add_query(target, "format", "csv");
-    fmt::print("{}", client.send({.target = target}).body);
+    print_document(client.send({.target = target}).body);
     return 0;
   }
   const json::value report = client.get(target);
   if (as_json) {
     print_json(report);
   } else {
-    fmt::print("{}", report_text(JsonFields{report}, arguments));
+    print_text(report_text(JsonFields{report}, arguments));
   }
   return 0;
 }

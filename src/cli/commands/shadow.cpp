@@ -67,7 +67,7 @@ int print_shadow(const Arguments& arguments) {
   std::string target = "/v1/comparison";
   if (const auto period = arguments.value("last")) {
     add_query(target, "period_seconds",
-              std::to_string(whole_seconds(about("--last", [&] { return parse_duration(*period); }))));
+              std::to_string(whole_seconds(about("--last", [&] { return parse_period(*period); }))));
   }
   const auto limit = static_cast<std::size_t>(arguments.integer("limit", 1, INT32_MAX).value_or(kDifferencesShown));
   const Client client{arguments};

@@ -23,7 +23,7 @@ int run_token_create(const Arguments& arguments) {
   if (const auto person = arguments.value("person")) wish["person"] = *person;
   if (const auto name = arguments.value("name")) wish["name"] = *name;
   if (const auto expires = arguments.value("expires")) {
-    wish["lifetime_seconds"] = json_seconds(about("--expires", [&] { return parse_duration(*expires); }));
+    wish["lifetime_seconds"] = json_seconds(about("--expires", [&] { return parse_period(*expires); }));
   }
   const json::value answer = Client{arguments}.post("/v1/tokens", wish);
   if (arguments.has("json")) {

@@ -17,7 +17,6 @@
 #include "cli/framework/program.hpp"
 #include "cli/jobs/job_id.hpp"
 #include "formats/text.hpp"
-#include "formats/text_source.hpp"
 #include "os/child.hpp"
 #include "os/error.hpp"
 #include "os/fd.hpp"
@@ -87,7 +86,7 @@ void DemoServer::start(const std::string& listen) {
   const auto deadline = std::chrono::steady_clock::now() + kDemoStartTimeout;
   while (!is_ready()) {
     if (!is_running() || std::chrono::steady_clock::now() > deadline) {
-      const std::vector<std::string> lines = split_list(read_text_file(log), "\n");
+      const std::vector<std::string> lines = split_list(read_all(open_file(log, O_RDONLY).get()), "\n");
       throw std::runtime_error("the demo's server did not start: " +
                                (lines.empty() ? "it said nothing" : lines.back()));
     }

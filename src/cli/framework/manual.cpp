@@ -37,7 +37,8 @@ std::vector<ManualTopic> common_topics() {
         {"2", "A mistake in the command or a file, or a refusal: one line names the cause and the fix"}}},
       {"Values",
        "These forms serve in options and in files.",
-       {{"DURATION", "90s, 45m, 1h30m, 2d, 1:30:00 or 2-12:00:00; a bare number is seconds"},
+       {{"DURATION",
+         "90s, 45m, 1h30m, 2d, 1:30:00 or 2-12:00:00; a bare number is seconds, and is refused where days are usual"},
         {"SIZE", "512M, 64G or 1.5T, in powers of 1024"}}},
   };
 }

@@ -17,12 +17,18 @@ void print_json(const boost::json::value& value) {
   fmt::print("{}\n", isatty(STDOUT_FILENO) != 0 ? to_pretty_text(value) : to_text(value));
 }
 
+void print_text(std::string_view text) { fmt::print("{}", terminal_safe_lines(text)); }
+
+void print_document(std::string_view text) {
+  fmt::print("{}", isatty(STDOUT_FILENO) != 0 ? terminal_safe_lines(text) : std::string{text});
+}
+
 void print_answer(const Arguments& arguments, const json::value& answer,
                   const std::function<std::string(const JsonFields&)>& as_text) {
   if (arguments.has("json")) {
     print_json(answer);
   } else {
-    fmt::print("{}", as_text(JsonFields{answer}));
+    print_text(as_text(JsonFields{answer}));
   }
 }
 
@@ -38,7 +44,7 @@ void flush_output() {
 bool confirm(std::string_view question) {
   if (isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0) return true;
   flush_output();
-  fmt::print(stderr, "{} [y/N] ", question);
+  fmt::print(stderr, "{} [y/N] ", terminal_safe(question));
   std::string answer;
   std::getline(std::cin, answer);
   return answer.starts_with('y') || answer.starts_with('Y');

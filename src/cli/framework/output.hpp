@@ -11,6 +11,12 @@ namespace bursar {
 
 void print_json(const json::value& value);  // Indented on a terminal.
 
+// Lines for people, in which nothing can drive a terminal.
+void print_text(std::string_view text);
+
+// A file's content, such as CSV: the same on a terminal, and exact anywhere else.
+void print_document(std::string_view text);
+
 // The object itself with --json, and otherwise its text for people.
 void print_answer(const Arguments& arguments, const json::value& answer,
                   const std::function<std::string(const JsonFields&)>& as_text);

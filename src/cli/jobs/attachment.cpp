@@ -123,7 +123,7 @@ std::optional<int> Attachment::take_turn() {
   const json::value answer = client_.get(job_target(job_));
   const JsonFields job{answer};
   if (has_ended(job)) {
-    if (!connected_once_) follow_log(client_, job_);  // It was too quick to attach to.
+    if (!connected_once_) follow_log(client_, job_, 0, {client_, job_});  // It was too quick to attach to.
     return report_ending(answer.get_object());
   }
   if (job.text("state") == "queued") {

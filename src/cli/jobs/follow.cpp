@@ -1,7 +1,6 @@
 #include "cli/jobs/follow.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <thread>
@@ -10,7 +9,6 @@
 #include "cli/jobs/job_id.hpp"
 #include "cli/jobs/job_text.hpp"
 #include "formats/json.hpp"
-#include "os/fd.hpp"
 
 namespace bursar {
 
@@ -41,11 +39,11 @@ json::object wait_for_job(const Client& client, std::int64_t job) {
   return found;
 }
 
-void follow_log(const Client& client, std::int64_t job, std::uint64_t offset) {
+void follow_log(const Client& client, std::int64_t job, std::uint64_t offset, LogPrinter printer) {
   const auto copy = [&](bool follow) {
     const std::string target = job_target(job, fmt::format("/logs?follow={}&offset={}", follow, offset));
-    client.stream({.target = target, .timeout = {}}, [&offset](std::string_view bytes) {
-      write_all(STDOUT_FILENO, bytes);
+    client.stream({.target = target, .timeout = {}}, [&](std::string_view bytes) {
+      printer.print(bytes);
       offset += bytes.size();
     });
   };
@@ -56,6 +54,7 @@ void follow_log(const Client& client, std::int64_t job, std::uint64_t offset) {
     if (!has_ended(JsonFields{after})) throw ConnectionLost("the log's stream ended before its job");
     copy(false);
   });
+  printer.finish();
 }
 
 int report_ending(const json::object& job) {

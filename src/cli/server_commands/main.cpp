@@ -10,11 +10,19 @@ namespace {
 
 int run_server_command(const Arguments& arguments) {
   static const std::map<std::string_view, CommandFunction> functions{
-      {"serve", run_serve},       {"backup", run_backup}, {"restore", run_restore}, {"verify", run_verify},
-      {"simulate", run_simulate}, {"import", run_import}, {"doctor", run_doctor},   {"hand-back", run_hand_back},
+      {"serve", run_serve},
+      {"backup", run_backup},
+      {"restore", run_restore},
+      {"verify", run_verify},
+      {"simulate", run_simulate},
+      {"import", run_import},
+      {"doctor", run_doctor},
+      {"hand-back", run_hand_back},
+      {"budget apply", run_budget_apply},
+      {"budget whatif", run_budget_whatif},
   };
   const std::string_view path = arguments.command;
-  return functions.at(path.substr(0, path.find(' ')))(arguments);
+  return functions.at(functions.contains(path) ? path : path.substr(0, path.find(' ')))(arguments);
 }
 
 }  // namespace

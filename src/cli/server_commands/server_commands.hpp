@@ -13,6 +13,8 @@ int run_restore(const Arguments& arguments);
 int run_verify(const Arguments& arguments);
 int run_simulate(const Arguments& arguments);
 int run_import(const Arguments& arguments);
+int run_budget_apply(const Arguments& arguments);
+int run_budget_whatif(const Arguments& arguments);
 int run_doctor(const Arguments& arguments);
 int run_hand_back(const Arguments& arguments);
 

@@ -4,7 +4,6 @@
 #include <tuple>
 
 #include "formats/text.hpp"
-#include "formats/text_source.hpp"
 
 namespace bursar::history {
 namespace {
@@ -48,8 +47,8 @@ bool is_placeholder(std::string_view cell) {
 }
 
 std::string clean_name(std::string_view written) {
-  const std::string text = as_utf8(written);
-  return is_placeholder(trimmed(text)) ? std::string{} : terminal_safe(trimmed(text));
+  const std::string_view text = trimmed(written);
+  return is_placeholder(text) ? std::string{} : terminal_safe(text);
 }
 
 bool History::ByIdThenStart::operator()(const PastRun& left, const PastRun& right) const {

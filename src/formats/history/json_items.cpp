@@ -86,7 +86,7 @@ void for_each_json_item(TextSource source, std::string_view key,
     for (const char letter : piece) {
       if (!cutter.take(letter)) continue;
       about(fmt::format("{}:{}", source.name(), cutter.item_line()),
-            [&] { take(parse_json(as_utf8(cutter.item())), cutter.item_line()); });
+            [&] { take(parse_json(cutter.item()), cutter.item_line()); });
     }
   }
   if (cutter.is_open()) {

@@ -12,17 +12,9 @@ namespace {
 
 // 2026-03-04T18:00:05, which is nearly every time in a large file.
 std::optional<WrittenTime> plain_iso_time(std::string_view text) {
-  constexpr std::string_view kShape = "0000-00-00T00:00:00";
-  if (text.size() != kShape.size()) return std::nullopt;
-  for (std::size_t at = 0; at < kShape.size(); ++at) {
-    const bool fits = kShape[at] == '0' ? is_digit(text[at]) : text[at] == kShape[at];
-    if (!fits && (kShape[at] != 'T' || text[at] != ' ')) return std::nullopt;
-  }
-  const auto pair = [&](std::size_t at) { return (text[at] - '0') * 10 + (text[at + 1] - '0'); };
-  const auto day = std::chrono::year{pair(0) * 100 + pair(2)} / pair(5) / pair(8);
-  if (!day.ok() || pair(11) > 23 || pair(14) > 59 || pair(17) > 59) return std::nullopt;
-  const std::chrono::seconds clock{pair(11) * 3600 + pair(14) * 60 + pair(17)};
-  return WrittenTime{.clock = std::chrono::local_days{day} + clock, .has_time_of_day = true};
+  Time time;
+  if (!cctz::parse("%E4Y-%m-%dT%H:%M:%S", std::string{text}, cctz::utc_time_zone(), &time)) return std::nullopt;
+  return WrittenTime{.clock = std::chrono::local_time<Duration>{time.time_since_epoch()}, .has_time_of_day = true};
 }
 
 // No history is later than the year 2286, so a larger number counts a smaller unit since 1970.

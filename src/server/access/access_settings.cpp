@@ -48,7 +48,7 @@ std::optional<TrustedProxy> read_trusted_proxy(const YamlSection& access) {
   TrustedProxy proxy{.header = lowercase(section.text("header").value_or("X-Forwarded-User")),
                      .secret_hash = read_proxy_secret_hash(section),
                      .domain = section.text("domain").value_or("")};
-  for (const std::string& subnet : section.texts("from")) {
+  for (const std::string& subnet : section.words("from")) {
     proxy.from.push_back(about(section.where("from"), [&] { return Subnet::parse(subnet); }));
   }
   if (proxy.from.empty()) access.refuse("proxy", "does not say where the proxy calls from; add from: [ADDRESS]");
@@ -67,7 +67,8 @@ HttpLimits read_http_limits(const YamlSection& section) {
   limits.body_bytes = section.size("max_body").value_or(limits.body_bytes);
   if (limits.body_bytes < kSmallestBodyLimit)
     section.refuse("max_body", "is too small for any job; give at least 1KiB");
-  limits.slow_client = positive_duration(section, "slow_client_timeout", limits.slow_client);
+  limits.slow_client = section.seconds("slow_client_timeout").value_or(limits.slow_client);
+  if (limits.slow_client <= Duration::zero()) section.refuse("slow_client_timeout", "must be more than zero");
   limits.connections_per_peer = section.integer("max_connections", 1, 1'000'000).value_or(limits.connections_per_peer);
   return limits;
 }
@@ -81,7 +82,7 @@ AccessSettings read_access_settings(const YamlSection& section) {
       .public_url = section.parsed("public_url", parse_public_url).value_or(""),
       .tls = read_tls_files(section),
       .allow_plaintext = section.flag("allow_plaintext").value_or(false),
-      .administrators = section.texts("administrators"),
+      .administrators = section.words("administrators"),
       .proxy = read_trusted_proxy(section),
       .munge = section.flag("munge"),
       .max_token_lifetime = positive_duration(section, "max_token_lifetime", defaults.max_token_lifetime),

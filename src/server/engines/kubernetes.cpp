@@ -27,13 +27,14 @@ std::unique_ptr<Engine> make_kubernetes_engine(const Server& server, const Engin
                               .log_folder = server.options().state / "pod-logs" / url_escape(request.cluster),
                               .shadow = server.options().shadow,
                               .may_write = [&server] { return server.may_act(); }};
-  for (std::string& condition : options.texts("ignore_conditions"))
+  for (std::string& condition : options.words("ignore_conditions"))
     settings.ignore_conditions.push_back(std::move(condition));
   read_timeout(options, "dead_after", settings.dead_after);
   read_timeout(options, "placement_timeout", settings.placement_timeout);
   read_timeout(options, "start_timeout", settings.start_timeout);
   settings.log_limit = options.size("log_limit").value_or(settings.log_limit);
   settings.log_retention = options.duration("log_retention").value_or(settings.log_retention);
+  if (settings.log_retention <= Duration{}) options.refuse("log_retention", "must be above zero, such as 30d");
   return make_kubernetes_engine(std::move(settings));
 }
 

@@ -42,7 +42,7 @@ std::unique_ptr<Engine> make_local_engine(const Server& server, const EngineRequ
   read_logical_nodes(settings, server.options(), options);
   settings.gpu_type = options.text("gpu_type").value_or("");
   settings.confine_devices = options.flag("confine_devices").value_or(settings.confine_devices);
-  settings.kill_timeout = options.duration("kill_timeout").value_or(settings.kill_timeout);
+  settings.kill_timeout = options.seconds("kill_timeout").value_or(settings.kill_timeout);
   settings.log_retention = options.duration("log_retention").value_or(settings.log_retention);
   if (settings.log_retention <= Duration{}) options.refuse("log_retention", "must be above zero, such as 30d");
   if (const auto limit = options.size("log_limit")) {

@@ -28,15 +28,20 @@ std::string with_node(std::string word, std::string_view node) {
 std::vector<std::string> configured_command(const YamlSection& section, std::string_view key) {
   std::vector<std::string> words = section.texts(key);
   if (words.empty()) return words;
-  if (!section.is_list(key)) return {"/bin/sh", "-c", words.front()};
+  // Paths in a command are from the configuration's folder, like any other.
+  std::vector<std::string> command{"/usr/bin/env", "--chdir=" + section.folder().string(), "--"};
+  if (!section.is_list(key)) words = {"/bin/sh", "-c", words.front()};
+  if (words.front().contains('/')) words.front() = section.folder() / words.front();
   if (!find_program(words.front())) {
     section.refuse(key, in_quotes(words.front()) + " is not a program that can be run; give its full path");
   }
-  return words;
+  command.insert(command.end(), words.begin(), words.end());
+  return command;
 }
 
+// A bare number is seconds only where the default is counted in them.
 void read_period(const YamlSection& section, std::string_view key, Duration& period) {
-  period = section.duration(key).value_or(period);
+  period = (period <= std::chrono::minutes{1} ? section.seconds(key) : section.duration(key)).value_or(period);
   if (period < std::chrono::seconds{1}) section.refuse(key, "must be at least 1s");
 }
 
@@ -45,7 +50,7 @@ HealthSettings read_health_settings(const YamlSection& section) {
   read_period(section, "interval", settings.interval);
   read_period(section, "check_timeout", settings.check_timeout);
   read_period(section, "repair_timeout", settings.repair_timeout);
-  if (const auto xids = section.texts("fatal_xids"); section.is_list("fatal_xids") || !xids.empty()) {
+  if (const auto xids = section.words("fatal_xids"); section.is_list("fatal_xids") || !xids.empty()) {
     settings.fatal_xids.clear();
     for (const std::string& xid : xids) {
       settings.fatal_xids.push_back(about(section.where("fatal_xids"), [&] { return parse_count(xid); }));

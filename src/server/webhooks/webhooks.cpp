@@ -22,7 +22,7 @@ using AllowedAddresses = std::vector<WebhookAddress>;
 
 AllowedAddresses read_allowed_addresses(const YamlSection& section) {
   AllowedAddresses allowed;
-  for (const std::string& url : section.texts("allow")) {
+  for (const std::string& url : section.words("allow")) {
     auto address = WebhookAddress::parse(url);
     if (!address || address->has_query) {
       section.refuse("allow", fmt::format("{} is not a plain address; write one such as https://chat.example/hooks",

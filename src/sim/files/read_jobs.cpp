@@ -72,7 +72,7 @@ std::optional<Duration> any_seconds_in(const CsvReader& row, std::size_t column)
 BudgetId budget_in(const CsvReader& row, const BudgetTree& budgets) {
   const std::string_view path = row.name(job_column::budget);
   const Budget* budget = budgets.find(path);
-  if (budget == nullptr) budget = budgets.find(tidy_budget_path(without_formula_guard(path)));
+  if (budget == nullptr) budget = budgets.find(tidy_budget_path(path));
   if (budget != nullptr) return budget->id;
   std::vector<std::string> paths;
   std::ranges::transform(budgets.budgets(), std::back_inserter(paths), &Budget::path);

@@ -13,7 +13,7 @@ namespace {
 std::int64_t second_of(Time time) { return whole_seconds(time.time_since_epoch()); }
 
 std::string job_cell(const Scenario& scenario, JobId job) {
-  return csv_cell(scenario.jobs.at(static_cast<std::size_t>(std::to_underlying(job))).name);
+  return spreadsheet_cell(scenario.jobs.at(static_cast<std::size_t>(std::to_underlying(job))).name);
 }
 
 void write_runs(const std::filesystem::path& path, const Scenario& scenario, const Schedule& schedule) {
@@ -24,7 +24,7 @@ void write_runs(const std::filesystem::path& path, const Scenario& scenario, con
     nodes.clear();
     for (const std::uint32_t node : run.nodes) nodes.append(nodes.empty() ? "" : " ").append(scenario.nodes[node].name);
     file.print("{},{},{},{},{},{}\n", job_cell(scenario, run.job), second_of(run.start), second_of(run.stop),
-               second_of(run.end), name_of(run.outcome), csv_cell(nodes));
+               second_of(run.end), name_of(run.outcome), spreadsheet_cell(nodes));
   }
   file.finish();
 }

@@ -1,0 +1,64 @@
+#include "formats/decoder.hpp"
+
+#include <fmt/format.h>
+#include <unicode/ucnv.h>
+#include <unicode/ucsdet.h>
+#include <unicode/unistr.h>
+
+#include <array>
+#include <span>
+#include <stdexcept>
+
+#include "formats/input_error.hpp"
+
+namespace bursar {
+namespace {
+
+struct Encoding {
+  std::string_view detected_as;
+  const char* converter;
+  int least_confidence;  // ICU gives UTF-16 a 10 for any bytes at all.
+};
+
+// Only these: among all that ICU knows, a short Western file often passes for Polish or Chinese.
+constexpr auto kEncodings = std::to_array<Encoding>({
+    {"UTF-8", "UTF-8", 1},
+    {"UTF-16LE", "UTF-16LE", 11},
+    {"UTF-16BE", "UTF-16BE", 11},
+    {"windows-1252", "windows-1252", 1},
+    {"ISO-8859-1", "windows-1252", 1},  // Its superset, for a euro sign beyond the sample.
+});
+
+UConverter* converter_for(std::string_view sample, std::string_view file_name) {
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUCharsetDetectorPointer detector{ucsdet_open(&status)};
+  ucsdet_setText(detector.getAlias(), sample.data(), static_cast<std::int32_t>(sample.size()), &status);
+  std::int32_t count = 0;
+  const UCharsetMatch** best_first = ucsdet_detectAll(detector.getAlias(), &count, &status);
+  for (const UCharsetMatch* match : std::span{best_first, static_cast<std::size_t>(count)}) {
+    for (const Encoding& known : kEncodings) {
+      if (known.detected_as != ucsdet_getName(match, &status)) continue;
+      if (ucsdet_getConfidence(match, &status) >= known.least_confidence) return ucnv_open(known.converter, &status);
+    }
+  }
+  throw InputError(fmt::format("cannot tell the encoding of {}; save it as UTF-8", file_name));
+}
+
+}  // namespace
+
+Decoder::Decoder(std::string_view sample, std::string_view file_name)
+    : converter_{converter_for(sample, file_name), ucnv_close} {}
+
+std::string Decoder::decode(std::string_view bytes) {
+  constexpr std::size_t kMostHeldBack = 4;  // The bytes of a character that the last piece cut.
+  std::u16string units(bytes.size() + kMostHeldBack, u'\0');
+  char16_t* written = units.data();
+  const char* read = bytes.data();
+  UErrorCode status = U_ZERO_ERROR;
+  ucnv_toUnicode(converter_.get(), &written, units.data() + units.size(), &read, bytes.end(), nullptr, 0, &status);
+  if (U_FAILURE(status) != 0) throw std::runtime_error(fmt::format("cannot decode text: {}", u_errorName(status)));
+  std::string text;
+  return icu::UnicodeString{units.data(), static_cast<std::int32_t>(written - units.data())}.toUTF8String(text);
+}
+
+}  // namespace bursar
