@@ -3,17 +3,30 @@
 #include <cstdint>
 #include <expected>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "engine/events.hpp"
 #include "engine/orders.hpp"
+#include "os/fd.hpp"
 
 namespace bursar {
 
 // May be called from any thread. The events of one call are applied together, before the next pass.
 using EngineSink = std::function<void(std::vector<EngineEvent>)>;
+
+// What sets a kind of engine apart. The server asks this, and never which engine it has.
+struct EngineAbilities {
+  bool own_queue = false;     // People also submit to it directly, and it can be watched in shadow mode.
+  bool containers = false;    // It runs images only. Otherwise it runs processes, as their owners' Unix users.
+  bool terminals = false;     // See Engine::connect_terminal.
+  bool this_machine = false;  // Its jobs run beside the server, so there is one such cluster and no standby.
+  bool munge = false;         // Its users can prove who they are with MUNGE.
+};
+
+class GpuAccess;
 
 // Executes decisions on one cluster. Every order returns at once: slow work runs on the engine's own threads, and is
 // retried there until it succeeds or no longer applies. Repeating an order is harmless.
@@ -34,8 +47,7 @@ class Engine {
   // The run's end is stored, so the engine may drop what it kept in order to report it.
   virtual void forget(const JobRef& /*job*/, int /*run*/) {}
 
-  // The rest is for engines that keep a queue of their own, where every job has a handle.
-  [[nodiscard]] virtual bool has_own_queue() const { return false; }
+  // These are for engines that keep a queue of their own, where every job has a handle.
   // NOLINTBEGIN(performance-unnecessary-value-param): engines move these into their own threads.
   // Creates a job from `bursar submit` in that queue. Answered by JobSeen with `id` set, or by JobGone.
   virtual void enqueue(EnqueueOrder /*order*/) {}
@@ -51,6 +63,11 @@ class Engine {
 
   // The job's BURSAR_CHECKPOINT_DIR as the server can reach it; empty if it has none. From any thread.
   [[nodiscard]] virtual std::string checkpoint_dir(JobId /*job*/, const Program& /*program*/) const { return {}; }
+
+  // Null unless its GPUs are real, and this machine's. From any thread.
+  [[nodiscard]] virtual std::shared_ptr<GpuAccess> gpus() const { return nullptr; }
+  // A socket that speaks as in local/run/terminal_frames.hpp; empty if that run has no terminal now. From any thread.
+  [[nodiscard]] virtual Fd connect_terminal(JobId /*job*/, int /*run*/) const { return {}; }
 
   // Blocks, so it is called off the scheduling thread. Reads only what the job's owner could read.
   virtual std::expected<LogChunk, std::string> read_log(const LogQuery& query) = 0;

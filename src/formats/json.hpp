@@ -42,6 +42,8 @@ json::array json_strings(const Strings& strings) {
   return array;
 }
 
+inline json::value text_or_null(std::string_view text) { return text.empty() ? json::value{} : json::value(text); }
+
 template <typename Value>
 json::value json_or_null(const std::optional<Value>& value) {
   return value ? json::value(*value) : json::value(nullptr);

@@ -17,22 +17,8 @@
 #include "os/fd.hpp"
 #include "os/log.hpp"
 #include "os/version.hpp"
-#include "server/access/access.hpp"
-#include "server/budgets/budgets.hpp"
-#include "server/control/loop.hpp"
-#include "server/dashboard/dashboard.hpp"
-#include "server/engines/comparison.hpp"
-#include "server/explain/explain.hpp"
-#include "server/health/health.hpp"
-#include "server/jobs/routes.hpp"
-#include "server/metrics/metrics.hpp"
+#include "server/operations/status.hpp"
 #include "server/server.hpp"
-#include "server/shadow.hpp"
-#include "server/status.hpp"
-#include "server/store_routes.hpp"
-#include "server/terminal/terminal.hpp"
-#include "server/utilization/utilization.hpp"
-#include "server/webhooks/webhooks.hpp"
 
 namespace bursar {
 namespace {
@@ -96,8 +82,7 @@ void wait_for_stop(Server& server, const sigset_t& signals) {
 
 // Reads all of the configuration, and starts nothing.
 Clusters configure(Server& server) {
-  install_features(server);
-  install_access(server);
+  server.add_access();
   Clusters clusters = server.make_clusters();
   server.configuration().refuse_unknown_keys();
   return clusters;
@@ -110,10 +95,10 @@ class Running {
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
   ~Running() {
-    server_.loop().inbox().close();
+    server_.tasks().inbox().close();
     control_.join();
     server_.observers().stopping();
-    server_.stop_workers();
+    server_.tasks().stop_workers();
   }
 
  private:
@@ -127,15 +112,6 @@ void make_state_folder(const std::filesystem::path& folder) {
   if (std::filesystem::exists(folder)) return;
   if (folder.has_relative_path()) make_state_folder(folder.parent_path());
   if (std::filesystem::create_directory(folder) && geteuid() == 0) chmod(folder.c_str(), 0755);
-}
-
-void install_features(Server& server) {
-  for (const auto install : {install_budgets, install_health, install_job_routes, install_job_listing, install_job_logs,
-                             install_job_waits, install_notices, install_used_ids, install_status, install_explain,
-                             install_webhooks, install_utilization, install_metrics, install_terminal, install_shadow,
-                             install_comparison, install_store_routes, install_dashboard}) {
-    install(server);
-  }
 }
 
 void check_configuration(const ServeOptions& flags) {
@@ -160,7 +136,7 @@ void serve(const ServeOptions& flags) {
   const Running running{server};
   server.observers().serving();
   log_info("bursar {} is serving, with its store in {}", version_text(), server.store_address().describe());
-  for (const std::string& note : standing_notes(server)) log_info("{}", note);
+  for (const std::string& note : standing_notes(*server.settings())) log_info("{}", note);
   wait_for_stop(server, signals);
   log_info("stopping; running jobs go on");
 }

@@ -2,17 +2,12 @@
 
 #include <filesystem>
 
-#include "server/options.hpp"
+#include "server/base/options.hpp"
 
 namespace bursar {
 
-class Server;
-
 // People reach the socket, their logs and their checkpoints through this folder, whatever the server's umask.
 void make_state_folder(const std::filesystem::path& folder);
-
-// Every feature but access, which alone opens sockets.
-void install_features(Server& server);
 
 // Throws the InputError that `serve` would for these flags and their configuration, and touches no state.
 void check_configuration(const ServeOptions& flags);

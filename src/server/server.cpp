@@ -1,42 +1,26 @@
 #include "server/server.hpp"
 
-#include <fmt/core.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <exception>
-#include <string_view>
-#include <system_error>
 
-#include "os/log.hpp"
-#include "server/control/loop.hpp"
-#include "server/control/workers.hpp"
+#include "formats/input_error.hpp"
+#include "server/access/access.hpp"
+#include "server/budgets/budgets.hpp"
+#include "server/dashboard/dashboard.hpp"
 #include "server/engines/engines.hpp"
+#include "server/explain/explain.hpp"
+#include "server/health/health.hpp"
+#include "server/jobs/routes.hpp"
+#include "server/metrics/metrics.hpp"
+#include "server/operations/status.hpp"
+#include "server/operations/store_routes.hpp"
+#include "server/shadow/comparison.hpp"
+#include "server/shadow/shadow.hpp"
+#include "server/terminal/terminal.hpp"
+#include "server/utilization/utilization.hpp"
+#include "server/webhooks/webhooks.hpp"
 
 namespace bursar {
 namespace {
-
-// An engine would refuse the file too, but cannot say which line named it.
-void require_readable(const YamlSection& options, std::string_view key) {
-  const auto file = options.path(key);
-  if (!file || file->empty() || ::access(file->c_str(), R_OK) == 0) return;
-  const std::string cause = std::generic_category().message(errno);
-  options.refuse(key, fmt::format("cannot read {}: {}; check the path", file->string(), cause));
-}
-
-std::unique_ptr<Engine> make_named_engine(const Server& server, const ClusterSettings& cluster) {
-  const EngineRequest request{.cluster = cluster.name, .options = cluster.options};
-  if (cluster.engine == "slurm") {
-    require_readable(cluster.options, "conf");
-    return make_slurm_engine(server, request);
-  }
-  if (cluster.engine == "kubernetes") {
-    require_readable(cluster.options, "kubeconfig");
-    return make_kubernetes_engine(server, request);
-  }
-  return make_local_engine(server, request);
-}
 
 ServeOptions with_settings(ServeOptions options, const ServerSettings& settings) {
   options.state = settings.state;
@@ -51,7 +35,7 @@ void keep_fixed_settings(ServerSettings& next, const ServerSettings& first) {
     for (const std::string& key : cluster.options.keys()) cluster.options.ignore(key);
   }
   const bool same_clusters = std::ranges::equal(next.clusters, first.clusters, [](const auto& left, const auto& right) {
-    return left.name == right.name && left.engine == right.engine;
+    return left.name == right.name && left.engine.name == right.engine.name;
   });
   if (!same_clusters || next.state != first.state || next.database != first.database || next.shadow != first.shadow ||
       next.policy.window != first.policy.window) {
@@ -60,128 +44,80 @@ void keep_fixed_settings(ServerSettings& next, const ServerSettings& first) {
   next.clusters = first.clusters;
 }
 
-WriteTask unanswered(std::function<void(Control&)> task) {
-  return {.run = [task = std::move(task)](Control& control) {
-    task(control);
-    return Response{};
-  }};
-}
-
-void log_failure_of(const std::function<void()>& task) {
-  try {
-    task();
-  } catch (const std::exception& error) {
-    log_error("{}", error.what());
-  }
-}
-
 }  // namespace
 
 Surroundings Surroundings::real() {
-  return {.time = TimeSource::machine(), .open_store = open_database, .make_engine = make_named_engine};
+  return {.time = TimeSource::machine(), .open_store = open_database, .engines = engine_kinds()};
 }
 
 Server::Server(const ServeOptions& flags, Surroundings surroundings)
-    : configuration_{flags.config},
+    : surroundings_{std::move(surroundings)},
+      configuration_{flags.config},
       settings_{configuration_.read([this, flags](const YamlSection& root) {
-        ServerSettings settings = read_server_settings(root, flags);
+        ServerSettings settings = read_server_settings(root, flags, surroundings_.engines);
         if (configured_) keep_fixed_settings(settings, *settings_.get());
         return settings;
       })},
       options_{with_settings(flags, *settings_.get())},
-      surroundings_{std::move(surroundings)},
       store_address_{StoreAddress::of(options_.database, options_.state)},
-      clock_{surroundings_.time} {
+      clock_{surroundings_.time},
+      tasks_{clock_, [this] { return surroundings_.open_store(store_address_, StoreAccess::read); }},
+      loop_{{.tasks = tasks_, .observers = observers_, .settings = settings_, .server = *this},
+            clock_,
+            store_address_,
+            [this](StoreAccess access) { return surroundings_.open_store(store_address_, access); },
+            [this] { return make_clusters(); }} {
   configured_ = true;
-  const auto open = [this](StoreAccess access) { return surroundings_.open_store(store_address_, access); };
-  loop_ = std::make_unique<ControlLoop>(*this, clock_, open, [this] { return make_clusters(); });
-  workers_ = std::make_unique<Workers>([open] { return open(StoreAccess::read); });
+  add_features();
 }
 
 Server::~Server() {
-  loop_->inbox().close();
-  workers_->stop();
+  tasks_.inbox().close();
+  tasks_.stop_workers();
+}
+
+void Server::add_features() {
+  // First, so that the others find the tree there when the store is loaded.
+  install_budgets(router_, tasks_, observers_, configuration_, settings_, options_.budgets);
+  install_health(router_, tasks_, observers_, configuration_, [this] { return loop_.may_act(); });
+  for (const auto install : {install_job_routes, install_job_listing, install_job_logs, install_job_waits,
+                             install_notices, install_used_ids}) {
+    install(*this);
+  }
+  install_status(router_, tasks_, loop_, settings_, store_address_);
+  install_explain(router_, tasks_, observers_, loop_);
+  install_webhooks(observers_, configuration_);
+  install_utilization(router_, tasks_, observers_, configuration_);
+  install_metrics(router_, tasks_, observers_, loop_);
+  install_terminal(router_, tasks_, observers_);
+  install_shadow(router_, tasks_, observers_, options_.shadow);
+  install_comparison(router_, tasks_, observers_, options_.shadow);
+  install_store_routes(router_, tasks_, store_address_, options_.state);
+  install_dashboard(router_, tasks_, observers_);
+}
+
+void Server::add_access() {
+  install_access(router_, tasks_, observers_, configuration_, options_, store_address_, loop_);
 }
 
 Clusters Server::make_clusters() const {
   Clusters clusters;
   const std::shared_ptr<const ServerSettings> configured = settings();
-  for (const ClusterSettings& each : configured->clusters) {
-    clusters[each.name] = {
-        .name = each.name, .engine_name = each.engine, .engine = surroundings_.make_engine(*this, each)};
+  for (const auto& [name, engine, options] : configured->clusters) {
+    const EngineRequest request{
+        .cluster = name, .options = options, .server = options_, .may_act = [this] { return loop_.may_act(); }};
+    clusters[name] = {
+        .name = name, .engine_name = engine.name, .abilities = engine.abilities, .engine = engine.make(request)};
   }
   return clusters;
 }
 
 void Server::reload() {
   configuration_.reload();
-  post([this](Control& control) {
-    control.scheduler().set_settings(settings()->policy);
-    observers_.reconfigured(control);
+  tasks_.post([this](Context& context) {
+    context.scheduler().set_settings(settings()->policy);
+    observers_.reconfigured();
   });
 }
-
-bool Server::may_act() const { return loop_->may_act(); }
-
-void Server::every(Duration period, std::function<void(Control&)> task) { loop_->every(period, std::move(task)); }
-
-Handler Server::reads(std::function<Response(const Control&, const Request&)> answer) {
-  return [this, answer = std::move(answer)](const Request& request, const Reply& reply) {
-    read(reply, [answer, request, reply](const Control& control) { reply.send(answer(control, request)); });
-  };
-}
-
-Handler Server::writes(std::function<Response(Control&, const Request&)> answer) {
-  return [this, answer = std::move(answer)](const Request& request, const Reply& reply) {
-    write(reply, [answer, request](Control& control) { return answer(control, request); });
-  };
-}
-
-Handler Server::works(std::function<Response(Database&, const Request&)> answer) {
-  return [this, answer = std::move(answer)](const Request& request, const Reply& reply) {
-    work(reply, [answer, request, reply](Database& db) { reply.send(answer(db, request)); });
-  };
-}
-
-void Server::read(const Reply& reply, std::function<void(const Control&)> task) {
-  loop_->inbox().put(ReadTask{.reply = reply, .run = std::move(task)});
-}
-
-void Server::read_after(Duration delay, const Reply& reply, std::function<void(const Control&)> task) {
-  loop_->inbox().put_after(delay, ReadTask{.reply = reply, .run = std::move(task)});
-}
-
-void Server::write(const Reply& reply, std::function<Response(Control&)> task) {
-  loop_->inbox().put(WriteTask{.reply = reply, .run = std::move(task)});
-}
-
-void Server::work(const Reply& reply, std::function<void(Database&)> task) {
-  workers_->run([reply, task = std::move(task)](ReadingConnection& connection) {
-    reply.guard([&] {
-      try {
-        connection.read(task);
-      } catch (const StoreError& error) {
-        throw HttpError{HttpStatus::unavailable, fmt::format("the store cannot be read ({}); try again", error.what())};
-      }
-    });
-  });
-}
-
-void Server::post(std::function<void(Control&)> task) { loop_->inbox().put(unanswered(std::move(task))); }
-
-void Server::after(Duration delay, std::function<void(Control&)> task) {
-  loop_->inbox().put_after(delay, unanswered(std::move(task)));
-}
-
-void Server::work(std::function<void(Database&)> task) {
-  workers_->run(
-      [task = std::move(task)](ReadingConnection& connection) { log_failure_of([&] { connection.read(task); }); });
-}
-
-void Server::background(std::function<void()> task) {
-  workers_->run([task = std::move(task)](ReadingConnection& /*connection*/) { log_failure_of(task); });
-}
-
-void Server::stop_workers() { workers_->stop(); }
 
 }  // namespace bursar

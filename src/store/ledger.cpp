@@ -91,6 +91,30 @@ void for_each_run(Database& db, Time from, Time to, const RunVisitor& visit) {
   }
 }
 
+void for_each_holding(Database& db, std::string_view cluster, Time from, Time to,
+                      const std::function<void(const Holding&)>& visit) {
+  db.query(
+      "SELECT cluster, funded, gpus, started_at, COALESCE(ended_at, ?2) FROM runs "
+      "WHERE (ended_at > ?1 OR ended_at IS NULL) AND started_at < ?2 AND started = 1",
+      {from, to}, [&](const Row& row) {
+        if (!cluster.empty() && row.text(0) != cluster) return;
+        visit({.funded = row.get<bool>(1),
+               .gpus = row.get<int>(2),
+               .from = std::max(from, row.get<Time>(3)),
+               .to = std::min(to, row.get<Time>(4))});
+      });
+}
+
+std::map<std::pair<std::string, BudgetId>, Charge> charges_since(Database& db, Time from, Time now) {
+  std::map<std::pair<std::string, BudgetId>, Charge> charges;
+  db.query(
+      "SELECT cluster, budget, SUM(rate * (COALESCE(ended_at, ?2) - CASE WHEN started_at > ?1 THEN started_at "
+      "ELSE ?1 END)) FROM runs WHERE (ended_at > ?1 OR ended_at IS NULL) AND started = 1 AND refunded = 0 "
+      "GROUP BY cluster, budget",
+      {from, now}, [&](const Row& row) { charges[{row.get<std::string>(0), row.get<BudgetId>(1)}] = row.integer(2); });
+  return charges;
+}
+
 void save_step(Database& db, const ShareStep& step) {
   db.execute(
       "INSERT INTO share_steps (cluster, budget, since, whole, own) VALUES (?, ?, ?, ?, ?) "
@@ -132,6 +156,11 @@ std::vector<CapacityStep> capacity_steps(Database& db, Time from, Time to) {
         row.read(step.time, step.cluster, step.gpus, step.out_of_service, step.held_by_others, step.in_service);
       });
   return steps;
+}
+
+std::optional<Time> first_seen(Database& db, std::string_view cluster) {
+  if (cluster.empty()) return db.scalar<Time>("SELECT MIN(since) FROM capacity_steps");
+  return db.scalar<Time>("SELECT MIN(since) FROM capacity_steps WHERE cluster = ?", {cluster});
 }
 
 History load_history(Database& db, Time from) {

@@ -3,8 +3,11 @@
 // The tables from which every account is worked out: runs, shares and capacity.
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/job.hpp"
@@ -31,11 +34,27 @@ std::vector<RunRecord> unended_runs(Database& db);
 // Each run that overlaps the period: those that have ended in order of their ends, then the rest.
 void for_each_run(Database& db, Time from, Time to, const RunVisitor& visit);
 
+// The little of a started run that sums of GPU time need, cut to the period asked for.
+struct Holding {
+  bool funded = false;
+  int gpus = 0;
+  Time from;
+  Time to;
+};
+
+// An empty cluster is all of them, here and in first_seen.
+void for_each_holding(Database& db, std::string_view cluster, Time from, Time to,
+                      const std::function<void(const Holding&)>& visit);
+
+// What each budget's own runs were charged between `from` and now, by cluster.
+std::map<std::pair<std::string, BudgetId>, Charge> charges_since(Database& db, Time from, Time now);
+
 void save_step(Database& db, const ShareStep& step);
 void save_step(Database& db, const CapacityStep& step);
 // In order of time: the steps inside the period, and for each cluster or budget the one in force at `from`.
 std::vector<ShareStep> share_steps(Database& db, Time from, Time to);
 std::vector<CapacityStep> capacity_steps(Database& db, Time from, Time to);
+std::optional<Time> first_seen(Database& db, std::string_view cluster = "");  // When it first had a node.
 
 // What a Scheduler whose window begins at `from` is restored from.
 History load_history(Database& db, Time from);

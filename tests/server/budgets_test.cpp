@@ -43,7 +43,7 @@ TEST(Budgets, EachClusterHasItsOwnSharesLoansAndReport) {
   World world{"clusters:\n  east: {engine: local}\n  west: {engine: slurm}\n",
               "budget,share,cluster\na,1,\na,3,west\nb,1,\n"};
   world.add_cluster("east", 1);
-  world.add_cluster("west", 1, true);
+  world.add_cluster("west", 1);
   world.start();
   const Time begin = world.server().clock().now();
   EXPECT_EQ(world.budget("a", "east").share_now, 4 * kOneGpu);

@@ -20,7 +20,7 @@ JobSeen queued_there(const char* handle, const char* budget, int gpus = 8) {
 TEST(Clusters, AJobThatNamesSeveralStaysOnTheFirstThatItRunsOn) {
   World world{kTwoClusters};
   PlayedCluster& east = world.add_cluster("east", 1);
-  PlayedCluster& west = world.add_cluster("west", 1, true);
+  PlayedCluster& west = world.add_cluster("west", 1);
   world.start();
   world.submit({{"budget", "a"}, {"gpus", 8}, {"clusters", "east"}});
   const std::int64_t either = world.submit({{"budget", "a"}, {"gpus", 8}, {"free", true}, {"grace_seconds", 0}});
@@ -43,7 +43,7 @@ TEST(Clusters, AJobThatNamesSeveralStaysOnTheFirstThatItRunsOn) {
 TEST(Clusters, EachKeepsItsOwnAccounts) {
   World world{kTwoClusters};
   world.add_cluster("east", 1);
-  world.add_cluster("west", 1, true);
+  world.add_cluster("west", 1);
   world.start();
   world.submit({{"budget", "a"}, {"gpus", 6}, {"clusters", "west"}});
   world.pass_time(30min);
@@ -56,7 +56,7 @@ TEST(Clusters, EachKeepsItsOwnAccounts) {
 
 TEST(EngineQueue, AJobFromThereIsTakenOnceAndHeldAsLongAsItsEngineHoldsIt) {
   World world{"engine: slurm\n"};
-  const PlayedCluster& cluster = world.add_cluster("main", 1, true);
+  const PlayedCluster& cluster = world.add_cluster("main", 1);
   JobSeen seen = queued_there("41", "a");
   seen.held = "Dependency";
   for (int starts = 0; starts < 2; ++starts) {
@@ -74,7 +74,7 @@ TEST(EngineQueue, AJobFromThereIsTakenOnceAndHeldAsLongAsItsEngineHoldsIt) {
 
 TEST(EngineQueue, AJobThatCannotRunIsRefusedThereWithItsReasonAndBlocksNothing) {
   World world{"engine: slurm\n"};
-  const PlayedCluster& cluster = world.add_cluster("main", 1, true);
+  const PlayedCluster& cluster = world.add_cluster("main", 1);
   world.start();
   cluster.report({queued_there("41", "a", 9), queued_there("42", "nobody's"), queued_there("43", "a")});
   world.settle();
@@ -87,7 +87,7 @@ TEST(EngineQueue, AJobThatCannotRunIsRefusedThereWithItsReasonAndBlocksNothing) 
 
 TEST(EngineQueue, ARefusedJobIsAskedForOnceWhenNodesOrBudgetsWouldTakeIt) {
   World world{"engine: slurm\n"};
-  PlayedCluster& cluster = world.add_cluster("main", 1, true);
+  PlayedCluster& cluster = world.add_cluster("main", 1);
   world.start();
   JobSeen wide = queued_there("41", "a");
   wide.nodes = 2;
@@ -113,7 +113,7 @@ TEST(EngineQueue, ARefusedJobIsAskedForOnceWhenNodesOrBudgetsWouldTakeIt) {
 
 TEST(EngineQueue, ACancelledJobDoesNotComeBackAsANewOneAfterARestart) {
   World world{"engine: slurm\n"};
-  const PlayedCluster& cluster = world.add_cluster("main", 1, true);
+  const PlayedCluster& cluster = world.add_cluster("main", 1);
   world.start();
   cluster.report({queued_there("41", "a"), queued_there("42", "a"), queued_there("43", "a")});
   world.settle();
@@ -128,7 +128,7 @@ TEST(EngineQueue, ACancelledJobDoesNotComeBackAsANewOneAfterARestart) {
 
 TEST(Shadow, KeepsTheLedgerSaysWhatItWouldChangeAndGivesNoOrder) {
   World world{"engine: slurm\nshadow: true\n"};
-  const PlayedCluster& cluster = world.add_cluster("main", 1, true);
+  const PlayedCluster& cluster = world.add_cluster("main", 1);
   world.start();
   cluster.report({queued_there("41", "a"), JobStartedOutside{.handle = "41", .nodes = {"main1"}}});
   world.settle();

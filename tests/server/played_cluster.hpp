@@ -27,7 +27,6 @@ struct PlayedRun {
 struct PlayedCluster {
   const Duration* now = nullptr;
   std::vector<NodeSpec> nodes;
-  bool own_queue = false;
 
   std::vector<PlayedRun> runs;      // Every one that was ever launched.
   std::vector<std::string> orders;  // But for launches and mere news, as in "stop 3" and "discard 42".
@@ -95,8 +94,6 @@ class PlayedEngine final : public Engine {
   void forget(const JobRef& job, int run) override {
     if (PlayedRun* kept = cluster_.kept(job.id, run)) kept->forgotten = true;
   }
-
-  [[nodiscard]] bool has_own_queue() const override { return cluster_.own_queue; }
 
   void enqueue(EnqueueOrder order) override {
     const JobRequest& job = order.request;

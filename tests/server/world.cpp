@@ -6,8 +6,7 @@
 
 #include "formats/output_file.hpp"
 #include "formats/text.hpp"
-#include "server/control/loop.hpp"
-#include "server/serve.hpp"
+#include "server/engines/engines.hpp"
 
 namespace bursar {
 namespace {
@@ -77,12 +76,22 @@ World::World(std::string_view configuration, std::string_view budgets)
   write_text_file(flags_.budgets, budgets);
 }
 
-PlayedCluster& World::add_cluster(const std::string& name, int nodes_of_eight, bool own_queue) {
-  PlayedCluster& cluster = clusters_[name] = {.now = &since_boot, .own_queue = own_queue};
+PlayedCluster& World::add_cluster(const std::string& name, int nodes_of_eight) {
+  PlayedCluster& cluster = clusters_[name] = {.now = &since_boot};
   for (int node = 1; node <= nodes_of_eight; ++node) {
     cluster.nodes.push_back({.name = name + std::to_string(node), .resources = {.gpus = 8}});
   }
   return cluster;
+}
+
+std::vector<EngineKind> World::played_engines() {
+  std::vector<EngineKind> kinds = engine_kinds();
+  for (EngineKind& kind : kinds) {
+    kind.make = [this](const EngineRequest& request) {
+      return std::make_unique<PlayedEngine>(clusters_.at(request.cluster));
+    };
+  }
+  return kinds;
 }
 
 Surroundings World::surroundings() {
@@ -93,9 +102,7 @@ Surroundings World::surroundings() {
             if (access == StoreAccess::read) return open_database(address, access);
             return std::make_unique<MortalDatabase>(open_database(address, access), writes_until_kill);
           },
-          .make_engine = [this](const Server& /*server*/, const ClusterSettings& cluster) -> std::unique_ptr<Engine> {
-            return std::make_unique<PlayedEngine>(clusters_.at(cluster.name));
-          }};
+          .engines = played_engines()};
 }
 
 void World::start() {
@@ -106,7 +113,7 @@ void World::start() {
     while (db->scalar<int>("SELECT 1 FROM pg_locks WHERE locktype = 'advisory'")) std::this_thread::yield();
   }
   server_ = std::make_unique<Server>(flags_, surroundings());
-  install_features(*server_);
+
   try {
     server_->loop().start(server_->make_clusters());
   } catch (const Killed&) {
@@ -168,9 +175,9 @@ std::int64_t World::submit(json::object terms) {
 
 BudgetStatus World::budget(std::string_view path, std::string_view cluster) {
   BudgetStatus found;
-  server_->post([&](Control& control) {
-    const BudgetId id = control.scheduler().budgets().find(path)->id;
-    for (const BudgetStatus& status : control.scheduler().budget_statuses(cluster)) {
+  server_->tasks().post([&](Context& context) {
+    const BudgetId id = context.scheduler().budgets().find(path)->id;
+    for (const BudgetStatus& status : context.scheduler().budget_statuses(cluster)) {
       if (status.budget == id) found = status;
     }
   });

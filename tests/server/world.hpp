@@ -23,7 +23,7 @@ class World {
  public:
   explicit World(std::string_view configuration = "", std::string_view budgets = "budget,share\na,1\nb,1\n");
 
-  PlayedCluster& add_cluster(const std::string& name, int nodes_of_eight, bool own_queue = false);
+  PlayedCluster& add_cluster(const std::string& name, int nodes_of_eight);
 
   void start();  // Kills the server first, if there is one.
   void kill() { server_.reset(); }
@@ -52,6 +52,7 @@ class World {
 
  private:
   void turn();
+  [[nodiscard]] std::vector<EngineKind> played_engines();
   [[nodiscard]] Surroundings surroundings();
 
   ServeOptions flags_;

@@ -10,7 +10,7 @@
 #include "cli/server_commands/server_commands.hpp"
 #include "formats/table.hpp"
 #include "formats/text.hpp"
-#include "server/store_routes.hpp"
+#include "server/operations/store_routes.hpp"
 #include "store/backup.hpp"
 
 namespace bursar {

@@ -36,7 +36,6 @@ class KubernetesEngine final : public Engine {
   explicit KubernetesEngine(KubernetesSettings settings) : settings_{std::move(settings)} {}
 
   void start(std::vector<KnownJob> known, EngineSink sink) override;
-  [[nodiscard]] bool has_own_queue() const override { return true; }
   void enqueue(EnqueueOrder order) override;
   std::expected<LogChunk, std::string> read_log(const LogQuery& query) override;
 

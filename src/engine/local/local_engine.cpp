@@ -35,9 +35,9 @@ void make_own_folder(const std::filesystem::path& folder, mode_t mode) {
   }
 }
 
-class ThreadedLocalEngine final : public LocalEngine {
+class LocalEngine final : public Engine {
  public:
-  explicit ThreadedLocalEngine(LocalSettings settings) : settings_{std::move(settings)} {}
+  explicit LocalEngine(LocalSettings settings) : settings_{std::move(settings)} {}
 
   void start(std::vector<KnownJob> known, EngineSink sink) override {
     make_own_folder(layout_.runs(), 0700);
@@ -143,13 +143,13 @@ class ThreadedLocalEngine final : public LocalEngine {
 
 }  // namespace
 
-std::unique_ptr<LocalEngine> make_local_engine(LocalSettings settings) {
+std::unique_ptr<Engine> make_local_engine(LocalSettings settings) {
   if (settings.supervisor.empty()) settings.supervisor = own_program_folder() / "bursar-supervisor";
   if (::access(settings.supervisor.c_str(), X_OK) != 0) {
     throw InputError{errno_text(settings.supervisor.native()) + "; build or install it beside bursar-server"};
   }
   settings.state_folder = std::filesystem::absolute(settings.state_folder);
-  return std::make_unique<ThreadedLocalEngine>(std::move(settings));
+  return std::make_unique<LocalEngine>(std::move(settings));
 }
 
 }  // namespace bursar

@@ -8,7 +8,6 @@
 
 #include "engine/engine.hpp"
 #include "engine/local/gpu_access.hpp"
-#include "os/fd.hpp"
 
 namespace bursar {
 
@@ -26,22 +25,7 @@ struct LocalSettings {
   Duration kill_timeout = std::chrono::seconds{30};   // A run that outlives its kill by this long is stuck.
 };
 
-// Runs jobs as processes of this machine. What it has beyond other engines may be called from any thread.
-class LocalEngine : public Engine {
- public:
-  [[nodiscard]] virtual std::shared_ptr<GpuAccess> gpus() const = 0;  // Null unless it has real GPUs.
-
-  // A socket that speaks as in run/terminal_frames.hpp; empty if that run has no terminal now.
-  [[nodiscard]] virtual Fd connect_terminal(JobId job, int run) const = 0;
-};
-
-// Null for another engine too.
-inline std::shared_ptr<GpuAccess> gpus_of(const Engine& engine) {
-  const auto* local = dynamic_cast<const LocalEngine*>(&engine);
-  return local != nullptr ? local->gpus() : nullptr;
-}
-
-// Throws InputError if it cannot work with these settings.
-std::unique_ptr<LocalEngine> make_local_engine(LocalSettings settings);
+// Runs jobs as processes of this machine. Throws InputError if it cannot work with these settings.
+std::unique_ptr<Engine> make_local_engine(LocalSettings settings);
 
 }  // namespace bursar

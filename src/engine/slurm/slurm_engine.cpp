@@ -61,8 +61,6 @@ class SlurmEngine final : public Engine {
     on_watcher([this, order = std::move(order)] { tracker_->stop(order); });
   }
 
-  [[nodiscard]] bool has_own_queue() const override { return true; }
-
   void enqueue(EnqueueOrder order) override {
     on_watcher([this, order = std::move(order)] {
       const JobId id = order.request.id;

@@ -11,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include "formats/enum_names.hpp"
 #include "formats/json.hpp"
 #include "os/log.hpp"
 #include "server/access/access_state.hpp"
@@ -18,6 +19,8 @@
 #include "server/access/standby_tokens.hpp"
 #include "server/access/token_routes.hpp"
 #include "server/http/paging.hpp"
+#include "server/runtime/observers.hpp"
+#include "store/open.hpp"
 
 namespace bursar {
 namespace {
@@ -43,14 +46,14 @@ void warn_of_open_proxy(const AccessSettings& settings) {
   }
 }
 
-void open_sockets(const Server& server, AccessState& access, const std::optional<ListenAddress>& flag) {
+void open_sockets(const ServeOptions& options, AccessState& access, const std::optional<ListenAddress>& flag) {
   const auto settings = access.settings.get();
   if (const auto address = flag ? flag : settings->listen) {
     access.url = listen_on_tcp(access.http, *address, *settings);
     log_info("listening on {}", access.url);
   }
   warn_of_open_proxy(*settings);
-  access.http.listen(server.options().socket());
+  access.http.listen(options.socket());
   access.http.start();
 }
 
@@ -65,19 +68,16 @@ void adopt_settings(AccessState& access, const AccessSettings& at_start) {
 }
 
 json::object caller_json(const Caller& caller) {
-  constexpr std::array kProofNames{"none", "peer_credentials", "token", "proxy", "munge"};
   return {{"person", caller.person},
           {"administrator", caller.administrator},
           {"read_only", caller.read_only},
-          {"identified_by", kProofNames.at(std::to_underlying(caller.proof))}};
+          {"identified_by", name_of(caller.proof)}};
 }
 
 json::array routes_json(const Router& router) {
-  constexpr std::array kAllowNames{"anyone", "readers", "people", "owner", "managers", "administrators"};
   json::array items;
   for (const Route& route : router.routes()) {
-    items.push_back(json::object{
-        {"method", route.method}, {"path", route.pattern}, {"allow", kAllowNames.at(std::to_underlying(route.allow))}});
+    items.push_back(json::object{{"method", route.method}, {"path", route.pattern}, {"allow", name_of(route.allow)}});
   }
   return items;
 }
@@ -95,25 +95,23 @@ void add_description_routes(Router& router) {
 
 }  // namespace
 
-void install_access(Server& server) {
+void install_access(Router& router, Tasks& tasks, Observers& observers, Configuration& configuration,
+                    const ServeOptions& options, const StoreAddress& store, const ControlLoop& loop) {
   std::optional<ListenAddress> flag;
-  if (!server.options().listen.empty()) flag = parse_listen_address(server.options().listen);
-  const auto access = std::make_shared<AccessState>(server);
+  if (!options.listen.empty()) flag = parse_listen_address(options.listen);
+  const auto access = std::make_shared<AccessState>(router, tasks.clock(), configuration);
 
-  add_description_routes(server.router());
-  add_token_routes(server, access);
-  add_sign_in_routes(server, access);
-  follow_tokens_on_standby(server, access);
+  add_description_routes(router);
+  add_token_routes(router, tasks, access);
+  add_sign_in_routes(router, tasks, access);
+  if (store.is_postgres()) follow_tokens_on_standby(tasks, observers, loop, access);
 
-  Observers& observers = server.observers();
-  observers.load.add([access](Control& control) {
-    access->tokens.load(control.db());
-    access->gate.accept_munge_by_default(
-        std::ranges::any_of(control.clusters(), [](const auto& entry) { return entry.second.engine_name == "slurm"; }));
+  observers.load.add([access](Context& context) {
+    access->tokens.load(context.db());
+    access->gate.accept_munge_by_default(context.settings()->any_engine(&EngineAbilities::munge));
   });
-  observers.reconfigured.add(
-      [access, at_start = access->settings.get()](Control& /*control*/) { adopt_settings(*access, *at_start); });
-  observers.serving.add([&server, access, flag] { open_sockets(server, *access, flag); });
+  observers.reconfigured.add([access, at_start = access->settings.get()] { adopt_settings(*access, *at_start); });
+  observers.serving.add([&options, access, flag] { open_sockets(options, *access, flag); });
   observers.stopping.add([access] { access->http.stop(); });
 }
 

@@ -2,9 +2,16 @@
 
 namespace bursar {
 
-class Server;
+class Configuration;
+class ControlLoop;
+class Router;
+class Tasks;
+struct Observers;
+struct ServeOptions;
+struct StoreAddress;
 
 // The sockets, who is calling on them, and the tokens that say so.
-void install_access(Server& server);
+void install_access(Router& router, Tasks& tasks, Observers& observers, Configuration& configuration,
+                    const ServeOptions& options, const StoreAddress& store, const ControlLoop& loop);
 
 }  // namespace bursar

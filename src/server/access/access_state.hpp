@@ -6,15 +6,15 @@
 #include "server/access/gate.hpp"
 #include "server/access/tokens.hpp"
 #include "server/http/http_server.hpp"
-#include "server/server.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 
 // What this folder's routes and observers share.
 struct AccessState {
-  explicit AccessState(Server& server)
-      : settings{server.configuration().section("access", read_access_settings)},
-        gate{server.router(), server.clock(), tokens, settings},
+  AccessState(Router& router, const Clock& clock, Configuration& configuration)
+      : settings{configuration.section("access", read_access_settings)},
+        gate{router, clock, tokens, settings},
         http{[this](Request request, const Reply& reply) { gate.admit(std::move(request), reply); }, settings->limits} {
   }
 

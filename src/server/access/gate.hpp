@@ -9,8 +9,8 @@
 #include "server/access/accounts.hpp"
 #include "server/access/rate_limiter.hpp"
 #include "server/access/tokens.hpp"
-#include "server/clock.hpp"
-#include "server/configuration.hpp"
+#include "server/base/clock.hpp"
+#include "server/base/configuration.hpp"
 #include "server/http/router.hpp"
 
 namespace bursar {

@@ -22,7 +22,7 @@ constexpr std::size_t kLongestTokenName = 200;
 
 json::object token_json(const Token& token, const Clock& clock) {
   return {{"id", token.id},
-          {"kind", std::string{token_kind_name(token.kind)}},
+          {"kind", name_of(token.kind)},
           {"person", token.person},
           {"name", token.name},
           {"read_only", token.read_only},
@@ -54,7 +54,7 @@ Duration requested_lifetime(const JsonFields& fields, Duration longest) {
   return lifetime;
 }
 
-void create_token(Server& server, AccessState& access, const Request& request, const Reply& reply) {
+void create_token(Tasks& tasks, AccessState& access, const Request& request, const Reply& reply) {
   const json::object body = request.json();
   const JsonFields fields{body};
   fields.allow_only({"person", "name", "read_only", "lifetime_seconds"});
@@ -70,37 +70,37 @@ void create_token(Server& server, AccessState& access, const Request& request, c
   if (draft.person != request.caller.person && !access.gate.accounts().runs_the_server(request.caller.person)) {
     throw HttpError{HttpStatus::forbidden, "only root or the server's user makes a token for someone else; ask them"};
   }
-  server.write(reply, [&access, draft, lifetime](Control& control) mutable {
-    draft.expires = control.now() + lifetime;
-    const IssuedToken issued = access.tokens.issue(control, draft);
-    control.after_commit(
+  tasks.write(reply, [&access, draft, lifetime](Context& context) mutable {
+    draft.expires = context.now() + lifetime;
+    const IssuedToken issued = access.tokens.issue(context, draft);
+    context.after_commit(
         [token = issued.token] { log_info("{} made the token {} for {}", token.created_by, token.id, token.person); });
-    return issued_response(issued, control.clock());
+    return issued_response(issued, context.clock());
   });
 }
 
-Response list_tokens(const Tokens& tokens, const Control& control, const Request& request) {
+Response list_tokens(const Tokens& tokens, const Context& context, const Request& request) {
   json::array items;
-  for (const Token& token : tokens.all(control.now())) {
-    if (request.caller.acts_for(token.person)) items.push_back(token_json(token, control.clock()));
+  for (const Token& token : tokens.all(context.now())) {
+    if (request.caller.acts_for(token.person)) items.push_back(token_json(token, context.clock()));
   }
   return page_of(std::move(items), requested_page(request));
 }
 
-Response revoke_token(Tokens& tokens, Control& control, const Caller& caller, const std::string& id) {
-  const auto token = tokens.with_id(id, control.now());
+Response revoke_token(Tokens& tokens, Context& context, const Caller& caller, const std::string& id) {
+  const auto token = tokens.with_id(id, context.now());
   if (!token)
     throw HttpError{HttpStatus::not_found, fmt::format("there is no token {}; see `bursar token list`", in_quotes(id))};
   if (!caller.acts_for(token->person)) {
     throw HttpError{HttpStatus::forbidden,
                     fmt::format("the token {} is {}'s; ask them or an administrator", id, token->person)};
   }
-  tokens.revoke(control, id);
-  control.after_commit([who = caller.person, id] { log_info("{} revoked the token {}", who, id); });
-  return json_response(token_json(*token, control.clock()));
+  tokens.revoke(context, id);
+  context.after_commit([who = caller.person, id] { log_info("{} revoked the token {}", who, id); });
+  return json_response(token_json(*token, context.clock()));
 }
 
-Response create_sign_in_link(AccessState& access, Control& control, const Request& request) {
+Response create_sign_in_link(AccessState& access, Context& context, const Request& request) {
   if (access.url.empty()) {
     throw HttpError{
         HttpStatus::conflict,
@@ -110,59 +110,57 @@ Response create_sign_in_link(AccessState& access, Control& control, const Reques
   const JsonFields fields{body};
   fields.allow_only({"read_only"});
   Token draft = token_draft(request.caller, TokenKind::sign_in, fields);
-  draft.expires = control.now() + kSignInLinkLifetime;
-  const IssuedToken issued = access.tokens.issue(control, draft);
+  draft.expires = context.now() + kSignInLinkLifetime;
+  const IssuedToken issued = access.tokens.issue(context, draft);
   const std::string public_url = access.settings->public_url;
   // A fragment is never sent, so the code stays out of proxies' logs.
   const std::string url = fmt::format("{}/#sign-in={}", public_url.empty() ? access.url : public_url, issued.secret);
   return json_response(
-      json::object{{"code", issued.secret}, {"url", url}, {"expires_at", control.clock().text(issued.token.expires)}},
+      json::object{{"code", issued.secret}, {"url", url}, {"expires_at", context.clock().text(issued.token.expires)}},
       HttpStatus::created);
 }
 
-Response start_session(AccessState& access, Control& control, const std::string& code) {
-  const auto link = access.tokens.with_secret(code, control.now());
+Response start_session(AccessState& access, Context& context, const std::string& code) {
+  const auto link = access.tokens.with_secret(code, context.now());
   if (!link || link->kind != TokenKind::sign_in) {
     throw HttpError{HttpStatus::unauthorized,
                     "this link was used already or has expired; run `bursar dashboard` again"};
   }
   Token draft = *link;
   draft.kind = TokenKind::session;
-  draft.expires = control.now() + access.settings->session_lifetime;
-  const IssuedToken issued = access.tokens.issue(control, draft);
-  access.tokens.revoke(control, link->id);
-  return issued_response(issued, control.clock());
+  draft.expires = context.now() + access.settings->session_lifetime;
+  const IssuedToken issued = access.tokens.issue(context, draft);
+  access.tokens.revoke(context, link->id);
+  return issued_response(issued, context.clock());
 }
 
 }  // namespace
 
-void add_token_routes(Server& server, const std::shared_ptr<AccessState>& access) {
-  Router& router = server.router();
-  router.post("/v1/tokens", Allow::people, [&server, access](const Request& request, const Reply& reply) {
-    create_token(server, *access, request, reply);
+void add_token_routes(Router& router, Tasks& tasks, const std::shared_ptr<AccessState>& access) {
+  router.post("/v1/tokens", Allow::people, [&tasks, access](const Request& request, const Reply& reply) {
+    create_token(tasks, *access, request, reply);
   });
-  router.get("/v1/tokens", Allow::people, server.reads([access](const Control& control, const Request& request) {
-    return list_tokens(access->tokens, control, request);
+  router.get("/v1/tokens", Allow::people, tasks.reads([access](const Context& context, const Request& request) {
+    return list_tokens(access->tokens, context, request);
   }));
-  router.del("/v1/tokens/{id}", Allow::owner, server.writes([access](Control& control, const Request& request) {
-    return revoke_token(access->tokens, control, request.caller, request.parameter("id"));
+  router.del("/v1/tokens/{id}", Allow::owner, tasks.writes([access](Context& context, const Request& request) {
+    return revoke_token(access->tokens, context, request.caller, request.parameter("id"));
   }));
 }
 
-void add_sign_in_routes(Server& server, const std::shared_ptr<AccessState>& access) {
-  Router& router = server.router();
-  router.post("/v1/sign-in-links", Allow::people, server.writes([access](Control& control, const Request& request) {
-    return create_sign_in_link(*access, control, request);
+void add_sign_in_routes(Router& router, Tasks& tasks, const std::shared_ptr<AccessState>& access) {
+  router.post("/v1/sign-in-links", Allow::people, tasks.writes([access](Context& context, const Request& request) {
+    return create_sign_in_link(*access, context, request);
   }));
-  router.post("/v1/sessions", Allow::anyone, [&server, access](const Request& request, const Reply& reply) {
+  router.post("/v1/sessions", Allow::anyone, [&tasks, access](const Request& request, const Reply& reply) {
     const json::object body = request.json();  // Here, so that a stranger's large body never occupies the scheduler.
-    server.write(reply, [access, code = JsonFields{body}.required_text("code")](Control& control) {
-      return start_session(*access, control, code);
+    tasks.write(reply, [access, code = JsonFields{body}.required_text("code")](Context& context) {
+      return start_session(*access, context, code);
     });
   });
-  router.del("/v1/sessions/current", Allow::readers, server.writes([access](Control& control, const Request& request) {
-    const auto token = access->tokens.with_id(request.caller.token_id, control.now());
-    if (token && token->kind == TokenKind::session) access->tokens.revoke(control, token->id);
+  router.del("/v1/sessions/current", Allow::readers, tasks.writes([access](Context& context, const Request& request) {
+    const auto token = access->tokens.with_id(request.caller.token_id, context.now());
+    if (token && token->kind == TokenKind::session) access->tokens.revoke(context, token->id);
     return Response{.status = HttpStatus::no_content};
   }));
 }

@@ -3,19 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 #include <utility>
 
+#include "server/access/records.hpp"
 #include "server/access/secrets.hpp"
-#include "server/control/control.hpp"
 #include "server/http/response.hpp"
-#include "store/database.hpp"
+#include "server/runtime/context.hpp"
 
 namespace bursar {
 namespace {
 
-constexpr std::array<std::string_view, 3> kTokenKindNames{"api", "sign_in", "session"};
 constexpr std::ptrdiff_t kMostTokensPerPerson = 1000;
 
 std::string token_id_for(const std::string& hash) {
@@ -23,29 +21,7 @@ std::string token_id_for(const std::string& hash) {
   return hash.substr(0, kIdLength);
 }
 
-TokenKind token_kind_named(std::string_view name) {
-  const auto* found = std::ranges::find(kTokenKindNames, name);
-  if (found == kTokenKindNames.end()) throw StoreError{fmt::format("a token has the unknown kind \"{}\"", name)};
-  return static_cast<TokenKind>(found - kTokenKindNames.begin());
-}
-
-std::map<std::string, Token, std::less<>> stored_tokens(Database& db) {
-  std::map<std::string, Token, std::less<>> stored;
-  db.query("SELECT id, hash, kind, person, name, read_only, created_by, parent_id, created, expires FROM tokens", {},
-           [&](const Row& row) {
-             Token token;
-             std::string kind;
-             row.read(token.id, token.hash, kind, token.person, token.name, token.read_only, token.created_by,
-                      token.parent_id, token.created, token.expires);
-             token.kind = token_kind_named(kind);
-             stored.emplace(token.id, token);
-           });
-  return stored;
-}
-
 }  // namespace
-
-std::string_view token_kind_name(TokenKind kind) { return kTokenKindNames.at(std::to_underlying(kind)); }
 
 void Tokens::load(Database& db) {
   auto stored = stored_tokens(db);
@@ -73,8 +49,8 @@ bool Tokens::loaded() const {
   return loaded_;
 }
 
-IssuedToken Tokens::issue(Control& control, Token draft) {
-  const Time now = control.now();
+IssuedToken Tokens::issue(Context& context, Token draft) {
+  const Time now = context.now();
   if (std::ranges::count(all(now), draft.person, &Token::person) >= kMostTokensPerPerson) {
     throw HttpError{HttpStatus::conflict, fmt::format("{} has {} tokens, which is the limit; revoke some with `bursar "
                                                       "token revoke`",
@@ -91,12 +67,8 @@ IssuedToken Tokens::issue(Control& control, Token draft) {
   draft.id = token_id_for(draft.hash);
   draft.created = now;
 
-  control.db().execute("DELETE FROM tokens WHERE expires <= ?", {now});
-  control.db().execute(
-      "INSERT INTO tokens (id, hash, kind, person, name, read_only, created_by, parent_id, created, expires) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      {draft.id, draft.hash, token_kind_name(draft.kind), draft.person, draft.name, draft.read_only, draft.created_by,
-       draft.parent_id, draft.created, draft.expires});
+  drop_expired_tokens(context.db(), now);
+  save_token(context.db(), draft);
 
   const std::scoped_lock lock{mutex_};
   std::erase_if(by_id_, [now](const auto& entry) { return entry.second.expires <= now; });
@@ -105,8 +77,8 @@ IssuedToken Tokens::issue(Control& control, Token draft) {
   return {.token = std::move(draft), .secret = std::move(secret)};
 }
 
-void Tokens::revoke(Control& control, const std::string& id) {
-  const std::vector<Token> live = all(control.now());
+void Tokens::revoke(Context& context, const std::string& id) {
+  const std::vector<Token> live = all(context.now());
   std::vector<std::string> doomed{id};
   while (!doomed.empty()) {
     const std::string next = std::move(doomed.back());
@@ -114,7 +86,7 @@ void Tokens::revoke(Control& control, const std::string& id) {
     for (const Token& token : live) {
       if (token.parent_id == next) doomed.push_back(token.id);
     }
-    control.db().execute("DELETE FROM tokens WHERE id = ?", {next});
+    drop_token(context.db(), next);
     const std::scoped_lock lock{mutex_};
     by_id_.erase(next);
     ++revision_;

@@ -10,19 +10,18 @@
 #include <vector>
 
 #include "core/units.hpp"
+#include "formats/enum_names.hpp"
 
 namespace bursar {
 
-class Control;
+class Context;
 class Database;
 
-enum class TokenKind : std::uint8_t {
-  api,      // From `bursar token`.
-  sign_in,  // The code in a dashboard link. It can only be exchanged, once, for a session.
-  session,  // Held by a browser.
-};
-
-std::string_view token_kind_name(TokenKind kind);
+BOOST_DEFINE_FIXED_ENUM_CLASS(TokenKind, std::uint8_t,
+                              api,      // From `bursar token`.
+                              sign_in,  // The code in a dashboard link. It can only be exchanged, once, for a session.
+                              session   // Held by a browser.
+)
 
 struct Token {
   std::string id;    // Public: the start of the hash.
@@ -54,10 +53,10 @@ class Tokens {
   [[nodiscard]] std::uint64_t revision() const;
 
   // Gives the draft its secret, its id and its time of creation.
-  IssuedToken issue(Control& control, Token draft);
+  IssuedToken issue(Context& context, Token draft);
 
   // Revokes the tokens that were made with it too.
-  void revoke(Control& control, const std::string& id);
+  void revoke(Context& context, const std::string& id);
 
   // These see only tokens that have not expired.
   [[nodiscard]] std::optional<Token> with_secret(std::string_view secret, Time now) const;

@@ -5,11 +5,9 @@
 #include <optional>
 #include <utility>
 
-#include "core/reasons.hpp"
-#include "formats/text.hpp"
+#include "server/budgets/account_records.hpp"
 #include "sim/curve.hpp"
 #include "store/ledger.hpp"
-#include "store/lists.hpp"
 
 namespace bursar {
 namespace {
@@ -66,91 +64,13 @@ void divide_among(const std::vector<std::pair<BudgetTotals*, std::int64_t>>& wei
   }
 }
 
-struct StoredRun {
-  std::string cluster;
-  BudgetId budget{};
-  std::string_view person;
-  MilliGpus gpus = 0;  // Its rate, if it is funded.
-  bool funded = false;
-  Time start;
-  Time end;
-  bool refunded = false;
-  std::optional<Time> preempted;
-  Duration restart{};  // Zero unless the run before it was preempted.
-  bool resumes = true;
-};
-
-bool names_preemption(std::string_view cause) {
-  return is_preemption(stop_cause_named(cause).value_or(StopCause::cancelled));
-}
-
-template <typename Visit>
-void for_each_started_run(Database& db, Time from, Time to, const Visit& visit) {
-  db.query(
-      "SELECT run.cluster, run.budget, run.person, run.gpus, run.rate, run.funded, run.started_at, run.ended_at, "
-      "  run.refunded, run.stop_at, run.stop_cause, run.ending, earlier.stop_cause, jobs.restart, jobs.resume "
-      "FROM runs AS run JOIN jobs ON jobs.id = run.job "
-      "LEFT JOIN runs AS earlier ON earlier.job = run.job AND earlier.number = run.number - 1 "
-      "WHERE (run.ended_at >= ? OR run.ended_at IS NULL) AND run.started_at < ? AND run.started = 1",
-      {from, to}, [&](const Row& row) {
-        StoredRun run;
-        MilliGpus rate = 0;
-        std::optional<Time> end;
-        std::string_view cause;
-        std::string_view ending;
-        std::string_view earlier_cause;
-        row.read(run.cluster, run.budget, run.person, run.gpus, rate, run.funded, run.start, end, run.refunded,
-                 run.preempted, cause, ending, earlier_cause, run.restart, run.resumes);
-        run.gpus = run.funded ? rate : run.gpus * kOneGpu;
-        run.end = end.value_or(to);
-        if (!names_preemption(cause) || ending == "exited") run.preempted.reset();
-        if (!names_preemption(earlier_cause)) run.restart = {};
-        visit(run);
-      });
-}
-
-// Where a job that has no cluster yet is taken to be asking: on the first that it may run on.
-class ClusterGuess {
- public:
-  explicit ClusterGuess(Database& db) {
-    db.query("SELECT DISTINCT cluster, gpu_type FROM nodes ORDER BY cluster, gpu_type", {},
-             [&](const Row& row) { kinds_.emplace_back(row.text(0), row.text(1)); });
-  }
-
-  [[nodiscard]] std::string of(const std::vector<std::string>& clusters, std::string_view gpu_type) const {
-    for (const auto& [cluster, type] : kinds_) {
-      const bool allowed = clusters.empty() || std::ranges::count(clusters, cluster) > 0;
-      if (allowed && (gpu_type.empty() || same_ignoring_case(gpu_type, type))) return cluster;
-    }
-    return "";
-  }
-
- private:
-  std::vector<std::pair<std::string, std::string>> kinds_;
-};
-
 // By person. A funded job asks from when nothing holds it back until it ends: at its runs' rate, or else for its GPUs.
 std::map<ClusterAndBudget, SpansByName> demand_between(Database& db, Time from, Time to) {
   std::map<ClusterAndBudget, SpansByName> demand;
-  const ClusterGuess guess{db};
-  db.query(
-      "SELECT cluster, clusters, gpu_type, budget, person, eligible_at, ended_at, nodes * gpus, "
-      "  (SELECT MAX(rate) FROM runs WHERE job = jobs.id) "
-      "FROM jobs WHERE (ended_at >= ? OR ended_at IS NULL) AND eligible_at < ? AND min_runtime > 0",
-      {from, to}, [&](const Row& row) {
-        ClusterAndBudget key;
-        std::string_view clusters;
-        std::string_view gpu_type;
-        std::string person;
-        Time begin;
-        std::optional<Time> end;
-        std::int64_t gpus = 0;
-        MilliGpus rate = 0;
-        row.read(key.first, clusters, gpu_type, key.second, person, begin, end, gpus, rate);
-        if (key.first.empty()) key.first = guess.of(list_from(clusters), gpu_type);
-        const GpuSpan span{std::max(begin, from), end.value_or(to), rate > 0 ? rate : gpus * kOneGpu};
-        if (span.begin < span.end) demand[key][person].push_back(span);
-      });
+  for_each_funded_job(db, from, to, [&](const FundedJob& job) {
+    const GpuSpan span{std::max(job.eligible, from), job.end, job.gpus};
+    if (span.begin < span.end) demand[{job.cluster, job.budget}][job.person].push_back(span);
+  });
   return demand;
 }
 

@@ -1,18 +1,24 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 
 #include "core/budget_tree.hpp"
+#include "server/base/configuration.hpp"
+#include "server/base/settings.hpp"
 
 namespace bursar {
 
-class Control;
-class Server;
+class Context;
+class Router;
+class Tasks;
+struct Observers;
 
 // Its `load` observer gives the Scheduler the stored tree, seeding an empty store from `serve --budgets`.
 // It is installed first, so that every other feature finds the tree there.
-void install_budgets(Server& server);
+void install_budgets(Router& router, Tasks& tasks, Observers& observers, Configuration& configuration,
+                     const Setting<ServerSettings>& settings, const std::filesystem::path& seed);
 
 struct BudgetWish {
   std::string person;
@@ -28,11 +34,11 @@ struct BudgetChoice {
   std::optional<BudgetTree> grown_tree;  // Set if the budget does not exist yet.
 };
 
-// Changes nothing. Throws InputError for an unknown or ambiguous budget, and a 403 HttpError for one that the person
+// Changes nothing. Throws InputError for an unknown or ambiguous budget, and Denied for one that the person
 // may not spend.
-BudgetChoice choose_budget(const Control& control, const BudgetWish& wish);
+BudgetChoice choose_budget(const Context& context, const BudgetWish& wish);
 
 // Stores the grown tree and gives it to the Scheduler, once the person's first job is sure to be accepted.
-void open_personal_budget(Control& control, const std::string& person, BudgetTree grown_tree);
+void open_personal_budget(Context& context, const std::string& person, BudgetTree grown_tree);
 
 }  // namespace bursar

@@ -5,35 +5,34 @@
 #include <algorithm>
 
 #include "formats/text.hpp"
+#include "server/base/denied.hpp"
 #include "server/budgets/differences.hpp"
 #include "server/budgets/draft.hpp"
 #include "server/budgets/naming.hpp"
 #include "server/budgets/rights.hpp"
-#include "server/control/control.hpp"
-#include "server/http/response.hpp"
+#include "server/runtime/context.hpp"
 
 namespace bursar {
 namespace {
 
-void vet_removal(const Control& control, const Budget& budget, std::vector<std::string>& warnings) {
-  for (const LoanRecord& loan : load_loans(control.db())) {
+void vet_removal(const JobContext& context, const Budget& budget, std::vector<std::string>& warnings) {
+  for (const LoanRecord& loan : load_loans(context.db())) {
     if (loan.from != budget.id && loan.to != budget.id) continue;
-    throw HttpError{
-        HttpStatus::conflict,
-        fmt::format("{} is part of a loan; end that first with `bursar budget revert {}`", budget.path, loan.change)};
+    throw Denied{Denial::conflict, fmt::format("{} is part of a loan; end that first with `bursar budget revert {}`",
+                                               budget.path, loan.change)};
   }
   const auto jobs = static_cast<std::size_t>(std::ranges::count_if(
-      control.live_jobs(), [&](const auto& entry) { return entry.second.request.budget == budget.id; }));
+      context.live_jobs(), [&](const auto& entry) { return entry.second.request.budget == budget.id; }));
   if (jobs == 0) return;
   // People who started before there were budgets must not stand in the way of the first ones.
-  if (is_personal(budget) || !budgets_are_configured(control.db())) {
+  if (is_personal(budget) || !budgets_are_configured(context.db())) {
     warnings.push_back(fmt::format("{} has {}, whose next runs will be free", budget.path, counted(jobs, "live job")));
     return;
   }
-  throw HttpError{HttpStatus::conflict,
-                  fmt::format("{} cannot be removed while it has {}; set its share to 0 until they end, or rename it "
-                              "with `bursar budget move`",
-                              budget.path, counted(jobs, "live job"))};
+  throw Denied{Denial::conflict,
+               fmt::format("{} cannot be removed while it has {}; set its share to 0 until they end, or rename it "
+                           "with `bursar budget move`",
+                           budget.path, counted(jobs, "live job"))};
 }
 
 bool adds_a_budget(const BudgetEdit& edit) { return edit.before.retired && !edit.after.retired; }
@@ -47,13 +46,13 @@ void warn_of_namesakes(const BudgetTree& present, const BudgetEdit& edit, std::v
 }
 
 // Throws unless the caller may make the edits. Returns what they should know if they do.
-std::vector<std::string> vet_edits(const Control& control, const Caller& caller, std::span<const BudgetEdit> edits,
+std::vector<std::string> vet_edits(const JobContext& context, const Caller& caller, std::span<const BudgetEdit> edits,
                                    std::string_view action) {
-  const BudgetTree& present = control.scheduler().budgets();
+  const BudgetTree& present = context.budgets();
   BudgetRights{present, caller}.require(edits);
   std::vector<std::string> warnings;
   for (const BudgetEdit& edit : edits) {
-    if (edit.after.retired) vet_removal(control, edit.before, warnings);
+    if (edit.after.retired) vet_removal(context, edit.before, warnings);
     if (action == "set") warn_of_namesakes(present, edit, warnings);
   }
   return warnings;
@@ -61,29 +60,30 @@ std::vector<std::string> vet_edits(const Control& control, const Caller& caller,
 
 }  // namespace
 
-void adopt_tree(Control& control, BudgetTree tree, BudgetChange& change) {
-  const BudgetTree& present = control.scheduler().budgets();
-  change.made = control.now();
+void adopt_tree(Context& context, BudgetTree tree, BudgetChange& change) {
+  const BudgetTree& present = context.budgets();
+  change.made = context.now();
   change.edits = edits_between(present, tree.budgets());
   for (const Budget& budget : tree.budgets()) {
     const Budget* stored = present.find(budget.id);
-    if (stored == nullptr || *stored != budget) save_budget(control.db(), budget);
+    if (stored == nullptr || *stored != budget) save_budget(context.db(), budget);
   }
-  save_change(control.db(), change);
-  if (std::ranges::all_of(tree.budgets(), &Budget::retired)) set_budgets_configured(control.db(), false);
-  control.scheduler().set_budgets(std::move(tree));
+  save_change(context.db(), change);
+  if (std::ranges::all_of(tree.budgets(), &Budget::retired)) set_budgets_configured(context.db(), false);
+  context.scheduler().set_budgets(std::move(tree));
 }
 
-json::object propose_tree(Control& control, const Caller& caller, BudgetTree tree, BudgetChange change, bool dry_run) {
-  const std::vector<BudgetEdit> edits = edits_between(control.scheduler().budgets(), tree.budgets());
-  const std::vector<std::string> warnings = vet_edits(control, caller, edits, change.action);
+json::object propose_tree(JobContext& context, const Caller& caller, BudgetTree tree, BudgetChange change,
+                          bool dry_run) {
+  const std::vector<BudgetEdit> edits = edits_between(context.budgets(), tree.budgets());
+  const std::vector<std::string> warnings = vet_edits(context, caller, edits, change.action);
   json::object answer{
       {"change", nullptr}, {"differences", differences_json(edits)}, {"warnings", json_strings(warnings)}};
   if (dry_run || answer.at("differences").as_array().empty()) return answer;
 
-  if (change.action == "apply" || std::ranges::any_of(edits, adds_a_budget)) set_budgets_configured(control.db(), true);
+  if (change.action == "apply" || std::ranges::any_of(edits, adds_a_budget)) set_budgets_configured(context.db(), true);
   change.person = caller.person;
-  adopt_tree(control, std::move(tree), change);
+  adopt_tree(context, std::move(tree), change);
   answer["change"] = change.id;
   return answer;
 }

@@ -6,12 +6,13 @@
 #include <functional>
 
 #include "formats/text.hpp"
+#include "server/base/denied.hpp"
 #include "server/budgets/budgets.hpp"
 #include "server/budgets/changes.hpp"
 #include "server/budgets/draft.hpp"
 #include "server/budgets/naming.hpp"
 #include "server/budgets/routes.hpp"
-#include "server/server.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 namespace {
@@ -55,26 +56,26 @@ std::vector<const Budget*> likely_budgets(const BudgetTree& tree, const std::str
 
 void require_member(const BudgetTree& tree, const std::string& person, const Budget& budget) {
   if (tree.may_spend(person, budget.id)) return;
-  throw HttpError{HttpStatus::forbidden,
-                  fmt::format("{} is not a member of {}; ask one of its managers to add them, or name another budget",
-                              terminal_safe(person), budget.path)};
+  throw Denied{Denial::forbidden,
+               fmt::format("{} is not a member of {}; ask one of its managers to add them, or name another budget",
+                           terminal_safe(person), budget.path)};
 }
 
-BudgetChoice default_budget_of(const Control& control, const std::string& person) {
-  const BudgetTree& tree = control.scheduler().budgets();
-  if (const auto chosen = load_default_budget(control.db(), person)) {
+BudgetChoice default_budget_of(const Context& context, const std::string& person) {
+  const BudgetTree& tree = context.budgets();
+  if (const auto chosen = load_default_budget(context.db(), person)) {
     if (!tree.find(*chosen)->retired && tree.may_spend(person, *chosen)) return {.budget = *chosen};
   }
-  if (!budgets_are_configured(control.db())) {
+  if (!budgets_are_configured(context.db())) {
     auto own = opened_on_first_use(tree, person, kEqualShare, {person});
     if (own && (own->grown_tree || tree.may_spend(person, own->budget))) return std::move(*own);
   }
   const std::vector<const Budget*> likely = likely_budgets(tree, person);
   if (likely.size() == 1) return {.budget = likely.front()->id};
   if (likely.empty()) {
-    throw HttpError{HttpStatus::forbidden,
-                    fmt::format("{} is a member of no budget; ask a manager to add them (see `bursar budget list`)",
-                                terminal_safe(person))};
+    throw Denied{Denial::forbidden,
+                 fmt::format("{} is a member of no budget; ask a manager to add them (see `bursar budget list`)",
+                             terminal_safe(person))};
   }
   throw InputError(
       fmt::format("{} may spend {}; name one with --budget, or choose one with `bursar budget default PATH`",
@@ -91,18 +92,18 @@ BudgetChoice choice_within(const BudgetTree& tree, const BudgetWish& wish) {
   prefer(called, [&](const Budget* budget) { return tree.is_within(budget->id, top.id); });
   const Budget& budget = called.size() == 1 ? *called.front() : budget_called(tree, wish.budget);
   if (tree.is_within(budget.id, top.id)) return {.budget = budget.id};
-  throw HttpError{HttpStatus::forbidden,
-                  fmt::format("{} is outside {}, which is all that may be spent from here; name a budget inside it",
-                              budget.path, top.path)};
+  throw Denied{Denial::forbidden,
+               fmt::format("{} is outside {}, which is all that may be spent from here; name a budget inside it",
+                           budget.path, top.path)};
 }
 
-BudgetChoice checked_choice(const Control& control, const BudgetWish& wish) {
-  const BudgetTree& tree = control.scheduler().budgets();
+BudgetChoice checked_choice(const Context& context, const BudgetWish& wish) {
+  const BudgetTree& tree = context.budgets();
   if (!wish.within.empty()) return choice_within(tree, wish);
-  if (wish.budget.empty()) return default_budget_of(control, wish.person);
+  if (wish.budget.empty()) return default_budget_of(context, wish.person);
 
   std::vector<const Budget*> called = budgets_called(tree, wish.budget);
-  if (called.empty() && wish.budget == wish.person && !budgets_are_configured(control.db())) {
+  if (called.empty() && wish.budget == wish.person && !budgets_are_configured(context.db())) {
     if (auto own = opened_on_first_use(tree, wish.person, kEqualShare, {wish.person})) return std::move(*own);
   }
   prefer(called, [&](const Budget* budget) { return tree.may_spend(wish.person, budget->id); });
@@ -111,68 +112,68 @@ BudgetChoice checked_choice(const Control& control, const BudgetWish& wish) {
   return {.budget = budget.id};
 }
 
-std::optional<BudgetChoice> choice_unless_refused(const Control& control, const BudgetWish& wish) {
+std::optional<BudgetChoice> choice_unless_refused(const Context& context, const BudgetWish& wish) {
   try {
-    return checked_choice(control, wish);
+    return checked_choice(context, wish);
   } catch (const InputError&) {
     return std::nullopt;
-  } catch (const HttpError&) {
+  } catch (const Denied&) {
     return std::nullopt;
   }
 }
 
-BudgetChoice choice_for_observed_job(const Control& control, const BudgetWish& wish) {
-  const BudgetTree& tree = control.scheduler().budgets();
-  auto choice = choice_unless_refused(control, wish);
-  if (!choice && !budgets_are_configured(control.db())) {
+BudgetChoice choice_for_observed_job(const Context& context, const BudgetWish& wish) {
+  const BudgetTree& tree = context.budgets();
+  auto choice = choice_unless_refused(context, wish);
+  if (!choice && !budgets_are_configured(context.db())) {
     choice = opened_on_first_use(tree, wish.budget.empty() ? wish.within : wish.budget, kEqualShare);
   }
-  if (!choice) choice = choice_unless_refused(control, {.person = wish.person, .within = wish.within});
+  if (!choice) choice = choice_unless_refused(context, {.person = wish.person, .within = wish.within});
   if (!choice) choice = opened_on_first_use(tree, std::string{kBudgetOfLastResort}, Share{});
-  return choice ? std::move(*choice) : checked_choice(control, wish);
+  return choice ? std::move(*choice) : checked_choice(context, wish);
 }
 
-Response default_budget_response(const Control& control, const Request& request) {
+Response default_budget_response(const Context& context, const Request& request) {
   const std::string& person = request.caller.person;
-  const auto choice = choice_unless_refused(control, {.person = person});
+  const auto choice = choice_unless_refused(context, {.person = person});
   json::object answer{{"person", person}, {"budget", nullptr}, {"chosen", false}};
   if (choice) {
-    const BudgetTree& tree = choice->grown_tree ? *choice->grown_tree : control.scheduler().budgets();
+    const BudgetTree& tree = choice->grown_tree ? *choice->grown_tree : context.budgets();
     answer["budget"] = tree.find(choice->budget)->path;
-    answer["chosen"] = load_default_budget(control.db(), person) == choice->budget;
+    answer["chosen"] = load_default_budget(context.db(), person) == choice->budget;
   }
   return json_response(answer);
 }
 
-Response choose_default_budget(Control& control, const Request& request) {
+Response choose_default_budget(Context& context, const Request& request) {
   const json::object body = request.json();
   const JsonFields fields{body};
   fields.allow_only({"budget"});
   std::optional<BudgetId> chosen;
   if (const auto name = fields.text("budget")) {
-    const BudgetTree& tree = control.scheduler().budgets();
+    const BudgetTree& tree = context.budgets();
     const Budget& budget = budget_called(tree, *name);
     require_member(tree, request.caller.person, budget);
     chosen = budget.id;
   }
-  save_default_budget(control.db(), request.caller.person, chosen);
-  return default_budget_response(control, request);
+  save_default_budget(context.db(), request.caller.person, chosen);
+  return default_budget_response(context, request);
 }
 
 }  // namespace
 
-BudgetChoice choose_budget(const Control& control, const BudgetWish& wish) {
-  return wish.observed ? choice_for_observed_job(control, wish) : checked_choice(control, wish);
+BudgetChoice choose_budget(const Context& context, const BudgetWish& wish) {
+  return wish.observed ? choice_for_observed_job(context, wish) : checked_choice(context, wish);
 }
 
-void open_personal_budget(Control& control, const std::string& person, BudgetTree grown_tree) {
+void open_personal_budget(Context& context, const std::string& person, BudgetTree grown_tree) {
   BudgetChange change{.action = "first_use", .reason = fmt::format("for a job of {}", person)};
-  adopt_tree(control, std::move(grown_tree), change);
+  adopt_tree(context, std::move(grown_tree), change);
 }
 
-void add_default_budget_routes(Server& server) {
-  server.router().get("/v1/budgets/default", Allow::people, server.reads(default_budget_response));
-  server.router().put("/v1/budgets/default", Allow::people, server.writes(choose_default_budget));
+void add_default_budget_routes(Router& router, Tasks& tasks) {
+  router.get("/v1/budgets/default", Allow::people, tasks.reads(default_budget_response));
+  router.put("/v1/budgets/default", Allow::people, tasks.writes(choose_default_budget));
 }
 
 }  // namespace bursar

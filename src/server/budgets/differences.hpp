@@ -15,6 +15,4 @@ std::vector<BudgetEdit> edits_between(const BudgetTree& before, std::span<const 
 // One {budget, field, cluster, before, after, text} for each value that differs.
 json::array differences_json(std::span<const BudgetEdit> edits);
 
-inline json::value text_or_null(std::string_view text) { return text.empty() ? json::value{} : json::value(text); }
-
 }  // namespace bursar

@@ -8,8 +8,8 @@
 
 #include "formats/input_error.hpp"
 #include "formats/text.hpp"
+#include "server/base/denied.hpp"
 #include "server/budgets/naming.hpp"
-#include "server/http/response.hpp"
 
 namespace bursar {
 namespace {
@@ -17,11 +17,10 @@ namespace {
 constexpr std::size_t kMostBudgets = 10'000;
 
 [[noreturn]] void refuse_overwriting(const Budget& budget) {
-  throw HttpError{
-      HttpStatus::conflict,
-      fmt::format("{} has been changed again since; revert that first (see `bursar budget history`), or use "
-                  "`bursar budget set`",
-                  budget.path)};
+  throw Denied{Denial::conflict,
+               fmt::format("{} has been changed again since; revert that first (see `bursar budget history`), or use "
+                           "`bursar budget set`",
+                           budget.path)};
 }
 
 template <typename Value>

@@ -35,7 +35,7 @@ class BudgetDraft {
   // parent, so a file may cover the whole tree or one part of it. What the file has no column for stays as it is.
   void apply(const BudgetsFile& file, const std::function<bool(std::string_view parent)>& may_divide);
 
-  // Puts back what the edits changed. Throws a 409 HttpError if any of that has changed again.
+  // Puts back what the edits changed. Throws Denied if any of that has changed again.
   void undo(std::span<const BudgetEdit> edits);
 
   [[nodiscard]] const std::vector<Budget>& budgets() const { return budgets_; }

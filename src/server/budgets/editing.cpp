@@ -5,7 +5,7 @@
 #include "server/budgets/naming.hpp"
 #include "server/budgets/proposals.hpp"
 #include "server/budgets/routes.hpp"
-#include "server/server.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 namespace {
@@ -18,50 +18,49 @@ void require_some_budget(const BudgetTree& tree, const Caller& caller, std::stri
 }
 
 // Each answer names the latest change, and a caller who has shown a dry run to someone hands that back.
-Response answer_proposal(Control& control, const Request& request, const JsonFields& body, BudgetTree tree,
+Response answer_proposal(JobContext& context, const Request& request, const JsonFields& body, BudgetTree tree,
                          std::string action) {
   const auto seen = body.integer("latest_change");
-  if (seen && *seen != latest_change(control.db())) {
+  if (seen && *seen != latest_change(context.db())) {
     throw HttpError{HttpStatus::conflict, "someone changed the budgets meanwhile; look at the difference again"};
   }
   json::object answer =
-      propose_tree(control, request.caller, std::move(tree), {.action = std::move(action), .reason = reason_in(body)},
+      propose_tree(context, request.caller, std::move(tree), {.action = std::move(action), .reason = reason_in(body)},
                    body.flag("dry_run").value_or(false));
-  answer["latest_change"] = latest_change(control.db());
+  answer["latest_change"] = latest_change(context.db());
   return json_response(answer);
 }
 
-Response patch_budgets(Control& control, const Request& request) {
+Response patch_budgets(JobContext& context, const Request& request) {
   const json::object body = request.json();
   const JsonFields fields{body};
   const std::vector<JsonFields> items = fields.objects("budgets");
-  require_some_budget(control.scheduler().budgets(), request.caller,
-                      items.empty() ? "" : items.front().required_text("budget"));
+  require_some_budget(context.budgets(), request.caller, items.empty() ? "" : items.front().required_text("budget"));
   fields.allow_only({"budgets", "rebalance", "reason", "dry_run", "latest_change"});
   if (items.empty())
     fields.refuse("budgets", R"(is missing; give a list such as [{"budget": "vision", "share": "35%"}])");
-  const BudgetTree& present = control.scheduler().budgets();
+  const BudgetTree& present = context.budgets();
   BudgetDraft draft{present};
-  std::string action = edit_budgets(control, draft, fields);
+  std::string action = edit_budgets(context, draft, fields);
   // Rights come before sums, so that nobody is told to make room for a share that is not theirs to set.
   BudgetRights{present, request.caller}.require(edits_between(present, draft.budgets()));
-  return answer_proposal(control, request, fields, draft.tree(), std::move(action));
+  return answer_proposal(context, request, fields, draft.tree(), std::move(action));
 }
 
-Response put_budgets(Control& control, const Request& request) {
-  require_some_budget(control.scheduler().budgets(), request.caller, "");
+Response put_budgets(JobContext& context, const Request& request) {
+  require_some_budget(context.budgets(), request.caller, "");
   const json::object body = request.json();
   const JsonFields fields{body};
   fields.allow_only({"csv", "file_name", "reason", "dry_run", "latest_change"});
-  const BudgetRights rights{control.scheduler().budgets(), request.caller};
-  return answer_proposal(control, request, fields, tree_with_file(control, file_in(fields), &rights), "apply");
+  const BudgetRights rights{context.budgets(), request.caller};
+  return answer_proposal(context, request, fields, tree_with_file(context, file_in(fields), &rights), "apply");
 }
 
 }  // namespace
 
-void add_budget_editing_routes(Server& server) {
-  server.router().patch("/v1/budgets", Allow::managers, server.writes(patch_budgets));
-  server.router().put("/v1/budgets", Allow::managers, server.writes(put_budgets));
+void add_budget_editing_routes(Router& router, Tasks& tasks) {
+  router.patch("/v1/budgets", Allow::managers, tasks.writes(patch_budgets));
+  router.put("/v1/budgets", Allow::managers, tasks.writes(put_budgets));
 }
 
 }  // namespace bursar

@@ -12,7 +12,7 @@
 #include "server/budgets/proposals.hpp"
 #include "server/budgets/routes.hpp"
 #include "server/http/paging.hpp"
-#include "server/server.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 namespace {
@@ -78,39 +78,40 @@ Response list_history(const Clock& clock, Database& db, const Request& request) 
   return page_response(std::move(items), next);
 }
 
-json::object revert_loan(Control& control, const Caller& caller, LoanRecord loan, bool made, BudgetChange change) {
-  const BudgetTree& tree = control.scheduler().budgets();
+json::object revert_loan(Context& context, const Caller& caller, LoanRecord loan, bool made, BudgetChange change) {
+  const BudgetTree& tree = context.budgets();
   const BudgetRights rights{tree, caller};
   const std::string& lender = tree.find(loan.from)->path;
   if (!made) rights.require_manager(lender, "lend the share of " + lender);
   if (made && !may_end_loan(tree, rights, loan))
     rights.require_manager(budget_of_maker(tree, loan), "take this loan back");
-  if (made ? loan.ended.has_value() : loan.due <= control.now()) {
+  if (made ? loan.ended.has_value() : loan.due <= context.now()) {
     throw HttpError{HttpStatus::conflict, "that loan is over; make another with `bursar budget lend`"};
   }
   if (made) {
-    end_loan(control, loan, change);
+    end_loan(context, loan, change);
   } else {
-    make_loan(control, loan, change);
+    make_loan(context, loan, change);
   }
-  const HistoryEntry entry{control.db(), change};
+  const HistoryEntry entry{context.db(), change};
   return {{"change", change.id},
-          {"differences", entry.differences(control.scheduler().budgets(), control.clock())},
+          {"differences", entry.differences(context.budgets(), context.clock())},
           {"warnings", json::array{}}};
 }
 
-json::object revert_edits(Control& control, const Caller& caller, const BudgetChange& original, BudgetChange change) {
-  BudgetDraft draft{control.scheduler().budgets()};
+json::object revert_edits(JobContext& context, const Caller& caller, const BudgetChange& original,
+                          BudgetChange change) {
+  BudgetDraft draft{context.budgets()};
   draft.undo(original.edits);
   const std::string subject = fmt::format("change {} cannot be reverted", original.id);
-  json::object answer = propose_tree(control, caller, about(subject, [&] { return draft.tree(); }), std::move(change));
+  json::object answer = propose_tree(context, caller, about(subject, [&] { return draft.tree(); }), std::move(change));
   if (answer.at("change").is_null()) throw HttpError{HttpStatus::conflict, subject + ": it is undone already"};
   return answer;
 }
 
-Response revert_change(Control& control, const Request& request) {
+Response revert_change(JobContext& context, const Request& request) {
   const std::int64_t id = request.integer_parameter("id");
-  auto stored = load_change(control.db(), id);
+  auto stored = load_change(context.db(), id);
   if (!stored) {
     throw HttpError{HttpStatus::not_found, fmt::format("there is no change {}; see `bursar budget history`", id)};
   }
@@ -121,25 +122,25 @@ Response revert_change(Control& control, const Request& request) {
   const json::object body = request.json();
   const JsonFields fields{body};
   fields.allow_only({"reason"});
-  HistoryEntry original{control.db(), std::move(*stored)};
+  HistoryEntry original{context.db(), std::move(*stored)};
   const BudgetChange change{
       .person = request.caller.person, .action = "revert", .reason = reason_in(fields), .reverts = id};
   const json::object answer =
-      original.loan ? revert_loan(control, request.caller, *original.loan, original.made_the_loan(), change)
-                    : revert_edits(control, request.caller, original.change, change);
-  original.change.reverted_by = latest_change(control.db());
-  save_change(control.db(), original.change);
+      original.loan ? revert_loan(context, request.caller, *original.loan, original.made_the_loan(), change)
+                    : revert_edits(context, request.caller, original.change, change);
+  original.change.reverted_by = latest_change(context.db());
+  save_change(context.db(), original.change);
   return json_response(answer);
 }
 
 }  // namespace
 
-void add_budget_history_routes(Server& server) {
-  server.router().get("/v1/budgets/history", Allow::readers,
-                      server.works([&clock = server.clock()](Database& db, const Request& request) {
-                        return list_history(clock, db, request);
-                      }));
-  server.router().post("/v1/budgets/history/{id}/revert", Allow::managers, server.writes(revert_change));
+void add_budget_history_routes(Router& router, Tasks& tasks) {
+  router.get("/v1/budgets/history", Allow::readers,
+             tasks.works([&clock = tasks.clock()](Database& db, const Request& request) {
+               return list_history(clock, db, request);
+             }));
+  router.post("/v1/budgets/history/{id}/revert", Allow::managers, tasks.writes(revert_change));
 }
 
 }  // namespace bursar

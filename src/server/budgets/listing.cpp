@@ -13,7 +13,7 @@
 #include "server/budgets/rights.hpp"
 #include "server/budgets/routes.hpp"
 #include "server/http/paging.hpp"
-#include "server/server.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 namespace {
@@ -30,10 +30,10 @@ std::vector<BudgetStatus> statuses_on(const Scheduler& scheduler, const std::str
 }
 
 // Those with a funded job that waits for this cluster, in them or below.
-std::set<BudgetId> budgets_waiting_on(const Control& control, const std::string& cluster) {
-  const BudgetTree& tree = control.scheduler().budgets();
+std::set<BudgetId> budgets_waiting_on(const JobContext& context, const std::string& cluster) {
+  const BudgetTree& tree = context.budgets();
   std::set<BudgetId> waiting;
-  for (const auto& [id, job] : control.live_jobs()) {
+  for (const auto& [id, job] : context.live_jobs()) {
     const std::vector<std::string>& allowed = job.request.clusters;
     const bool may_run_here =
         job.cluster.empty() ? allowed.empty() || std::ranges::count(allowed, cluster) > 0 : job.cluster == cluster;
@@ -98,18 +98,18 @@ json::object status_json(const Budget& budget, const BudgetStatus& status, const
   };
 }
 
-Response list_budgets(const Control& control, const Request& request) {
-  const BudgetTree& tree = control.scheduler().budgets();
+Response list_budgets(const JobContext& context, const Request& request) {
+  const BudgetTree& tree = context.budgets();
   const Budget* top = subtree_asked_for(tree, request);
   const std::string only_cluster = request.query("cluster").value_or("");
-  require_cluster(control, only_cluster);
+  require_cluster(context, only_cluster);
   const BudgetRights rights{tree, request.caller};
 
   json::array items;
-  for (const std::string& cluster : only_cluster.empty() ? cluster_names(control) : std::vector{only_cluster}) {
-    const std::vector<BudgetStatus> statuses = statuses_on(control.scheduler(), cluster);
+  for (const std::string& cluster : only_cluster.empty() ? cluster_names(context) : std::vector{only_cluster}) {
+    const std::vector<BudgetStatus> statuses = statuses_on(context.scheduler(), cluster);
     const SharesNow shares{tree, statuses};
-    const std::set<BudgetId> waiting = budgets_waiting_on(control, cluster);
+    const std::set<BudgetId> waiting = budgets_waiting_on(context, cluster);
     for (const BudgetStatus& status : statuses) {
       const Budget& budget = *tree.find(status.budget);
       if (budget.retired || (top != nullptr && !path_is_within(budget.path, top->path))) continue;
@@ -124,8 +124,8 @@ Response list_budgets(const Control& control, const Request& request) {
   return page_of(std::move(items), requested_page(request));
 }
 
-Response export_budgets(const Control& control, const Request& request) {
-  const BudgetTree& tree = control.scheduler().budgets();
+Response export_budgets(const Context& context, const Request& request) {
+  const BudgetTree& tree = context.budgets();
   std::vector<Budget> budgets = tree.budgets();
   if (const Budget* top = subtree_asked_for(tree, request)) {
     // Without its own row, so that applying the file leaves its siblings alone.
@@ -136,9 +136,9 @@ Response export_budgets(const Control& control, const Request& request) {
 
 }  // namespace
 
-void add_budget_listing_routes(Server& server) {
-  server.router().get("/v1/budgets", Allow::readers, server.reads(list_budgets));
-  server.router().get("/v1/budgets/export", Allow::readers, server.reads(export_budgets));
+void add_budget_listing_routes(Router& router, Tasks& tasks) {
+  router.get("/v1/budgets", Allow::readers, tasks.reads(list_budgets));
+  router.get("/v1/budgets/export", Allow::readers, tasks.reads(export_budgets));
 }
 
 }  // namespace bursar

@@ -14,7 +14,7 @@
 #include "server/budgets/proposals.hpp"
 #include "server/budgets/routes.hpp"
 #include "server/http/paging.hpp"
-#include "server/server.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 namespace {
@@ -22,8 +22,8 @@ namespace {
 constexpr std::size_t kMostLoans = 1000;
 constexpr Fraction kLoanRounding = 100;  // Lending all that one has must not fail over billionths.
 
-std::vector<std::string> clusters_of_loan(const Control& control, const std::string& cluster) {
-  return cluster.empty() ? cluster_names(control) : std::vector{cluster};
+std::vector<std::string> clusters_of_loan(const Context& context, const std::string& cluster) {
+  return cluster.empty() ? cluster_names(context) : std::vector{cluster};
 }
 
 Fraction part_of_cluster(const BudgetTree& tree, const Budget* budget, std::string_view cluster) {
@@ -42,38 +42,37 @@ Fraction amount_on(const BudgetTree& unlent, const Budget& lender, const std::st
   return static_cast<Fraction>(std::min(amount, Wide{2} * kWhole));
 }
 
-Fraction amount_of_gpus(const Control& control, const std::string& cluster, double gpus) {
-  const std::vector<std::string> clusters = clusters_of_loan(control, cluster);
+Fraction amount_of_gpus(const Context& context, const std::string& cluster, double gpus) {
+  const std::vector<std::string> clusters = clusters_of_loan(context, cluster);
   if (clusters.size() != 1) throw InputError("GPUs are lent on one cluster; name it with --cluster");
-  const bool has_nodes = std::ranges::count(control.scheduler().clusters(), clusters.front()) > 0;
-  const int capacity = has_nodes ? control.scheduler().gpu_account(clusters.front()).capacity : 0;
+  const bool has_nodes = std::ranges::count(context.scheduler().clusters(), clusters.front()) > 0;
+  const int capacity = has_nodes ? context.scheduler().gpu_account(clusters.front()).capacity : 0;
   if (gpus < 0 || gpus > capacity)
     throw InputError(fmt::format("the cluster has {} GPUs; lend part of that", capacity));
   return gpus == 0 ? 0 : std::llround(gpus * kWhole / capacity);
 }
 
-BudgetTree tree_with_stored_loans(const Control& control) {
-  BudgetDraft draft{control.scheduler().budgets()};
-  const std::vector<LoanRecord> loans = load_loans(control.db());
+BudgetTree tree_with_stored_loans(const Context& context) {
+  BudgetDraft draft{context.budgets()};
+  const std::vector<LoanRecord> loans = load_loans(context.db());
   draft.loans().assign(loans.begin(), loans.end());
   return draft.tree();
 }
 
 // A timer that is no longer wanted finds nothing to do, so none is ever cancelled.
-void return_when_due(Control& control, const LoanRecord& loan) {
+void return_when_due(Context& context, const LoanRecord& loan) {
   if (loan.ended) return;
-  if (loan.due <= control.now()) {
+  if (loan.due <= context.now()) {
     BudgetChange change{.action = "return", .reason = "the loan was due"};
-    end_loan(control, loan, change);
+    end_loan(context, loan, change);
     return;
   }
-  control.after_commit([&server = control.server(), id = loan.id, delay = loan.due - control.now()] {
-    server.after(delay, [id](Control& later) { return_when_due(later, load_loan(later.db(), id)); });
-  });
+  context.later(loan.due - context.now(),
+                [id = loan.id](Context& later) { return_when_due(later, load_loan(later.db(), id)); });
 }
 
-json::object loan_json(const Control& control, const Caller& caller, const LoanRecord& loan) {
-  const BudgetTree& tree = control.scheduler().budgets();
+json::object loan_json(const Context& context, const Caller& caller, const LoanRecord& loan) {
+  const BudgetTree& tree = context.budgets();
   return {{"id", loan.id},
           {"from", tree.find(loan.from)->path},
           {"to", tree.find(loan.to)->path},
@@ -81,51 +80,51 @@ json::object loan_json(const Control& control, const Caller& caller, const LoanR
           {"fraction", static_cast<double>(loan.amount) / kWhole},
           {"person", loan.person},
           {"reason", loan.reason},
-          {"made_at", control.clock().text(loan.made)},
-          {"until", control.clock().text(loan.due)},
-          {"ended_at", text_or_null(loan.ended ? control.clock().text(*loan.ended) : "")},
+          {"made_at", context.clock().text(loan.made)},
+          {"until", context.clock().text(loan.due)},
+          {"ended_at", text_or_null(loan.ended ? context.clock().text(*loan.ended) : "")},
           {"change", loan.change},
           {"may_end", !loan.ended && may_end_loan(tree, BudgetRights{tree, caller}, loan)}};
 }
 
-Response list_loans(const Control& control, const Request& request) {
+Response list_loans(const Context& context, const Request& request) {
   json::array items;
-  for (const LoanRecord& loan : load_loans(control.db(), request.flag("all"))) {
-    items.push_back(loan_json(control, request.caller, loan));
+  for (const LoanRecord& loan : load_loans(context.db(), request.flag("all"))) {
+    items.push_back(loan_json(context, request.caller, loan));
   }
   return page_of(std::move(items), requested_page(request));
 }
 
-Response lend_share(Control& control, const Request& request) {
+Response lend_share(Context& context, const Request& request) {
   const json::object body = request.json();
   const JsonFields fields{body};
-  const BudgetTree& tree = control.scheduler().budgets();
+  const BudgetTree& tree = context.budgets();
   const Budget& lender = budget_called(tree, fields.required_text("from"));
   BudgetRights{tree, request.caller}.require_manager(lender.path, "lend the share of " + lender.path);
   fields.allow_only({"from", "to", "share", "gpus", "cluster", "until", "reason"});
 
   LoanRecord loan{{.from = lender.id, .to = budget_called(tree, fields.required_text("to")).id}};
   loan.cluster = fields.text("cluster").value_or("");
-  require_cluster(control, loan.cluster);
+  require_cluster(context, loan.cluster);
   const auto share = fields.parsed("share", [](std::string_view text) { return parse_share(text); });
   const auto gpus = fields.number("gpus");
   if (share.has_value() == gpus.has_value()) throw InputError("say how much to lend, with either --share or --gpus");
-  loan.amount = share ? loan_amount(control, lender, loan.cluster, *share)
-                      : amount_of_gpus(control, loan.cluster, gpus.value_or(0));
-  loan.due = control.clock().from_wall(fields.required(&JsonFields::time, "until"));
+  loan.amount = share ? loan_amount(context, lender, loan.cluster, *share)
+                      : amount_of_gpus(context, loan.cluster, gpus.value_or(0));
+  loan.due = context.clock().from_wall(fields.required(&JsonFields::time, "until"));
   BudgetChange change{.person = request.caller.person, .action = "lend", .reason = reason_in(fields)};
-  make_loan(control, loan, change);
-  return json_response(loan_json(control, request.caller, loan), HttpStatus::created);
+  make_loan(context, loan, change);
+  return json_response(loan_json(context, request.caller, loan), HttpStatus::created);
 }
 
 }  // namespace
 
-Fraction loan_amount(const Control& control, const Budget& lender, const std::string& cluster, Share share) {
-  BudgetDraft draft{control.scheduler().budgets()};
+Fraction loan_amount(const Context& context, const Budget& lender, const std::string& cluster, Share share) {
+  BudgetDraft draft{context.budgets()};
   draft.loans().clear();
   const BudgetTree unlent = draft.tree();
   std::optional<Fraction> amount;
-  for (const std::string& each : clusters_of_loan(control, cluster)) {
+  for (const std::string& each : clusters_of_loan(context, cluster)) {
     const Fraction here = amount_on(unlent, lender, each, share);
     if (amount.value_or(here) != here) {
       throw InputError(fmt::format("the share of {} differs between clusters; name one with --cluster", lender.path));
@@ -135,18 +134,18 @@ Fraction loan_amount(const Control& control, const Budget& lender, const std::st
   return amount.value_or(0);
 }
 
-void vet_loan(const Control& control, const LoanRecord& loan) {
-  const BudgetTree& tree = control.scheduler().budgets();
+void vet_loan(const Context& context, const LoanRecord& loan) {
+  const BudgetTree& tree = context.budgets();
   const Budget* lender = tree.find(loan.from);
   for (const Budget* budget : {lender, tree.find(loan.to)}) {
     if (budget->retired)
       throw InputError(fmt::format("{} has been removed; lend between budgets that exist", budget->path));
   }
   if (loan.amount <= 0) throw InputError("that would lend nothing; give a larger share");
-  if (loan.due <= control.now()) throw InputError("the loan would be over already; give --until a time in the future");
+  if (loan.due <= context.now()) throw InputError("the loan would be over already; give --until a time in the future");
   if (tree.loans().size() >= kMostLoans)
     throw InputError(fmt::format("{} loans are running; end one first", kMostLoans));
-  for (const std::string& cluster : clusters_of_loan(control, loan.cluster)) {
+  for (const std::string& cluster : clusters_of_loan(context, loan.cluster)) {
     const Fraction has = part_of_cluster(tree, lender, cluster);
     if (loan.amount <= has + kLoanRounding) continue;
     throw InputError(fmt::format("that is {} of the cluster, and {} has only {}; lend less",
@@ -157,29 +156,29 @@ void vet_loan(const Control& control, const LoanRecord& loan) {
   std::ignore = draft.tree();
 }
 
-void make_loan(Control& control, LoanRecord& loan, BudgetChange& change) {
-  vet_loan(control, loan);
+void make_loan(Context& context, LoanRecord& loan, BudgetChange& change) {
+  vet_loan(context, loan);
   loan.id = 0;
   loan.person = change.person;
   loan.reason = change.reason;
-  loan.made = control.now();
+  loan.made = context.now();
   loan.ended.reset();
-  loan.change = latest_change(control.db()) + 1;
-  save_loan(control.db(), loan);
+  loan.change = latest_change(context.db()) + 1;
+  save_loan(context.db(), loan);
   change.loan = loan.id;
-  adopt_tree(control, tree_with_stored_loans(control), change);
-  return_when_due(control, loan);
+  adopt_tree(context, tree_with_stored_loans(context), change);
+  return_when_due(context, loan);
 }
 
-void end_loan(Control& control, LoanRecord loan, BudgetChange& change) {
-  loan.ended = control.now();
-  save_loan(control.db(), loan);
+void end_loan(Context& context, LoanRecord loan, BudgetChange& change) {
+  loan.ended = context.now();
+  save_loan(context.db(), loan);
   change.loan = loan.id;
-  adopt_tree(control, tree_with_stored_loans(control), change);
+  adopt_tree(context, tree_with_stored_loans(context), change);
 }
 
-void return_loans_when_due(Control& control) {
-  for (const LoanRecord& loan : load_loans(control.db())) return_when_due(control, loan);
+void return_loans_when_due(Context& context) {
+  for (const LoanRecord& loan : load_loans(context.db())) return_when_due(context, loan);
 }
 
 bool may_end_loan(const BudgetTree& tree, const BudgetRights& rights, const LoanRecord& loan) {
@@ -208,9 +207,9 @@ json::object loan_difference(const BudgetTree& tree, const LoanRecord& loan, boo
                         : fmt::format("{}: got {} of {} back from {}", lender, amount, of, borrower)}};
 }
 
-void add_loan_routes(Server& server) {
-  server.router().get("/v1/budgets/loans", Allow::readers, server.reads(list_loans));
-  server.router().post("/v1/budgets/loans", Allow::managers, server.writes(lend_share));
+void add_loan_routes(Router& router, Tasks& tasks) {
+  router.get("/v1/budgets/loans", Allow::readers, tasks.reads(list_loans));
+  router.post("/v1/budgets/loans", Allow::managers, tasks.writes(lend_share));
 }
 
 }  // namespace bursar

@@ -8,20 +8,20 @@
 
 namespace bursar {
 
-class Control;
+class Context;
 
 // The part of the cluster that `share` is in the lender's own terms: 5% of its parent, or 5 of its weight.
-Fraction loan_amount(const Control& control, const Budget& lender, const std::string& cluster, Share share);
+Fraction loan_amount(const Context& context, const Budget& lender, const std::string& cluster, Share share);
 
 // Throws InputError unless the loan could be made now.
-void vet_loan(const Control& control, const LoanRecord& loan);
+void vet_loan(const Context& context, const LoanRecord& loan);
 
 // Each enters `change` in the history, and fills in the ids.
-void make_loan(Control& control, LoanRecord& loan, BudgetChange& change);
-void end_loan(Control& control, LoanRecord loan, BudgetChange& change);
+void make_loan(Context& context, LoanRecord& loan, BudgetChange& change);
+void end_loan(Context& context, LoanRecord loan, BudgetChange& change);
 
 // Ends those that are due, and comes back for the next.
-void return_loans_when_due(Control& control);
+void return_loans_when_due(Context& context);
 
 // The borrower may give a loan back. Taking it back raises a share, so that is for its maker's equals and superiors.
 bool may_end_loan(const BudgetTree& tree, const BudgetRights& rights, const LoanRecord& loan);

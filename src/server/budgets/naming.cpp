@@ -8,7 +8,7 @@
 #include "formats/budgets_file.hpp"
 #include "formats/input_error.hpp"
 #include "formats/text.hpp"
-#include "server/control/control.hpp"
+#include "server/runtime/context.hpp"
 
 namespace bursar {
 namespace {
@@ -76,18 +76,18 @@ std::string paths_in_words(const std::vector<const Budget*>& budgets) {
   return fmt::format("{} or {}", fmt::join(paths.begin(), paths.end() - 1, ", "), paths.back());
 }
 
-std::vector<std::string> cluster_names(const Control& control) {
-  std::vector<std::string> names = control.scheduler().clusters();
-  for (const auto& [name, cluster] : control.clusters()) {
+std::vector<std::string> cluster_names(const Context& context) {
+  std::vector<std::string> names = context.scheduler().clusters();
+  for (const auto& [name, cluster] : context.clusters()) {
     if (std::ranges::find(names, name) == names.end()) names.push_back(name);
   }
   std::ranges::sort(names);
   return names;
 }
 
-void require_cluster(const Control& control, std::string_view cluster) {
+void require_cluster(const Context& context, std::string_view cluster) {
   if (cluster.empty()) return;
-  const std::vector<std::string> names = cluster_names(control);
+  const std::vector<std::string> names = cluster_names(context);
   if (std::ranges::find(names, cluster) != names.end()) return;
   throw InputError(fmt::format("there is no cluster {}; name one of: {}", in_quotes(cluster), fmt::join(names, ", ")));
 }

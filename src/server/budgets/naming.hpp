@@ -11,7 +11,7 @@
 
 namespace bursar {
 
-class Control;
+class Context;
 
 // The budget with this path; else those with this last name; else the same in any case. Never retired ones.
 std::vector<const Budget*> budgets_called(const BudgetTree& tree, std::string_view name);
@@ -28,7 +28,7 @@ bool path_is_within(std::string_view path, std::string_view ancestor);
 std::string paths_in_words(const std::vector<const Budget*>& budgets);  // "a, b or c", cut short if there are many.
 
 // Those configured, and any other that still has nodes.
-std::vector<std::string> cluster_names(const Control& control);
-void require_cluster(const Control& control, std::string_view cluster);  // "" stands for all, and passes.
+std::vector<std::string> cluster_names(const Context& context);
+void require_cluster(const Context& context, std::string_view cluster);  // "" stands for all, and passes.
 
 }  // namespace bursar

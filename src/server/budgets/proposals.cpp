@@ -10,7 +10,7 @@
 #include "formats/quantities.hpp"
 #include "formats/text.hpp"
 #include "server/budgets/naming.hpp"
-#include "server/control/control.hpp"
+#include "server/runtime/context.hpp"
 
 namespace bursar {
 namespace {
@@ -53,23 +53,23 @@ void edit_people(Budget& budget, std::vector<std::string> Budget::* list, const 
 }
 
 // Personal budgets have weights, so they cannot stay beside the first budget that has a percentage.
-void make_way_for_percentages(const Control& control, BudgetDraft& draft) {
-  if (budgets_are_configured(control.db())) return;
-  for (const Budget& budget : control.scheduler().budgets().budgets()) {
+void make_way_for_percentages(const Context& context, BudgetDraft& draft) {
+  if (budgets_are_configured(context.db())) return;
+  for (const Budget& budget : context.budgets().budgets()) {
     const Budget& edited = draft.at(budget.id);
     if (parent_path(edited.path).empty() && !edited.grant_on("").share.percent) draft.retire(budget.id);
   }
 }
 
 // A path with a share is taken exactly, since it may be a new budget's.
-Budget& budget_to_edit(const Control& control, BudgetDraft& draft, const JsonFields& item, std::optional<Share> share) {
-  const BudgetTree& tree = control.scheduler().budgets();
+Budget& budget_to_edit(const Context& context, BudgetDraft& draft, const JsonFields& item, std::optional<Share> share) {
+  const BudgetTree& tree = context.budgets();
   const std::string path = tidy_budget_path(item.required_text("budget"));
   if (Budget* exact = draft.find(path)) return *exact;
   if (!share || item.has("move_to") || !item.flag("create").value_or(true)) {
     return draft.at(budget_called(tree, path).id);
   }
-  if (share->percent && parent_path(path).empty()) make_way_for_percentages(control, draft);
+  if (share->percent && parent_path(path).empty()) make_way_for_percentages(context, draft);
   return draft.open(path);
 }
 
@@ -91,15 +91,15 @@ void refuse_changes_of_case(const BudgetTree& present, const BudgetsFile& file) 
 
 }  // namespace
 
-std::string edit_budgets(const Control& control, BudgetDraft& draft, const JsonFields& body, std::set<BudgetId> kept) {
+std::string edit_budgets(const Context& context, BudgetDraft& draft, const JsonFields& body, std::set<BudgetId> kept) {
   std::string action = "set";
   for (const JsonFields& item : body.objects("budgets")) {
     item.allow_only({"budget", "cluster", "share", "max_gpus", "managers", "add_managers", "remove_managers", "members",
                      "add_members", "remove_members", "move_to", "remove", "create"});
     const std::string cluster = item.text("cluster").value_or("");
-    require_cluster(control, cluster);
+    require_cluster(context, cluster);
     const auto share = item.parsed("share", [](std::string_view text) { return parse_share(text); });
-    Budget& budget = budget_to_edit(control, draft, item, share);
+    Budget& budget = budget_to_edit(context, draft, item, share);
     if (share) {
       set_share(budget, cluster, *share);
       kept.insert(budget.id);
@@ -124,14 +124,14 @@ void set_share(Budget& budget, const std::string& cluster, Share share) {
   set_in_grants(budget, cluster, &Grant::share, share);
 }
 
-BudgetTree tree_with_file(const Control& control, const BudgetsFile& file, const BudgetRights* rights) {
+BudgetTree tree_with_file(const Context& context, const BudgetsFile& file, const BudgetRights* rights) {
   for (const Budget& budget : file.budgets) {
     for (const auto& grant : budget.grants) {
-      about(file.where(budget.path), [&] { require_cluster(control, grant.first); });
+      about(file.where(budget.path), [&] { require_cluster(context, grant.first); });
     }
   }
-  refuse_changes_of_case(control.scheduler().budgets(), file);
-  BudgetDraft draft{control.scheduler().budgets()};
+  refuse_changes_of_case(context.budgets(), file);
+  BudgetDraft draft{context.budgets()};
   draft.apply(file, [&](std::string_view parent) { return rights == nullptr || rights->manages(parent); });
   return draft.tree(&file);
 }

@@ -12,18 +12,18 @@
 
 namespace bursar {
 
-class Control;
+class Context;
 
 // Each item of `budgets`, then `rebalance`, which spares the shares that they set and those in `kept`.
 // Returns what to call the change: set, move or remove.
-std::string edit_budgets(const Control& control, BudgetDraft& draft, const JsonFields& body,
+std::string edit_budgets(const Context& context, BudgetDraft& draft, const JsonFields& body,
                          std::set<BudgetId> kept = {});
 
 // On one cluster, or with "" wherever the budget has a share.
 void set_share(Budget& budget, const std::string& cluster, Share share);
 
 // The tree after the file in `csv` is applied.
-BudgetTree tree_with_file(const Control& control, const BudgetsFile& file, const BudgetRights* rights);
+BudgetTree tree_with_file(const Context& context, const BudgetsFile& file, const BudgetRights* rights);
 BudgetsFile file_in(const JsonFields& body);
 
 std::string reason_in(const JsonFields& body, bool required = false);

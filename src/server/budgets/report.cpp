@@ -16,7 +16,8 @@
 #include "server/budgets/naming.hpp"
 #include "server/budgets/records.hpp"
 #include "server/budgets/routes.hpp"
-#include "server/server.hpp"
+#include "server/runtime/tasks.hpp"
+#include "store/ledger.hpp"
 
 namespace bursar {
 namespace {
@@ -56,24 +57,23 @@ struct ReportScope {
   Time from;
   Time to;
 
-  ReportScope(const Server& server, Database& db, const Request& request)
+  ReportScope(const Clock& clock, const ServerSettings& settings, Database& db, const Request& request)
       : tree(load_budget_tree(db)),
         cluster(request.query("cluster").value_or("")),
         person(request.query("person").value_or("")) {
     if (const Budget* budget = subtree_asked_for(tree, request)) top = budget->path;
-    const bool configured = std::ranges::count(server.settings()->clusters, cluster, &ClusterSettings::name) > 0;
-    if (!cluster.empty() && !configured &&
-        db.scalar<int>("SELECT COUNT(*) FROM capacity_steps WHERE cluster = ?", {cluster}) == 0) {
+    const bool configured = std::ranges::count(settings.clusters, cluster, &ClusterSettings::name) > 0;
+    if (!cluster.empty() && !configured && !first_seen(db, cluster)) {
       throw InputError(fmt::format("there is no cluster {}; see `bursar status`", in_quotes(cluster)));
     }
-    const Clock& clock = server.clock();
+
     const auto time_in = [&](std::string_view name) -> std::optional<Time> {
       const auto text = request.query(name);
       if (!text) return std::nullopt;
       return clock.from_wall(about(name, [&] { return parse_time(*text); }));
     };
     to = std::min(clock.now(), time_in("to").value_or(kNever));
-    from = time_in("from").value_or(to - server.settings()->policy.window);
+    from = time_in("from").value_or(to - settings.policy.window);
     if (from >= to) throw InputError("the period must begin before it ends, and before now; give an earlier --from");
   }
 };
@@ -161,8 +161,9 @@ std::string choice_in(const Request& request, std::string_view name, const std::
   throw InputError(fmt::format("{} cannot be {}; choose from {}", name, in_quotes(chosen), fmt::join(choices, ", ")));
 }
 
-Response answer_report(const Server& server, Price price, Database& db, const Request& request) {
-  const ReportScope scope{server, db, request};
+Response answer_report(const Clock& clock, const ServerSettings& settings, Price price, Database& db,
+                       const Request& request) {
+  const ReportScope scope{clock, settings, db, request};
   const std::string by = choice_in(request, "by", {"budget", "person", "both"});
   const std::string format = choice_in(request, "format", {"json", "csv"});
   if (const auto text = request.query("price")) {
@@ -181,8 +182,8 @@ Response answer_report(const Server& server, Price price, Database& db, const Re
   for (const auto& [budget, person, account] : rows) {
     items.push_back(priced_json(account, price, {{"budget", text_or_null(budget)}, {"person", text_or_null(person)}}));
   }
-  return json_response(json::object{{"from", server.clock().text(scope.from)},
-                                    {"to", server.clock().text(scope.to)},
+  return json_response(json::object{{"from", clock.text(scope.from)},
+                                    {"to", clock.text(scope.to)},
                                     {"cluster", text_or_null(scope.cluster)},
                                     {"price_per_gpu_hour", json_or_null(price.gpu_hour)},
                                     {"currency", text_or_null(price.currency)},
@@ -190,36 +191,36 @@ Response answer_report(const Server& server, Price price, Database& db, const Re
                                     {"total", priced_json(total, price)}});
 }
 
-Response answer_series(const Server& server, Database& db, const Request& request) {
-  const ReportScope scope{server, db, request};
+Response answer_series(const Clock& clock, const ServerSettings& settings, Database& db, const Request& request) {
+  const ReportScope scope{clock, settings, db, request};
   const std::int64_t points = request.integer_query("points").value_or(kUsualPoints);
   if (points < 1 || points > kMostPoints) throw InputError(fmt::format("points must be from 1 to {}", kMostPoints));
-  const Time born = db.scalar<Time>("SELECT MIN(since) FROM capacity_steps").value_or(scope.to);
+  const Time born = first_seen(db).value_or(scope.to);
   Time time = std::max(scope.from, born);
   const Duration step =
       std::max<Duration>(std::chrono::ceil<std::chrono::seconds>((scope.to - time + Duration{points - 1}) / points),
                          std::chrono::seconds{1});
   json::array items;
   for (const Statement& statement : statements_of(db, scope.cluster, time, scope.to, step)) {
-    items.push_back(
-        account_json(subtree_rows(scope, statement).front().account, {{"time", server.clock().text(time)}}));
+    items.push_back(account_json(subtree_rows(scope, statement).front().account, {{"time", clock.text(time)}}));
     time += step;
   }
-  return json_response(json::object{
-      {"to", server.clock().text(scope.to)}, {"step_seconds", json_seconds(step)}, {"points", std::move(items)}});
+  return json_response(
+      json::object{{"to", clock.text(scope.to)}, {"step_seconds", json_seconds(step)}, {"points", std::move(items)}});
 }
 
 }  // namespace
 
-void add_report_routes(Server& server) {
-  const auto price = server.configuration().section("price", read_price);
-  server.router().get("/v1/report", Allow::readers,
-                      server.works([&server, price](Database& db, const Request& request) {
-                        return answer_report(server, *price.get(), db, request);
-                      }));
-  server.router().get(
-      "/v1/budgets/series", Allow::readers,
-      server.works([&server](Database& db, const Request& request) { return answer_series(server, db, request); }));
+void add_report_routes(Router& router, Tasks& tasks, Configuration& configuration,
+                       const Setting<ServerSettings>& settings) {
+  const auto price = configuration.section("price", read_price);
+  router.get("/v1/report", Allow::readers, tasks.works([&tasks, settings, price](Database& db, const Request& request) {
+    return answer_report(tasks.clock(), *settings.get(), *price.get(), db, request);
+  }));
+  router.get("/v1/budgets/series", Allow::readers,
+             tasks.works([&tasks, settings](Database& db, const Request& request) {
+               return answer_series(tasks.clock(), *settings.get(), db, request);
+             }));
 }
 
 }  // namespace bursar

@@ -12,7 +12,7 @@
 #include "server/budgets/proposals.hpp"
 #include "server/budgets/routes.hpp"
 #include "server/http/paging.hpp"
-#include "server/server.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 namespace {
@@ -24,32 +24,32 @@ std::string_view decider_of(const BudgetTree& tree, const ShareRequest& asked) {
   return asked.lender ? tree.find(*asked.lender)->path : parent_path(tree.find(asked.budget)->path);
 }
 
-LoanRecord loan_asked_for(const Control& control, const ShareRequest& asked, BudgetId lender) {
+LoanRecord loan_asked_for(const Context& context, const ShareRequest& asked, BudgetId lender) {
   LoanRecord loan{{.from = lender, .to = asked.budget, .cluster = asked.cluster}};
-  loan.amount = loan_amount(control, *control.scheduler().budgets().find(lender), asked.cluster, asked.share);
+  loan.amount = loan_amount(context, *context.budgets().find(lender), asked.cluster, asked.share);
   loan.due = asked.due.value_or(Time{});
   return loan;
 }
 
-std::string request_in_words(const Control& control, const ShareRequest& asked) {
-  const BudgetTree& tree = control.scheduler().budgets();
+std::string request_in_words(const Context& context, const ShareRequest& asked) {
+  const BudgetTree& tree = context.budgets();
   const std::string& path = tree.find(asked.budget)->path;
   const std::string share = format_share(asked.share) + (asked.cluster.empty() ? "" : " on " + asked.cluster);
   if (!asked.lender || !asked.due) return fmt::format("a share of {} for {}", share, path);
   return fmt::format("a loan of {} from {} to {} until {}", share, tree.find(*asked.lender)->path, path,
-                     control.clock().text(*asked.due));
+                     context.clock().text(*asked.due));
 }
 
-json::object request_json(const Control& control, const Caller& caller, const ShareRequest& asked) {
-  const BudgetTree& tree = control.scheduler().budgets();
-  const auto when = [&](std::optional<Time> time) { return text_or_null(time ? control.clock().text(*time) : ""); };
+json::object request_json(const Context& context, const Caller& caller, const ShareRequest& asked) {
+  const BudgetTree& tree = context.budgets();
+  const auto when = [&](std::optional<Time> time) { return text_or_null(time ? context.clock().text(*time) : ""); };
   return {{"id", asked.id},
           {"budget", tree.find(asked.budget)->path},
           {"cluster", text_or_null(asked.cluster)},
           {"share", format_share(asked.share)},
           {"from", text_or_null(asked.lender ? tree.find(*asked.lender)->path : "")},
           {"until", when(asked.due)},
-          {"text", request_in_words(control, asked)},
+          {"text", request_in_words(context, asked)},
           {"person", asked.person},
           {"reason", asked.reason},
           {"made_at", when(asked.made)},
@@ -61,22 +61,22 @@ json::object request_json(const Control& control, const Caller& caller, const Sh
           {"may_decide", !asked.decided && BudgetRights{tree, caller}.manages(decider_of(tree, asked))}};
 }
 
-Response list_requests(const Control& control, const Request& request) {
+Response list_requests(const Context& context, const Request& request) {
   json::array items;
-  for (const ShareRequest& asked : load_requests(control.db(), request.flag("all"))) {
-    items.push_back(request_json(control, request.caller, asked));
+  for (const ShareRequest& asked : load_requests(context.db(), request.flag("all"))) {
+    items.push_back(request_json(context, request.caller, asked));
   }
   return page_of(std::move(items), requested_page(request));
 }
 
-void require_standing_to_ask(const Control& control, const Caller& caller, const Budget& budget) {
-  const BudgetTree& tree = control.scheduler().budgets();
+void require_standing_to_ask(const Context& context, const Caller& caller, const Budget& budget) {
+  const BudgetTree& tree = context.budgets();
   if (!tree.may_spend(caller.person, budget.id) && !BudgetRights{tree, caller}.manages(budget.path)) {
     throw HttpError{
         HttpStatus::forbidden,
         fmt::format("only the members and managers of {} may ask on its behalf; ask one of them", budget.path)};
   }
-  const std::vector<ShareRequest> open = load_requests(control.db(), false);
+  const std::vector<ShareRequest> open = load_requests(context.db(), false);
   if (std::ranges::count(open, caller.person, &ShareRequest::person) >= kMostOpenRequestsEach) {
     throw HttpError{
         HttpStatus::too_many_requests,
@@ -84,13 +84,13 @@ void require_standing_to_ask(const Control& control, const Caller& caller, const
   }
 }
 
-Response make_request(Control& control, const Request& request) {
+Response make_request(Context& context, const Request& request) {
   const json::object body = request.json();
   const JsonFields fields{body};
   fields.allow_only({"budget", "share", "cluster", "from", "until", "reason"});
-  const BudgetTree& tree = control.scheduler().budgets();
+  const BudgetTree& tree = context.budgets();
   const Budget& budget = budget_called(tree, fields.required_text("budget"));
-  require_standing_to_ask(control, request.caller, budget);
+  require_standing_to_ask(context, request.caller, budget);
   const auto share = fields.parsed("share", [](std::string_view text) { return parse_share(text); });
   if (!share) fields.refuse("share", "is missing; say how much with --share");
   if (fields.has("from") != fields.has("until"))
@@ -101,21 +101,21 @@ Response make_request(Control& control, const Request& request) {
                      .share = *share,
                      .person = request.caller.person,
                      .reason = reason_in(fields, true),
-                     .made = control.now()};
-  require_cluster(control, asked.cluster);
+                     .made = context.now()};
+  require_cluster(context, asked.cluster);
   if (const auto lender = fields.text("from")) {
     const BudgetId id = budget_called(tree, *lender).id;
     asked.lender = id;
-    asked.due = control.clock().from_wall(fields.required(&JsonFields::time, "until"));
-    vet_loan(control, loan_asked_for(control, asked, id));
+    asked.due = context.clock().from_wall(fields.required(&JsonFields::time, "until"));
+    vet_loan(context, loan_asked_for(context, asked, id));
   }
-  save_request(control.db(), asked);
-  return json_response(request_json(control, request.caller, asked), HttpStatus::created);
+  save_request(context.db(), asked);
+  return json_response(request_json(context, request.caller, asked), HttpStatus::created);
 }
 
-ShareRequest open_request(const Control& control, const Request& request) {
+ShareRequest open_request(Database& db, const Request& request) {
   const std::int64_t id = request.integer_parameter("id");
-  auto asked = load_request(control.db(), id);
+  auto asked = load_request(db, id);
   if (!asked) {
     throw HttpError{HttpStatus::not_found, fmt::format("there is no request {}; see `bursar budget requests`", id)};
   }
@@ -126,32 +126,32 @@ ShareRequest open_request(const Control& control, const Request& request) {
   return std::move(*asked);
 }
 
-Response decide_request(Control& control, const Caller& caller, ShareRequest& asked, std::string state,
+Response decide_request(Context& context, const Caller& caller, ShareRequest& asked, std::string state,
                         std::string reason) {
   asked.state = std::move(state);
   asked.decided_by = caller.person;
-  asked.decided = control.now();
+  asked.decided = context.now();
   asked.decision_reason = std::move(reason);
-  save_request(control.db(), asked);
-  return json_response(request_json(control, caller, asked));
+  save_request(context.db(), asked);
+  return json_response(request_json(context, caller, asked));
 }
 
 // Percentages may need room made for them, so the approver can change other shares in the same step.
-std::optional<std::int64_t> grant_share(Control& control, const Caller& caller, const ShareRequest& asked,
+std::optional<std::int64_t> grant_share(JobContext& context, const Caller& caller, const ShareRequest& asked,
                                         const JsonFields& body, BudgetChange change) {
-  BudgetDraft draft{control.scheduler().budgets()};
+  BudgetDraft draft{context.budgets()};
   Budget& budget = draft.at(asked.budget);
   if (budget.retired) throw InputError(fmt::format("{} has been removed; deny the request", budget.path));
   set_share(budget, asked.cluster, asked.share);
-  edit_budgets(control, draft, body, {asked.budget});
+  edit_budgets(context, draft, body, {asked.budget});
   BudgetTree tree = about("make room with --rebalance or --set PATH=SHARE", [&] { return draft.tree(); });
-  const json::object answer = propose_tree(control, caller, std::move(tree), std::move(change));
+  const json::object answer = propose_tree(context, caller, std::move(tree), std::move(change));
   return JsonFields{answer}.integer("change");
 }
 
-Response approve_request(Control& control, const Request& request) {
-  ShareRequest asked = open_request(control, request);
-  const BudgetTree& tree = control.scheduler().budgets();
+Response approve_request(JobContext& context, const Request& request) {
+  ShareRequest asked = open_request(context.db(), request);
+  const BudgetTree& tree = context.budgets();
   BudgetRights{tree, request.caller}.require_manager(decider_of(tree, asked), "approve this request");
   const json::object body = request.json();
   const JsonFields fields{body};
@@ -163,33 +163,33 @@ Response approve_request(Control& control, const Request& request) {
                                             reason.empty() ? "" : "; approved: " + reason)};
   if (asked.lender) {
     if (!fields.objects("budgets").empty()) throw InputError("a loan needs no room made for it; leave out --set");
-    LoanRecord loan = loan_asked_for(control, asked, *asked.lender);
-    make_loan(control, loan, change);
+    LoanRecord loan = loan_asked_for(context, asked, *asked.lender);
+    make_loan(context, loan, change);
     asked.change = change.id;
   } else {
-    asked.change = grant_share(control, request.caller, asked, fields, std::move(change));
+    asked.change = grant_share(context, request.caller, asked, fields, std::move(change));
   }
-  return decide_request(control, request.caller, asked, "approved", reason);
+  return decide_request(context, request.caller, asked, "approved", reason);
 }
 
-Response deny_request(Control& control, const Request& request) {
-  ShareRequest asked = open_request(control, request);
-  const BudgetTree& tree = control.scheduler().budgets();
+Response deny_request(Context& context, const Request& request) {
+  ShareRequest asked = open_request(context.db(), request);
+  const BudgetTree& tree = context.budgets();
   const bool own = asked.person == request.caller.person;
   if (!own) BudgetRights{tree, request.caller}.require_manager(decider_of(tree, asked), "deny this request");
   const json::object body = request.json();
   const JsonFields fields{body};
   fields.allow_only({"reason"});
-  return decide_request(control, request.caller, asked, own ? "withdrawn" : "denied", reason_in(fields, !own));
+  return decide_request(context, request.caller, asked, own ? "withdrawn" : "denied", reason_in(fields, !own));
 }
 
 }  // namespace
 
-void add_share_request_routes(Server& server) {
-  server.router().get("/v1/budgets/requests", Allow::readers, server.reads(list_requests));
-  server.router().post("/v1/budgets/requests", Allow::people, server.writes(make_request));
-  server.router().post("/v1/budgets/requests/{id}/approve", Allow::managers, server.writes(approve_request));
-  server.router().post("/v1/budgets/requests/{id}/deny", Allow::managers, server.writes(deny_request));
+void add_share_request_routes(Router& router, Tasks& tasks) {
+  router.get("/v1/budgets/requests", Allow::readers, tasks.reads(list_requests));
+  router.post("/v1/budgets/requests", Allow::people, tasks.writes(make_request));
+  router.post("/v1/budgets/requests/{id}/approve", Allow::managers, tasks.writes(approve_request));
+  router.post("/v1/budgets/requests/{id}/deny", Allow::managers, tasks.writes(deny_request));
 }
 
 }  // namespace bursar

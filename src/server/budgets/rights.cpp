@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "formats/text.hpp"
-#include "server/http/response.hpp"
+#include "server/base/denied.hpp"
 
 namespace bursar {
 
@@ -30,11 +30,11 @@ std::optional<std::string> BudgetRights::objection(std::span<const BudgetEdit> e
 }
 
 void BudgetRights::require(std::span<const BudgetEdit> edits) const {
-  if (const auto refused = objection(edits)) throw HttpError{HttpStatus::forbidden, *refused};
+  if (const auto refused = objection(edits)) throw Denied{Denial::forbidden, *refused};
 }
 
 void BudgetRights::require_manager(std::string_view path, std::string_view deed) const {
-  if (!manages(path)) throw HttpError{HttpStatus::forbidden, refusal(path, deed)};
+  if (!manages(path)) throw Denied{Denial::forbidden, refusal(path, deed)};
 }
 
 const Budget* BudgetRights::nearest(std::string_view path) const {

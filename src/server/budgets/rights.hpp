@@ -23,7 +23,7 @@ class BudgetRights {
   // Why the edits are not the caller's to make, if they are not.
   [[nodiscard]] std::optional<std::string> objection(std::span<const BudgetEdit> edits) const;
 
-  // These throw a 403 HttpError.
+  // These throw Denied.
   void require(std::span<const BudgetEdit> edits) const;
   void require_manager(std::string_view path, std::string_view deed) const;
 

@@ -1,16 +1,21 @@
 #pragma once
 
+#include "server/base/configuration.hpp"
+#include "server/base/settings.hpp"
+
 namespace bursar {
 
-class Server;
+class Router;
+class Tasks;
 
-void add_budget_listing_routes(Server& server);
-void add_budget_editing_routes(Server& server);
-void add_budget_history_routes(Server& server);
-void add_default_budget_routes(Server& server);
-void add_loan_routes(Server& server);
-void add_share_request_routes(Server& server);
-void add_report_routes(Server& server);
-void add_whatif_route(Server& server);
+void add_budget_listing_routes(Router& router, Tasks& tasks);
+void add_budget_editing_routes(Router& router, Tasks& tasks);
+void add_budget_history_routes(Router& router, Tasks& tasks);
+void add_default_budget_routes(Router& router, Tasks& tasks);
+void add_loan_routes(Router& router, Tasks& tasks);
+void add_share_request_routes(Router& router, Tasks& tasks);
+void add_report_routes(Router& router, Tasks& tasks, Configuration& configuration,
+                       const Setting<ServerSettings>& settings);
+void add_whatif_route(Router& router, Tasks& tasks);
 
 }  // namespace bursar

@@ -14,7 +14,7 @@
 #include "server/budgets/proposals.hpp"
 #include "server/budgets/replay.hpp"
 #include "server/budgets/routes.hpp"
-#include "server/server.hpp"
+#include "server/runtime/tasks.hpp"
 #include "sim/scores.hpp"
 #include "sim/simulate.hpp"
 
@@ -35,7 +35,7 @@ struct WhatIf {
   Time to;
 };
 
-WhatIf whatif_asked_for(const Control& control, const Request& request) {
+WhatIf whatif_asked_for(const Context& context, const Request& request) {
   const json::object body = request.json();
   const JsonFields fields{body};
   fields.allow_only({"budgets", "rebalance", "csv", "file_name", "replay_seconds"});
@@ -45,16 +45,16 @@ WhatIf whatif_asked_for(const Control& control, const Request& request) {
     throw InputError(fmt::format("cannot replay {}; give a period of up to {}", format_duration(period),
                                  format_duration(kLongestReplay)));
   }
-  const Scheduler& scheduler = control.scheduler();
+  const Scheduler& scheduler = context.scheduler();
   WhatIf whatif{.present = scheduler.budgets(),
                 .settings = scheduler.settings(),
-                .from = control.clock().now() - period,
-                .to = control.clock().now()};
+                .from = context.clock().now() - period,
+                .to = context.clock().now()};
   if (fields.has("csv")) {
-    whatif.proposed = tree_with_file(control, file_in(fields), nullptr);
+    whatif.proposed = tree_with_file(context, file_in(fields), nullptr);
   } else {
     BudgetDraft draft{whatif.present};
-    edit_budgets(control, draft, fields);
+    edit_budgets(context, draft, fields);
     whatif.proposed = draft.tree();
   }
   for (const NodeStatus& node : scheduler.nodes()) whatif.nodes.push_back(node.spec);
@@ -173,28 +173,26 @@ std::shared_ptr<void> take_replay_place(const std::shared_ptr<std::atomic<int>>&
   return place;
 }
 
-void start_whatif(Server& server, const WhatIf& whatif, const std::shared_ptr<void>& place, const Reply& reply) {
-  server.work(reply, [&server, whatif, place, reply](Database& db) {
+void start_whatif(Tasks& tasks, const WhatIf& whatif, const std::shared_ptr<void>& place, const Reply& reply) {
+  tasks.work(reply, [&tasks, whatif, place, reply](Database& db) {
     auto recorded =
         std::make_shared<RecordedScenario>(recorded_scenario(db, whatif.nodes, whatif.present, whatif.from, whatif.to));
     // A step of its own, so that the store's snapshot is not held while it runs.
-    server.background([&server, whatif, place, reply, recorded] {
-      reply.guard([&] { reply.json(answer_whatif(whatif, *recorded, server.clock(), reply)); });
+    tasks.background([&tasks, whatif, place, reply, recorded] {
+      reply.guard([&] { reply.json(answer_whatif(whatif, *recorded, tasks.clock(), reply)); });
     });
   });
 }
 
 }  // namespace
 
-void add_whatif_route(Server& server) {
-  server.router().post(
-      "/v1/budgets/whatif", Allow::people,
-      [&server, taken = std::make_shared<std::atomic<int>>()](const Request& request, const Reply& reply) {
-        server.read(reply, [&server, taken, request, reply](const Control& control) {
-          const WhatIf whatif = whatif_asked_for(control, request);
-          start_whatif(server, whatif, take_replay_place(taken), reply);
-        });
-      });
+void add_whatif_route(Router& router, Tasks& tasks) {
+  router.post("/v1/budgets/whatif", Allow::people,
+              tasks.begins([&tasks, taken = std::make_shared<std::atomic<int>>()](
+                               const Context& context, const Request& request, const Reply& reply) {
+                const WhatIf whatif = whatif_asked_for(context, request);
+                start_whatif(tasks, whatif, take_replay_place(taken), reply);
+              }));
 }
 
 }  // namespace bursar

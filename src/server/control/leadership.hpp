@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "server/clock.hpp"
+#include "server/base/clock.hpp"
 #include "store/open.hpp"
 
 namespace bursar {

@@ -6,9 +6,9 @@
 
 #include "formats/input_error.hpp"
 #include "os/log.hpp"
+#include "server/base/denied.hpp"
 #include "server/control/reports.hpp"
 #include "server/jobs/runs.hpp"
-#include "server/server.hpp"
 
 namespace bursar {
 namespace {
@@ -21,23 +21,22 @@ constexpr Duration kSyncTimeout = std::chrono::seconds{5};
 bool is_synced(const Clusters::value_type& entry) { return entry.second.synced; }
 
 bool is_refusal(const std::exception& error) {
-  return dynamic_cast<const InputError*>(&error) != nullptr || dynamic_cast<const HttpError*>(&error) != nullptr;
+  return dynamic_cast<const InputError*>(&error) != nullptr || dynamic_cast<const Denied*>(&error) != nullptr ||
+         dynamic_cast<const HttpError*>(&error) != nullptr;
 }
 
 }  // namespace
 
-ControlLoop::ControlLoop(Server& server, Clock& clock, Leadership::Open open, MakeClusters make_clusters)
-    : server_{server},
+ControlLoop::ControlLoop(ControlParts parts, Clock& clock, StoreAddress store, Leadership::Open open,
+                         MakeClusters make_clusters)
+    : parts_{std::move(parts)},
+      store_{std::move(store)},
       clock_{clock},
       make_clusters_{std::move(make_clusters)},
-      inbox_{clock},
-      leadership_{std::move(open), server.store_address().is_postgres(), clock} {}
+      inbox_{parts_.tasks.inbox()},
+      leadership_{std::move(open), store_.is_postgres(), clock} {}
 
 ControlLoop::~ControlLoop() { let_go(); }
-
-void ControlLoop::every(Duration period, std::function<void(Control&)> task) {
-  periodic_.push_back({.period = period, .task = std::move(task)});
-}
 
 void ControlLoop::run() {
   while (inbox_.wait(next_turn())) turn();
@@ -49,7 +48,7 @@ Time ControlLoop::next_turn() const {
   Time next = clock_.now() + kLongestSleep;
   if (!deciding_) return std::min(next, next_recovery_);
   if (holds_tasks()) return next;
-  for (const Periodic& periodic : periodic_) next = std::min(next, periodic.due);
+  for (const Tasks::Periodic& periodic : parts_.tasks.periodic()) next = std::min(next, periodic.due);
   return std::min({next, next_pass_, control_->runs().next_time_limit()});
 }
 
@@ -58,7 +57,7 @@ bool ControlLoop::holds_tasks() const {
 }
 
 bool ControlLoop::may_schedule() const {
-  return !server_.options().shadow && !holds_tasks() && std::ranges::any_of(clusters_, is_synced);
+  return !control_->shadow() && !holds_tasks() && std::ranges::any_of(clusters_, is_synced);
 }
 
 void ControlLoop::turn() {
@@ -74,11 +73,11 @@ void ControlLoop::turn() {
 }
 
 void ControlLoop::queue_periodic_tasks() {
-  for (Periodic& periodic : periodic_) {
+  for (Tasks::Periodic& periodic : parts_.tasks.periodic()) {
     if (periodic.due > control_->now()) continue;
     periodic.due = control_->now() + periodic.period;
-    batch_.writes.push_back({.run = [&periodic](Control& control) {
-      periodic.task(control);
+    batch_.writes.push_back({.run = [&periodic](JobContext& context) {
+      periodic.task(context);
       return Response{};
     }});
   }
@@ -107,7 +106,7 @@ void ControlLoop::decide() {
   if (!held) batch_.writes.clear();
   for (auto& [reply, response] : answers) reply.send(std::move(response));
   run_effects();
-  if (db.writes() != writes_before) server_.observers().committed(*control_);
+  if (db.writes() != writes_before) parts_.observers.committed();
 }
 
 void ControlLoop::run_write(const WriteTask& task, Answers& answers) {
@@ -130,9 +129,9 @@ void ControlLoop::pass() {
   const bool scheduling = may_schedule();
   const auto began = std::chrono::steady_clock::now();
   const Plan plan = scheduling ? control_->scheduler().pass() : control_->scheduler().observe();
-  if (scheduling) server_.observers().passed(std::chrono::steady_clock::now() - began);
+  if (scheduling) parts_.observers.passed(std::chrono::steady_clock::now() - began);
   control_->runs().carry_out(plan);
-  if (!scheduling && !server_.options().shadow) control_->runs().collect_stops();
+  if (!scheduling && !control_->shadow()) control_->runs().collect_stops();
   next_pass_ = scheduling ? std::max(plan.next_pass, control_->now() + Duration{1}) : control_->now() + kLongestSleep;
 }
 

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "server/control/control.hpp"
-#include "server/control/inbox.hpp"
 #include "server/control/leadership.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 
@@ -25,30 +25,25 @@ class ControlLoop {
  public:
   using MakeClusters = std::function<Clusters()>;
 
-  ControlLoop(Server& server, Clock& clock, Leadership::Open open, MakeClusters make_clusters);
+  ControlLoop(ControlParts parts, Clock& clock, StoreAddress store, Leadership::Open open, MakeClusters make_clusters);
   ControlLoop(const ControlLoop&) = delete;
   ControlLoop& operator=(const ControlLoop&) = delete;
   ~ControlLoop();
-
-  // Before `start`.
-  void every(Duration period, std::function<void(Control&)> task);
 
   // Leads, or stands by if another server does. Throws if it can do neither.
   void start(Clusters clusters);
   void run();   // Turns until the inbox is closed, then lets go of the engines and the store.
   void turn();  // One batch of whatever is due. Never waits.
 
+  // Only inside a task, which is given the same object with less to see.
+  [[nodiscard]] Control& control() const { return *control_; }
+
   // On any thread.
-  [[nodiscard]] Inbox& inbox() { return inbox_; }
+
   [[nodiscard]] LoopCondition condition() const;
   [[nodiscard]] bool may_act() const { return leadership_.may_act(); }
 
  private:
-  struct Periodic {
-    Duration period;
-    std::function<void(Control&)> task;
-    Time due;
-  };
   using Answers = std::vector<std::pair<Reply, Response>>;
 
   // loop.cpp: the ordinary turn.
@@ -73,10 +68,11 @@ class ControlLoop {
   [[nodiscard]] Response refusal() const;
   void set_condition(LoopCondition condition);
 
-  Server& server_;
+  ControlParts parts_;
+  StoreAddress store_;
   Clock& clock_;
   MakeClusters make_clusters_;
-  Inbox inbox_;
+  Inbox& inbox_;
   Leadership leadership_;
   Clusters clusters_;
   std::unique_ptr<Control> control_;  // Null while nothing can be read.
@@ -84,7 +80,7 @@ class ControlLoop {
   std::uint64_t generation_ = 0;
 
   Batch batch_;
-  std::vector<Periodic> periodic_;
+
   Time led_since_;
   Time next_pass_;
   Time next_recovery_;

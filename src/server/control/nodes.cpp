@@ -1,17 +1,10 @@
 #include "server/control/nodes.hpp"
 
-#include <string_view>
-
-#include "formats/text.hpp"
-#include "server/server.hpp"
+#include "server/control/control.hpp"
+#include "server/control/node_records.hpp"
 
 namespace bursar {
 namespace {
-
-Service stored_service(std::string_view name) {
-  if (name == name_of(Service::up)) return Service::up;
-  return name == name_of(Service::draining) ? Service::draining : Service::down;
-}
 
 void give_to_scheduler(Scheduler& scheduler, const NodeSeen& seen) {
   scheduler.set_node(seen.node);
@@ -21,43 +14,22 @@ void give_to_scheduler(Scheduler& scheduler, const NodeSeen& seen) {
 }  // namespace
 
 std::vector<NodeSeen> restore_nodes(Control& control) {
-  std::vector<NodeSeen> nodes;
-  control.db().query(
-      "SELECT name, cluster, gpus, millicpus, memory_mib, gpu_type, rack, service, reason, held_gpus, held_millicpus, "
-      "held_memory_mib FROM nodes ORDER BY place",
-      {}, [&](const Row& row) {
-        NodeSeen seen;
-        NodeSpec& node = seen.node;
-        std::string_view service;
-        row.read(node.name, node.cluster, node.resources.gpus, node.resources.millicpus, node.resources.memory_mib,
-                 node.gpu_type, node.rack, service, seen.reason, seen.held_by_others.gpus,
-                 seen.held_by_others.millicpus, seen.held_by_others.memory_mib);
-        seen.service = stored_service(service);
-        if (control.clusters().contains(node.cluster)) nodes.push_back(std::move(seen));
-      });
+  std::vector<NodeSeen> nodes = load_nodes(control.db());
+  std::erase_if(nodes, [&](const NodeSeen& seen) { return !control.clusters().contains(seen.node.cluster); });
   for (const NodeSeen& seen : nodes) give_to_scheduler(control.scheduler(), seen);
   return nodes;
 }
 
 void record_node(Control& control, const NodeSeen& seen) {
-  const NodeSpec& node = seen.node;
   give_to_scheduler(control.scheduler(), seen);
-  control.db().execute(
-      "INSERT INTO nodes (name, cluster, gpus, millicpus, memory_mib, gpu_type, rack, service, reason, held_gpus, "
-      "held_millicpus, held_memory_mib, place) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT COALESCE(MAX(place), 0) + 1 FROM nodes)) "
-      "ON CONFLICT (name) DO UPDATE SET cluster = ?2, gpus = ?3, millicpus = ?4, memory_mib = ?5, gpu_type = ?6, "
-      "rack = ?7, service = ?8, reason = ?9, held_gpus = ?10, held_millicpus = ?11, held_memory_mib = ?12",
-      {node.name, node.cluster, node.resources.gpus, node.resources.millicpus, node.resources.memory_mib,
-       valid_utf8(node.gpu_type), valid_utf8(node.rack), name_of(seen.service), valid_utf8(seen.reason),
-       seen.held_by_others.gpus, seen.held_by_others.millicpus, seen.held_by_others.memory_mib});
-  control.server().observers().node_seen(control, seen);
+  save_node(control.db(), seen);
+  control.observers().node_seen(control, seen);
 }
 
 void forget_node(Control& control, const NodeGone& gone) {
   control.scheduler().remove_node(gone.node);
-  control.db().execute("DELETE FROM nodes WHERE name = ?", {gone.node});
-  control.server().observers().node_gone(control, gone);
+  drop_node(control.db(), gone.node);
+  control.observers().node_gone(control, gone);
 }
 
 }  // namespace bursar

@@ -9,7 +9,6 @@
 #include "server/control/loop.hpp"
 #include "server/control/restore.hpp"
 #include "server/jobs/runs.hpp"
-#include "server/server.hpp"
 
 namespace bursar {
 namespace {
@@ -19,8 +18,8 @@ constexpr Duration kRecoveryPeriod{500};
 }  // namespace
 
 void ControlLoop::start(Clusters clusters) {
-  const bool shared = server_.store_address().is_postgres();
-  const bool local = std::ranges::any_of(clusters, [](const auto& each) { return each.second.engine_name == "local"; });
+  const bool shared = store_.is_postgres();
+  const bool local = parts_.settings->any_engine(&EngineAbilities::this_machine);
   // PostgreSQL may take this long to notice that the last server has died.
   const Time patience = clock_.now() + (shared ? kLeaderSilence + kRecoveryPeriod : Duration{});
   while (!leadership_.take()) {
@@ -31,7 +30,7 @@ void ControlLoop::start(Clusters clusters) {
     if (clock_.now() >= patience) {
       throw InputError{
           fmt::format("another server is using {}: stop it first. A standby needs PostgreSQL, and Slurm or Kubernetes",
-                      server_.store_address().describe())};
+                      store_.describe())};
     }
     std::this_thread::sleep_for(kRecoveryPeriod / 10);
   }
@@ -41,13 +40,13 @@ void ControlLoop::start(Clusters clusters) {
 void ControlLoop::lead(Clusters clusters) {
   control_.reset();
   clusters_ = std::move(clusters);
-  control_ = restore_control(server_, leadership_.db(), clusters_);
+  control_ = restore_control(parts_, leadership_.db(), clusters_);
   leadership_.commit();
 
   deciding_ = true;
   led_since_ = clock_.now();
   next_pass_ = {};
-  for (Periodic& periodic : periodic_) periodic.due = led_since_ + periodic.period;
+  for (Tasks::Periodic& periodic : parts_.tasks.periodic()) periodic.due = led_since_ + periodic.period;
   set_condition({.leader = true});
   start_engines();
   run_effects();
@@ -80,7 +79,7 @@ void ControlLoop::load_for_reading() noexcept {
   db.rollback();
   try {
     db.check_alive();
-    control_ = restore_control(server_, db, clusters_);
+    control_ = restore_control(parts_, db, clusters_);
   } catch (const std::exception& error) {
     log_debug("nor can the store be read: {}", error.what());
   }
@@ -107,7 +106,7 @@ void ControlLoop::recover() {
     clusters_.clear();
     lead(make_clusters_());
     // A reload while it could not lead reached the settings, but not the features that keep copies.
-    server_.post([](Control& control) { control.server().observers().reconfigured(control); });
+    parts_.observers.reconfigured();
     log_info("this server leads, and its store takes writes");
   } catch (const std::exception& error) {
     fail(error.what());

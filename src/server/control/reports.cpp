@@ -12,7 +12,6 @@
 #include "server/jobs/engine_queues.hpp"
 #include "server/jobs/jobs.hpp"
 #include "server/jobs/runs.hpp"
-#include "server/server.hpp"
 
 namespace bursar {
 namespace {
@@ -44,7 +43,7 @@ class EventHandler {
   }
 
   void operator()(const JobSeen& seen) const {
-    const bool observed = control_.server().options().shadow || started_outside_.contains(seen.handle);
+    const bool observed = control_.shadow() || started_outside_.contains(seen.handle);
     control_.queues().seen(cluster_.name, seen, when(seen.age), observed);
   }
 
@@ -75,7 +74,7 @@ class EventHandler {
     const RunRecord* run = control_.live_run(stuck.job);
     if (run == nullptr || run->number != stuck.run) return;
     control_.scheduler().stuck(stuck.job);
-    control_.server().observers().run_stuck(control_, stuck);
+    control_.observers().run_stuck(control_, stuck);
   }
 
   void operator()(Synced /*synced*/) const {
@@ -89,7 +88,7 @@ class EventHandler {
     cluster_.reported_nodes.clear();
     control_.queues().repeat_orders(cluster_.name);
     control_.runs().repeat_orders(cluster_.name);
-    control_.server().observers().synced(control_, cluster_.name);
+    control_.observers().synced(cluster_.name);
   }
 
   void operator()(const EngineCondition& condition) const { cluster_.condition = condition; }

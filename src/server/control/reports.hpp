@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/control/control.hpp"
-#include "server/control/inbox.hpp"
+#include "server/runtime/inbox.hpp"
 
 namespace bursar {
 

@@ -6,20 +6,20 @@
 #include "server/jobs/engine_queues.hpp"
 #include "server/jobs/jobs.hpp"
 #include "server/jobs/runs.hpp"
-#include "server/server.hpp"
+#include "server/runtime/tasks.hpp"
 #include "store/ledger.hpp"
 
 namespace bursar {
 
-std::unique_ptr<Control> restore_control(Server& server, Database& db, Clusters& clusters) {
-  const Settings policy = server.settings()->policy;
-  const Time now = server.clock().now();
+std::unique_ptr<Control> restore_control(const ControlParts& parts, Database& db, Clusters& clusters) {
+  const Settings policy = parts.settings->policy;
+  const Time now = parts.tasks.clock().now();
   auto control =
-      std::make_unique<Control>(server, db, clusters, Scheduler{policy, now, load_history(db, now - policy.window)});
+      std::make_unique<Control>(parts, db, clusters, Scheduler{policy, now, load_history(db, now - policy.window)});
 
   const std::vector<NodeSeen> nodes = restore_nodes(*control);
-  server.observers().load(*control);
-  for (const NodeSeen& node : nodes) server.observers().node_seen(*control, node);
+  parts.observers.load(*control);
+  for (const NodeSeen& node : nodes) parts.observers.node_seen(*control, node);
 
   control->jobs().load();
   control->runs().restore();

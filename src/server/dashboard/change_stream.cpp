@@ -14,7 +14,8 @@
 #include <utility>
 #include <vector>
 
-#include "server/server.hpp"
+#include "server/http/router.hpp"
+#include "server/runtime/observers.hpp"
 
 namespace bursar {
 namespace {
@@ -86,12 +87,12 @@ class ChangeStream {
 
 }  // namespace
 
-void install_change_stream(Server& server) {
+void install_change_stream(Router& router, Observers& observers) {
   const auto changes = std::make_shared<ChangeStream>();
-  server.observers().committed.add([changes](const Control& /*control*/) { changes->note_change(); });
-  server.observers().serving.add([changes] { changes->start(); });
-  server.observers().stopping.add([changes] { changes->stop(); });
-  server.router().get("/v1/events", Allow::readers, [changes](const Request& /*request*/, const Reply& reply) {
+  observers.committed.add([changes] { changes->note_change(); });
+  observers.serving.add([changes] { changes->start(); });
+  observers.stopping.add([changes] { changes->stop(); });
+  router.get("/v1/events", Allow::readers, [changes](const Request& /*request*/, const Reply& reply) {
     changes->add(reply.stream("text/event-stream"));
   });
 }

@@ -2,9 +2,10 @@
 
 namespace bursar {
 
-class Server;
+class Router;
+struct Observers;
 
 // GET /v1/events: server-sent events that say only that something has changed, so no role can learn too much.
-void install_change_stream(Server& server);
+void install_change_stream(Router& router, Observers& observers);
 
 }  // namespace bursar

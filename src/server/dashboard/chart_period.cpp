@@ -9,21 +9,21 @@
 #include "formats/input_error.hpp"
 #include "formats/text.hpp"
 #include "formats/times.hpp"
-#include "server/control/control.hpp"
 #include "server/http/request.hpp"
 #include "server/http/response.hpp"
+#include "server/runtime/context.hpp"
 
 namespace bursar {
 
-ChartPeriod chart_period(const Control& control, const Request& request) {
-  const Clusters& clusters = control.clusters();
+ChartPeriod chart_period(const Context& context, const Request& request) {
+  const Clusters& clusters = context.clusters();
   const std::string cluster = request.query("cluster").value_or(clusters.empty() ? "" : clusters.begin()->first);
   if (!clusters.contains(cluster)) {
     throw HttpError{HttpStatus::not_found,
                     fmt::format("there is no cluster {}; see `bursar status`", in_quotes(cluster))};
   }
 
-  const Clock& clock = control.clock();
+  const Clock& clock = context.clock();
   const Time now = clock.now();
   const auto time_named = [&](std::string_view name) -> std::optional<Time> {
     const std::optional<std::string> text = request.query(name);
@@ -32,10 +32,10 @@ ChartPeriod chart_period(const Control& control, const Request& request) {
   };
   const std::optional<Time> asked_to = time_named("to");
   const Time to = std::min(asked_to.value_or(now), now);
-  const Time from = time_named("from").value_or(to - control.scheduler().settings().window);
+  const Time from = time_named("from").value_or(to - context.scheduler().settings().window);
   if (asked_to && from > *asked_to) throw InputError{"from is later than to; swap them"};
 
-  const auto first = control.db().scalar<Time>("SELECT MIN(since) FROM capacity_steps WHERE cluster = ?", {cluster});
+  const auto first = first_seen(context.db(), cluster);
   return {.cluster = cluster, .from = std::min(to, std::max(from, first.value_or(now))), .to = to};
 }
 

@@ -6,7 +6,7 @@
 
 namespace bursar {
 
-class Control;
+class Context;
 struct Request;
 
 struct ChartPeriod {
@@ -17,6 +17,6 @@ struct ChartPeriod {
 
 // Reads ?cluster=&from=&to=, which default to the first cluster and the window.
 // The period is cut to what the server has seen: from the cluster's first node until now.
-ChartPeriod chart_period(const Control& control, const Request& request);
+ChartPeriod chart_period(const Context& context, const Request& request);
 
 }  // namespace bursar

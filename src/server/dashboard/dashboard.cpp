@@ -4,15 +4,14 @@
 #include "server/dashboard/demand.hpp"
 #include "server/dashboard/static_files.hpp"
 #include "server/dashboard/timeline.hpp"
-#include "server/server.hpp"
 
 namespace bursar {
 
-void install_dashboard(Server& server) {
-  install_static_files(server.router());
-  install_change_stream(server);
-  install_timeline(server);
-  install_demand(server);
+void install_dashboard(Router& router, Tasks& tasks, Observers& observers) {
+  install_static_files(router);
+  install_change_stream(router, observers);
+  install_timeline(router, tasks);
+  install_demand(router, tasks, observers);
 }
 
 }  // namespace bursar

@@ -11,7 +11,9 @@
 #include "formats/json.hpp"
 #include "pages/gpu_series.hpp"
 #include "server/dashboard/chart_period.hpp"
-#include "server/server.hpp"
+#include "server/dashboard/records.hpp"
+#include "server/runtime/observers.hpp"
+#include "server/runtime/tasks.hpp"
 #include "store/ledger.hpp"
 
 namespace bursar {
@@ -24,25 +26,19 @@ constexpr std::int64_t kMostPoints = 2000;
 using QueuedGpus = std::map<std::string, int>;  // By cluster, as last stored.
 
 // The jobs table cannot tell this afterwards: it does not say how long a job was held by a dependency.
-void sample_queues(Control& control, QueuedGpus& stored) {
-  for (const std::string& cluster : control.scheduler().clusters()) {
-    const int gpus = control.scheduler().gpu_account(cluster).queued;
+void sample_queues(Context& context, QueuedGpus& stored) {
+  for (const std::string& cluster : context.scheduler().clusters()) {
+    const int gpus = context.scheduler().gpu_account(cluster).queued;
     if (gpus == stored[cluster]) continue;
-    control.db().execute(
-        "INSERT INTO queue_steps (cluster, since, gpus) VALUES (?, ?, ?) "
-        "ON CONFLICT (cluster, since) DO UPDATE SET gpus = ?3",
-        {cluster, control.now(), gpus});
+    save_queue_step(context.db(), cluster, {.since = context.now(), .gpus = gpus});
     stored[cluster] = gpus;
   }
 }
 
-QueuedGpus last_samples(const Control& control) {
+QueuedGpus last_samples(const Context& context) {
   QueuedGpus stored;
-  for (const std::string& cluster : control.scheduler().clusters()) {
-    stored[cluster] =
-        control.db()
-            .scalar<int>("SELECT gpus FROM queue_steps WHERE cluster = ? ORDER BY since DESC LIMIT 1", {cluster})
-            .value_or(0);
+  for (const std::string& cluster : context.scheduler().clusters()) {
+    stored[cluster] = last_queued_gpus(context.db(), cluster);
   }
   return stored;
 }
@@ -52,22 +48,15 @@ json::value series_json(const GpuSeries& series) { return json::value_from(serie
 void add_held(Database& db, const ChartPeriod& period, const SeriesSteps& steps, json::object& answer) {
   GpuSeries funded{steps};
   GpuSeries free{steps};
-  db.query(
-      "SELECT funded, started_at, COALESCE(ended_at, ?3), gpus FROM runs "
-      "WHERE (ended_at > ?2 OR ended_at IS NULL) AND started_at < ?3 AND started = 1 AND cluster = ?1",
-      {period.cluster, period.from, period.to}, [&](const Row& row) {
-        (row.get<bool>(0) ? funded : free).add(row.get<Time>(1), row.get<Time>(2), row.integer(3));
-      });
+  for_each_holding(db, period.cluster, period.from, period.to,
+                   [&](const Holding& run) { (run.funded ? funded : free).add(run.from, run.to, run.gpus); });
   answer["funded"] = series_json(funded);
   answer["free"] = series_json(free);
 }
 
 void add_queued(Database& db, const ChartPeriod& period, const SeriesSteps& steps, json::object& answer) {
   GpuSeries queued{steps};
-  db.query(
-      "SELECT since, gpus FROM queue_steps WHERE cluster = ?1 AND since < ?3 AND since >= "
-      "COALESCE((SELECT MAX(since) FROM queue_steps WHERE cluster = ?1 AND since <= ?2), ?2) ORDER BY since",
-      {period.cluster, period.from, period.to}, [&](const Row& row) { queued.set(row.get<Time>(0), row.integer(1)); });
+  for_each_queue_step(db, period, [&](const QueueStep& step) { queued.set(step.since, step.gpus); });
   answer["queued"] = series_json(queued);
 }
 
@@ -97,19 +86,19 @@ json::object demand_json(Database& db, const Clock& clock, const ChartPeriod& pe
 
 }  // namespace
 
-void install_demand(Server& server) {
+void install_demand(Router& router, Tasks& tasks, Observers& observers) {
   const auto stored = std::make_shared<QueuedGpus>();
-  server.observers().load.add([stored](Control& control) { *stored = last_samples(control); });
-  server.every(kQueueSampling, [stored](Control& control) { sample_queues(control, *stored); });
+  observers.load.add([stored](Context& context) { *stored = last_samples(context); });
+  tasks.every(kQueueSampling, [stored](Context& context) { sample_queues(context, *stored); });
 
-  server.router().get("/v1/demand", Allow::readers, [&server](const Request& request, const Reply& reply) {
+  router.get("/v1/demand", Allow::readers, [&tasks](const Request& request, const Reply& reply) {
     const std::int64_t points = request.integer_query("points").value_or(kUsualPoints);
     if (points < 1 || points > kMostPoints) {
       throw InputError{"points is out of range; give a number from 1 to " + std::to_string(kMostPoints)};
     }
-    server.read(reply, [&server, request, reply, points](const Control& control) {
-      server.work(reply, [&server, reply, points, period = chart_period(control, request)](Database& db) {
-        reply.json(demand_json(db, server.clock(), period, points));
+    tasks.read(reply, [&tasks, request, reply, points](const Context& context) {
+      tasks.work(reply, [&tasks, reply, points, period = chart_period(context, request)](Database& db) {
+        reply.json(demand_json(db, tasks.clock(), period, points));
       });
     });
   });

@@ -2,9 +2,10 @@
 
 namespace bursar {
 
-class Server;
+class Router;
+class Tasks;
 
 // GET /v1/timeline: a cluster's runs, bookings and outages over a period.
-void install_timeline(Server& server);
+void install_timeline(Router& router, Tasks& tasks);
 
 }  // namespace bursar

@@ -1,25 +1,18 @@
 #pragma once
 
-#include <memory>
-#include <string>
+#include <vector>
 
-#include "engine/engine.hpp"
-#include "formats/yaml.hpp"
+#include "server/base/engine_kind.hpp"
 
 namespace bursar {
 
-class Server;
+EngineKind local_engine_kind();
+EngineKind slurm_engine_kind();
+EngineKind kubernetes_engine_kind();
 
-struct EngineRequest {
-  std::string cluster;
-  // The value of the engine's own key (`local`, `slurm` or `kubernetes`) in that cluster's entry; it may be empty.
-  YamlSection options;
-};
-
-// Each reads its options and Server::options(), throws InputError for bad ones, and starts nothing before
-// Engine::start. They are called at start, and again each time that a standby becomes the leader.
-std::unique_ptr<Engine> make_local_engine(const Server& server, const EngineRequest& request);
-std::unique_ptr<Engine> make_slurm_engine(const Server& server, const EngineRequest& request);
-std::unique_ptr<Engine> make_kubernetes_engine(const Server& server, const EngineRequest& request);
+// The first is the default.
+inline std::vector<EngineKind> engine_kinds() {
+  return {local_engine_kind(), slurm_engine_kind(), kubernetes_engine_kind()};
+}
 
 }  // namespace bursar

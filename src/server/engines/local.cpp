@@ -3,22 +3,12 @@
 #include "engine/local/local_engine.hpp"
 #include "formats/input_error.hpp"
 #include "server/engines/engines.hpp"
-#include "server/server.hpp"
 
 namespace bursar {
 namespace {
 
 constexpr int kMostLogicalGpus = 100'000;
 constexpr std::int64_t kSmallestLogLimit = 1024;
-
-void check_sole_local_cluster(const Server& server) {
-  if (server.options().shadow) {
-    throw InputError{"shadow mode watches another scheduler: add --engine slurm or --engine kubernetes"};
-  }
-  if (std::ranges::count(server.settings()->clusters, "local", &ClusterSettings::engine) > 1) {
-    throw InputError{"two clusters have the local engine, but this machine is one: keep one of them"};
-  }
-}
 
 void read_logical_nodes(LocalSettings& settings, const ServeOptions& flags, const YamlSection& options) {
   const std::optional<int> gpus = options.count("logical_gpus");
@@ -33,13 +23,10 @@ void read_logical_nodes(LocalSettings& settings, const ServeOptions& flags, cons
   }
 }
 
-}  // namespace
-
-std::unique_ptr<Engine> make_local_engine(const Server& server, const EngineRequest& request) {
-  check_sole_local_cluster(server);
+std::unique_ptr<Engine> configured_local_engine(const EngineRequest& request) {
   const YamlSection& options = request.options;
-  LocalSettings settings{.state_folder = server.options().state};
-  read_logical_nodes(settings, server.options(), options);
+  LocalSettings settings{.state_folder = request.server.state};
+  read_logical_nodes(settings, request.server, options);
   settings.gpu_type = options.text("gpu_type").value_or("");
   settings.confine_devices = options.flag("confine_devices").value_or(settings.confine_devices);
   settings.kill_timeout = options.seconds("kill_timeout").value_or(settings.kill_timeout);
@@ -50,6 +37,12 @@ std::unique_ptr<Engine> make_local_engine(const Server& server, const EngineRequ
     settings.log_limit = static_cast<std::uint64_t>(*limit);
   }
   return make_local_engine(std::move(settings));
+}
+
+}  // namespace
+
+EngineKind local_engine_kind() {
+  return {.name = "local", .abilities = {.terminals = true, .this_machine = true}, .make = configured_local_engine};
 }
 
 }  // namespace bursar

@@ -5,10 +5,11 @@
 #include <utility>
 
 #include "formats/json.hpp"
+#include "server/control/loop.hpp"
 #include "server/explain/forecaster.hpp"
 #include "server/explain/sentences.hpp"
 #include "server/jobs/submission.hpp"
-#include "server/server.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 namespace {
@@ -91,33 +92,36 @@ json::object dry_run_answer(const DryRun& dry_run, const Clock& clock) {
 // Each takes a copy of the scheduler and a worker, so they go one at a time.
 using DryRunUnderWay = std::shared_ptr<std::weak_ptr<DryRun>>;
 
-void begin_dry_run(const Control& control, const Request& request, const Reply& reply, const DryRunUnderWay& current) {
-  Server& server = control.server();
+void begin_dry_run(Tasks& tasks, const ControlLoop& loop, const Request& request, const Reply& reply,
+                   const DryRunUnderWay& current) {
   if (!current->expired()) {
     if (reply.abandoned()) return;
-    server.read_after(kDryRunPause, reply,
-                      [=](const Control& later) { begin_dry_run(later, request, reply, current); });
+    tasks.read_after(kDryRunPause, reply, [=, &tasks, &loop](const JobContext& /*later*/) {
+      begin_dry_run(tasks, loop, request, reply, current);
+    });
     return;
   }
-  Submission submission = read_submission(control, request);
+  const Control& context = loop.control();
+  Submission submission = read_submission(context, request);
   auto dry_run = std::make_shared<DryRun>(DryRun{
-      .scheduler = control.scheduler(), .inputs = live_forecast_inputs(control), .submission = std::move(submission)});
+      .scheduler = context.scheduler(), .inputs = live_forecast_inputs(context), .submission = std::move(submission)});
   *current = dry_run;
-  server.work(reply, [dry_run, reply, &server](Database& db) {
+  tasks.work(reply, [dry_run, reply, &tasks](Database& db) {
     const Job& job = dry_run->submission.job;
     if (const auto& tree = dry_run->submission.grown_tree) dry_run->scheduler.set_budgets(*tree);
     dry_run->inputs.progress[job.id()] = {.time_limit = job.time_limit};
     add_past_jobs(dry_run->inputs, db);
-    reply.json(dry_run_answer(*dry_run, server.clock()));
+    reply.json(dry_run_answer(*dry_run, tasks.clock()));
   });
 }
 
 }  // namespace
 
-Handler dry_run_handler(Server& server) {
-  return [&server, current = std::make_shared<std::weak_ptr<DryRun>>()](const Request& request, const Reply& reply) {
-    server.read(reply, [=](const Control& control) { begin_dry_run(control, request, reply, current); });
-  };
+Handler dry_run_handler(Tasks& tasks, const ControlLoop& loop) {
+  return tasks.begins([&tasks, &loop, current = std::make_shared<std::weak_ptr<DryRun>>()](
+                          const JobContext& /*context*/, const Request& request, const Reply& reply) {
+    begin_dry_run(tasks, loop, request, reply, current);
+  });
 }
 
 }  // namespace bursar

@@ -9,7 +9,8 @@
 #include "server/explain/queue_listing.hpp"
 #include "server/explain/why.hpp"
 #include "server/jobs/job_json.hpp"
-#include "server/server.hpp"
+#include "server/runtime/observers.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 namespace {
@@ -18,18 +19,18 @@ constexpr Duration kForecastTimeout = std::chrono::seconds{3};
 constexpr Duration kOldestForecast = std::chrono::minutes{5};
 constexpr Duration kForecastCheck = std::chrono::milliseconds{20};
 
-json::object why_json(const Control& control, const Job& job, const Estimates* estimates) {
-  Sentences sentences = job.is_waiting() ? why_it_waits(control, job, estimates) : where_it_stands(control, job);
-  for (std::string& sentence : why_it_was_stopped(control, job)) sentences.push_back(std::move(sentence));
-  control.server().observers().warn(control, job, sentences);
-  if (control.server().options().shadow && !job.has_ended()) {
+json::object why_json(const JobContext& context, const Job& job, const Estimates* estimates) {
+  Sentences sentences = job.is_waiting() ? why_it_waits(context, job, estimates) : where_it_stands(context, job);
+  for (std::string& sentence : why_it_was_stopped(context, job)) sentences.push_back(std::move(sentence));
+  std::ranges::move(context.warnings(job), std::back_inserter(sentences));
+  if (context.shadow() && !job.has_ended()) {
     sentences.emplace_back("This server only watches: that is what bursar would do, and the engine decides.");
   }
-  const json::object described = job_json(control, job);
-  const auto estimate = estimates != nullptr ? estimates->start_of(job.id(), control.now()) : std::nullopt;
+  const json::object described = job_json(context, job);
+  const auto estimate = estimates != nullptr ? estimates->start_of(job.id(), context.now()) : std::nullopt;
   json::object answer{{"sentences", json_strings(sentences)}};
   for (const char* field : {"id", "state", "waiting", "booking"}) answer[field] = described.at(field);
-  answer["estimated_start_at"] = estimate ? json::value(control.clock().text(*estimate)) : json::value(nullptr);
+  answer["estimated_start_at"] = estimate ? json::value(context.clock().text(*estimate)) : json::value(nullptr);
   return answer;
 }
 
@@ -43,46 +44,46 @@ struct WhyQuestion {
 
 // A waiting job's answer is held a little for a forecast that has seen all that its asker has. Where the queue is too
 // long for that, a recent one that knew the job will do.
-void answer_why(const Control& control, const WhyQuestion& question) {
-  const Job job = control.job(question.job);
+void answer_why(Tasks& tasks, const JobContext& context, const WhyQuestion& question) {
+  const Job job = context.job(question.job);
   if (!job.is_waiting()) {
-    question.reply.json(why_json(control, job, nullptr));
+    question.reply.json(why_json(context, job, nullptr));
     return;
   }
-  const auto estimates = question.forecaster->latest(control, Forecaster::Urgency::awaited);
+  const auto estimates = question.forecaster->latest(context, Forecaster::Urgency::awaited);
   const bool fresh = (estimates->version >= question.version && estimates->made >= question.asked) ||
-                     question.forecaster->is_current(*estimates, control.now());
-  if (!fresh && control.clock().now() - question.asked < kForecastTimeout) {
-    control.server().read_after(kForecastCheck, question.reply,
-                                [question](const Control& later) { answer_why(later, question); });
+                     question.forecaster->is_current(*estimates, context.now());
+  if (!fresh && context.clock().now() - question.asked < kForecastTimeout) {
+    tasks.read_after(kForecastCheck, question.reply,
+                     [&tasks, question](const JobContext& later) { answer_why(tasks, later, question); });
     return;
   }
-  const bool will_do = estimates->made > std::max(job.request.submitted, control.now() - kOldestForecast);
-  question.reply.json(why_json(control, job, fresh || will_do ? estimates.get() : nullptr));
+  const bool will_do = estimates->made > std::max(job.request.submitted, context.now() - kOldestForecast);
+  question.reply.json(why_json(context, job, fresh || will_do ? estimates.get() : nullptr));
 }
 
 }  // namespace
 
-void install_explain(Server& server) {
-  const auto forecaster = std::make_shared<Forecaster>();
-  server.observers().load.add([forecaster](Control& /*control*/) { forecaster->note_change(); });
-  server.observers().committed.add([forecaster](const Control& /*control*/) { forecaster->note_change(); });
+void install_explain(Router& router, Tasks& tasks, Observers& observers, const ControlLoop& loop) {
+  const auto forecaster = std::make_shared<Forecaster>(tasks);
+  observers.load.add([forecaster](JobContext& /*context*/) { forecaster->note_change(); });
+  observers.committed.add([forecaster] { forecaster->note_change(); });
 
-  Router& router = server.router();
-  router.get("/v1/jobs/{id}/why", Allow::readers, [&server, forecaster](const Request& request, const Reply& reply) {
+  router.get("/v1/jobs/{id}/why", Allow::readers, [&tasks, forecaster](const Request& request, const Reply& reply) {
     const JobId job{request.integer_parameter("id")};
-    server.read(reply, [=](const Control& control) {
-      answer_why(control, {.job = job,
-                           .reply = reply,
-                           .forecaster = forecaster,
-                           .version = forecaster->version(),
-                           .asked = control.now()});
+    tasks.read(reply, [=, &tasks](const JobContext& context) {
+      answer_why(tasks, context,
+                 {.job = job,
+                  .reply = reply,
+                  .forecaster = forecaster,
+                  .version = forecaster->version(),
+                  .asked = context.now()});
     });
   });
-  router.get("/v1/queue", Allow::readers, server.reads([forecaster](const Control& control, const Request& request) {
-    return list_queue(control, request, *forecaster);
+  router.get("/v1/queue", Allow::readers, tasks.reads([forecaster](const JobContext& context, const Request& request) {
+    return list_queue(context, request, *forecaster);
   }));
-  router.post("/v1/estimates", Allow::people, dry_run_handler(server));
+  router.post("/v1/estimates", Allow::people, dry_run_handler(tasks, loop));
 }
 
 }  // namespace bursar

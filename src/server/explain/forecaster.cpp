@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "server/jobs/job_table.hpp"
-#include "server/server.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 namespace {
@@ -31,19 +31,19 @@ bool Forecaster::is_current(const Estimates& estimates, Time now) const {
   return estimates.version == version_ && estimates.made && now - *estimates.made < kForecastLife;
 }
 
-std::shared_ptr<const Estimates> Forecaster::latest(const Control& control, Urgency urgency) {
+std::shared_ptr<const Estimates> Forecaster::latest(const JobContext& context, Urgency urgency) {
   const std::scoped_lock lock{mutex_};
   const Stopwatch::duration rest = urgency == Urgency::awaited
                                        ? took_
                                        : std::max<Stopwatch::duration>(kBackgroundRest, kBackgroundRestFactor * took_);
-  if (!task_.expired() || is_current(*estimates_, control.now()) || Stopwatch::now() < finished_ + rest) {
+  if (!task_.expired() || is_current(*estimates_, context.now()) || Stopwatch::now() < finished_ + rest) {
     return estimates_;
   }
 
   auto task = std::make_shared<Task>(
-      Task{.scheduler = control.scheduler(), .inputs = live_forecast_inputs(control), .version = version_});
+      Task{.scheduler = context.scheduler(), .inputs = live_forecast_inputs(context), .version = version_});
   task_ = task;
-  control.server().work([self = shared_from_this(), task](Database& db) {
+  tasks_.work([self = shared_from_this(), task](Database& db) {
     const auto began = Stopwatch::now();
     add_past_jobs(task->inputs, db);
     const std::vector<JobId> queue = task->scheduler.queue();
@@ -58,9 +58,9 @@ std::shared_ptr<const Estimates> Forecaster::latest(const Control& control, Urge
   return estimates_;
 }
 
-ForecastInputs live_forecast_inputs(const Control& control) {
+ForecastInputs live_forecast_inputs(const JobContext& context) {
   ForecastInputs inputs;
-  for (const auto& [id, job] : control.live_jobs()) {
+  for (const auto& [id, job] : context.live_jobs()) {
     if (job.worked == Duration{} && !job.time_limit) continue;
     inputs.progress.emplace_hint(inputs.progress.end(), id, JobProgress{job.worked, job.time_limit});
   }

@@ -12,7 +12,8 @@
 
 namespace bursar {
 
-class Control;
+class JobContext;
+class Tasks;
 
 // When the waiting jobs were expected to start, as of one state of the server.
 struct Estimates {
@@ -29,18 +30,21 @@ class Forecaster : public std::enable_shared_from_this<Forecaster> {
  public:
   enum class Urgency : std::uint8_t { awaited, background };
 
+  explicit Forecaster(Tasks& tasks) : tasks_{tasks} {}
+
   // All on the control thread.
   void note_change() { ++version_; }
   [[nodiscard]] std::uint64_t version() const { return version_; }
   [[nodiscard]] bool is_current(const Estimates& estimates, Time now) const;
 
   // Returns the last forecast at once, and begins another if it is out of date.
-  std::shared_ptr<const Estimates> latest(const Control& control, Urgency urgency);
+  std::shared_ptr<const Estimates> latest(const JobContext& context, Urgency urgency);
 
  private:
   using Stopwatch = std::chrono::steady_clock;
   struct Task;
 
+  Tasks& tasks_;
   std::uint64_t version_ = 1;
   std::weak_ptr<Task> task_;  // Expires when the worker is done, however that comes about.
 
@@ -51,7 +55,7 @@ class Forecaster : public std::enable_shared_from_this<Forecaster> {
 };
 
 // The inputs of a forecast come in two parts: the first on the control thread, the second on a worker.
-ForecastInputs live_forecast_inputs(const Control& control);
+ForecastInputs live_forecast_inputs(const JobContext& context);
 void add_past_jobs(ForecastInputs& inputs, Database& db);
 
 }  // namespace bursar

@@ -10,22 +10,22 @@
 #include "server/explain/why.hpp"
 #include "server/http/paging.hpp"
 #include "server/jobs/job_json.hpp"
-#include "server/server.hpp"
+#include "server/runtime/context.hpp"
 
 namespace bursar {
 namespace {
 
-std::vector<const Job*> queued_in_order(const Control& control) {
+std::vector<const Job*> queued_in_order(const JobContext& context) {
   std::vector<const Job*> jobs;
-  for (const JobId id : control.scheduler().queue()) jobs.push_back(&control.live_jobs().at(id));
-  for (const auto& [id, job] : control.live_jobs()) {
+  for (const JobId id : context.scheduler().queue()) jobs.push_back(&context.live_jobs().at(id));
+  for (const auto& [id, job] : context.live_jobs()) {
     if (job.state == JobState::queued && !job.is_waiting()) jobs.push_back(&job);
   }
   return jobs;
 }
 
-std::function<bool(const Job&)> queue_filter(const Control& control, const Request& request) {
-  const BudgetTree& tree = control.scheduler().budgets();
+std::function<bool(const Job&)> queue_filter(const JobContext& context, const Request& request) {
+  const BudgetTree& tree = context.budgets();
   const auto path = request.query("budget");
   const Budget* const budget = path ? tree.find(*path) : nullptr;
   if (path && budget == nullptr) {
@@ -39,20 +39,20 @@ std::function<bool(const Job&)> queue_filter(const Control& control, const Reque
 
 class QueueRows {
  public:
-  QueueRows(const Control& control, const Estimates& estimates) : control_{control}, estimates_{estimates} {
-    for (const std::string& cluster : control.scheduler().clusters()) {
-      statuses_.emplace(cluster, control.scheduler().budget_statuses(cluster));
+  QueueRows(const JobContext& context, const Estimates& estimates) : context_{context}, estimates_{estimates} {
+    for (const std::string& cluster : context.scheduler().clusters()) {
+      statuses_.emplace(cluster, context.scheduler().budget_statuses(cluster));
     }
   }
 
   [[nodiscard]] json::object row(const Job& job, std::size_t position) const {
-    json::object row = job_json(control_, job);
+    json::object row = job_json(context_, job);
     row["position"] = job.is_waiting() ? json::value(position) : json::value(nullptr);
     row["standing"] = json_or_null(standing_of(job));
-    row["reason"] = wait_sentence(control_, job);
-    const auto estimate = job.is_waiting() ? estimates_.start_of(job.id(), control_.now()) : std::nullopt;
-    row["estimated_start_at"] = estimate ? json::value(control_.clock().text(*estimate)) : json::value(nullptr);
-    const auto admission = control_.scheduler().check(job.request);
+    row["reason"] = wait_sentence(context_, job);
+    const auto estimate = job.is_waiting() ? estimates_.start_of(job.id(), context_.now()) : std::nullopt;
+    row["estimated_start_at"] = estimate ? json::value(context_.clock().text(*estimate)) : json::value(nullptr);
+    const auto admission = context_.scheduler().check(job.request);
     row["debug_lane"] = admission && admission->debug_lane;
     return row;
   }
@@ -70,30 +70,30 @@ class QueueRows {
     return lowest;
   }
 
-  const Control& control_;
+  const JobContext& context_;
   const Estimates& estimates_;
   std::map<std::string, std::vector<BudgetStatus>> statuses_;
 };
 
 }  // namespace
 
-Response list_queue(const Control& control, const Request& request, Forecaster& forecaster) {
+Response list_queue(const JobContext& context, const Request& request, Forecaster& forecaster) {
   const Page page = requested_page(request);
   const auto skipped = static_cast<std::size_t>(std::max<std::int64_t>(0, page.integer_after().value_or(0)));
-  const auto wanted = queue_filter(control, request);
-  const auto estimates = forecaster.latest(control, Forecaster::Urgency::background);
-  const QueueRows rows{control, *estimates};
+  const auto wanted = queue_filter(context, request);
+  const auto estimates = forecaster.latest(context, Forecaster::Urgency::background);
+  const QueueRows rows{context, *estimates};
 
   json::array items;
   std::size_t position = 0;
   std::size_t total = 0;
-  for (const Job* const job : queued_in_order(control)) {
+  for (const Job* const job : queued_in_order(context)) {
     ++position;
     if (wanted(*job) && ++total > skipped && items.size() < page.limit) items.push_back(rows.row(*job, position));
   }
   const std::size_t reached = skipped + items.size();
-  json::object answer{{"total", total}, {"estimating", !forecaster.is_current(*estimates, control.now())}};
-  answer["estimated_at"] = estimates->made ? json::value(control.clock().text(*estimates->made)) : json::value(nullptr);
+  json::object answer{{"total", total}, {"estimating", !forecaster.is_current(*estimates, context.now())}};
+  answer["estimated_at"] = estimates->made ? json::value(context.clock().text(*estimates->made)) : json::value(nullptr);
   answer["next"] = reached < total ? json::value(std::to_string(reached)) : json::value(nullptr);
   answer["items"] = std::move(items);
   return json_response(answer);

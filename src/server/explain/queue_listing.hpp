@@ -8,6 +8,6 @@ namespace bursar {
 
 // GET /v1/queue: the queued jobs in the scheduler's order, then those held back from it, each with its reason and
 // its start time. It never waits for a forecast.
-Response list_queue(const Control& control, const Request& request, Forecaster& forecaster);
+Response list_queue(const JobContext& context, const Request& request, Forecaster& forecaster);
 
 }  // namespace bursar

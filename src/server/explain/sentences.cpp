@@ -7,8 +7,7 @@
 
 #include "formats/quantities.hpp"
 #include "formats/times.hpp"
-#include "server/control/control.hpp"
-#include "server/jobs/jobs.hpp"
+#include "server/runtime/context.hpp"
 
 namespace bursar {
 namespace {
@@ -17,10 +16,10 @@ std::string job_phrase(std::optional<JobId> job) {
   return job ? fmt::format("job {}", std::to_underlying(*job)) : "another job";
 }
 
-std::string hold_sentence(const Control& control, const Job& job) {
+std::string hold_sentence(const JobContext& context, const Job& job) {
   switch (job.hold) {
     case Hold::dependency:
-      return fmt::format("Waiting for {} to end", job_phrase(control.jobs().awaited_by(job)));
+      return fmt::format("Waiting for {} to end", job_phrase(context.awaited_by(job)));
     case Hold::array_limit:
       return fmt::format("Waiting because its array runs only {} at a time", job.array ? job.array->limit : 0);
     case Hold::enqueuing:
@@ -33,9 +32,9 @@ std::string hold_sentence(const Control& control, const Job& job) {
   return {};
 }
 
-std::string cause_sentence(const Control& control, const Job& job, const WaitReason& reason) {
-  const auto budget = [&] { return budget_path(control, job.request.budget); };
-  const auto by = [&] { return reason.until ? " by " + clock_text(control, *reason.until) : " soon"; };
+std::string cause_sentence(const JobContext& context, const Job& job, const WaitReason& reason) {
+  const auto budget = [&] { return budget_path(context, job.request.budget); };
+  const auto by = [&] { return reason.until ? " by " + clock_text(context, *reason.until) : " soon"; };
   switch (reason.cause) {
     case WaitCause::next_pass:
       return "Waiting for the scheduler's next pass";
@@ -117,36 +116,36 @@ std::string stop_cause_sentence(const StopReason& reason) {
 
 }  // namespace
 
-std::string wait_sentence(const Control& control, const Job& job) {
-  if (!job.is_waiting()) return hold_sentence(control, job);
-  return cause_sentence(control, job, control.scheduler().wait_reason(job.id()));
+std::string wait_sentence(const JobContext& context, const Job& job) {
+  if (!job.is_waiting()) return hold_sentence(context, job);
+  return cause_sentence(context, job, context.scheduler().wait_reason(job.id()));
 }
 
-std::string stop_sentence(const Control& control, const Run& run) {
+std::string stop_sentence(const Context& context, const Run& run) {
   if (!run.stop) return {};
   std::string sentence = stop_cause_sentence(run.stop->reason);
   const auto& standings = run.stop->reason.standings;
   if (standings && standings->favoured == standings->stopped) {
-    sentence += fmt::format(" (both in {}, which stood at {})", budget_path(control, standings->stopped),
+    sentence += fmt::format(" (both in {}, which stood at {})", budget_path(context, standings->stopped),
                             format_standing(standings->stopped_standing));
   } else if (standings) {
-    sentence += fmt::format(" ({} stood at {}, {} at {})", budget_path(control, standings->favoured),
-                            format_standing(standings->favoured_standing), budget_path(control, standings->stopped),
+    sentence += fmt::format(" ({} stood at {}, {} at {})", budget_path(context, standings->favoured),
+                            format_standing(standings->favoured_standing), budget_path(context, standings->stopped),
                             format_standing(standings->stopped_standing));
   }
   return sentence;
 }
 
-std::string clock_text(const Control& control, Time time) {
-  const Time wall = control.clock().to_wall(time);
+std::string clock_text(const Context& context, Time time) {
+  const Time wall = context.clock().to_wall(time);
   const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(wall).time_since_epoch().count();
   std::tm local{};
   localtime_r(&seconds, &local);
-  return fmt::format("{} {}", format_time_near(wall, control.clock().to_wall(control.now())), local.tm_zone);
+  return fmt::format("{} {}", format_time_near(wall, context.clock().to_wall(context.now())), local.tm_zone);
 }
 
-std::string budget_path(const Control& control, BudgetId budget) {
-  const Budget* const found = control.scheduler().budgets().find(budget);
+std::string budget_path(const Context& context, BudgetId budget) {
+  const Budget* const found = context.budgets().find(budget);
   return found != nullptr ? found->path : "its budget";
 }
 

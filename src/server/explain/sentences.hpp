@@ -9,17 +9,18 @@
 
 namespace bursar {
 
-class Control;
+class Context;
+class JobContext;
 
 // For a queued job. Cheap, and the same from pass to pass until the reason changes.
-std::string wait_sentence(const Control& control, const Job& job);
+std::string wait_sentence(const JobContext& context, const Job& job);
 
 // For a run that was stopped; empty for any other.
-std::string stop_sentence(const Control& control, const Run& run);
+std::string stop_sentence(const Context& context, const Run& run);
 
 // A time on the server's clock, in its zone: "18:00:05 CET", with the date if it is not today.
-std::string clock_text(const Control& control, Time time);
+std::string clock_text(const Context& context, Time time);
 
-std::string budget_path(const Control& control, BudgetId budget);
+std::string budget_path(const Context& context, BudgetId budget);
 
 }  // namespace bursar

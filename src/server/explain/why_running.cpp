@@ -9,7 +9,7 @@
 #include "formats/text.hpp"
 #include "server/explain/sentences.hpp"
 #include "server/explain/why.hpp"
-#include "server/server.hpp"
+#include "server/runtime/context.hpp"
 
 namespace bursar {
 namespace {
@@ -21,25 +21,25 @@ std::string nodes_phrase(const Run& run) {
                                        : fmt::format("{}", fmt::join(run.nodes, ", "));
 }
 
-std::string protection_sentence(const Control& control, const Run& run) {
+std::string protection_sentence(const JobContext& context, const Run& run) {
   if (!run.funded) return "It is free, so any funded job that needs its GPUs may stop it at any time.";
   if (!run.started) return "Its protection begins once all of it has started.";
-  if (run.protected_until <= control.now()) {
-    return fmt::format("Its protection ended at {}.", clock_text(control, run.protected_until));
+  if (run.protected_until <= context.now()) {
+    return fmt::format("Its protection ended at {}.", clock_text(context, run.protected_until));
   }
   return fmt::format(
       "It is protected until {}: only its owner, its time limit, a dead node or an administrator can "
       "stop it before then.",
-      coming_time_text(control, run.protected_until));
+      coming_time_text(context, run.protected_until));
 }
 
-std::string rivals_sentence(const Control& control, const Run& run, const Exposure& exposure) {
-  const std::vector<BudgetStatus> statuses = control.scheduler().budget_statuses(run.cluster);
+std::string rivals_sentence(const JobContext& context, const Run& run, const Exposure& exposure) {
+  const std::vector<BudgetStatus> statuses = context.scheduler().budget_statuses(run.cluster);
   const auto with_standing = [&](BudgetId budget) {
-    return fmt::format("{} at {}", budget_path(control, budget),
+    return fmt::format("{} at {}", budget_path(context, budget),
                        format_standing(standing_in(statuses, budget).value_or(0)));
   };
-  const std::string_view when = run.protected_until > control.now() ? "Once unprotected, " : "Now ";
+  const std::string_view when = run.protected_until > context.now() ? "Once unprotected, " : "Now ";
   if (exposure.outranked_by.empty()) {
     return fmt::format(
         "{}a debug job, a booking, a drain or a job that outranks it could stop it. No other budget with "
@@ -56,35 +56,35 @@ std::string rivals_sentence(const Control& control, const Run& run, const Exposu
                      with_standing(run.budget));
 }
 
-Sentences running_sentences(const Control& control, const Job& job, const Run& run) {
+Sentences running_sentences(const JobContext& context, const Job& job, const Run& run) {
   const auto id = std::to_underlying(job.id());
   if (run.stop) {
-    return {fmt::format("Job {} is stopping. {}.", id, stop_sentence(control, run)),
+    return {fmt::format("Job {} is stopping. {}.", id, stop_sentence(context, run)),
             fmt::format(
-                "Its grace ends at {}, and {}.", coming_time_text(control, run.stop->at + job.request.grace),
+                "Its grace ends at {}, and {}.", coming_time_text(context, run.stop->at + job.request.grace),
                 requeues(run.stop->reason.cause) && job.request.resume ? "it is then requeued" : "so does the job")};
   }
   Sentences sentences{run.started ? fmt::format("Job {} has been running on {} for {}.", id, nodes_phrase(run),
-                                                format_rough_duration(control.now() - run.start))
+                                                format_rough_duration(context.now() - run.start))
                                   : fmt::format("Job {} is starting on {}.", id, nodes_phrase(run)),
-                      protection_sentence(control, run)};
-  const Exposure exposure = control.scheduler().exposure(job.id());
+                      protection_sentence(context, run)};
+  const Exposure exposure = context.scheduler().exposure(job.id());
   if (exposure.draining) sentences.emplace_back("One of its nodes is draining, so it stops when its protection ends.");
   if (exposure.booking) {
     sentences.push_back(fmt::format("Job {} has a booking on its nodes, and may take them by {}.",
                                     std::to_underlying(exposure.booking->job),
-                                    coming_time_text(control, exposure.booking->start_by)));
+                                    coming_time_text(context, exposure.booking->start_by)));
   }
   if (exposure.saving_up) {
     sentences.emplace_back("Its budget is saving up for a large job, so once unprotected it gives way to any other.");
   }
-  if (run.funded) sentences.push_back(rivals_sentence(control, run, exposure));
+  if (run.funded) sentences.push_back(rivals_sentence(context, run, exposure));
   sentences.push_back(fmt::format("If it is preempted it has {} of grace, and {}.", format_duration(job.request.grace),
                                   job.request.resume ? "is then requeued" : "then ends, as it said --no-resume"));
   return sentences;
 }
 
-std::string ending_sentence(const Control& control, const Job& job) {
+std::string ending_sentence(const JobContext& context, const Job& job) {
   std::string cause = job.note;
   if (job.end_cause == EndCause::exited)
     cause = fmt::format("its command exited with code {}", job.exit_code.value_or(0));
@@ -92,37 +92,37 @@ std::string ending_sentence(const Control& control, const Job& job) {
   if (job.end_cause == EndCause::not_resumed) cause = "it was stopped, and had said --no-resume";
   return fmt::format("Job {} {}{} at {}{}{}.", std::to_underlying(job.id()),
                      job.state == JobState::cancelled ? "was " : "", name_of(job.state),
-                     clock_text(control, job.ended.value_or(control.now())), cause.empty() ? "" : ": ", cause);
+                     clock_text(context, job.ended.value_or(context.now())), cause.empty() ? "" : ": ", cause);
 }
 
-std::string past_run_sentence(const Control& control, const RunRecord& run) {
-  const std::string opening = fmt::format("Run {} ended at {}, after {}.", run.number, clock_text(control, *run.end),
+std::string past_run_sentence(const JobContext& context, const RunRecord& run) {
+  const std::string opening = fmt::format("Run {} ended at {}, after {}.", run.number, clock_text(context, *run.end),
                                           format_rough_duration(*run.end - run.start));
   if (!run.stop) {
     if (run.ending == "exited")
       return fmt::format("{} Its command exited with code {}.", opening, run.exit_code.value_or(0));
     return fmt::format("{} Its engine reported {}{}{}.", opening, run.ending, run.note.empty() ? "" : ": ", run.note);
   }
-  std::string sentence = fmt::format("{} {}.", opening, stop_sentence(control, run));
+  std::string sentence = fmt::format("{} {}.", opening, stop_sentence(context, run));
   if (const auto favoured = run.stop->reason.for_job) {
-    const Job other = control.job(*favoured);
+    const Job other = context.job(*favoured);
     sentence +=
-        fmt::format(" That job is {}'s, in {}.", other.request.person, budget_path(control, other.request.budget));
+        fmt::format(" That job is {}'s, in {}.", other.request.person, budget_path(context, other.request.budget));
   }
   return run.refunded ? sentence + " The run was refunded." : sentence;
 }
 
 }  // namespace
 
-Sentences where_it_stands(const Control& control, const Job& job) {
-  if (job.has_ended()) return {ending_sentence(control, job)};
-  if (const RunRecord* const run = control.live_run(job.id())) return running_sentences(control, job, *run);
-  return {waiting_opening(control, job),
+Sentences where_it_stands(const JobContext& context, const Job& job) {
+  if (job.has_ended()) return {ending_sentence(context, job)};
+  if (const RunRecord* const run = context.live_run(job.id())) return running_sentences(context, job, *run);
+  return {waiting_opening(context, job),
           "It joins the scheduler's queue after that, keeping its age, and has no estimate until then."};
 }
 
-Sentences why_it_was_stopped(const Control& control, const Job& job) {
-  std::vector<RunRecord> runs = runs_of(control.db(), job.id());
+Sentences why_it_was_stopped(const JobContext& context, const Job& job) {
+  std::vector<RunRecord> runs = runs_of(context.db(), job.id());
   // The job's own ending already tells of a last run that nobody stopped.
   std::erase_if(runs, [&job](const RunRecord& run) {
     return !run.end || (job.has_ended() && run.number == job.runs && !run.stop);
@@ -133,7 +133,7 @@ Sentences why_it_was_stopped(const Control& control, const Job& job) {
                                     counted(runs.size() - kMostNamed, "earlier run")));
   }
   for (const RunRecord& run : std::span{runs}.last(std::min(kMostNamed, runs.size()))) {
-    sentences.push_back(past_run_sentence(control, run));
+    sentences.push_back(past_run_sentence(context, run));
   }
   return sentences;
 }

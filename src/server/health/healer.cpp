@@ -3,64 +3,64 @@
 #include <algorithm>
 #include <ranges>
 
-#include "engine/local/local_engine.hpp"
 #include "os/log.hpp"
-#include "server/server.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 namespace {
 
 // A stuck run will never leave by itself, and may be the very thing that the repair is for.
-bool is_empty_for_repair(const Control& control, const NodeState& node) {
-  const NodeStatus status = control.scheduler().node(node.name).value();
+bool is_empty_for_repair(const Scheduler& scheduler, const NodeState& node) {
+  const NodeStatus status = scheduler.node(node.name).value();
   return status.held_by_others == Resources{} &&
          std::ranges::all_of(status.jobs, [&](JobId job) { return node.health.stuck.contains(job); });
 }
 
 }  // namespace
 
-void Healer::tick(Control& control) {
+void Healer::tick(Context& context) {
   for (NodeState& node : nodes_.all() | std::views::values) {
     if (node.cluster.empty()) continue;
-    refresh_health(control, node);
-    attend(control, node);
+    refresh_health(context, node);
+    attend(context, node);
   }
 }
 
-void Healer::attend(Control& control, NodeState& node) {
-  const Cluster& cluster = control.clusters().at(node.cluster);
-  if (node.probing || !cluster.synced || server_.options().shadow) return;
+void Healer::attend(Context& context, NodeState& node) {
+  const Cluster& cluster = context.clusters().at(node.cluster);
+  if (node.probing || !cluster.synced || context.shadow()) return;
   Probe probe{.node = node.name,
               .cluster = node.cluster,
               .settings = settings_.get(),
-              .gpus = gpus_of(*cluster.engine),
+              .gpus = cluster.engine->gpus(),
               .cancel = stop_.get_token()};
   const bool has_check = !probe.settings->check.empty() || probe.gpus;
-  if (node.health.wants_repair(control.now(), probe.settings->rules) && is_empty_for_repair(control, node)) {
-    start_repair(control, node, std::move(probe));
-  } else if ((has_check || node.health.fault) && control.now() >= node.next_check) {
-    start_check(control, node, std::move(probe));
+  if (node.health.wants_repair(context.now(), probe.settings->rules) &&
+      is_empty_for_repair(context.scheduler(), node)) {
+    start_repair(context, node, std::move(probe));
+  } else if ((has_check || node.health.fault) && context.now() >= node.next_check) {
+    start_check(context, node, std::move(probe));
   }
 }
 
-void Healer::start_check(Control& control, NodeState& node, Probe probe) {
+void Healer::start_check(Context& context, NodeState& node, Probe probe) {
   constexpr Duration kTickSlack{500};  // Or an interval of whole ticks would often take one more.
-  node.next_check = control.now() + probe.settings->interval - kTickSlack;
+  node.next_check = context.now() + probe.settings->interval - kTickSlack;
   run(
-      control, node, checkers_, [probe = std::move(probe)] { return check_node(probe); },
-      [this](Control& later, NodeState& checked, const CheckResult& result) {
+      context, node, checkers_, [probe = std::move(probe)] { return check_node(probe); },
+      [this](Context& later, NodeState& checked, const CheckResult& result) {
         nodes_.checked(later, checked, result, settings_->rules);
       });
 }
 
-void Healer::start_repair(Control& control, NodeState& node, Probe probe) {
+void Healer::start_repair(Context& context, NodeState& node, Probe probe) {
   node.health.begin_repair();
-  apply_health(control, node);
+  apply_health(context, node);
   log_info("repairing node {}, try {}", node.name, node.health.fault->repairs);
   run(
-      control, node, repairers_,
+      context, node, repairers_,
       [probe = std::move(probe), reason = node.health.fault->reason] { return repair_node(probe, reason); },
-      [](Control& later, NodeState& repaired, const CheckResult& result) {
+      [](Context& later, NodeState& repaired, const CheckResult& result) {
         if (!result.ok) log_warning("the repair of node {} failed: {}", repaired.name, result.output);
         repaired.health.end_repair(result.at, result.ok);
         repaired.next_check = result.at;
@@ -68,11 +68,11 @@ void Healer::start_repair(Control& control, NodeState& node, Probe probe) {
       });
 }
 
-void Healer::run(Control& control, NodeState& node, Workers& workers, std::function<CheckResult()> probe,
+void Healer::run(Context& context, NodeState& node, Workers& workers, std::function<CheckResult()> probe,
                  Verdict verdict) {
   node.probing = true;
   const auto deliver = [this, name = node.name, generation = generation_, verdict = std::move(verdict)](
-                           Control& later, std::optional<CheckResult> result) {
+                           Context& later, std::optional<CheckResult> result) {
     if (generation != generation_) return;
     nodes_.all().at(name).probing = false;
     NodeState* probed = nodes_.find(name);
@@ -87,10 +87,10 @@ void Healer::run(Control& control, NodeState& node, Workers& workers, std::funct
   };
   const auto task = [this, probe = std::move(probe), deliver](ReadingConnection& /*unused*/) {
     // It may have waited its turn while another server became the leader.
-    const std::optional<CheckResult> result = server_.may_act() ? std::optional{probe()} : std::nullopt;
-    if (!stop_.stop_requested()) server_.post([deliver, result](Control& later) { deliver(later, result); });
+    const std::optional<CheckResult> result = may_act_() ? std::optional{probe()} : std::nullopt;
+    if (!stop_.stop_requested()) tasks_.post([deliver, result](Context& later) { deliver(later, result); });
   };
-  control.after_commit([&workers, task] { workers.run(task); });
+  context.after_commit([&workers, task] { workers.run(task); });
 }
 
 void Healer::stop() {

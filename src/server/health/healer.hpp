@@ -4,36 +4,37 @@
 #include <functional>
 #include <stop_token>
 
-#include "server/configuration.hpp"
-#include "server/control/workers.hpp"
+#include "server/base/configuration.hpp"
 #include "server/health/node_states.hpp"
 #include "server/health/probes.hpp"
+#include "server/runtime/workers.hpp"
 
 namespace bursar {
 
-class Server;
+class Tasks;
 
 // Runs each node's check when it is due, and its repair when it is empty, one at a time for each node.
 class Healer {
  public:
-  Healer(Server& server, NodeStates& nodes, Setting<HealthSettings> settings)
-      : server_{server}, nodes_{nodes}, settings_{std::move(settings)} {}
+  Healer(Tasks& tasks, NodeStates& nodes, Setting<HealthSettings> settings, std::function<bool()> may_act)
+      : tasks_{tasks}, nodes_{nodes}, settings_{std::move(settings)}, may_act_{std::move(may_act)} {}
 
-  void tick(Control& control);
+  void tick(Context& context);
   void forget_probes() { ++generation_; }  // The state that they were started from is gone.
   void stop();
 
  private:
-  using Verdict = std::function<void(Control&, NodeState&, const CheckResult&)>;
+  using Verdict = std::function<void(Context&, NodeState&, const CheckResult&)>;
 
-  void attend(Control& control, NodeState& node);
-  void start_check(Control& control, NodeState& node, Probe probe);
-  void start_repair(Control& control, NodeState& node, Probe probe);
-  void run(Control& control, NodeState& node, Workers& workers, std::function<CheckResult()> probe, Verdict verdict);
+  void attend(Context& context, NodeState& node);
+  void start_check(Context& context, NodeState& node, Probe probe);
+  void start_repair(Context& context, NodeState& node, Probe probe);
+  void run(Context& context, NodeState& node, Workers& workers, std::function<CheckResult()> probe, Verdict verdict);
 
-  Server& server_;
+  Tasks& tasks_;
   NodeStates& nodes_;
   Setting<HealthSettings> settings_;
+  std::function<bool()> may_act_;  // False once another server may have become the leader.
   std::uint64_t generation_ = 0;
   std::stop_source stop_;
   // Apart from the server's, and from each other: a probe that hangs must hold up no request, and a repair no check.

@@ -4,31 +4,32 @@
 
 #include "server/health/healer.hpp"
 #include "server/health/node_routes.hpp"
-#include "server/server.hpp"
+#include "server/runtime/observers.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 
-void install_health(Server& server) {
+void install_health(Router& router, Tasks& tasks, Observers& observers, Configuration& configuration,
+                    std::function<bool()> may_act) {
   const auto nodes = std::make_shared<NodeStates>();
-  const auto healer =
-      std::make_shared<Healer>(server, *nodes, server.configuration().section("health", read_health_settings));
+  const auto healer = std::make_shared<Healer>(tasks, *nodes, configuration.section("health", read_health_settings),
+                                               std::move(may_act));
 
-  Observers& observers = server.observers();
-  observers.load.add([nodes, healer](Control& control) {
+  observers.load.add([nodes, healer](Context& context) {
     healer->forget_probes();
-    nodes->load(control);
+    nodes->load(context);
   });
-  observers.node_seen.add([nodes](Control& control, const NodeSeen& seen) { nodes->seen(control, seen); });
-  observers.node_gone.add([nodes](Control& control, const NodeGone& gone) { nodes->gone(control, gone); });
-  observers.run_stuck.add([nodes](Control& control, const RunStuck& stuck) { nodes->stuck(control, stuck); });
-  observers.job.add([nodes](Control& control, const JobEvent& event) {
-    if (event.change == JobChange::run_ended) nodes->run_ended(control, *event.run);
+  observers.node_seen.add([nodes](Context& context, const NodeSeen& seen) { nodes->seen(context, seen); });
+  observers.node_gone.add([nodes](Context& context, const NodeGone& gone) { nodes->gone(context, gone); });
+  observers.run_stuck.add([nodes](Context& context, const RunStuck& stuck) { nodes->stuck(context, stuck); });
+  observers.job.add([nodes](Context& context, const JobEvent& event) {
+    if (event.change == JobChange::run_ended) nodes->run_ended(context, *event.run);
   });
-  observers.alert.add([nodes](const Control&, std::vector<std::string>& alerts) { nodes->add_alerts(alerts); });
+  observers.alert.add([nodes](std::vector<std::string>& alerts) { nodes->add_alerts(alerts); });
   observers.stopping.add([healer] { healer->stop(); });
 
-  server.every(std::chrono::seconds{1}, [healer](Control& control) { healer->tick(control); });
-  add_node_routes(server, *nodes);
+  tasks.every(std::chrono::seconds{1}, [healer](Context& context) { healer->tick(context); });
+  add_node_routes(router, tasks, *nodes);
 }
 
 }  // namespace bursar

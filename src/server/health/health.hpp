@@ -1,9 +1,15 @@
 #pragma once
 
+#include <functional>
+
 namespace bursar {
 
-class Server;
+class Configuration;
+class Router;
+class Tasks;
+struct Observers;
 
-void install_health(Server& server);
+void install_health(Router& router, Tasks& tasks, Observers& observers, Configuration& configuration,
+                    std::function<bool()> may_act);
 
 }  // namespace bursar

@@ -1,8 +1,7 @@
 #include "server/health/health_settings.hpp"
 
 #include "formats/numbers.hpp"
-#include "formats/text.hpp"
-#include "os/run_program.hpp"
+#include "server/base/common_settings.hpp"
 
 namespace bursar {
 namespace {
@@ -23,26 +22,6 @@ std::string with_node(std::string word, std::string_view node) {
     word.replace(at, kMark.size(), node);
   }
   return word;
-}
-
-std::vector<std::string> configured_command(const YamlSection& section, std::string_view key) {
-  std::vector<std::string> words = section.texts(key);
-  if (words.empty()) return words;
-  // Paths in a command are from the configuration's folder, like any other.
-  std::vector<std::string> command{"/usr/bin/env", "--chdir=" + section.folder().string(), "--"};
-  if (!section.is_list(key)) words = {"/bin/sh", "-c", words.front()};
-  if (words.front().contains('/')) words.front() = section.folder() / words.front();
-  if (!find_program(words.front())) {
-    section.refuse(key, in_quotes(words.front()) + " is not a program that can be run; give its full path");
-  }
-  command.insert(command.end(), words.begin(), words.end());
-  return command;
-}
-
-// A bare number is seconds only where the default is counted in them.
-void read_period(const YamlSection& section, std::string_view key, Duration& period) {
-  period = (period <= std::chrono::minutes{1} ? section.seconds(key) : section.duration(key)).value_or(period);
-  if (period < std::chrono::seconds{1}) section.refuse(key, "must be at least 1s");
 }
 
 HealthSettings read_health_settings(const YamlSection& section) {

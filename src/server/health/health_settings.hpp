@@ -24,11 +24,6 @@ struct HealthSettings {
 
 HealthSettings read_health_settings(const YamlSection& section);
 
-// A list is a program and its arguments, and a single text is for the shell. Empty if the key is absent.
-std::vector<std::string> configured_command(const YamlSection& section, std::string_view key);
 std::string with_node(std::string word, std::string_view node);  // In place of each {node}.
-
-// Leaves `period` as it is if the key is absent, and refuses less than a second.
-void read_period(const YamlSection& section, std::string_view key, Duration& period);
 
 }  // namespace bursar

@@ -3,14 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 namespace bursar {
 namespace {
-
-constexpr std::array<std::string_view, 4> kDrainSourceNames{"operator", "health_check", "stuck_run", "engine"};
-constexpr std::array<std::string_view, 4> kFaultStageNames{"spared", "out", "repairing", "held"};
 
 bool beyond_repair(const NodeFault& fault, Time now, const HealthRules& rules) {
   if (!rules.can_repair) return fault.lasting;
@@ -18,14 +14,6 @@ bool beyond_repair(const NodeFault& fault, Time now, const HealthRules& rules) {
 }
 
 }  // namespace
-
-std::string_view name_of(DrainSource source) { return kDrainSourceNames.at(std::to_underlying(source)); }
-std::string_view name_of(FaultStage stage) { return kFaultStageNames.at(std::to_underlying(stage)); }
-
-FaultStage fault_stage_named(std::string_view name) {
-  const auto found = std::ranges::find(kFaultStageNames, name);
-  return found == kFaultStageNames.end() ? FaultStage::held : static_cast<FaultStage>(found - kFaultStageNames.begin());
-}
 
 std::size_t HealthRules::most_drained(std::size_t nodes) const {
   constexpr double kRoundingSlack = 1e-9;  // 0.29 × 100 comes to just under 29.

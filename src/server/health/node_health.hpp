@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/node.hpp"
+#include "formats/enum_names.hpp"
 
 namespace bursar {
 
@@ -40,12 +41,12 @@ struct OperatorDrain {
   std::optional<Time> by;  // Planned: the node takes short work until then.
 };
 
-enum class FaultStage : std::uint8_t {
-  spared,  // Left in service, because too many nodes are out already.
-  out,     // Emptying, or waiting for a repair or for its check to pass.
-  repairing,
-  held,  // For a person.
-};
+BOOST_DEFINE_FIXED_ENUM_CLASS(FaultStage, std::uint8_t,
+                              spared,  // Left in service, because too many nodes are out already.
+                              out,     // Emptying, or waiting for a repair or for its check to pass.
+                              repairing,
+                              held  // For a person.
+)
 
 struct NodeFault {
   std::string reason;
@@ -56,12 +57,12 @@ struct NodeFault {
   Time repaired;
 };
 
-enum class DrainSource : std::uint8_t { by_operator, health_check, stuck_run, engine };
+BOOST_DEFINE_FIXED_ENUM_CLASS(DrainSource, std::uint8_t, by_operator, health_check, stuck_run, engine)
 
-// The names are stored, and part of the API.
-std::string_view name_of(DrainSource source);
-std::string_view name_of(FaultStage stage);
-FaultStage fault_stage_named(std::string_view name);
+// `operator` is a keyword.
+inline std::string_view name_of(DrainSource source) {
+  return source == DrainSource::by_operator ? "operator" : name_of<DrainSource>(source);
+}
 
 struct DrainCause {
   DrainSource source{};

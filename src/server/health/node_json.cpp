@@ -1,15 +1,13 @@
 #include "server/health/node_json.hpp"
 
 #include "formats/numbers.hpp"
-#include "server/control/control.hpp"
+#include "server/runtime/context.hpp"
 
 namespace bursar {
 namespace {
 
-json::value node_text(const std::string& text) { return text.empty() ? json::value{} : json::value(text); }
-
-json::value node_time(const Control& control, std::optional<Time> time) {
-  return time ? json::value(control.clock().text(*time)) : json::value{};
+json::value node_time(const Clock& clock, std::optional<Time> time) {
+  return time ? json::value(clock.text(*time)) : json::value{};
 }
 
 json::array node_job_ids(const std::vector<JobId>& jobs) {
@@ -23,8 +21,8 @@ std::string_view node_state_name(const NodeStatus& status, const NodeHealth& hea
   return service == Service::draining && status.jobs.empty() ? "drained" : name_of(service);
 }
 
-json::value node_drain_json(const Control& control, const NodeHealth& health) {
-  std::optional<DrainCause> cause = health.cause(control.now());
+json::value node_drain_json(const Context& context, const NodeHealth& health) {
+  std::optional<DrainCause> cause = health.cause(context.now());
   if (!cause && health.drain) cause = {DrainSource::by_operator, health.drain->reason};
   if (!cause) return nullptr;
   const OperatorDrain* drain = cause->source == DrainSource::by_operator ? &*health.drain : nullptr;
@@ -33,17 +31,17 @@ json::value node_drain_json(const Control& control, const NodeHealth& health) {
   if (cause->source == DrainSource::health_check) since = health.fault->since;
   return json::object{{"source", name_of(cause->source)},
                       {"reason", cause->reason},
-                      {"person", node_text(drain != nullptr ? drain->person : "")},
-                      {"since", node_time(control, since)},
-                      {"by", node_time(control, health.drain ? health.drain->by : std::nullopt)}};
+                      {"person", text_or_null(drain != nullptr ? drain->person : "")},
+                      {"since", node_time(context.clock(), since)},
+                      {"by", node_time(context.clock(), health.drain ? health.drain->by : std::nullopt)}};
 }
 
-json::value node_check_json(const Control& control, const NodeHealth& health) {
+json::value node_check_json(const Clock& clock, const NodeHealth& health) {
   if (!health.last_check && !health.fault) return nullptr;
   const CheckResult check = health.last_check ? *health.last_check : CheckResult{.ok = false};
   const bool ok = check.ok && !(health.fault && health.fault->lasting);
   return json::object{
-      {"checked_at", node_time(control, health.last_check ? std::optional{check.at} : std::nullopt)},
+      {"checked_at", node_time(clock, health.last_check ? std::optional{check.at} : std::nullopt)},
       {"ok", ok},
       {"output", !ok && check.output.empty() ? health.fault.value_or(NodeFault{}).reason : check.output},
       {"repairs", health.fault ? health.fault->repairs : 0},
@@ -51,12 +49,12 @@ json::value node_check_json(const Control& control, const NodeHealth& health) {
 }
 
 // That of its jobs, each over all its nodes, weighted by the GPUs that they hold here.
-json::value node_utilization(const Control& control, const NodeStatus& status, const LastSamples& samples) {
+json::value node_utilization(const JobContext& context, const NodeStatus& status, const LastSamples& samples) {
   double busy = 0;
   int measured = 0;
   for (const JobId id : status.jobs) {
     const auto sample = samples.find(id);
-    const Job* job = control.live_job(id);
+    const Job* job = context.live_job(id);
     if (sample == samples.end() || job == nullptr) continue;
     busy += sample->second.utilization * job->request.each.gpus;
     measured += job->request.each.gpus;
@@ -66,14 +64,14 @@ json::value node_utilization(const Control& control, const NodeStatus& status, c
 
 }  // namespace
 
-json::object node_json(const Control& control, const NodeStatus& status, const NodeHealth& health,
+json::object node_json(const JobContext& context, const NodeStatus& status, const NodeHealth& health,
                        const LastSamples& samples) {
   const Resources& has = status.spec.resources;
-  const Service service = health.service(control.now());
+  const Service service = health.service(context.now());
   return {{"name", status.spec.name},
           {"cluster", status.spec.cluster},
-          {"rack", node_text(status.spec.rack)},
-          {"gpu_type", node_text(status.spec.gpu_type)},
+          {"rack", text_or_null(status.spec.rack)},
+          {"gpu_type", text_or_null(status.spec.gpu_type)},
           {"gpus", has.gpus},
           {"idle_gpus", service == Service::up ? status.idle.gpus : 0},
           {"gpus_held_by_others", status.held_by_others.gpus},
@@ -83,9 +81,9 @@ json::object node_json(const Control& control, const NodeStatus& status, const N
           {"booked_for", node_job_ids(status.booked_for)},
           {"service", name_of(service)},
           {"state", node_state_name(status, health, service)},
-          {"drain", node_drain_json(control, health)},
-          {"health", node_check_json(control, health)},
-          {"utilization", node_utilization(control, status, samples)}};
+          {"drain", node_drain_json(context, health)},
+          {"health", node_check_json(context.clock(), health)},
+          {"utilization", node_utilization(context, status, samples)}};
 }
 
 }  // namespace bursar

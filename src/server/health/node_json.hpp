@@ -2,11 +2,13 @@
 
 #include "formats/json.hpp"
 #include "server/health/node_states.hpp"
-#include "server/utilization/gpu_use.hpp"
+#include "server/utilization/records.hpp"
 
 namespace bursar {
 
-json::object node_json(const Control& control, const NodeStatus& status, const NodeHealth& health,
+class JobContext;
+
+json::object node_json(const JobContext& context, const NodeStatus& status, const NodeHealth& health,
                        const LastSamples& samples);
 
 }  // namespace bursar

@@ -7,8 +7,8 @@
 #include "os/log.hpp"
 #include "server/health/node_json.hpp"
 #include "server/http/paging.hpp"
-#include "server/metrics/period.hpp"
-#include "server/server.hpp"
+#include "server/runtime/period.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 namespace {
@@ -22,34 +22,34 @@ NodeState& requested_node(NodeStates& nodes, const Request& request) {
                   fmt::format("there is no node {}; `bursar nodes` lists them", in_quotes(name))};
 }
 
-Response node_response(const Control& control, const NodeState& node) {
-  const NodeStatus status = control.scheduler().node(node.name).value();
-  return json_response(node_json(control, status, node.health, last_samples(control.db(), control.now())));
+Response node_response(const JobContext& context, const NodeState& node) {
+  const NodeStatus status = context.scheduler().node(node.name).value();
+  return json_response(node_json(context, status, node.health, last_samples(context.db(), context.now())));
 }
 
-Response list_nodes(const Control& control, const Request& request, const NodeStates& nodes) {
-  const std::string cluster = requested_cluster(control, request);
-  const LastSamples samples = last_samples(control.db(), control.now());
+Response list_nodes(const JobContext& context, const Request& request, const NodeStates& nodes) {
+  const std::string cluster = requested_cluster(context, request);
+  const LastSamples samples = last_samples(context.db(), context.now());
   json::array items;
-  for (const NodeStatus& status : control.scheduler().nodes()) {
+  for (const NodeStatus& status : context.scheduler().nodes()) {
     if (!cluster.empty() && status.spec.cluster != cluster) continue;
-    items.emplace_back(node_json(control, status, nodes.all().at(status.spec.name).health, samples));
+    items.emplace_back(node_json(context, status, nodes.all().at(status.spec.name).health, samples));
   }
   return page_of(std::move(items), requested_page(request));
 }
 
-void refuse_drains_in_shadow(const Control& control) {
-  if (!control.server().options().shadow) return;
+void refuse_drains_in_shadow(const Context& context) {
+  if (!context.shadow()) return;
   throw HttpError{HttpStatus::conflict, "in shadow mode bursar changes nothing; use the engine's own commands"};
 }
 
-OperatorDrain requested_drain(const Control& control, const Request& request, const JsonFields& body) {
+OperatorDrain requested_drain(const Context& context, const Request& request, const JsonFields& body) {
   const std::string reason{trimmed(body.text("reason").value_or(""))};
   if (reason.size() > kLongestDrainReason) body.refuse("reason", "is over 500 bytes; shorten it");
-  OperatorDrain drain{.person = request.caller.person, .reason = terminal_safe(reason), .since = control.now()};
+  OperatorDrain drain{.person = request.caller.person, .reason = terminal_safe(reason), .since = context.now()};
   if (const std::optional<Time> by = body.time("by")) {
-    drain.by = control.clock().from_wall(*by);
-    if (*drain.by <= control.now()) {
+    drain.by = context.clock().from_wall(*by);
+    if (*drain.by <= context.now()) {
       throw InputError{fmt::format("{} has passed; give a later time, or none to drain from now", format_time(*by))};
     }
   }
@@ -60,13 +60,13 @@ OperatorDrain requested_drain(const Control& control, const Request& request, co
   return drain;
 }
 
-Response drain_node(Control& control, const Request& request, NodeState& node) {
+Response drain_node(JobContext& context, const Request& request, NodeState& node) {
   const json::object object = request.json();
   const JsonFields body{object};
   body.allow_only({"reason", "by", "now"});
-  const OperatorDrain drain = requested_drain(control, request, body);
-  refuse_drains_in_shadow(control);
-  if (drain.by && node.health.drained_by_operator(control.now())) {
+  const OperatorDrain drain = requested_drain(context, request, body);
+  refuse_drains_in_shadow(context);
+  if (drain.by && node.health.drained_by_operator(context.now())) {
     throw HttpError{
         HttpStatus::conflict,
         fmt::format("node {0} is drained already; to use it until then, `bursar undrain {0}` first", node.name)};
@@ -74,18 +74,18 @@ Response drain_node(Control& control, const Request& request, NodeState& node) {
 
   log_info("{} drains node {}", drain.person, node.name);
   if (body.flag("now") == true) {
-    const NodeStatus status = control.scheduler().node(node.name).value();
+    const NodeStatus status = context.scheduler().node(node.name).value();
     for (const JobId job : status.jobs) {
-      control.scheduler().stop(job, {.cause = StopCause::administrator, .note = drain.reason}, true);
+      context.scheduler().stop(job, {.cause = StopCause::administrator, .note = drain.reason}, true);
     }
   }
   node.health.drain = drain;
-  apply_health(control, node);
-  return node_response(control, node);
+  apply_health(context, node);
+  return node_response(context, node);
 }
 
-Response undrain_node(Control& control, const Request& request, NodeState& node) {
-  refuse_drains_in_shadow(control);
+Response undrain_node(JobContext& context, const Request& request, NodeState& node) {
+  refuse_drains_in_shadow(context);
   if (node.health.at_stage(FaultStage::repairing)) {
     throw HttpError{HttpStatus::conflict,
                     fmt::format("the repair of node {} is running; try again when it has ended", node.name)};
@@ -93,30 +93,30 @@ Response undrain_node(Control& control, const Request& request, NodeState& node)
   log_info("{} undrains node {}", request.caller.person, node.name);
   node.health.undrain();
   node.saw_person = true;
-  apply_health(control, node);
+  apply_health(context, node);
   if (node.health.engine_service != Service::up) {
-    control.order(node.cluster, [name = node.name](Engine& engine) { engine.resume(name); });
+    context.order(node.cluster, [name = node.name](Engine& engine) { engine.resume(name); });
   }
-  return node_response(control, node);
+  return node_response(context, node);
 }
 
 }  // namespace
 
-void add_node_routes(Server& server, NodeStates& nodes) {
-  Router& router = server.router();
-  router.get("/v1/nodes", Allow::readers, server.reads([&nodes](const Control& control, const Request& request) {
-    return list_nodes(control, request, nodes);
+void add_node_routes(Router& router, Tasks& tasks, NodeStates& nodes) {
+  router.get("/v1/nodes", Allow::readers, tasks.reads([&nodes](const JobContext& context, const Request& request) {
+    return list_nodes(context, request, nodes);
   }));
-  router.get("/v1/nodes/{name}", Allow::readers, server.reads([&nodes](const Control& control, const Request& request) {
-    return node_response(control, requested_node(nodes, request));
-  }));
+  router.get("/v1/nodes/{name}", Allow::readers,
+             tasks.reads([&nodes](const JobContext& context, const Request& request) {
+               return node_response(context, requested_node(nodes, request));
+             }));
   router.post("/v1/nodes/{name}/drain", Allow::administrators,
-              server.writes([&nodes](Control& control, const Request& request) {
-                return drain_node(control, request, requested_node(nodes, request));
+              tasks.writes([&nodes](JobContext& context, const Request& request) {
+                return drain_node(context, request, requested_node(nodes, request));
               }));
   router.post("/v1/nodes/{name}/undrain", Allow::administrators,
-              server.writes([&nodes](Control& control, const Request& request) {
-                return undrain_node(control, request, requested_node(nodes, request));
+              tasks.writes([&nodes](JobContext& context, const Request& request) {
+                return undrain_node(context, request, requested_node(nodes, request));
               }));
 }
 

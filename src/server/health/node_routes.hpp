@@ -3,8 +3,9 @@
 namespace bursar {
 
 class NodeStates;
-class Server;
+class Router;
+class Tasks;
 
-void add_node_routes(Server& server, NodeStates& nodes);
+void add_node_routes(Router& router, Tasks& tasks, NodeStates& nodes);
 
 }  // namespace bursar

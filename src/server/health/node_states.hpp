@@ -9,29 +9,12 @@
 #include "core/job.hpp"
 #include "engine/events.hpp"
 #include "server/health/node_health.hpp"
+#include "server/health/records.hpp"
 #include "store/database.hpp"
 
 namespace bursar {
 
-class Control;
-
-struct NodeState {
-  std::string name;
-  std::string cluster;  // Empty while its engine does not have it. An operator's drain outlasts that.
-  NodeHealth health;
-
-  // Of the outage that it is in.
-  bool in_outage = false;
-  bool saw_fault = false;
-  bool saw_person = false;
-
-  Service applied = Service::up;
-  bool stored = false;
-  std::optional<std::string> mirrored;  // The drain that its engine was last told of.
-  bool mirror_unknown = false;          // After a restart.
-  bool probing = false;
-  Time next_check;
-};
+class Context;
 
 // Every node's state. It alone sets a node's service: in the Scheduler, in the store and in the engine.
 class NodeStates {
@@ -42,12 +25,12 @@ class NodeStates {
   [[nodiscard]] const ByName& all() const { return nodes_; }
   [[nodiscard]] NodeState* find(std::string_view name);  // Null unless its engine has it.
 
-  void load(Control& control);
-  void seen(Control& control, const NodeSeen& seen);
-  void gone(Control& control, const NodeGone& gone);
-  void stuck(Control& control, const RunStuck& stuck);
-  void run_ended(Control& control, const Run& run);
-  void checked(Control& control, NodeState& node, const CheckResult& result, const HealthRules& rules);
+  void load(Context& context);
+  void seen(Context& context, const NodeSeen& seen);
+  void gone(Context& context, const NodeGone& gone);
+  void stuck(Context& context, const RunStuck& stuck);
+  void run_ended(Context& context, const Run& run);
+  void checked(Context& context, NodeState& node, const CheckResult& result, const HealthRules& rules);
 
   // Sentences about what needs an operator.
   void add_alerts(std::vector<std::string>& alerts) const;
@@ -59,11 +42,8 @@ class NodeStates {
 };
 
 // Carries out a change of `node.health`.
-void apply_health(Control& control, NodeState& node);
+void apply_health(Context& context, NodeState& node);
 // The same for what only time changes: a planned drain falls due, or an engine has synced.
-void refresh_health(Control& control, NodeState& node);
-
-// How many nodes of each cluster are at that stage, as of the last commit.
-std::map<std::string, std::int64_t> count_faults(Database& db, FaultStage stage);
+void refresh_health(Context& context, NodeState& node);
 
 }  // namespace bursar

@@ -7,10 +7,12 @@
 #include <string>
 #include <string_view>
 
+#include "formats/enum_names.hpp"
+
 namespace bursar {
 
 // How the server came to believe who is calling.
-enum class Proof : std::uint8_t { none, peer_credentials, token, proxy, munge };
+BOOST_DEFINE_FIXED_ENUM_CLASS(Proof, std::uint8_t, none, peer_credentials, token, proxy, munge)
 
 struct Caller {
   std::string person;  // Empty only on a route that is open to anyone.

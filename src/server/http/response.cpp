@@ -7,8 +7,26 @@
 #include "formats/input_error.hpp"
 #include "formats/json.hpp"
 #include "os/log.hpp"
+#include "server/base/denied.hpp"
 
 namespace bursar {
+namespace {
+
+HttpStatus status_of(Denial denial) {
+  switch (denial) {
+    case Denial::forbidden:
+      return HttpStatus::forbidden;
+    case Denial::not_found:
+      return HttpStatus::not_found;
+    case Denial::conflict:
+      return HttpStatus::conflict;
+    case Denial::unavailable:
+      return HttpStatus::unavailable;
+  }
+  std::unreachable();
+}
+
+}  // namespace
 
 std::string_view status_phrase(HttpStatus status) {
   return boost::beast::http::obsolete_reason(boost::beast::http::int_to_status(std::to_underlying(status)));
@@ -39,6 +57,8 @@ Response problem_response(const std::exception_ptr& thrown) {
     std::rethrow_exception(thrown);
   } catch (const HttpError& error) {
     return problem_response(error.status(), error.what());
+  } catch (const Denied& denied) {
+    return problem_response(status_of(denied.why()), denied.what());
   } catch (const InputError& error) {
     return problem_response(HttpStatus::bad_request, error.what());
   } catch (const std::exception& failure) {

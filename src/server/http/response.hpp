@@ -64,7 +64,7 @@ Response text_response(std::string body, std::string content_type = "text/plain;
 // application/problem+json (RFC 9457), with `title`, `status` and `detail`.
 Response problem_response(HttpStatus status, const std::string& detail);
 
-// A HttpError keeps its status and a InputError is 400. Anything else is logged, and is 500.
+// An HttpError or a Denied keeps its status, and an InputError is 400. Anything else is logged, and is 500.
 Response problem_response(const std::exception_ptr& thrown);
 
 }  // namespace bursar

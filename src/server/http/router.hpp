@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/enum_names.hpp"
 #include "server/http/reply.hpp"
 #include "server/http/request.hpp"
 
@@ -13,14 +14,11 @@ namespace bursar {
 
 // Who may call a route. For `owner` and `managers` the router admits whom it admits for `people`, and the handler,
 // which knows the job or the budget, refuses the rest with 403. Administrators pass everywhere.
-enum class Allow : std::uint8_t {
-  anyone,   // Needs no identity: /healthz and the dashboard's static files.
-  readers,  // Anyone identified, read-only tokens included.
-  people,   // Anyone identified, but for read-only tokens.
-  owner,
-  managers,
-  administrators,
-};
+BOOST_DEFINE_FIXED_ENUM_CLASS(Allow, std::uint8_t,
+                              anyone,   // Needs no identity: /healthz and the dashboard's static files.
+                              readers,  // Anyone identified, read-only tokens included.
+                              people,   // Anyone identified, but for read-only tokens.
+                              owner, managers, administrators)
 
 // Runs on the one HTTP thread, so it must not block: it checks the request, and hands the Reply to the thread that has
 // the answer. What it throws is sent as a problem.

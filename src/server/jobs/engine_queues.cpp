@@ -8,6 +8,7 @@
 
 #include "formats/durations.hpp"
 #include "formats/text.hpp"
+#include "server/base/denied.hpp"
 #include "server/budgets/budgets.hpp"
 #include "server/budgets/naming.hpp"
 #include "server/budgets/records.hpp"
@@ -67,7 +68,7 @@ std::expected<BudgetId, std::string> budget_for(Control& control, const JobSeen&
     choice = choose_budget(control, wish);
   } catch (const InputError& error) {
     return std::unexpected{error.what()};
-  } catch (const HttpError& error) {
+  } catch (const Denied& error) {
     return std::unexpected{error.what()};
   }
   if (choice.grown_tree) open_personal_budget(control, person, *std::move(choice.grown_tree));

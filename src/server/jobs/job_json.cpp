@@ -12,15 +12,13 @@
 namespace bursar {
 namespace {
 
-json::value text_or_null(std::string_view text) { return text.empty() ? json::value{} : json::value(text); }
-
 json::value id_or_null(std::optional<JobId> id) { return id ? json::value(std::to_underlying(*id)) : json::value{}; }
 
-json::value wall_json(const Control& control, std::optional<Time> time) {
+json::value wall_json(const JobContext& control, std::optional<Time> time) {
   return time && *time != kNever ? json_time(control.clock().to_wall(*time)) : json::value{};
 }
 
-json::value stop_json(const Control& control, const Run& run) {
+json::value stop_json(const JobContext& control, const Run& run) {
   if (!run.stop) return nullptr;
   const StopReason& reason = run.stop->reason;
   json::value standings;
@@ -35,18 +33,17 @@ json::value stop_json(const Control& control, const Run& run) {
                       {"reason", stop_sentence(control, run)},  {"standings", std::move(standings)}};
 }
 
-json::value waiting_json(const Control& control, const Job& job) {
+json::value waiting_json(const JobContext& control, const Job& job) {
   if (job.state != JobState::queued) return nullptr;
   if (!job.is_waiting()) {
-    return json::object{
-        {"cause", name_of(job.hold)}, {"job", id_or_null(control.jobs().awaited_by(job))}, {"until", nullptr}};
+    return json::object{{"cause", name_of(job.hold)}, {"job", id_or_null(control.awaited_by(job))}, {"until", nullptr}};
   }
   const WaitReason reason = control.scheduler().wait_reason(job.id());
   return json::object{
       {"cause", name_of(reason.cause)}, {"job", id_or_null(reason.job)}, {"until", wall_json(control, reason.until)}};
 }
 
-json::value booking_json(const Control& control, const Job& job) {
+json::value booking_json(const JobContext& control, const Job& job) {
   const std::optional<Booking> booking = job.is_waiting() ? control.scheduler().booking(job.id()) : std::nullopt;
   if (!booking) return nullptr;
   return json::object{{"start_by", wall_json(control, booking->start_by)},
@@ -85,7 +82,7 @@ json::array json_ids(const std::vector<JobId>& ids) {
   return array;
 }
 
-json::object run_json(const Control& control, const RunRecord& run) {
+json::object run_json(const JobContext& control, const RunRecord& run) {
   json::array devices;
   for (const std::vector<int>& on_node : run.devices) devices.push_back(json::array(on_node.begin(), on_node.end()));
   return {{"number", run.number},
@@ -109,7 +106,7 @@ json::object run_json(const Control& control, const RunRecord& run) {
           {"stop", stop_json(control, run)}};
 }
 
-json::object job_brief_json(const Control& control, const Job& job, json::storage_ptr storage) {
+json::object job_brief_json(const JobContext& control, const Job& job, json::storage_ptr storage) {
   constexpr std::size_t kFields = 15;
   const JobRequest& request = job.request;
   const RunRecord* run = job.has_run() ? control.live_run(job.id()) : nullptr;
@@ -135,7 +132,7 @@ json::object job_brief_json(const Control& control, const Job& job, json::storag
   return object;
 }
 
-json::object job_json(const Control& control, const Job& job, json::storage_ptr storage) {
+json::object job_json(const JobContext& control, const Job& job, json::storage_ptr storage) {
   constexpr std::size_t kFields = 40;
   const JobRequest& request = job.request;
   const RunRecord* run = job.has_run() ? control.live_run(job.id()) : nullptr;
@@ -166,7 +163,7 @@ json::object job_json(const Control& control, const Job& job, json::storage_ptr 
   return object;
 }
 
-json::object job_detail_json(const Control& control, const Job& job, const Caller& caller) {
+json::object job_detail_json(const JobContext& control, const Job& job, const Caller& caller) {
   json::object detail = job_json(control, job);
   json::array runs;
   for (const RunRecord& run : runs_of(control.db(), job.id())) runs.push_back(run_json(control, run));
@@ -177,9 +174,7 @@ json::object job_detail_json(const Control& control, const Job& job, const Calle
   detail["after_ok"] = json_ids(stored.dependencies.after_ok);
   if (job.program && caller.acts_for(job.request.person)) add_program(detail, program_for(job, stored.program));
 
-  std::vector<std::string> warnings;
-  control.server().observers().warn(control, job, warnings);
-  detail["warnings"] = json_strings(warnings);
+  detail["warnings"] = json_strings(control.warnings(job));
   return detail;
 }
 

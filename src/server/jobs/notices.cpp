@@ -57,12 +57,11 @@ class Notices {
 }  // namespace
 
 void install_notices(Server& server) {
-  const auto is_local = [](const ClusterSettings& cluster) { return cluster.engine == "local"; };
-  if (server.options().shadow || std::ranges::all_of(server.settings()->clusters, is_local)) return;
+  if (server.options().shadow || !server.settings()->any_engine(&EngineAbilities::own_queue)) return;
 
   const auto notices = std::make_shared<Notices>();
-  server.observers().synced.add([notices](Control& /*control*/, const std::string& /*cluster*/) { notices->clear(); });
-  server.observers().job.add([notices](Control& /*control*/, const JobEvent& event) {
+  server.observers().synced.add([notices](const std::string& /*cluster*/) { notices->clear(); });
+  server.observers().job.add([notices](Context& /*context*/, const JobEvent& event) {
     if (event.change == JobChange::launched || event.change == JobChange::ended) notices->forget(event.job.id());
   });
   server.every(kNoticePeriod, [notices](Control& control) { notices->tell_some(control); });

@@ -142,12 +142,12 @@ std::vector<JobId> dependencies_in(const Control& control, const JsonFields& fie
 
 // Throws unless the caller's job can run on this cluster, with no more rights than the caller's own.
 void check_cluster(const Cluster& cluster, const Program& program, const Caller& caller) {
-  if (program.terminal && cluster.engine_name != "local") {
+  if (program.terminal && !cluster.abilities.terminals) {
     throw InputError{
         fmt::format("a terminal needs the local engine, and cluster {} runs on {}: use that engine's own tools",
                     cluster.name, cluster.engine_name)};
   }
-  if ((cluster.engine_name == "kubernetes") == program.image.empty()) {
+  if (cluster.abilities.containers == program.image.empty()) {
     throw InputError{program.image.empty()
                          ? fmt::format("cluster {} runs containers: add --image", cluster.name)
                          : fmt::format("cluster {} does not run containers: leave out --image", cluster.name)};
@@ -300,7 +300,7 @@ Submission read_submission(const Control& control, const Request& request) {
   job.request.budget = choice.budget;
   submission.grown_tree = std::move(choice.grown_tree);
   submission.admission = admission_of(control, submission);
-  control.server().observers().vet(control, job, submission.program);
+  control.server().observers().vet(job);
   return submission;
 }
 

@@ -29,9 +29,9 @@ std::int64_t highest_id_in(const std::filesystem::path& folder) {
   return highest;
 }
 
-void skip_used_ids(Control& control) {
+void skip_used_ids(Context& control) {
   if (next_job_id(control.db()) != 1) return;
-  const LocalLayout layout{.state = control.server().options().state};
+  const LocalLayout layout{.state = control.settings()->state};
   const std::int64_t used = std::max(highest_id_in(layout.logs()), highest_id_in(layout.checkpoints()));
   if (used == 0) return;
   log_warning("the store is new, but {} has files of earlier jobs, so ids go on from {}", layout.state.string(),

@@ -15,12 +15,12 @@ constexpr Duration kWaiterSweep = std::chrono::seconds{30};
 // The requests that wait for a job to end. Only the control thread touches them.
 class Waiters {
  public:
-  void add(const Control& control, JobId id, const Caller& caller, const Reply& reply) {
+  void add(const JobContext& control, JobId id, const Caller& caller, const Reply& reply) {
     waiting_.emplace(id, Waiter{.caller = caller, .reply = reply});
     if (control.live_job(id) == nullptr) answer(control, id);
   }
 
-  void answer(const Control& control, JobId id) {
+  void answer(const JobContext& control, JobId id) {
     while (auto entry = waiting_.extract(id)) {
       const Waiter& waiter = entry.mapped();
       waiter.reply.guard([&] { waiter.reply.json(job_detail_json(control, control.job(id), waiter.caller)); });
@@ -28,7 +28,7 @@ class Waiters {
   }
 
   // Also finds jobs whose end was stored by a commit that seemed to fail, or by another leader.
-  void sweep(const Control& control) {
+  void sweep(const JobContext& control) {
     std::erase_if(waiting_, [](const auto& each) { return each.second.reply.abandoned(); });
     std::vector<JobId> ended;
     for (const auto& [id, waiter] : waiting_) {
@@ -54,16 +54,16 @@ void install_job_waits(Server& server) {
   const auto waiters = std::make_shared<Waiters>();
   server.router().get(
       "/v1/jobs/{id}/wait", Allow::readers, [&server, waiters](const Request& request, const Reply& reply) {
-        server.read(reply, [waiters, id = job_id_in(request), caller = request.caller, reply](const Control& control) {
-          waiters->add(control, id, caller, reply);
-        });
+        server.read(reply, [waiters, id = job_id_in(request), caller = request.caller,
+                            reply](const JobContext& control) { waiters->add(control, id, caller, reply); });
       });
-  server.observers().job.add([waiters](Control& control, const JobEvent& event) {
+  server.observers().job.add([waiters](JobContext& control, const JobEvent& event) {
     if (event.change != JobChange::ended || !waiters->any_for(event.job.id())) return;
     control.after_commit([waiters, &control, id = event.job.id()] { waiters->answer(control, id); });
   });
-  server.every(kWaiterSweep,
-               [waiters](Control& control) { control.after_commit([waiters, &control] { waiters->sweep(control); }); });
+  server.every(kWaiterSweep, [waiters](JobContext& control) {
+    control.after_commit([waiters, &control] { waiters->sweep(control); });
+  });
 }
 
 }  // namespace bursar

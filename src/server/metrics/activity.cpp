@@ -3,7 +3,7 @@
 #include <array>
 #include <ranges>
 
-#include "server/control/control.hpp"
+#include "server/runtime/context.hpp"
 
 namespace bursar {
 namespace {
@@ -21,15 +21,15 @@ std::string_view kind_of(const Run& run) {
 
 Activity::Activity() : passes_{kPassBounds} {}
 
-void Activity::note(Control& control, const JobEvent& event) {
+void Activity::note(Context& context, const JobEvent& event) {
   if (event.change == JobChange::started && event.job.started == event.run->start) {
     const std::chrono::duration<double> wait = event.run->start - event.job.request.submitted;
-    control.after_commit([this, key = std::pair{event.run->cluster, kind_of(*event.run)}, wait] {
+    context.after_commit([this, key = std::pair{event.run->cluster, kind_of(*event.run)}, wait] {
       waits_.try_emplace(key, kWaitBounds).first->second.observe(wait.count());
     });
   }
   if (event.change == JobChange::run_ended && event.run->stop) {
-    control.after_commit([this, key = std::pair{event.run->cluster, event.run->stop->reason.cause}] { ++stops_[key]; });
+    context.after_commit([this, key = std::pair{event.run->cluster, event.run->stop->reason.cause}] { ++stops_[key]; });
   }
 }
 
@@ -38,9 +38,9 @@ void Activity::note_pass(std::chrono::nanoseconds took) {
 }
 
 // Every series is there from the start, at zero, or rate() would miss its first event.
-void Activity::expose(const Control& control, Exposition& metrics) const {
+void Activity::expose(const Context& context, Exposition& metrics) const {
   metrics.histogram("pass_duration_seconds", "How long each scheduling pass took.", {}, passes_);
-  for (const std::string& cluster : control.clusters() | std::views::keys) {
+  for (const std::string& cluster : context.clusters() | std::views::keys) {
     for (const std::string_view kind : kKindsOfJob) {
       const auto waits = waits_.find({cluster, kind});
       metrics.histogram("wait_seconds", "From each job's submission to its first start.",

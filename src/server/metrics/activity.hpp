@@ -11,16 +11,16 @@
 
 namespace bursar {
 
-class Control;
+class Context;
 
 // What has happened since this server started. Only the control thread touches it.
 class Activity {
  public:
   Activity();
 
-  void note(Control& control, const JobEvent& event);
+  void note(Context& context, const JobEvent& event);
   void note_pass(std::chrono::nanoseconds took);
-  void expose(const Control& control, Exposition& metrics) const;
+  void expose(const Context& context, Exposition& metrics) const;
 
  private:
   std::map<std::pair<std::string, std::string_view>, Histogram> waits_;  // By cluster and kind of job.

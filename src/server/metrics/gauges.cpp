@@ -4,9 +4,9 @@
 #include <ranges>
 
 #include "formats/quantities.hpp"
-#include "server/health/node_states.hpp"
-#include "server/server.hpp"
-#include "server/utilization/gpu_use.hpp"
+#include "server/health/records.hpp"
+#include "server/runtime/context.hpp"
+#include "server/utilization/records.hpp"
 
 namespace bursar {
 namespace {
@@ -40,12 +40,12 @@ void expose_budgets(const Scheduler& scheduler, const std::string& cluster, Expo
   }
 }
 
-void expose_nodes(const Control& control, Exposition& metrics) {
+void expose_nodes(const Context& context, Exposition& metrics) {
   std::map<std::pair<std::string, Service>, int> nodes;
-  for (const NodeStatus& node : control.scheduler().nodes()) ++nodes[{node.spec.cluster, node.service}];
-  auto held = count_faults(control.db(), FaultStage::held);
-  auto spared = count_faults(control.db(), FaultStage::spared);
-  for (const auto& [name, cluster] : control.clusters()) {
+  for (const NodeStatus& node : context.scheduler().nodes()) ++nodes[{node.spec.cluster, node.service}];
+  auto held = count_faults(context.db(), FaultStage::held);
+  auto spared = count_faults(context.db(), FaultStage::spared);
+  for (const auto& [name, cluster] : context.clusters()) {
     for (const Service service : {Service::up, Service::draining, Service::down}) {
       metrics.gauge("nodes", "Nodes by their service.", {{"cluster", name}, {"service", name_of(service)}},
                     nodes[{name, service}]);
@@ -59,10 +59,10 @@ void expose_nodes(const Control& control, Exposition& metrics) {
   }
 }
 
-void expose_jobs(const Control& control, Exposition& metrics) {
+void expose_jobs(const JobContext& context, Exposition& metrics) {
   std::map<JobState, int> jobs;
-  Time oldest = control.now();
-  for (const Job& job : control.live_jobs() | std::views::values) {
+  Time oldest = context.now();
+  for (const Job& job : context.live_jobs() | std::views::values) {
     ++jobs[job.state];
     const bool funded = job.request.min_runtime > Duration::zero();
     if (job.is_waiting() && job.runs == 0 && funded) oldest = std::min(oldest, job.request.submitted);
@@ -71,13 +71,13 @@ void expose_jobs(const Control& control, Exposition& metrics) {
     metrics.gauge("jobs", "Live jobs.", {{"state", name_of(state)}}, jobs[state]);
   }
   metrics.gauge("longest_funded_wait_seconds", "The age of the oldest funded job that may start and has never run.", {},
-                std::chrono::duration<double>{control.now() - oldest}.count());
+                std::chrono::duration<double>{context.now() - oldest}.count());
 }
 
-void expose_unused_gpus(const Control& control, Exposition& metrics) {
+void expose_unused_gpus(const JobContext& context, Exposition& metrics) {
   std::map<std::string, int> unused;
-  for (const auto& [job, sample] : last_samples(control.db(), control.now())) {
-    if (const RunRecord* run = control.live_run(job)) unused[run->cluster] += sample.idle_gpus;
+  for (const auto& [job, sample] : last_samples(context.db(), context.now())) {
+    if (const RunRecord* run = context.live_run(job)) unused[run->cluster] += sample.idle_gpus;
   }
   for (const auto& [cluster, gpus] : unused) {
     metrics.gauge("held_idle_gpus", "GPUs that jobs hold and leave idle.", {{"cluster", cluster}}, gpus);
@@ -86,18 +86,16 @@ void expose_unused_gpus(const Control& control, Exposition& metrics) {
 
 }  // namespace
 
-void expose_gauges(const Control& control, Exposition& metrics) {
-  for (const std::string& cluster : control.scheduler().clusters()) {
-    expose_gpus(control.scheduler().gpu_account(cluster), cluster, metrics);
-    expose_budgets(control.scheduler(), cluster, metrics);
+void expose_gauges(const JobContext& context, Exposition& metrics) {
+  for (const std::string& cluster : context.scheduler().clusters()) {
+    expose_gpus(context.scheduler().gpu_account(cluster), cluster, metrics);
+    expose_budgets(context.scheduler(), cluster, metrics);
   }
-  expose_nodes(control, metrics);
-  expose_jobs(control, metrics);
-  expose_unused_gpus(control, metrics);
+  expose_nodes(context, metrics);
+  expose_jobs(context, metrics);
+  expose_unused_gpus(context, metrics);
 
-  std::vector<std::string> warnings;
-  control.server().observers().alert(control, warnings);
-  metrics.gauge("warnings", "Things that need an operator. `bursar status` names them.", {}, warnings.size());
+  metrics.gauge("warnings", "Things that need an operator. `bursar status` names them.", {}, context.alerts().size());
 }
 
 }  // namespace bursar

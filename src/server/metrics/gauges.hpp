@@ -4,9 +4,9 @@
 
 namespace bursar {
 
-class Control;
+class JobContext;
 
 // How things stand now: GPUs, nodes, jobs and budgets.
-void expose_gauges(const Control& control, Exposition& metrics);
+void expose_gauges(const JobContext& context, Exposition& metrics);
 
 }  // namespace bursar

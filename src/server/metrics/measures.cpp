@@ -43,14 +43,8 @@ CapacityTime capacity_time(Database& db, const MeasuredPeriod& period) {
 
 std::int64_t time_held_by_runs(Database& db, const MeasuredPeriod& period) {
   std::int64_t held = 0;
-  db.query(
-      "SELECT cluster, gpus, started_at, ended_at FROM runs "
-      "WHERE (ended_at IS NULL OR ended_at > ?) AND started_at < ? AND started = 1",
-      {period.from, period.to}, [&](const Row& row) {
-        if (!period.cluster.empty() && row.text(0) != period.cluster) return;
-        const Time end = std::min(row.get<std::optional<Time>>(3).value_or(period.to), period.to);
-        held += row.integer(1) * (end - std::max(row.get<Time>(2), period.from)).count();
-      });
+  for_each_holding(db, period.cluster, period.from, period.to,
+                   [&](const Holding& run) { held += run.gpus * (run.to - run.from).count(); });
   return held;
 }
 

@@ -4,9 +4,9 @@
 
 #include <optional>
 
-#include "server/health/outages.hpp"
-#include "server/metrics/period.hpp"
-#include "server/utilization/gpu_use.hpp"
+#include "server/health/records.hpp"
+#include "server/runtime/period.hpp"
+#include "server/utilization/records.hpp"
 
 namespace bursar {
 

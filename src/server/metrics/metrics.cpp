@@ -11,7 +11,8 @@
 #include "server/metrics/activity.hpp"
 #include "server/metrics/gauges.hpp"
 #include "server/metrics/measures.hpp"
-#include "server/server.hpp"
+#include "server/runtime/observers.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 namespace {
@@ -31,11 +32,9 @@ json::object measures_json(const Clock& clock, const MeasuredPeriod& period, con
       {"repairs", json::object{{"automatic", measures.repairs.automatic}, {"by_person", measures.repairs.by_person}}}};
 }
 
-void answer_measures(Server& server, const Request& request, const Reply& reply) {
-  server.read(reply, [&server, request, reply](const Control& control) {
-    server.work(reply, [&server, reply, period = measured_period(control, request)](Database& db) {
-      reply.json(measures_json(server.clock(), period, take_measures(db, period)));
-    });
+void answer_measures(Tasks& tasks, const MeasuredPeriod& period, const Reply& reply) {
+  tasks.work(reply, [&clock = tasks.clock(), reply, period](Database& db) {
+    reply.json(measures_json(clock, period, take_measures(db, period)));
   });
 }
 
@@ -84,12 +83,12 @@ Response metrics_response(const Exposition& metrics) {
 // A scrape begins on the HTTP thread, reads the present on the control thread, and the past on a worker.
 class Scrapes {
  public:
-  explicit Scrapes(Server& server) : server_{server} {}
+  Scrapes(Tasks& tasks, const ControlLoop& loop) : tasks_{tasks}, loop_{loop} {}
 
   Activity& activity() { return activity_; }
 
   void answer(const Reply& reply) {
-    const LoopCondition condition = server_.loop().condition();
+    const LoopCondition condition = loop_.condition();
     Exposition metrics;
     metrics.gauge("build_info", "Always 1.", {{"version", version_text()}}, 1);
     metrics.gauge("leader", "1 if this server schedules, and 0 on a standby.", {}, condition.leader ? 1 : 0);
@@ -98,18 +97,18 @@ class Scrapes {
       reply.send(metrics_response(metrics));
       return;
     }
-    server_.read(reply, [this, reply, metrics](const Control& control) { add_present(control, reply, metrics); });
+    tasks_.read(reply, [this, reply, metrics](const JobContext& context) { add_present(context, reply, metrics); });
   }
 
  private:
-  void add_present(const Control& control, const Reply& reply, Exposition metrics) {
-    expose_gauges(control, metrics);
-    activity_.expose(control, metrics);
+  void add_present(const JobContext& context, const Reply& reply, Exposition metrics) {
+    expose_gauges(context, metrics);
+    activity_.expose(context, metrics);
     std::vector<MeasuredPeriod> windows;
-    for (const std::string& cluster : control.clusters() | std::views::keys) {
-      windows.push_back({cluster, control.now() - control.scheduler().settings().window, control.now()});
+    for (const std::string& cluster : context.clusters() | std::views::keys) {
+      windows.push_back({cluster, context.now() - context.scheduler().settings().window, context.now()});
     }
-    server_.work(reply, [this, reply, windows, all = std::move(metrics)](Database& db) mutable {
+    tasks_.work(reply, [this, reply, windows, all = std::move(metrics)](Database& db) mutable {
       for (const MeasuredPeriod& window : windows) {
         expose_measures(window.cluster, measures_.of(db, window), all);
         expose_repairs(window.cluster, count_repairs(db, window.cluster, Time{}, kNever), all);
@@ -118,23 +117,23 @@ class Scrapes {
     });
   }
 
-  Server& server_;
+  Tasks& tasks_;
+  const ControlLoop& loop_;
   Activity activity_;
   WindowMeasures measures_;
 };
 
 }  // namespace
 
-void install_metrics(Server& server) {
-  const auto scrapes = std::make_shared<Scrapes>(server);
-  server.observers().job.add(
-      [scrapes](Control& control, const JobEvent& event) { scrapes->activity().note(control, event); });
-  server.observers().passed.add([scrapes](std::chrono::nanoseconds took) { scrapes->activity().note_pass(took); });
-  server.router().get("/metrics", Allow::readers,
-                      [scrapes](const Request&, const Reply& reply) { scrapes->answer(reply); });
-  server.router().get("/v1/measures", Allow::readers, [&server](const Request& request, const Reply& reply) {
-    answer_measures(server, request, reply);
-  });
+void install_metrics(Router& router, Tasks& tasks, Observers& observers, const ControlLoop& loop) {
+  const auto scrapes = std::make_shared<Scrapes>(tasks, loop);
+  observers.job.add([scrapes](Context& context, const JobEvent& event) { scrapes->activity().note(context, event); });
+  observers.passed.add([scrapes](std::chrono::nanoseconds took) { scrapes->activity().note_pass(took); });
+  router.get("/metrics", Allow::readers, [scrapes](const Request&, const Reply& reply) { scrapes->answer(reply); });
+  router.get("/v1/measures", Allow::readers,
+             tasks.begins([&tasks](const Context& context, const Request& request, const Reply& reply) {
+               answer_measures(tasks, measured_period(context, request), reply);
+             }));
 }
 
 }  // namespace bursar

@@ -2,8 +2,11 @@
 
 namespace bursar {
 
-class Server;
+class ControlLoop;
+class Router;
+class Tasks;
+struct Observers;
 
-void install_metrics(Server& server);
+void install_metrics(Router& router, Tasks& tasks, Observers& observers, const ControlLoop& loop);
 
 }  // namespace bursar

@@ -2,8 +2,10 @@
 
 namespace bursar {
 
-class Server;
+class Router;
+class Tasks;
+struct Observers;
 
-void install_terminal(Server& server);
+void install_terminal(Router& router, Tasks& tasks, Observers& observers);
 
 }  // namespace bursar

@@ -7,13 +7,12 @@
 #include <numeric>
 #include <ranges>
 
-#include "engine/local/local_engine.hpp"
 #include "formats/durations.hpp"
 #include "formats/text.hpp"
 #include "os/log.hpp"
 #include "os/run_program.hpp"
 #include "server/explain/sentences.hpp"
-#include "server/server.hpp"
+#include "server/runtime/tasks.hpp"
 #include "server/utilization/attribution.hpp"
 
 namespace bursar {
@@ -22,9 +21,9 @@ namespace {
 constexpr Duration kSlowestReading = std::chrono::seconds{30};
 
 // Null unless a cluster is this machine, with real GPUs.
-const Cluster* cluster_with_nvml(const Control& control) {
-  for (const Cluster& cluster : control.clusters() | std::views::values) {
-    if (gpus_of(*cluster.engine)) return &cluster;
+const Cluster* cluster_with_nvml(const JobContext& context) {
+  for (const Cluster& cluster : context.clusters() | std::views::values) {
+    if (cluster.engine->gpus()) return &cluster;
   }
   return nullptr;
 }
@@ -36,38 +35,38 @@ std::string workload_in(std::string_view handle) {
 }
 
 // Of the runs that had started by then, and have not been told to stop.
-std::vector<HeldGpus> gpus_held_since(const Control& control, Time time) {
+std::vector<HeldGpus> gpus_held_since(const JobContext& context, Time time) {
   std::vector<HeldGpus> jobs;
-  for (const JobId id : control.scheduler().running()) {
-    const RunRecord* run = control.live_run(id);
+  for (const JobId id : context.scheduler().running()) {
+    const RunRecord* run = context.live_run(id);
     if (run == nullptr || !run->started || run->start > time || run->stop || run->gpus == 0) continue;
     jobs.push_back({.job = id,
                     .nodes = run->nodes,
                     .gpus = run->gpus,
                     .devices = run->devices,
-                    .workload = workload_in(control.live_job(id)->handle)});
+                    .workload = workload_in(context.live_job(id)->handle)});
   }
   return jobs;
 }
 
 // A GPU cannot be reset while NVML is open, so it is left alone unless a job is at work there.
-std::optional<std::string> node_at_work(const Control& control, const Cluster& cluster) {
-  for (const HeldGpus& job : gpus_held_since(control, control.now())) {
-    if (control.live_run(job.job)->cluster == cluster.name) return job.nodes.front();
+std::optional<std::string> node_at_work(const JobContext& context, const Cluster& cluster) {
+  for (const HeldGpus& job : gpus_held_since(context, context.now())) {
+    if (context.live_run(job.job)->cluster == cluster.name) return job.nodes.front();
   }
   return std::nullopt;
 }
 
 bool has_lasted(std::optional<Time> since, Time now, Duration period) { return since && now - *since >= period; }
 
-std::string idle_sentence(const Control& control, const Job& job, const GpuSample& sample) {
-  const RunRecord& run = *control.live_run(job.id());
+std::string idle_sentence(const JobContext& context, const Job& job, const GpuSample& sample) {
+  const RunRecord& run = *context.live_run(job.id());
   const std::string all = counted(static_cast<std::size_t>(run.gpus), "GPU");
   std::string text = fmt::format("job {} has left {}its {} idle for {}", to_string(job.id()),
                                  sample.idle_gpus < run.gpus ? fmt::format("{} of ", sample.idle_gpus) : "", all,
                                  format_rough_duration(sample.at - sample.idle_since.value_or(sample.at)));
-  if (run.funded) text += fmt::format(", and budget {} pays all the same", budget_path(control, run.budget));
-  if (sample.all_idle_since && control.scheduler().settings().stop_idle_runs) {
+  if (run.funded) text += fmt::format(", and budget {} pays all the same", budget_path(context, run.budget));
+  if (sample.all_idle_since && context.scheduler().settings().stop_idle_runs) {
     text += "; past its protection it is the first to be stopped";
   }
   return text + ": cancel it, or ask for fewer";
@@ -75,40 +74,40 @@ std::string idle_sentence(const Control& control, const Job& job, const GpuSampl
 
 }  // namespace
 
-void Sampler::load(Control& control) {
-  samples_ = last_samples(control.db(), Time{});
+void Sampler::load(JobContext& context) {
+  samples_ = last_samples(context.db(), Time{});
   reading_ = false;  // Its answer may have been dropped.
 }
 
-std::string_view Sampler::source(const Control& control) const {
+std::string_view Sampler::source(const JobContext& context) const {
   if (!settings_->prometheus.empty()) return "prometheus";
-  return cluster_with_nvml(control) != nullptr ? "nvml" : "";
+  return cluster_with_nvml(context) != nullptr ? "nvml" : "";
 }
 
-void Sampler::tick(Control& control) {
+void Sampler::tick(JobContext& context) {
   std::vector<JobId> stale;
   for (const auto& [job, sample] : samples_) {
-    if (sample.stale_at <= control.now()) stale.push_back(job);
+    if (sample.stale_at <= context.now()) stale.push_back(job);
   }
-  for (const JobId job : stale) forget(control, job);
-  if (!reading_ && control.now() >= next_round_) start_round(control);
+  for (const JobId job : stale) forget(context, job);
+  if (!reading_ && context.now() >= next_round_) start_round(context);
 }
 
-void Sampler::forget(Control& control, JobId job) {
+void Sampler::forget(JobContext& context, JobId job) {
   if (samples_.erase(job) == 0) return;
-  drop_sample(control.db(), job);
-  if (control.scheduler().run(job)) control.scheduler().set_idle(job, false);
+  drop_sample(context.db(), job);
+  if (context.scheduler().run(job)) context.scheduler().set_idle(job, false);
 }
 
-void Sampler::start_round(Control& control) {
+void Sampler::start_round(JobContext& context) {
   constexpr Duration kTickSlack{500};
   const std::shared_ptr<const UtilizationSettings> settings = settings_.get();
-  next_round_ = control.now() + settings->interval - kTickSlack;
+  next_round_ = context.now() + settings->interval - kTickSlack;
 
   std::vector<std::function<Readings()>> sources;
-  if (const Cluster* local = cluster_with_nvml(control)) {
-    if (const auto node = node_at_work(control, *local)) {
-      sources.emplace_back([gpus = gpus_of(*local->engine), name = *node] { return read_nvml(*gpus, name); });
+  if (const Cluster* local = cluster_with_nvml(context)) {
+    if (const auto node = node_at_work(context, *local)) {
+      sources.emplace_back([gpus = local->engine->gpus(), name = *node] { return read_nvml(*gpus, name); });
     }
   }
   for (const PrometheusSource& prometheus : settings->prometheus) {
@@ -119,15 +118,15 @@ void Sampler::start_round(Control& control) {
     troubles_.clear();
     return;
   }
-  server_.background([this, sources = std::move(sources), asked = control.now()] {
+  tasks_.background([this, sources = std::move(sources), asked = context.now()] {
     std::vector<Readings> answers;
     answers.reserve(sources.size());
     for (const auto& read : sources) answers.push_back(read());
-    server_.post([this, asked, all = std::move(answers)](Control& later) { finish_round(later, asked, all); });
+    tasks_.post([this, asked, all = std::move(answers)](JobContext& later) { finish_round(later, asked, all); });
   });
 }
 
-void Sampler::finish_round(Control& control, Time asked, const std::vector<Readings>& answers) {
+void Sampler::finish_round(JobContext& context, Time asked, const std::vector<Readings>& answers) {
   reading_ = false;
   std::vector<GpuReading> readings;
   std::vector<std::string> troubles;
@@ -136,8 +135,8 @@ void Sampler::finish_round(Control& control, Time asked, const std::vector<Readi
     if (!answer) troubles.push_back(answer.error());
   }
   std::map<std::string, int, std::less<>> nodes;
-  for (const NodeStatus& node : control.scheduler().nodes()) nodes.emplace(node.spec.name, node.spec.resources.gpus);
-  const std::vector<HeldGpus> jobs = gpus_held_since(control, asked);
+  for (const NodeStatus& node : context.scheduler().nodes()) nodes.emplace(node.spec.name, node.spec.resources.gpus);
+  const std::vector<HeldGpus> jobs = gpus_held_since(context, asked);
   const Attribution found = attribute(readings, jobs, nodes);
   if (!found.recognised && !readings.empty() && !jobs.empty()) {
     troubles.push_back(
@@ -149,18 +148,18 @@ void Sampler::finish_round(Control& control, Time asked, const std::vector<Readi
 
   for (const HeldGpus& job : jobs) {
     if (const auto use = found.by_job.find(job.job); use != found.by_job.end()) {
-      record(control, *control.live_job(job.job), use->second);
+      record(context, *context.live_job(job.job), use->second);
     } else {
-      forget(control, job.job);
+      forget(context, job.job);
     }
   }
 }
 
 // A sample stands for the time since the last one, and never for a gap in which nothing was measured.
-void Sampler::record(Control& control, const Job& job, const std::vector<double>& use) {
+void Sampler::record(JobContext& context, const Job& job, const std::vector<double>& use) {
   const std::shared_ptr<const UtilizationSettings> settings = settings_.get();
-  const RunRecord& run = *control.live_run(job.id());
-  const Time now = control.now();
+  const RunRecord& run = *context.live_run(job.id());
+  const Time now = context.now();
   const GpuSample before = samples_.contains(job.id()) ? samples_.at(job.id())
                                                        : GpuSample{.at = std::max(run.start, now - settings->interval)};
 
@@ -174,20 +173,20 @@ void Sampler::record(Control& control, const Job& job, const std::vector<double>
   if (idle == run.gpus) sample.all_idle_since = before.all_idle_since.value_or(now);
 
   const std::int64_t span = (now - before.at).count();
-  add_gpu_use(control.db(), run, now,
+  add_gpu_use(context.db(), run, now,
               {.measured = std::ssize(use) * span, .busy = std::llround(busy * kOneGpu) * span, .idle = idle * span});
-  save_sample(control.db(), job.id(), sample);
+  save_sample(context.db(), job.id(), sample);
   samples_[job.id()] = sample;
 
-  control.scheduler().set_idle(job.id(), has_lasted(sample.all_idle_since, now, settings->idle_after));
+  context.scheduler().set_idle(job.id(), has_lasted(sample.all_idle_since, now, settings->idle_after));
   const bool warned = has_lasted(before.idle_since, before.at, settings->idle_after);
-  if (!warned && has_lasted(sample.idle_since, now, settings->idle_after)) warn_owner(control, job, sample);
+  if (!warned && has_lasted(sample.idle_since, now, settings->idle_after)) warn_owner(context, job, sample);
 }
 
-void Sampler::warn_owner(Control& control, const Job& job, const GpuSample& sample) {
-  const std::string sentence = idle_sentence(control, job, sample);
+void Sampler::warn_owner(JobContext& context, const Job& job, const GpuSample& sample) {
+  const std::string sentence = idle_sentence(context, job, sample);
   log_info("{}'s {}", job.request.person, sentence);
-  control.order(job.cluster,
+  context.order(job.cluster,
                 [ref = job.ref(), sentence](Engine& engine) { engine.tell(ref, {.kind = "note", .text = sentence}); });
 
   const Invocation warning{.command = settings_->warn,
@@ -195,20 +194,20 @@ void Sampler::warn_owner(Control& control, const Job& job, const GpuSample& samp
                                                  "BURSAR_JOB_ID=" + to_string(job.id()), "BURSAR_MESSAGE=" + sentence},
                            .output_limit = std::size_t{1} << 16U,
                            .cancel = stop_.get_token()};
-  if (warning.command.empty() || server_.options().shadow) return;
-  control.after_commit([this, warning] {
-    server_.background([warning] {
+  if (warning.command.empty() || context.shadow()) return;
+  context.after_commit([this, warning] {
+    tasks_.background([warning] {
       const ProgramResult result = run_program(warning);
       if (!result.ok()) log_warning("utilization.warn failed: {}", result.complaint());
     });
   });
 }
 
-void Sampler::add_warning(const Control& control, const Job& job, std::vector<std::string>& warnings) const {
+void Sampler::add_warning(const JobContext& context, const Job& job, std::vector<std::string>& warnings) const {
   const auto sample = samples_.find(job.id());
-  if (sample == samples_.end() || control.live_run(job.id()) == nullptr) return;
+  if (sample == samples_.end() || context.live_run(job.id()) == nullptr) return;
   if (has_lasted(sample->second.idle_since, sample->second.at, settings_->idle_after)) {
-    warnings.push_back(idle_sentence(control, job, sample->second));
+    warnings.push_back(idle_sentence(context, job, sample->second));
   }
 }
 

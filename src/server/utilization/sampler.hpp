@@ -5,39 +5,39 @@
 #include <string>
 #include <vector>
 
-#include "server/configuration.hpp"
+#include "server/base/configuration.hpp"
 #include "server/jobs/job.hpp"
-#include "server/utilization/gpu_use.hpp"
 #include "server/utilization/readings.hpp"
+#include "server/utilization/records.hpp"
 
 namespace bursar {
 
-class Control;
-class Server;
+class JobContext;
+class Tasks;
 
 // Samples the GPUs of running jobs, records their use, and warns the owners of idle ones. All that the Scheduler
 // hears of it is which runs are idle: being busy earns nothing.
 class Sampler {
  public:
-  Sampler(Server& server, Setting<UtilizationSettings> settings) : server_{server}, settings_{std::move(settings)} {}
+  Sampler(Tasks& tasks, Setting<UtilizationSettings> settings) : tasks_{tasks}, settings_{std::move(settings)} {}
 
-  void load(Control& control);
-  void tick(Control& control);
-  void forget(Control& control, JobId job);  // Nothing is known of its GPUs any more.
+  void load(JobContext& context);
+  void tick(JobContext& context);
+  void forget(JobContext& context, JobId job);  // Nothing is known of its GPUs any more.
   void stop() { stop_.request_stop(); }
 
-  [[nodiscard]] std::string_view source(const Control& control) const;  // "nvml", "prometheus", or empty.
+  [[nodiscard]] std::string_view source(const JobContext& context) const;  // "nvml", "prometheus", or empty.
   [[nodiscard]] const LastSamples& samples() const { return samples_; }
-  void add_warning(const Control& control, const Job& job, std::vector<std::string>& warnings) const;
+  void add_warning(const JobContext& context, const Job& job, std::vector<std::string>& warnings) const;
   void add_alerts(std::vector<std::string>& alerts) const;
 
  private:
-  void start_round(Control& control);
-  void finish_round(Control& control, Time asked, const std::vector<Readings>& answers);
-  void record(Control& control, const Job& job, const std::vector<double>& use);
-  void warn_owner(Control& control, const Job& job, const GpuSample& sample);
+  void start_round(JobContext& context);
+  void finish_round(JobContext& context, Time asked, const std::vector<Readings>& answers);
+  void record(JobContext& context, const Job& job, const std::vector<double>& use);
+  void warn_owner(JobContext& context, const Job& job, const GpuSample& sample);
 
-  Server& server_;
+  Tasks& tasks_;
   Setting<UtilizationSettings> settings_;
   LastSamples samples_;
   std::vector<std::string> troubles_;

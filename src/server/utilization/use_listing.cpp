@@ -10,7 +10,8 @@
 #include "formats/numbers.hpp"
 #include "formats/text.hpp"
 #include "server/http/paging.hpp"
-#include "server/server.hpp"
+#include "server/jobs/job_table.hpp"
+#include "server/runtime/tasks.hpp"
 #include "server/utilization/sampler.hpp"
 
 namespace bursar {
@@ -68,7 +69,7 @@ json::object use_row_json(Database& db, const Clock& clock, const UseQuery& quer
     const auto sample = query.samples.find(row.job);
     const std::optional<Time> since = sample == query.samples.end() ? std::nullopt : sample->second.idle_since;
     item["job"] = std::to_underlying(row.job);
-    item["name"] = db.scalar<std::string>("SELECT name FROM jobs WHERE id = ?", {row.job}).value_or("");
+    item["name"] = load_job(db, row.job).value_or(Job{}).name;
     item["idle_since"] = since ? json::value(clock.text(*since)) : json::value{};
   }
   return item;
@@ -96,22 +97,20 @@ json::object use_listing(Database& db, const Clock& clock, const UseQuery& query
 
 }  // namespace
 
-void add_use_listing(Server& server, const Sampler& sampler) {
-  const auto answer = [&server, &sampler](const Control& control, const Request& request, const Reply& reply) {
-    UseQuery query{.period = measured_period(control, request),
+void add_use_listing(Router& router, Tasks& tasks, const Sampler& sampler) {
+  const auto answer = [&tasks, &sampler](const JobContext& context, const Request& request, const Reply& reply) {
+    UseQuery query{.period = measured_period(context, request),
                    .by = requested_grouping(request),
                    .job = request.integer_query("job"),
                    .page = requested_page(request),
-                   .source = std::string{sampler.source(control)},
-                   .budgets = control.scheduler().budgets(),
+                   .source = std::string{sampler.source(context)},
+                   .budgets = context.budgets(),
                    .samples = sampler.samples()};
-    server.work(reply, [&server, reply, query = std::move(query)](Database& db) {
-      reply.json(use_listing(db, server.clock(), query));
+    tasks.work(reply, [&tasks, reply, query = std::move(query)](Database& db) {
+      reply.json(use_listing(db, tasks.clock(), query));
     });
   };
-  server.router().get("/v1/utilization", Allow::readers, [&server, answer](const Request& request, const Reply& reply) {
-    server.read(reply, [answer, request, reply](const Control& control) { answer(control, request, reply); });
-  });
+  router.get("/v1/utilization", Allow::readers, tasks.begins(answer));
 }
 
 }  // namespace bursar

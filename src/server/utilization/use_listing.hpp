@@ -2,10 +2,11 @@
 
 namespace bursar {
 
+class Router;
 class Sampler;
-class Server;
+class Tasks;
 
 // GET /v1/utilization
-void add_use_listing(Server& server, const Sampler& sampler);
+void add_use_listing(Router& router, Tasks& tasks, const Sampler& sampler);
 
 }  // namespace bursar

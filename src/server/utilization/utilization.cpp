@@ -2,29 +2,29 @@
 
 #include <memory>
 
-#include "server/server.hpp"
+#include "server/runtime/observers.hpp"
+#include "server/runtime/tasks.hpp"
 #include "server/utilization/sampler.hpp"
 #include "server/utilization/use_listing.hpp"
 
 namespace bursar {
 
-void install_utilization(Server& server) {
+void install_utilization(Router& router, Tasks& tasks, Observers& observers, Configuration& configuration) {
   const auto sampler =
-      std::make_shared<Sampler>(server, server.configuration().section("utilization", read_utilization_settings));
+      std::make_shared<Sampler>(tasks, configuration.section("utilization", read_utilization_settings));
 
-  Observers& observers = server.observers();
-  observers.load.add([sampler](Control& control) { sampler->load(control); });
-  observers.job.add([sampler](Control& control, const JobEvent& event) {
-    if (event.change == JobChange::run_ended) sampler->forget(control, event.job.id());
+  observers.load.add([sampler](JobContext& context) { sampler->load(context); });
+  observers.job.add([sampler](JobContext& context, const JobEvent& event) {
+    if (event.change == JobChange::run_ended) sampler->forget(context, event.job.id());
   });
-  observers.warn.add([sampler](const Control& control, const Job& job, std::vector<std::string>& warnings) {
-    sampler->add_warning(control, job, warnings);
+  observers.warn.add([sampler](const JobContext& context, const Job& job, std::vector<std::string>& warnings) {
+    sampler->add_warning(context, job, warnings);
   });
-  observers.alert.add([sampler](const Control&, std::vector<std::string>& alerts) { sampler->add_alerts(alerts); });
+  observers.alert.add([sampler](std::vector<std::string>& alerts) { sampler->add_alerts(alerts); });
   observers.stopping.add([sampler] { sampler->stop(); });
 
-  server.every(std::chrono::seconds{1}, [sampler](Control& control) { sampler->tick(control); });
-  add_use_listing(server, *sampler);
+  tasks.every(std::chrono::seconds{1}, [sampler](JobContext& context) { sampler->tick(context); });
+  add_use_listing(router, tasks, *sampler);
 }
 
 }  // namespace bursar

@@ -2,8 +2,11 @@
 
 namespace bursar {
 
-class Server;
+class Configuration;
+class Router;
+class Tasks;
+struct Observers;
 
-void install_utilization(Server& server);
+void install_utilization(Router& router, Tasks& tasks, Observers& observers, Configuration& configuration);
 
 }  // namespace bursar

@@ -1,7 +1,7 @@
 #include "server/utilization/utilization_settings.hpp"
 
 #include "formats/text_source.hpp"
-#include "server/health/health_settings.hpp"
+#include "server/base/common_settings.hpp"
 
 namespace bursar {
 namespace {

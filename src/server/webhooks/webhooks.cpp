@@ -9,9 +9,11 @@
 
 #include "formats/json.hpp"
 #include "formats/text.hpp"
+#include "server/base/denied.hpp"
 #include "server/explain/sentences.hpp"
 #include "server/jobs/job_json.hpp"
-#include "server/server.hpp"
+#include "server/runtime/context.hpp"
+#include "server/runtime/observers.hpp"
 #include "server/webhooks/address.hpp"
 #include "server/webhooks/webhook_sender.hpp"
 
@@ -40,7 +42,7 @@ std::optional<WebhookAddress> allowed_address(const AllowedAddresses& allowed, s
 }
 
 // `text` is what chat services show. It leaves out the job's name, which they would read as markup.
-std::optional<json::object> webhook_message(const Control& control, const JobEvent& event) {
+std::optional<json::object> webhook_message(const JobContext& context, const JobEvent& event) {
   std::string_view name;
   std::string news;
   if (event.change == JobChange::started) {
@@ -48,7 +50,7 @@ std::optional<json::object> webhook_message(const Control& control, const JobEve
     news = fmt::format("started run {}", event.run->number);
   } else if (event.change == JobChange::stopping) {
     name = "stopped";
-    news = "is stopping. " + stop_sentence(control, *event.run);
+    news = "is stopping. " + stop_sentence(context, *event.run);
   } else if (event.change == JobChange::ended) {
     name = "ended";
     news = fmt::format("{}{}", event.job.state == JobState::cancelled ? "was " : "", name_of(event.job.state));
@@ -56,38 +58,37 @@ std::optional<json::object> webhook_message(const Control& control, const JobEve
     return std::nullopt;
   }
   json::object message{{"event", name},
-                       {"at", control.clock().text(control.now())},
+                       {"at", context.clock().text(context.now())},
                        {"text", fmt::format("Job {} {}.", std::to_underlying(event.job.id()), news)},
-                       {"job", job_json(control, event.job)}};
-  message["run"] = event.run != nullptr ? json::value(run_json(control, *event.run)) : json::value(nullptr);
+                       {"job", job_json(context, event.job)}};
+  message["run"] = event.run != nullptr ? json::value(run_json(context, *event.run)) : json::value(nullptr);
   return message;
 }
 
 }  // namespace
 
-void install_webhooks(Server& server) {
-  const auto allowed = server.configuration().section("webhooks", read_allowed_addresses);
+void install_webhooks(Observers& observers, Configuration& configuration) {
+  const auto allowed = configuration.section("webhooks", read_allowed_addresses);
   const auto senders = std::make_shared<std::map<std::string, WebhookSender>>();  // By origin, on the control thread.
-  Observers& observers = server.observers();
 
-  observers.vet.add([allowed](const Control& /*control*/, const Job& job, const Program& /*program*/) {
+  observers.vet.add([allowed](const Job& job) {
     if (job.webhook.empty() || allowed_address(*allowed.get(), job.webhook)) return;
-    throw HttpError{
-        HttpStatus::forbidden,
+    throw Denied{
+        Denial::forbidden,
         "webhooks may not go to that address: use one under webhooks.allow, or ask an administrator to add it"};
   });
 
-  observers.job.add([allowed, senders](Control& control, const JobEvent& event) {
+  observers.job.add([allowed, senders](JobContext& context, const JobEvent& event) {
     if (event.job.webhook.empty()) return;
     const auto address = allowed_address(*allowed.get(), event.job.webhook);  // The list may have changed since.
-    const auto message = address ? webhook_message(control, event) : std::nullopt;
+    const auto message = address ? webhook_message(context, event) : std::nullopt;
     if (!message) return;
-    control.after_commit([senders, origin = address->origin, url = event.job.webhook, body = to_text(*message)] {
+    context.after_commit([senders, origin = address->origin, url = event.job.webhook, body = to_text(*message)] {
       senders->try_emplace(origin, origin).first->second.send({.url = url, .body = body});
     });
   });
 
-  observers.alert.add([senders](const Control& /*control*/, std::vector<std::string>& alerts) {
+  observers.alert.add([senders](std::vector<std::string>& alerts) {
     for (const auto& [origin, sender] : *senders) {
       const std::string trouble = sender.trouble();
       if (!trouble.empty()) alerts.push_back(fmt::format("the last webhook to {} was dropped: {}", origin, trouble));

@@ -2,8 +2,9 @@
 
 namespace bursar {
 
-class Server;
+class Configuration;
+struct Observers;
 
-void install_webhooks(Server& server);
+void install_webhooks(Observers& observers, Configuration& configuration);
 
 }  // namespace bursar

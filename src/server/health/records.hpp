@@ -1,16 +1,42 @@
 #pragma once
 
-// The periods in which nodes were not up.
+// Each node's health, and the periods in which it was not up.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "server/health/node_health.hpp"
 #include "store/database.hpp"
 
 namespace bursar {
+
+struct NodeState {
+  std::string name;
+  std::string cluster;  // Empty while its engine does not have it. An operator's drain outlasts that.
+  NodeHealth health;
+
+  // Of the outage that it is in.
+  bool in_outage = false;
+  bool saw_fault = false;
+  bool saw_person = false;
+
+  Service applied = Service::up;
+  bool stored = false;
+  std::optional<std::string> mirrored;  // The drain that its engine was last told of.
+  bool mirror_unknown = false;          // After a restart.
+  bool probing = false;
+  Time next_check;
+};
+
+void save_node_state(Database& db, NodeState& node);  // Unless there has never been anything to say of it.
+std::vector<NodeState> load_node_states(Database& db);
+
+// How many nodes of each cluster are at that stage, as of the last commit.
+std::map<std::string, std::int64_t> count_faults(Database& db, FaultStage stage);
 
 struct NodeOutage {
   std::string node;

@@ -1,4 +1,4 @@
-#include "server/metrics/period.hpp"
+#include "server/runtime/period.hpp"
 
 #include <fmt/core.h>
 
@@ -7,29 +7,29 @@
 #include "formats/input_error.hpp"
 #include "formats/text.hpp"
 #include "formats/times.hpp"
-#include "server/control/control.hpp"
 #include "server/http/response.hpp"
+#include "server/runtime/context.hpp"
 
 namespace bursar {
 
-std::string requested_cluster(const Control& control, const Request& request) {
+std::string requested_cluster(const Context& context, const Request& request) {
   std::string cluster = request.query("cluster").value_or("");
-  if (cluster.empty() || control.clusters().contains(cluster)) return cluster;
+  if (cluster.empty() || context.clusters().contains(cluster)) return cluster;
   throw HttpError{HttpStatus::not_found,
                   fmt::format("there is no cluster {}; `bursar status` lists them", in_quotes(cluster))};
 }
 
-MeasuredPeriod measured_period(const Control& control, const Request& request) {
-  const Clock& clock = control.clock();
+MeasuredPeriod measured_period(const Context& context, const Request& request) {
+  const Clock& clock = context.clock();
   const Time now = clock.now();
   const auto time_named = [&](std::string_view name, Time otherwise) {
     const std::optional<std::string> text = request.query(name);
     return text ? clock.from_wall(about(name, [&] { return parse_past_time(*text, clock.to_wall(now)); })) : otherwise;
   };
   const Time to = std::min(time_named("to", now), now);
-  const Time from = time_named("from", to - control.scheduler().settings().window);
+  const Time from = time_named("from", to - context.scheduler().settings().window);
   if (from >= to) throw InputError{"the period is empty or has not begun; give a `from` that is before `to` and now"};
-  return {.cluster = requested_cluster(control, request), .from = from, .to = to};
+  return {.cluster = requested_cluster(context, request), .from = from, .to = to};
 }
 
 }  // namespace bursar

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/job.hpp"
-#include "server/metrics/period.hpp"
+#include "server/runtime/period.hpp"
 #include "store/database.hpp"
 
 namespace bursar {

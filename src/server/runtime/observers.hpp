@@ -11,7 +11,7 @@
 
 namespace bursar {
 
-class Control;
+class JobContext;
 
 template <typename... Arguments>
 class Hook {
@@ -25,27 +25,27 @@ class Hook {
   std::vector<std::function<void(Arguments...)>> observers_;
 };
 
-// Features add to these while they are installed. Those given a Control run on the control thread.
+// Features add to these while they are installed. All but the last two run on the control thread.
 struct Observers {
   // Inside a transaction. `load` runs at start, on becoming leader and after a failed commit: it must replace all
   // that the feature keeps in memory by what the store has. The Scheduler then has its budgets and nodes but no jobs,
   // and `node_seen` follows for each node.
-  Hook<Control&> load;
-  Hook<Control&, const JobEvent&> job;
-  Hook<Control&, const NodeSeen&> node_seen;  // After set_node and set_held_by_others. Never sets the service.
-  Hook<Control&, const NodeGone&> node_gone;  // After remove_node.
-  Hook<Control&, const RunStuck&> run_stuck;  // After Scheduler::stuck.
-  Hook<Control&, const std::string&> synced;  // This cluster's engine takes orders from now on.
-  Hook<Control&> reconfigured;                // After SIGHUP has replaced every Setting.
+  Hook<JobContext&> load;
+  Hook<JobContext&, const JobEvent&> job;
+  Hook<JobContext&, const NodeSeen&> node_seen;  // After set_node and set_held_by_others. Never sets the service.
+  Hook<JobContext&, const NodeGone&> node_gone;  // After remove_node.
+  Hook<JobContext&, const RunStuck&> run_stuck;  // After Scheduler::stuck.
+  Hook<const std::string&> synced;               // This cluster's engine takes orders from now on.
+  Hook<> reconfigured;                           // After SIGHUP has replaced every Setting.
 
   // Before a submission is accepted: throws to refuse it.
-  Hook<const Control&, const Job&, const Program&> vet;
+  Hook<const Job&> vet;
   // When one job is shown: may add sentences for its owner.
-  Hook<const Control&, const Job&, std::vector<std::string>&> warn;
+  Hook<const JobContext&, const Job&, std::vector<std::string>&> warn;
   // For `bursar status`: may add sentences about what needs an operator.
-  Hook<const Control&, std::vector<std::string>&> alert;
+  Hook<std::vector<std::string>&> alert;
 
-  Hook<const Control&> committed;         // After each commit that changed something.
+  Hook<> committed;                       // After each commit that changed something.
   Hook<std::chrono::nanoseconds> passed;  // How long each pass took.
 
   // On the main thread: open sockets and start threads; close and join them.

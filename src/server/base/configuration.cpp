@@ -1,4 +1,4 @@
-#include "server/configuration.hpp"
+#include "server/base/configuration.hpp"
 
 namespace bursar {
 

@@ -1,9 +1,8 @@
-#include "server/settings.hpp"
+#include "server/base/settings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -16,11 +15,16 @@
 namespace bursar {
 namespace {
 
-constexpr std::array<std::string_view, 3> kEngineNames{"local", "slurm", "kubernetes"};
+using EngineKinds = std::span<const EngineKind>;
 
-std::string checked_engine(std::string_view name) {
-  if (std::ranges::find(kEngineNames, name) != kEngineNames.end()) return std::string{name};
-  throw InputError{fmt::format("{} is not an engine: use local, slurm or kubernetes", in_quotes(name))};
+const EngineKind* engine_named(EngineKinds engines, std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const EngineKind& engine : engines) {
+    if (engine.name == name) return &engine;
+    names.push_back(engine.name);
+  }
+  throw InputError{fmt::format("{} is not an engine: use {} or {}", in_quotes(name),
+                               fmt::join(names.begin(), names.end() - 1, ", "), names.back())};
 }
 
 std::string checked_database(std::string_view address) {
@@ -36,20 +40,21 @@ bool is_cluster_name(std::string_view name) {
 }
 
 // The engine is the one named, or else the one that has options.
-ClusterSettings read_cluster(std::string name, const YamlSection& entry, const std::string& flag) {
-  std::string engine = entry.parsed("engine", checked_engine).value_or("");
-  for (const std::string_view known : kEngineNames) {
-    if (engine.empty() && entry.has(known)) engine = known;
+ClusterSettings read_cluster(std::string name, const YamlSection& entry, const std::string& flag, EngineKinds engines) {
+  const auto named = [&](std::string_view text) { return engine_named(engines, text); };
+  const EngineKind* engine = entry.parsed("engine", named).value_or(nullptr);
+  for (const EngineKind& known : engines) {
+    if (engine == nullptr && entry.has(known.name)) engine = &known;
   }
-  if (!flag.empty()) engine = about("--engine", [&] { return checked_engine(flag); });
-  if (engine.empty()) engine = "local";
-  return {.name = std::move(name), .engine = engine, .options = entry.section(engine)};
+  if (!flag.empty()) engine = about("--engine", [&] { return named(flag); });
+  if (engine == nullptr) engine = &engines.front();
+  return {.name = std::move(name), .engine = *engine, .options = entry.section(engine->name)};
 }
 
-std::vector<ClusterSettings> read_clusters(const YamlSection& root, const ServeOptions& flags) {
+std::vector<ClusterSettings> read_clusters(const YamlSection& root, const ServeOptions& flags, EngineKinds engines) {
   const YamlSection entries = root.section("clusters");
   const std::vector<std::string> names = entries.keys();
-  if (names.empty()) return {read_cluster(std::string{kDefaultCluster}, root, flags.engine)};
+  if (names.empty()) return {read_cluster(std::string{kDefaultCluster}, root, flags.engine, engines)};
   if (root.has("engine")) root.refuse("engine", "is for a server with no `clusters`; name each cluster's own instead");
   if (names.size() > 1 && !flags.engine.empty()) {
     throw InputError{"--engine is for a single cluster, and the configuration has several: leave it out"};
@@ -57,7 +62,7 @@ std::vector<ClusterSettings> read_clusters(const YamlSection& root, const ServeO
   std::vector<ClusterSettings> clusters;
   for (const std::string& name : names) {
     if (!is_cluster_name(name)) entries.refuse(name, "is no name for a cluster: use letters, digits, - and _");
-    clusters.push_back(read_cluster(name, entries.section(name), flags.engine));
+    clusters.push_back(read_cluster(name, entries.section(name), flags.engine, engines));
   }
   return clusters;
 }
@@ -70,19 +75,26 @@ JobLimits read_job_limits(const YamlSection& jobs) {
 }
 
 void check_flags(const ServeOptions& flags, const ServerSettings& settings) {
-  const bool local = std::ranges::any_of(settings.clusters, [](const auto& each) { return each.engine == "local"; });
+  const auto local =
+      std::ranges::count_if(settings.clusters, [](const auto& each) { return each.engine.abilities.this_machine; });
+  const auto has_own_queue = [](const auto& each) { return each.engine.abilities.own_queue; };
   if (flags.logical_nodes && !flags.logical_gpus) {
     throw InputError{"--logical-nodes needs --logical-gpus, to say how many GPUs each node has"};
   }
-  if (flags.logical_gpus && !local) throw InputError{"--logical-gpus is for the local engine: leave it out"};
-  if (settings.shadow && local) {
+  if (flags.logical_gpus && local == 0) throw InputError{"--logical-gpus is for the local engine: leave it out"};
+  if (local > 1) throw InputError{"two clusters have the local engine, but this machine is one: keep one of them"};
+  if (settings.shadow && !std::ranges::all_of(settings.clusters, has_own_queue)) {
     throw InputError{"shadow mode watches another scheduler: add --engine slurm or --engine kubernetes"};
   }
 }
 
 }  // namespace
 
-ServerSettings read_server_settings(const YamlSection& root, const ServeOptions& flags) {
+bool ServerSettings::any_engine(bool EngineAbilities::* ability) const {
+  return std::ranges::any_of(clusters, [&](const ClusterSettings& each) { return each.engine.abilities.*ability; });
+}
+
+ServerSettings read_server_settings(const YamlSection& root, const ServeOptions& flags, EngineKinds engines) {
   ServerSettings settings;
   settings.state = root.path("state").value_or(flags.default_state);
   if (!flags.state.empty()) settings.state = flags.state;
@@ -90,7 +102,7 @@ ServerSettings read_server_settings(const YamlSection& root, const ServeOptions&
   settings.database = root.parsed("database", checked_database).value_or("");
   if (!flags.database.empty()) settings.database = flags.database;
   settings.shadow = root.flag("shadow").value_or(false) || flags.shadow;
-  settings.clusters = read_clusters(root, flags);
+  settings.clusters = read_clusters(root, flags, engines);
   settings.policy = read_settings(root.section("policy"));
 
   const YamlSection jobs = root.section("jobs");

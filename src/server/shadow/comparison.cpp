@@ -1,4 +1,4 @@
-#include "server/engines/comparison.hpp"
+#include "server/shadow/comparison.hpp"
 
 #include <fmt/core.h>
 
@@ -14,7 +14,9 @@
 #include "formats/durations.hpp"
 #include "formats/json.hpp"
 #include "server/budgets/replay.hpp"
-#include "server/server.hpp"
+#include "server/runtime/observers.hpp"
+#include "server/runtime/tasks.hpp"
+#include "server/shadow/records.hpp"
 #include "sim/scores.hpp"
 #include "sim/simulate.hpp"
 #include "store/ledger.hpp"
@@ -51,23 +53,20 @@ struct Comparing {
   }
 };
 
-void note_engine_hold(Control& control, const JobEvent& event) {
+void note_engine_hold(Context& context, const JobEvent& event) {
   const Job& job = event.job;
   if ((event.change != JobChange::submitted && event.change != JobChange::updated) || job.runs > 0) return;
   if (job.hold == Hold::engine) {
-    control.db().execute("INSERT INTO engine_holds (job) VALUES (?) ON CONFLICT (job) DO UPDATE SET lifted_at = NULL",
-                         {job.id()});
+    save_engine_hold(context.db(), job.id());
   } else if (event.change == JobChange::updated) {
-    control.db().execute("UPDATE engine_holds SET lifted_at = ?2 WHERE job = ?1 AND lifted_at IS NULL",
-                         {job.id(), control.now()});
+    lift_engine_hold(context.db(), job.id(), context.now());
   }
 }
 
 // Else bursar would get the credit for starting jobs that were not allowed to start.
 void submit_when_released(Database& db, RecordedScenario& recorded) {
   std::unordered_map<std::string, std::optional<Time>> lifted;
-  db.query("SELECT job, lifted_at FROM engine_holds WHERE lifted_at IS NULL OR lifted_at > ?", {recorded.from},
-           [&](const Row& row) { lifted.emplace(to_string(row.get<JobId>(0)), row.get<std::optional<Time>>(1)); });
+  for (const auto& [job, at] : engine_holds_since(db, recorded.from)) lifted.emplace(to_string(job), at);
   for (ScenarioJob& job : recorded.scenario.jobs) {
     const auto hold = lifted.find(job.name);
     if (hold == lifted.end()) continue;
@@ -82,7 +81,7 @@ void submit_when_released(Database& db, RecordedScenario& recorded) {
 
 void read_what_happened(Database& db, Comparing& comparing, Duration period) {
   // Of the time before the server began to watch, it knows only the jobs that were still there.
-  const Time watched_since = db.scalar<Time>("SELECT MIN(since) FROM capacity_steps").value_or(comparing.to);
+  const Time watched_since = first_seen(db).value_or(comparing.to);
   RecordedScenario& recorded = comparing.recorded;
   recorded = recorded_scenario(db, std::move(recorded.scenario.nodes), std::move(recorded.scenario.budgets),
                                std::max(watched_since, comparing.to - period), comparing.to);
@@ -150,9 +149,9 @@ json::object comparison_json(const Comparing& comparing, const Clock& clock) {
           {"total", compared_json(comparing.total)}};
 }
 
-Duration period_to_compare(const Control& control, const Request& request) {
+Duration period_to_compare(const Scheduler& scheduler, const Request& request) {
   const std::int64_t seconds =
-      request.integer_query("period_seconds").value_or(whole_seconds(control.scheduler().settings().window));
+      request.integer_query("period_seconds").value_or(whole_seconds(scheduler.settings().window));
   if (seconds < 1 || seconds > whole_seconds(kLongestComparison)) {
     throw InputError{fmt::format("give a period from 1s to {}", format_duration(kLongestComparison))};
   }
@@ -160,27 +159,27 @@ Duration period_to_compare(const Control& control, const Request& request) {
 }
 
 // Anyone may ask and each replay keeps a core busy, so they take turns.
-void begin_comparison(const Control& control, Duration period, const std::shared_ptr<bool>& turn, const Reply& reply) {
-  Server& server = control.server();
-  if (!server.options().shadow) {
+void begin_comparison(Tasks& tasks, const Context& context, Duration period, const std::shared_ptr<bool>& turn,
+                      const Reply& reply) {
+  if (!context.shadow()) {
     throw HttpError{HttpStatus::conflict,
                     "this server is not in shadow mode, so there is no other scheduler to compare"};
   }
   if (turn.use_count() > 1) throw HttpError{HttpStatus::too_many_requests, "a comparison is running; try again soon"};
   auto comparing = std::make_shared<Comparing>(
-      Comparing{.settings = control.scheduler().settings(), .to = control.now(), .turn = turn});
+      Comparing{.settings = context.scheduler().settings(), .to = context.now(), .turn = turn});
   Scenario& scenario = comparing->recorded.scenario;
-  scenario.budgets = control.scheduler().budgets();
-  for (const NodeStatus& node : control.scheduler().nodes()) {
+  scenario.budgets = context.budgets();
+  for (const NodeStatus& node : context.scheduler().nodes()) {
     if (node.service == Service::up || !node.jobs.empty()) scenario.nodes.push_back(node.spec);
   }
-  server.work(reply, [&server, comparing, period, reply](Database& db) {
+  tasks.work(reply, [&tasks, comparing, period, reply](Database& db) {
     read_what_happened(db, *comparing, period);
-    server.background([&server, comparing, reply] {
+    tasks.background([&tasks, comparing, reply] {
       reply.guard([&] {
         replay_under_bursar(*comparing, reply);
         comparing->turn.reset();
-        reply.json(comparison_json(*comparing, server.clock()));
+        reply.json(comparison_json(*comparing, tasks.clock()));
       });
     });
   });
@@ -188,14 +187,13 @@ void begin_comparison(const Control& control, Duration period, const std::shared
 
 }  // namespace
 
-void install_comparison(Server& server) {
-  if (server.options().shadow) server.observers().job.add(note_engine_hold);
-  server.router().get("/v1/comparison", Allow::readers,
-                      [&server, turn = std::make_shared<bool>()](const Request& request, const Reply& reply) {
-                        server.read(reply, [&turn, request, reply](const Control& control) {
-                          begin_comparison(control, period_to_compare(control, request), turn, reply);
-                        });
-                      });
+void install_comparison(Router& router, Tasks& tasks, Observers& observers, bool shadow) {
+  if (shadow) observers.job.add(note_engine_hold);
+  router.get("/v1/comparison", Allow::readers,
+             tasks.begins([&tasks, turn = std::make_shared<bool>()](const Context& context, const Request& request,
+                                                                    const Reply& reply) {
+               begin_comparison(tasks, context, period_to_compare(context.scheduler(), request), turn, reply);
+             }));
 }
 
 }  // namespace bursar

@@ -1,18 +1,20 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "core/settings.hpp"
 #include "formats/yaml.hpp"
-#include "server/options.hpp"
+#include "server/base/engine_kind.hpp"
+#include "server/base/options.hpp"
 
 namespace bursar {
 
 struct ClusterSettings {
   std::string name;
-  std::string engine;
+  EngineKind engine;
   YamlSection options;  // For the engine's factory to read.
 };
 
@@ -33,8 +35,11 @@ struct ServerSettings {
   Settings policy;
   Duration restart = std::chrono::minutes{1};  // The work that resuming is taken to cost a job.
   JobLimits limits;
+
+  [[nodiscard]] bool any_engine(bool EngineAbilities::* ability) const;
 };
 
-ServerSettings read_server_settings(const YamlSection& root, const ServeOptions& flags);
+ServerSettings read_server_settings(const YamlSection& root, const ServeOptions& flags,
+                                    std::span<const EngineKind> engines);
 
 }  // namespace bursar

@@ -1,4 +1,4 @@
-#include "server/store_routes.hpp"
+#include "server/operations/store_routes.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -12,7 +12,7 @@
 
 #include "formats/json.hpp"
 #include "os/fd.hpp"
-#include "server/server.hpp"
+#include "server/runtime/tasks.hpp"
 #include "store/backup.hpp"
 
 namespace bursar {
@@ -21,20 +21,16 @@ namespace {
 constexpr std::size_t kBackupChunkBytes = std::size_t{1} << 20U;
 
 // The Scheduler keeps running sums, and the store keeps runs. Each budget's use must be the same by both.
-std::vector<std::string> ledger_faults(const Control& control) {
-  const Scheduler& scheduler = control.scheduler();
-  const Time from = control.now() - scheduler.settings().window;
+std::vector<std::string> ledger_faults(const Context& context) {
+  const Scheduler& scheduler = context.scheduler();
+  const Time from = context.now() - scheduler.settings().window;
   std::map<std::pair<std::string, BudgetId>, Charge> stored;
-  control.db().query(
-      "SELECT cluster, budget, SUM(rate * (COALESCE(ended_at, ?2) - CASE WHEN started_at > ?1 THEN started_at "
-      "ELSE ?1 END)) FROM runs WHERE (ended_at > ?1 OR ended_at IS NULL) AND started = 1 AND refunded = 0 "
-      "GROUP BY cluster, budget",
-      {from, control.now()}, [&](const Row& row) {
-        const BudgetTree& tree = scheduler.budgets();
-        for (const Budget* each = tree.find(row.get<BudgetId>(1)); each != nullptr; each = tree.parent_of(each->id)) {
-          stored[{row.get<std::string>(0), each->id}] += row.integer(2);
-        }
-      });
+  const BudgetTree& tree = scheduler.budgets();
+  for (const auto& [account, charge] : charges_since(context.db(), from, context.now())) {
+    for (const Budget* each = tree.find(account.second); each != nullptr; each = tree.parent_of(each->id)) {
+      stored[{account.first, each->id}] += charge;
+    }
+  }
 
   std::vector<std::string> faults;
   for (const std::string& cluster : scheduler.clusters()) {
@@ -50,18 +46,16 @@ std::vector<std::string> ledger_faults(const Control& control) {
   return faults;
 }
 
-void send_verification(Server& server, const Reply& reply) {
-  server.read(reply, [&server, reply](const Control& control) {
-    server.work(reply, [&server, reply, now = control.now(), faults = ledger_faults(control)](Database& db) {
-      Verification verification = verify_store(db, server.store_address().is_postgres(), now);
-      for (const std::string& fault : faults) verification.add_fault(fault);
-      reply.json(verification_json(verification));
-    });
+void send_verification(Tasks& tasks, bool postgres, const Context& context, const Reply& reply) {
+  tasks.work(reply, [postgres, reply, now = context.now(), faults = ledger_faults(context)](Database& db) {
+    Verification verification = verify_store(db, postgres, now);
+    for (const std::string& fault : faults) verification.add_fault(fault);
+    reply.json(verification_json(verification));
   });
 }
 
 // Each chunk is read on a worker, once the caller has taken the last.
-void send_file(Server& server, const Reply& reply, const std::shared_ptr<Stream>& stream, Fd file) {
+void send_file(Tasks& tasks, const Reply& reply, const std::shared_ptr<Stream>& stream, Fd file) {
   const auto send_next = [reply, stream, file = std::make_shared<Fd>(std::move(file))] {
     reply.guard([&] {
       if (std::string chunk = read_all(file->get(), kBackupChunkBytes); !chunk.empty()) {
@@ -71,15 +65,14 @@ void send_file(Server& server, const Reply& reply, const std::shared_ptr<Stream>
       }
     });
   };
-  stream->on_drained([&server, send_next] { server.background(send_next); });
+  stream->on_drained([&tasks, send_next] { tasks.background(send_next); });
   send_next();
 }
 
-void send_backup(Server& server, std::mutex& one_at_a_time, Database& db, const Reply& reply) {
-  const std::scoped_lock lock{one_at_a_time};
-  const std::filesystem::path draft = server.options().state / "backup.draft";
+void send_backup(Tasks& tasks, Database& db, const StoreAddress& store, const std::filesystem::path& draft,
+                 const Reply& reply) {
   try {
-    write_backup(db, server.store_address(), draft);
+    write_backup(db, store, draft);
   } catch (const StoreError& error) {
     throw HttpError{HttpStatus::unavailable,
                     fmt::format("no backup could be made in the state folder ({}); with --state or --database, it is "
@@ -89,7 +82,7 @@ void send_backup(Server& server, std::mutex& one_at_a_time, Database& db, const 
   Fd file = open_file(draft, O_RDONLY);
   const std::string bytes = std::to_string(std::filesystem::file_size(draft));
   std::filesystem::remove(draft);
-  send_file(server, reply, reply.stream("application/vnd.sqlite3", {{"Bursar-Backup-Bytes", bytes}}), std::move(file));
+  send_file(tasks, reply, reply.stream("application/vnd.sqlite3", {{"Bursar-Backup-Bytes", bytes}}), std::move(file));
 }
 
 }  // namespace
@@ -114,17 +107,22 @@ json::object verification_json(const Verification& verification) {
           {"faults", json_strings(verification.faults)}};
 }
 
-void install_store_routes(Server& server) {
-  server.router().get("/v1/store/verification", Allow::administrators,
-                      [&server](const Request& /*request*/, const Reply& reply) { send_verification(server, reply); });
-  server.router().get(
-      "/v1/store/backup", Allow::administrators,
-      [&server, one_at_a_time = std::make_shared<std::mutex>()](const Request& request, const Reply& reply) {
-        // It holds every job's environment.
-        if (request.caller.read_only) throw HttpError{HttpStatus::forbidden, "a read-only token may not take a backup"};
-        server.work(reply,
-                    [&server, one_at_a_time, reply](Database& db) { send_backup(server, *one_at_a_time, db, reply); });
-      });
+void install_store_routes(Router& router, Tasks& tasks, const StoreAddress& store, const std::filesystem::path& state) {
+  router.get("/v1/store/verification", Allow::administrators,
+             tasks.begins([&tasks, &store](const Context& context, const Request& /*request*/, const Reply& reply) {
+               send_verification(tasks, store.is_postgres(), context, reply);
+             }));
+  router.get("/v1/store/backup", Allow::administrators,
+             [&tasks, &store, draft = state / "backup.draft", one_at_a_time = std::make_shared<std::mutex>()](
+                 const Request& request, const Reply& reply) {
+               // It holds every job's environment.
+               if (request.caller.read_only)
+                 throw HttpError{HttpStatus::forbidden, "a read-only token may not take a backup"};
+               tasks.work(reply, [&tasks, &store, draft, one_at_a_time, reply](Database& db) {
+                 const std::scoped_lock lock{*one_at_a_time};
+                 send_backup(tasks, db, store, draft, reply);
+               });
+             });
 }
 
 }  // namespace bursar

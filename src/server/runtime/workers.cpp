@@ -1,4 +1,4 @@
-#include "server/control/workers.hpp"
+#include "server/runtime/workers.hpp"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "server/utilization/gpu_use.hpp"
+#include "server/utilization/records.hpp"
 
 #include <chrono>
 

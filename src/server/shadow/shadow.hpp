@@ -8,12 +8,14 @@
 
 namespace bursar {
 
-class Control;
-class Server;
+class Context;
+class Router;
+class Tasks;
+struct Observers;
 
-void install_shadow(Server& server);  // With GET /v1/differences.
+void install_shadow(Router& router, Tasks& tasks, Observers& observers, bool shadow);  // With GET /v1/differences.
 
 // For `bursar status`: how many there were in the window, and the latest few.
-void append_differences(std::vector<std::string>& sentences, const Control& control);
+void append_differences(std::vector<std::string>& sentences, const Context& context);
 
 }  // namespace bursar

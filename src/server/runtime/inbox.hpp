@@ -11,12 +11,12 @@
 #include <vector>
 
 #include "engine/events.hpp"
-#include "server/clock.hpp"
+#include "server/base/clock.hpp"
 #include "server/http/reply.hpp"
 
 namespace bursar {
 
-class Control;
+class JobContext;
 
 struct EngineReport {
   std::string cluster;
@@ -27,12 +27,12 @@ struct EngineReport {
 
 struct WriteTask {
   std::optional<Reply> reply;
-  std::function<Response(Control&)> run;
+  std::function<Response(JobContext&)> run;
 };
 
 struct ReadTask {
   Reply reply;
-  std::function<void(const Control&)> run;
+  std::function<void(const JobContext&)> run;
 };
 
 struct Batch {

@@ -1,4 +1,4 @@
-#include "server/control/inbox.hpp"
+#include "server/runtime/inbox.hpp"
 
 #include <algorithm>
 #include <iterator>

@@ -1,4 +1,4 @@
-#include "server/clock.hpp"
+#include "server/base/clock.hpp"
 
 #include <algorithm>
 #include <ctime>

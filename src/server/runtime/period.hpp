@@ -7,7 +7,7 @@
 
 namespace bursar {
 
-class Control;
+class Context;
 
 // What a measure is taken over.
 struct MeasuredPeriod {
@@ -16,9 +16,9 @@ struct MeasuredPeriod {
   Time to;
 };
 
-std::string requested_cluster(const Control& control, const Request& request);  // ?cluster=
+std::string requested_cluster(const Context& context, const Request& request);  // ?cluster=
 
 // ?cluster=&from=&to=, by default the window. It never reaches past now.
-MeasuredPeriod measured_period(const Control& control, const Request& request);
+MeasuredPeriod measured_period(const Context& context, const Request& request);
 
 }  // namespace bursar

@@ -1,0 +1,60 @@
+#include "server/dashboard/records.hpp"
+
+#include <string>
+
+namespace bursar {
+
+void save_queue_step(Database& db, std::string_view cluster, const QueueStep& step) {
+  db.execute(
+      "INSERT INTO queue_steps (cluster, since, gpus) VALUES (?, ?, ?) ON CONFLICT (cluster, since) DO UPDATE SET gpus "
+      "= ?3",
+      {cluster, step.since, step.gpus});
+}
+
+int last_queued_gpus(Database& db, std::string_view cluster) {
+  return db.scalar<int>("SELECT gpus FROM queue_steps WHERE cluster = ? ORDER BY since DESC LIMIT 1", {cluster})
+      .value_or(0);
+}
+
+void for_each_queue_step(Database& db, const ChartPeriod& period, const std::function<void(const QueueStep&)>& visit) {
+  db.query(
+      "SELECT since, gpus FROM queue_steps WHERE cluster = ?1 AND since < ?3 AND since >= "
+      "COALESCE((SELECT MAX(since) FROM queue_steps WHERE cluster = ?1 AND since <= ?2), ?2) ORDER BY since",
+      {period.cluster, period.from, period.to},
+      [&](const Row& row) { visit({.since = row.get<Time>(0), .gpus = row.get<int>(1)}); });
+}
+
+void for_each_timeline_booking(Database& db, const std::function<void(const TimelineBooking&)>& visit) {
+  db.query(
+      "SELECT b.job, j.name, j.person, j.budget, b.nodes, j.nodes * j.gpus, b.start_by, j.min_runtime "
+      "FROM bookings b JOIN jobs j ON j.id = b.job ORDER BY b.start_by, b.job",
+      {}, [&](const Row& row) {
+        TimelineBooking booking;
+        row.read(booking.job, booking.name, booking.person, booking.budget, booking.nodes, booking.gpus,
+                 booking.start_by, booking.min_runtime);
+        visit(booking);
+      });
+}
+
+bool for_each_timeline_run(Database& db, const ChartPeriod& period, std::int64_t most_ended,
+                           const std::function<void(const TimelineRun&)>& visit) {
+  static const std::string select =
+      "SELECT r.job, j.name, r.person, r.budget, r.nodes, r.gpus, r.number, r.devices, r.funded, r.started_at, "
+      "r.protected_until, r.ended_at, r.stop_at, r.stop_cause FROM runs r JOIN jobs j ON j.id = r.job "
+      "WHERE r.cluster = ? AND r.started = 1 AND r.gpus > 0 AND r.started_at <= ? AND ";
+  const auto visit_row = [&](const Row& row) {
+    TimelineRun run;
+    row.read(run.job, run.name, run.person, run.budget, run.nodes, run.gpus, run.number, run.devices, run.funded,
+             run.start, run.protected_until, run.end, run.stop, run.stop_cause);
+    visit(run);
+  };
+  db.query(select + "r.ended_at IS NULL ORDER BY r.started_at", {period.cluster, period.to}, visit_row);
+  std::int64_t ended = 0;
+  db.query(select + "r.ended_at >= ? ORDER BY r.ended_at DESC LIMIT ?",
+           {period.cluster, period.to, period.from, most_ended + 1}, [&](const Row& row) {
+             if (++ended <= most_ended) visit_row(row);
+           });
+  return ended <= most_ended;
+}
+
+}  // namespace bursar

@@ -1,0 +1,121 @@
+#include "server/operations/status.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "formats/json.hpp"
+#include "os/version.hpp"
+#include "server/control/loop.hpp"
+#include "server/runtime/tasks.hpp"
+#include "server/shadow/shadow.hpp"
+
+namespace bursar {
+namespace {
+
+json::value trouble_json(const std::string& trouble) { return trouble.empty() ? json::value{} : json::value(trouble); }
+
+std::string_view role_of(const LoopCondition& condition) { return condition.leader ? "leader" : "standby"; }
+
+json::object cluster_json(const Scheduler& scheduler, const Cluster& cluster, const std::vector<NodeStatus>& nodes) {
+  const auto count = std::ranges::count(nodes, cluster.name, [](const NodeStatus& node) { return node.spec.cluster; });
+  const GpuAccount gpus = count > 0 ? scheduler.gpu_account(cluster.name) : GpuAccount{};
+  return {{"name", cluster.name},
+          {"engine", cluster.engine_name},
+          {"synced", cluster.synced},
+          {"trouble", trouble_json(cluster.condition.trouble)},
+          {"notes", json_strings(cluster.condition.notes)},
+          {"nodes", count},
+          {"gpus", json::object{{"capacity", gpus.capacity},
+                                {"funded", gpus.funded},
+                                {"free", gpus.free},
+                                {"held_by_others", gpus.held_by_others},
+                                {"idle", gpus.idle},
+                                {"out_of_service", gpus.out_of_service},
+                                {"queued", gpus.queued}}}};
+}
+
+json::object job_counts_json(const JobContext* context) {
+  const auto in = [&](JobState state) {
+    const auto state_of = [](const auto& each) { return each.second.state; };
+    return context == nullptr ? 0 : std::ranges::count(context->live_jobs(), state, state_of);
+  };
+  return {{"queued", in(JobState::queued)}, {"running", in(JobState::running)}, {"stopping", in(JobState::stopping)}};
+}
+
+struct StatusSources {
+  const Clock& clock;
+  const ControlLoop& loop;
+  Setting<ServerSettings> settings;
+  const StoreAddress& store;
+  Time started;
+};
+
+// `context` is null when there is nothing to read.
+json::object status_json(const StatusSources& server, const JobContext* context) {
+  const LoopCondition condition = server.loop.condition();
+  std::vector<std::string> warnings;
+  if (!condition.trouble.empty())
+    warnings.emplace_back("nothing new is accepted until the store works; running jobs go on");
+  json::array clusters;
+  std::vector<std::string> notes = standing_notes(*server.settings.get());
+  if (context != nullptr) {
+    if (context->shadow()) append_differences(notes, *context);
+    const std::vector<NodeStatus> nodes = context->scheduler().nodes();
+    for (const auto& [name, cluster] : context->clusters()) {
+      clusters.push_back(cluster_json(context->scheduler(), cluster, nodes));
+      if (!cluster.clash.empty()) warnings.push_back(cluster.clash);
+    }
+    std::ranges::move(context->alerts(), std::back_inserter(warnings));
+  }
+  return {{"version", version_text()},
+          {"now", server.clock.text(server.clock.now())},
+          {"started_at", json_time(server.started)},
+          {"role", role_of(condition)},
+          {"shadow", server.settings->shadow},
+          {"window_seconds", json_seconds(server.settings->policy.window)},
+          {"store", json::object{{"kind", server.store.kind()}, {"trouble", trouble_json(condition.trouble)}}},
+          {"jobs", job_counts_json(context)},
+          {"clusters", std::move(clusters)},
+          {"notes", json_strings(notes)},
+          {"warnings", json_strings(warnings)}};
+}
+
+// A standby is healthy, but a load balancer that asks with ?leader is told to look elsewhere.
+Response health(const LoopCondition& condition, const Request& request) {
+  if (!condition.trouble.empty()) return problem_response(HttpStatus::unavailable, "the store is failing");
+  if (!condition.leader && request.flag("leader"))
+    return problem_response(HttpStatus::unavailable, "this is a standby");
+  return json_response(json::object{{"status", "ok"}, {"role", role_of(condition)}});
+}
+
+}  // namespace
+
+std::vector<std::string> standing_notes(const ServerSettings& settings) {
+  const auto runs_processes = [](const ClusterSettings& cluster) { return !cluster.engine.abilities.containers; };
+  if (settings.shadow) return {"shadow mode: this server watches, and changes nothing"};
+  if (geteuid() != 0 && std::ranges::any_of(settings.clusters, runs_processes)) {
+    return {"this server is not root, so it runs jobs only for its own user"};
+  }
+  return {};
+}
+
+void install_status(Router& router, Tasks& tasks, const ControlLoop& loop, const Setting<ServerSettings>& settings,
+                    const StoreAddress& store) {
+  const Clock& clock = tasks.clock();
+  const StatusSources sources{
+      .clock = clock, .loop = loop, .settings = settings, .store = store, .started = clock.to_wall(clock.now())};
+  router.get("/v1/status", Allow::readers, [&tasks, sources](const Request& /*request*/, const Reply& reply) {
+    if (!sources.loop.condition().leader) {
+      reply.json(status_json(sources, nullptr));
+      return;
+    }
+    tasks.read(reply, [sources, reply](const JobContext& context) { reply.json(status_json(sources, &context)); });
+  });
+  router.get("/healthz", Allow::anyone,
+             [&loop](const Request& request, const Reply& reply) { reply.send(health(loop.condition(), request)); });
+}
+
+}  // namespace bursar
