@@ -2,9 +2,12 @@
 
 #include <grp.h>
 #include <pwd.h>
+#include <shadow.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
+#include <string_view>
 
 namespace bursar {
 namespace {
@@ -51,6 +54,18 @@ std::vector<gid_t> groups_of(const UnixUser& user) {
   }
   groups.resize(static_cast<std::size_t>(count));
   return groups;
+}
+
+bool is_locked_or_expired(const UnixUser& user) {
+  spwd entry{};
+  std::vector<char> strings;
+  if (user.uid == 0 || !look_up(::getspnam_r, user.name.c_str(), entry, strings)) return false;
+  const auto today = std::chrono::floor<std::chrono::days>(std::chrono::system_clock::now()).time_since_epoch().count();
+  const std::string_view password = entry.sp_pwdp;
+  const bool locked = password.starts_with('!') && password.find_first_not_of("!*") != std::string_view::npos;
+  const bool ages = entry.sp_lstchg > 0 && entry.sp_max >= 0 && entry.sp_inact >= 0;
+  return locked || (entry.sp_expire > 0 && today >= entry.sp_expire) ||
+         (ages && today >= entry.sp_lstchg + entry.sp_max + entry.sp_inact);
 }
 
 Credentials credentials_of(uid_t uid, gid_t gid) {

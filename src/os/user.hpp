@@ -23,6 +23,9 @@ std::optional<UnixUser> user_with_uid(uid_t uid);
 std::optional<gid_t> group_named(const std::string& name);
 std::vector<gid_t> groups_of(const UnixUser& user);  // The primary group too.
 
+// Whether its password is locked, or it has expired. Only root can tell. An account that never had a password is open.
+bool is_locked_or_expired(const UnixUser& user);
+
 // What a process may do.
 struct Credentials {
   uid_t uid = 0;

@@ -11,6 +11,7 @@
 #include "engine/local/launcher.hpp"
 #include "os/log.hpp"
 #include "os/processes.hpp"
+#include "os/user.hpp"
 
 namespace bursar {
 namespace {
@@ -178,6 +179,10 @@ void RunTable::launch_waiting() {
 void RunTable::try_launch(const LaunchOrder& order, WatchedRun& run, DevicesInUse& in_use) {
   if (!order.program || (::geteuid() != 0 && order.program->uid != ::geteuid())) {
     run.conclude(RunEnding::start_failed, "this server is not root, so it runs only its own user's jobs");
+    return;
+  }
+  if (const auto owner = user_with_uid(order.program->uid); owner && is_locked_or_expired(*owner)) {
+    run.conclude(RunEnding::start_failed, "its owner's account is locked or has expired");
     return;
   }
   std::vector<std::vector<int>> devices;

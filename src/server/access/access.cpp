@@ -57,14 +57,17 @@ void open_sockets(const ServeOptions& options, AccessState& access, const std::o
   access.http.start();
 }
 
-void adopt_settings(AccessState& access, const AccessSettings& at_start) {
+void adopt_settings(AccessState& access) {
   const auto settings = access.settings.get();
   access.http.set_limits(settings->limits);
   if (settings->tls) access.http.set_certificate(*settings->tls);
-  if (settings->listen != at_start.listen || settings->tls.has_value() != at_start.tls.has_value()) {
-    log_warning("a change of access.listen, or to or from TLS, takes effect at the next start");
-  }
   warn_of_open_proxy(*settings);
+}
+
+void alert_to_restart(const AccessSettings& settings, const AccessSettings& at_start,
+                      std::vector<std::string>& alerts) {
+  if (settings.listen == at_start.listen && settings.tls.has_value() == at_start.tls.has_value()) return;
+  alerts.emplace_back("the configuration of access.listen, or of whether it has TLS, has changed, and needs a restart");
 }
 
 json::object caller_json(const Caller& caller) {
@@ -110,7 +113,10 @@ void install_access(Router& router, Tasks& tasks, Observers& observers, Configur
     access->tokens.load(context.db());
     access->gate.accept_munge_by_default(context.settings()->any_engine(&EngineAbilities::munge));
   });
-  observers.reconfigured.add([access, at_start = access->settings.get()] { adopt_settings(*access, *at_start); });
+  observers.reconfigured.add([access] { adopt_settings(*access); });
+  observers.alert.add([access, at_start = access->settings.get()](std::vector<std::string>& alerts) {
+    alert_to_restart(*access->settings.get(), *at_start, alerts);
+  });
   observers.serving.add([&options, access, flag] { open_sockets(options, *access, flag); });
   observers.stopping.add([access] { access->http.stop(); });
 }

@@ -14,6 +14,7 @@ namespace bursar {
 struct AccessState {
   AccessState(Router& router, const Clock& clock, Configuration& configuration)
       : settings{configuration.section("access", read_access_settings)},
+        tokens{clock},
         gate{router, clock, tokens, settings},
         http{[this](Request request, const Reply& reply) { gate.admit(std::move(request), reply); }, settings->limits} {
   }

@@ -31,6 +31,14 @@ std::optional<UnixUser> Accounts::named(const std::string& person) {
   return entry->second;
 }
 
+bool Accounts::is_closed(const std::string& person) {
+  if (person.empty()) return false;
+  const std::optional<UnixUser> user = named(person);
+  const auto [entry, unknown] = closed_.try_emplace(person);
+  if (unknown) entry->second = user && is_locked_or_expired(*user);
+  return entry->second;
+}
+
 bool Accounts::runs_the_server(const std::string& person) {
   return person == name_of(0) || person == name_of(::geteuid());
 }
@@ -40,7 +48,8 @@ void Accounts::forget_if_old() {
   if (now < fresh_until_) return;
   names_.clear();
   users_.clear();
-  fresh_until_ = now + std::chrono::seconds{10};
+  closed_.clear();
+  fresh_until_ = now + std::chrono::seconds{2};
 }
 
 }  // namespace bursar

@@ -21,6 +21,8 @@ class Accounts {
   std::string name_of(uid_t uid);  // The number itself, for a uid with no account.
   std::optional<UnixUser> named(const std::string& person);
 
+  bool is_closed(const std::string& person);  // Locked or expired.
+
   // Root and the server's user can read the store and stop the server, so nothing could be kept from them.
   bool runs_the_server(const std::string& person);
 
@@ -29,6 +31,7 @@ class Accounts {
 
   std::map<uid_t, std::string> names_;
   std::map<std::string, std::optional<UnixUser>> users_;
+  std::map<std::string, bool> closed_;
   std::chrono::steady_clock::time_point fresh_until_;
 };
 

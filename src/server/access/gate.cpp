@@ -48,7 +48,12 @@ Gate::Gate(const Router& router, const Clock& clock, const Tokens& tokens, Setti
 void Gate::admit(Request request, const Reply& reply) {
   const auto settings = settings_.get();
   try {
-    request.caller = identify(request, *settings);
+    const Caller caller = identify(request, *settings);
+    if (accounts_.is_closed(caller.person)) {
+      throw HttpError{HttpStatus::forbidden,
+                      fmt::format("the account {} is locked or has expired; ask an administrator", caller.person)};
+    }
+    request.caller = caller;
   } catch (const HttpError&) {
     // A stale token must not keep a browser from the page that signs it in again.
     if (!router_->open_to_anyone(request)) {
@@ -59,6 +64,9 @@ void Gate::admit(Request request, const Reply& reply) {
   hold_to_rate(request, *settings);
   if (is_cross_site_change(request, settings->public_url)) {
     throw HttpError{HttpStatus::forbidden, "this request comes from another site's page; use bursar's own dashboard"};
+  }
+  if (request.method == "GET" && request.caller.proof != Proof::none) {
+    reply.only_while([this, caller = request.caller] { return still_has_access(caller); });
   }
   router_->dispatch(std::move(request), reply);
 }
@@ -134,6 +142,13 @@ Caller Gate::by_proxy(const std::string& person, const AccessSettings& settings)
                     fmt::format("the proxy may name {} only if access.administrators lists them", person)};
   }
   return by_name(person, Proof::proxy, settings);
+}
+
+bool Gate::still_has_access(const Caller& caller) {
+  if (caller.proof == Proof::token && !tokens_->with_id(caller.token_id, clock_->now())) return false;
+  if (accounts_.is_closed(caller.person)) return false;
+  return !caller.administrator || accounts_.runs_the_server(caller.person) ||
+         is_listed_administrator(caller.person, *settings_.get());
 }
 
 void Gate::hold_to_rate(const Request& request, const AccessSettings& settings) {

@@ -33,6 +33,7 @@ class Gate {
   Caller by_token(std::string_view secret, const AccessSettings& settings);
   Caller by_munge(const std::string& credential, const Request& request, const AccessSettings& settings);
   Caller by_proxy(const std::string& person, const AccessSettings& settings);
+  bool still_has_access(const Caller& caller);
   void hold_to_rate(const Request& request, const AccessSettings& settings);
 
   const Router* router_;

@@ -78,14 +78,17 @@ IssuedToken Tokens::issue(Context& context, Token draft) {
 }
 
 void Tokens::revoke(Context& context, const std::string& id) {
-  const std::vector<Token> live = all(context.now());
+  std::multimap<std::string, std::string> children;
+  {
+    const std::scoped_lock lock{mutex_};
+    for (const Token& token : std::views::values(by_id_)) children.emplace(token.parent_id, token.id);
+  }
   std::vector<std::string> doomed{id};
   while (!doomed.empty()) {
     const std::string next = std::move(doomed.back());
     doomed.pop_back();
-    for (const Token& token : live) {
-      if (token.parent_id == next) doomed.push_back(token.id);
-    }
+    const auto [first, last] = children.equal_range(next);
+    for (auto child = first; child != last; ++child) doomed.push_back(child->second);
     drop_token(context.db(), next);
     const std::scoped_lock lock{mutex_};
     by_id_.erase(next);
@@ -103,14 +106,20 @@ std::optional<Token> Tokens::with_secret(std::string_view secret, Time now) cons
 std::optional<Token> Tokens::with_id(std::string_view id, Time now) const {
   const std::scoped_lock lock{mutex_};
   const auto found = by_id_.find(id);
-  return found != by_id_.end() && now < found->second.expires ? std::optional{found->second} : std::nullopt;
+  return found != by_id_.end() ? if_live(found->second, now) : std::nullopt;
+}
+
+// A wall clock that leaps ahead suspends a token, and only the server's own clock ever deletes one.
+std::optional<Token> Tokens::if_live(Token token, Time now) const {
+  token.expires = clock_->deadline(token.created, token.expires);
+  return now < token.expires ? std::optional{std::move(token)} : std::nullopt;
 }
 
 std::vector<Token> Tokens::all(Time now) const {
   std::vector<Token> live;
   const std::scoped_lock lock{mutex_};
   for (const Token& token : std::views::values(by_id_)) {
-    if (now < token.expires) live.push_back(token);
+    if (auto found = if_live(token, now)) live.push_back(*std::move(found));
   }
   std::ranges::stable_sort(live, {}, &Token::created);
   return live;

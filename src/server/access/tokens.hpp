@@ -11,6 +11,7 @@
 
 #include "core/units.hpp"
 #include "formats/enum_names.hpp"
+#include "server/base/clock.hpp"
 
 namespace bursar {
 
@@ -45,6 +46,8 @@ struct IssuedToken {
 // On a leader only the control thread changes them.
 class Tokens {
  public:
+  explicit Tokens(const Clock& clock) : clock_{&clock} {}
+
   void load(Database& db);
   [[nodiscard]] bool loaded() const;
 
@@ -64,6 +67,9 @@ class Tokens {
   [[nodiscard]] std::vector<Token> all(Time now) const;  // Oldest first.
 
  private:
+  [[nodiscard]] std::optional<Token> if_live(Token token, Time now) const;
+
+  const Clock* clock_;
   mutable std::mutex mutex_;
   std::map<std::string, Token, std::less<>> by_id_;
   bool loaded_ = false;

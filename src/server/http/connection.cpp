@@ -28,7 +28,7 @@ void HttpConnection::close() {
 }
 
 void HttpConnection::check_deadline(Clock::time_point now) {
-  if (now < deadline_) return;
+  if (close_if_disallowed() || now < deadline_) return;
   if (phase_ == Phase::reading && reader_ && reader_->began()) {
     refuse(problem_response(HttpStatus::request_timeout, "the request took too long to arrive; send it at once"));
   } else {
@@ -36,7 +36,16 @@ void HttpConnection::check_deadline(Clock::time_point now) {
   }
 }
 
+// A client that was cut off asks again, and is then told why it may not.
+bool HttpConnection::close_if_disallowed() {
+  const bool under_way = phase_ == Phase::handling || phase_ == Phase::streaming || phase_ == Phase::upgraded;
+  if (!under_way || !allowed_ || allowed_()) return false;
+  close();
+  return true;
+}
+
 void HttpConnection::await_request(Duration patience) {
+  allowed_ = nullptr;
   phase_ = Phase::reading;
   deadline_ = Clock::now() + patience;
   head_only_ = false;
@@ -117,7 +126,7 @@ void HttpConnection::refuse(const Response& problem) {
 }
 
 void HttpConnection::answer(const Response& response) {
-  if (phase_ != Phase::handling) return;
+  if (phase_ != Phase::handling || close_if_disallowed()) return;
   phase_ = Phase::answering;
   deadline_ = Clock::now() + host_->limits.slow_client;
   send(whole_response(response, keep_alive_, head_only_));
@@ -141,6 +150,7 @@ void HttpConnection::begin_upgrade(std::string_view protocol, std::shared_ptr<Co
 
 void HttpConnection::write_stream(std::string_view bytes) {
   if (phase_ != Phase::streaming && phase_ != Phase::upgraded) return;
+  if (close_if_disallowed()) return;
   if (queued_.size() > HttpLimits::kStreamBacklogBytes) {
     close();
     return;
@@ -162,6 +172,7 @@ void HttpConnection::cut_stream() {
 }
 
 void HttpConnection::take_input() {
+  if (phase_ == Phase::upgraded && close_if_disallowed()) return;
   if (phase_ == Phase::upgraded && !received_.empty() && stream_->deliver(received_)) received_.clear();
   read_more();
 }

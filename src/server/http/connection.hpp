@@ -52,6 +52,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   [[nodiscard]] const Peer& peer() const { return peer_; }
 
   // For the Reply and the Stream of the request at hand.
+  void only_while(std::function<bool()> allowed) { allowed_ = std::move(allowed); }
   void answer(const Response& response);
   void begin_stream(const Response& head, std::shared_ptr<ConnectionStream> stream);
   void begin_upgrade(std::string_view protocol, std::shared_ptr<ConnectionStream> stream);
@@ -71,6 +72,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     closed,
   };
 
+  bool close_if_disallowed();
   void await_request(Duration patience);
   void read_more();
   void received(std::string_view bytes);
@@ -96,6 +98,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   Clock::time_point deadline_ = Clock::time_point::max();
   std::optional<RequestReader> reader_;
   std::shared_ptr<ConnectionStream> stream_;
+  std::function<bool()> allowed_;
   bool keep_alive_ = false;
   bool head_only_ = false;
   bool chunked_ = false;

@@ -99,6 +99,10 @@ void ConnectionSink::send(Response response) {
   });
 }
 
+void ConnectionSink::only_while(const std::function<bool()>& allowed) {
+  if (const auto connection = connection_.lock()) connection->only_while(allowed);
+}
+
 std::shared_ptr<Stream> ConnectionSink::stream(Response head) {
   return open_stream([first = std::move(head)](HttpConnection& connection, std::shared_ptr<ConnectionStream> stream) {
     connection.begin_stream(first, std::move(stream));

@@ -60,6 +60,7 @@ class ConnectionSink : public Reply::Sink {
   std::shared_ptr<Stream> stream(Response head) override;
   std::shared_ptr<Stream> upgrade(std::string protocol) override;
   [[nodiscard]] bool abandoned() const override { return *gone_; }
+  void only_while(const std::function<bool()>& allowed) override;
 
  private:
   std::shared_ptr<Stream> open_stream(std::function<void(HttpConnection&, std::shared_ptr<ConnectionStream>)> begin);

@@ -2,6 +2,7 @@
 
 #include <boost/json/value.hpp>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -27,6 +28,7 @@ class Reply {
     virtual std::shared_ptr<Stream> stream(Response head) = 0;
     virtual std::shared_ptr<Stream> upgrade(std::string protocol) = 0;
     [[nodiscard]] virtual bool abandoned() const = 0;
+    virtual void only_while(const std::function<bool()>& /*allowed*/) {}
   };
 
   explicit Reply(std::shared_ptr<Sink> sink) : sink_{std::move(sink)} {}
@@ -59,6 +61,9 @@ class Reply {
 
   // Whether the caller has hung up, so that a long wait on their behalf can be dropped.
   [[nodiscard]] bool abandoned() const { return sink_->abandoned(); }
+
+  // On the HTTP thread, where `allowed` is also asked. Once it says no, the connection is closed.
+  void only_while(const std::function<bool()>& allowed) const { sink_->only_while(allowed); }
 
  private:
   std::shared_ptr<Sink> sink_;

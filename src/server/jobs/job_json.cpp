@@ -173,6 +173,7 @@ json::object job_detail_json(const JobContext& control, const Job& job, const Ca
   detail["after"] = json_ids(stored.dependencies.after);
   detail["after_ok"] = json_ids(stored.dependencies.after_ok);
   if (job.program && caller.acts_for(job.request.person)) add_program(detail, program_for(job, stored.program));
+  if (caller.person != job.request.person) detail.erase("environment");  // It may hold keys to other systems.
 
   detail["warnings"] = json_strings(control.warnings(job));
   return detail;
