@@ -42,6 +42,7 @@ def test_names_and_reasons_reach_a_terminal_as_text(serve, ana):
         for form in ([], ["--json"]):
             assert not {"\u009b", "\u202e"} & set(on_terminal(server, *words, *form)), words
     assert "\u009b" not in server.log()
+    assert "control character" in server.mistake("budget", "set", text, "--share", 1)
 
 
 def test_no_cell_of_a_schedule_is_a_formula(sandbox):

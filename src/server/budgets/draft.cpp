@@ -85,6 +85,11 @@ void rebalance_on(const std::string& cluster, const std::vector<Budget*>& siblin
   }
 }
 
+// Checked only here, since a stored path with a control character must still load.
+void check_new_path(std::string_view path) {
+  if (holds_control(path)) throw InputError(fmt::format("{} holds a control character; remove it", in_quotes(path)));
+}
+
 }  // namespace
 
 Budget* BudgetDraft::find(std::string_view path) {
@@ -101,6 +106,7 @@ Budget& BudgetDraft::open(const std::string& path) {
     if (found->retired) *found = {.id = found->id, .path = path};
     return *found;
   }
+  check_new_path(path);
   if (budgets_.size() >= kMostBudgets) {
     throw InputError(fmt::format("a server holds at most {}; reuse one that exists", counted(kMostBudgets, "budget")));
   }
@@ -111,6 +117,7 @@ Budget& BudgetDraft::open(const std::string& path) {
 void BudgetDraft::move(BudgetId id, const std::string& path) {
   const std::string from = at(id).path;
   if (path == from) return;
+  check_new_path(path);
   if (path.empty() || path_is_within(path, from)) {
     throw InputError(fmt::format("{} cannot move to {}; give a path outside it", from, in_quotes(path)));
   }

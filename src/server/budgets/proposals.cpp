@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -35,21 +36,23 @@ void edit_people(Budget& budget, std::vector<std::string> Budget::* list, const 
                  const std::string& field) {
   std::vector<std::string>& people = budget.*list;
   if (item.has(field)) people = people_in(item, field);
+  std::set<std::string> listed{people.begin(), people.end()};
   for (const std::string& person : people_in(item, "add_" + field)) {
-    if (std::ranges::find(people, person) == people.end()) people.push_back(person);
+    if (listed.insert(person).second) people.push_back(person);
   }
   for (const std::string& person : people_in(item, "remove_" + field)) {
-    if (std::erase(people, person) == 0) {
+    if (listed.erase(person) == 0) {
       throw InputError(
           fmt::format("{} is not among the {} of {}; see `bursar budget show`", person, field, budget.path));
     }
-    if (people.empty() && list == &Budget::members) {
+    if (listed.empty() && list == &Budget::members) {
       throw InputError(
           fmt::format("with no members left, {} would be open to its parent's, or to all; add another "
                       "first, or set its members to none",
                       budget.path));
     }
   }
+  std::erase_if(people, [&](const std::string& person) { return !listed.contains(person); });
 }
 
 // Personal budgets have weights, so they cannot stay beside the first budget that has a percentage.

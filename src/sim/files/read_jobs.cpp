@@ -1,9 +1,12 @@
 #include "sim/files/read_jobs.hpp"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <memory>
 
 #include "formats/budgets_file.hpp"
 #include "formats/csv_reader.hpp"
@@ -69,10 +72,20 @@ std::optional<Duration> any_seconds_in(const CsvReader& row, std::size_t column)
   return row.filled(column) ? std::optional{seconds_in(row, column)} : std::nullopt;
 }
 
+// macOS writes é as two characters, and most others as one.
+const Budget* find_however_composed(const BudgetTree& budgets, const std::string& path) {
+  for (const auto normalize : {utf8proc_NFC, utf8proc_NFD}) {
+    const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> form{
+        normalize(reinterpret_cast<const utf8proc_uint8_t*>(path.c_str())), std::free};
+    if (const Budget* budget = form ? budgets.find(reinterpret_cast<const char*>(form.get())) : nullptr) return budget;
+  }
+  return nullptr;
+}
+
 BudgetId budget_in(const CsvReader& row, const BudgetTree& budgets) {
   const std::string_view path = row.name(job_column::budget);
   const Budget* budget = budgets.find(path);
-  if (budget == nullptr) budget = budgets.find(tidy_budget_path(path));
+  if (budget == nullptr) budget = find_however_composed(budgets, tidy_budget_path(path));
   if (budget != nullptr) return budget->id;
   std::vector<std::string> paths;
   std::ranges::transform(budgets.budgets(), std::back_inserter(paths), &Budget::path);
