@@ -1,12 +1,21 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
+#include <string_view>
 #include <system_error>
 
 #include "cli/commands/commands.hpp"
 #include "cli/framework/program.hpp"
 
 int main(int argc, char** argv) {
+  // A reload that comes while the server is still being loaded waits for it.
+  if (argc > 1 && std::string_view{argv[1]} == "serve") {
+    sigset_t reload;
+    sigemptyset(&reload);
+    sigaddset(&reload, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &reload, nullptr);
+  }
   const auto hand_over = [argv](const bursar::Arguments& /*arguments*/) -> int {
     const std::filesystem::path server = bursar::companion_program("bursar-server");
     execv(server.c_str(), argv);

@@ -33,6 +33,16 @@ YamlNode::Entry* entry_for(YamlNode& mapping, std::string_view key) {
   return found == mapping.entries.end() ? nullptr : &*found;
 }
 
+bool same_content(const YamlNode& left, const YamlNode& right) {
+  const auto same_item = [](const auto& one, const auto& other) { return same_content(*one, *other); };
+  const auto in_right = [&](const YamlNode::Entry& entry) {
+    const auto place = right.places.find(entry.key);
+    return place != right.places.end() && same_item(entry.value, right.entries[place->second].value);
+  };
+  return left.text == right.text && std::ranges::equal(left.items, right.items, same_item) &&
+         left.entries.size() == right.entries.size() && std::ranges::all_of(left.entries, in_right);
+}
+
 }  // namespace
 
 YamlSection::YamlSection() : node_(std::make_shared<YamlNode>()) {}
@@ -54,6 +64,8 @@ YamlSection YamlSection::parse(std::string_view text, std::string_view file_name
 }
 
 bool YamlSection::empty() const { return node_->entries.empty(); }
+
+bool YamlSection::says_the_same_as(const YamlSection& other) const { return same_content(*node_, *other.node_); }
 
 bool YamlSection::has(std::string_view key) const { return ask(key) != nullptr; }
 

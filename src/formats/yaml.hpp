@@ -26,6 +26,7 @@ class YamlSection {
   static YamlSection parse(std::string_view text, std::string_view file_name);
 
   [[nodiscard]] bool empty() const;
+  [[nodiscard]] bool says_the_same_as(const YamlSection& other) const;
   [[nodiscard]] bool has(std::string_view key) const;
   [[nodiscard]] bool is_list(std::string_view key) const;
   [[nodiscard]] bool is_section(std::string_view key) const;

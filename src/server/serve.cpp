@@ -14,11 +14,13 @@
 #include <thread>
 
 #include "formats/input_error.hpp"
+#include "os/error.hpp"
 #include "os/fd.hpp"
 #include "os/log.hpp"
 #include "os/version.hpp"
 #include "server/operations/status.hpp"
 #include "server/server.hpp"
+#include "store/binding.hpp"
 
 namespace bursar {
 namespace {
@@ -33,11 +35,19 @@ bool lock_soon(const Fd& file) {
   return false;
 }
 
-Fd lock_state_folder(const std::filesystem::path& folder) {
+std::filesystem::path lock_file(const std::filesystem::path& folder) { return folder / "bursar.lock"; }
+
+// The lock holds the settings that no reload may change, for `serve --check`.
+Fd lock_state_folder(const ServerSettings& settings) {
+  const std::filesystem::path& folder = settings.state;
   Fd lock;
   try {
     make_state_folder(folder);
-    lock = open_file(folder / "bursar.lock", O_RDWR | O_CREAT | O_NOFOLLOW);
+    // Only the servers of format 1, whose stores have no id, left it empty.
+    if (std::filesystem::exists(lock_file(folder)) && std::filesystem::is_empty(lock_file(folder))) {
+      StoreBinding::expect_any_store(folder);
+    }
+    lock = open_file(lock_file(folder), O_RDWR | O_CREAT | O_NOFOLLOW);
   } catch (const std::system_error& error) {
     throw InputError{fmt::format("cannot keep state in {} ({}): choose another folder with --state", folder.string(),
                                  error.code().message())};
@@ -46,7 +56,16 @@ Fd lock_state_folder(const std::filesystem::path& folder) {
     throw InputError{fmt::format("another server is already using {}: stop it, or choose another folder with --state",
                                  folder.string())};
   }
+  const std::string fixed = settings.fixed_part();
+  write_all(lock.get(), fixed);
+  or_throw(ftruncate(lock.get(), std::ssize(fixed)), "ftruncate");
   return lock;
+}
+
+// Empty unless a server is using the folder, and this user may see its lock.
+std::string fixed_part_in_use(const std::filesystem::path& folder) {
+  const Fd lock{open(lock_file(folder).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW)};
+  return lock && flock(lock.get(), LOCK_SH | LOCK_NB) != 0 ? read_all(lock.get()) : "";
 }
 
 // Each run and each follower of a log holds a file open.
@@ -117,6 +136,8 @@ void make_state_folder(const std::filesystem::path& folder) {
 void check_configuration(const ServeOptions& flags) {
   Server server{flags, Surroundings::real()};
   configure(server);
+  const std::string running = fixed_part_in_use(server.options().state);
+  if (!running.empty()) refuse_change_of_fixed_part(running, *server.settings());
 }
 
 void serve(const ServeOptions& flags) {
@@ -125,7 +146,7 @@ void serve(const ServeOptions& flags) {
   Fd lock;  // Held until the server is quite gone.
   Server server{flags, Surroundings::real()};
   Clusters clusters = configure(server);
-  lock = lock_state_folder(server.options().state);
+  lock = lock_state_folder(*server.settings());
   try {
     server.loop().start(std::move(clusters));
   } catch (const StoreError& error) {

@@ -29,21 +29,6 @@ ServeOptions with_settings(ServeOptions options, const ServerSettings& settings)
   return options;
 }
 
-// Some settings are built into the Scheduler, the store or the engines, and keep their first values.
-void keep_fixed_settings(ServerSettings& next, const ServerSettings& first) {
-  for (const ClusterSettings& cluster : next.clusters) {
-    for (const std::string& key : cluster.options.keys()) cluster.options.ignore(key);
-  }
-  const bool same_clusters = std::ranges::equal(next.clusters, first.clusters, [](const auto& left, const auto& right) {
-    return left.name == right.name && left.engine.name == right.engine.name;
-  });
-  if (!same_clusters || next.state != first.state || next.database != first.database || next.shadow != first.shadow ||
-      next.policy.window != first.policy.window) {
-    throw InputError{"a change of state, database, shadow, clusters or policy.window needs a restart"};
-  }
-  next.clusters = first.clusters;
-}
-
 }  // namespace
 
 Surroundings Surroundings::real() {
@@ -55,7 +40,7 @@ Server::Server(const ServeOptions& flags, Surroundings surroundings)
       configuration_{flags.config},
       settings_{configuration_.read([this, flags](const YamlSection& root) {
         ServerSettings settings = read_server_settings(root, flags, surroundings_.engines);
-        if (configured_) keep_fixed_settings(settings, *settings_.get());
+        if (configured_) keep_fixed_settings(settings);
         return settings;
       })},
       options_{with_settings(flags, *settings_.get())},
@@ -64,7 +49,7 @@ Server::Server(const ServeOptions& flags, Surroundings surroundings)
       tasks_{clock_, [this] { return surroundings_.open_store(store_address_, StoreAccess::read); }},
       loop_{{.tasks = tasks_, .observers = observers_, .settings = settings_, .server = *this},
             clock_,
-            store_address_,
+            {options_.state, store_address_, options_.new_store},
             [this](StoreAccess access) { return surroundings_.open_store(store_address_, access); },
             [this] { return make_clusters(); }} {
   configured_ = true;
@@ -84,7 +69,7 @@ void Server::add_features() {
                              install_notices, install_used_ids}) {
     install(*this);
   }
-  install_status(router_, tasks_, loop_, settings_, store_address_);
+  install_status(router_, tasks_, loop_, configuration_, settings_, store_address_);
   install_explain(router_, tasks_, observers_, loop_);
   install_webhooks(observers_, configuration_);
   install_utilization(router_, tasks_, observers_, configuration_);
@@ -100,16 +85,39 @@ void Server::add_access() {
   install_access(router_, tasks_, observers_, configuration_, options_, store_address_, loop_);
 }
 
+std::shared_ptr<Engine> Server::make_engine(const ClusterSettings& cluster) const {
+  return cluster.engine.make(
+      {.cluster = cluster.name, .options = cluster.options, .server = options_, .may_act = [this] {
+         return loop_.may_act();
+       }});
+}
+
 Clusters Server::make_clusters() const {
   Clusters clusters;
   const std::shared_ptr<const ServerSettings> configured = settings();
-  for (const auto& [name, engine, options] : configured->clusters) {
-    const EngineRequest request{
-        .cluster = name, .options = options, .server = options_, .may_act = [this] { return loop_.may_act(); }};
-    clusters[name] = {
-        .name = name, .engine_name = engine.name, .abilities = engine.abilities, .engine = engine.make(request)};
+  for (const ClusterSettings& each : configured->clusters) {
+    clusters[each.name] = {.name = each.name,
+                           .engine_name = each.engine.name,
+                           .abilities = each.engine.abilities,
+                           .engine = make_engine(each)};
   }
   return clusters;
+}
+
+// Some settings are built into the Scheduler, the store or the engines, and keep their first values.
+void Server::keep_fixed_settings(ServerSettings& next) const {
+  const std::shared_ptr<const ServerSettings> running = settings();
+  refuse_change_of_fixed_part(running->fixed_part(), next);
+  for (std::size_t place = 0; place < next.clusters.size(); ++place) {
+    const ClusterSettings& cluster = next.clusters[place];
+    if (cluster.options.says_the_same_as(running->clusters[place].options)) {
+      for (const std::string& key : cluster.options.keys()) cluster.options.ignore(key);
+    } else {
+      std::ignore = make_engine(cluster);  // Only for what it refuses.
+      next.awaiting_restart.push_back(cluster.name);
+    }
+  }
+  next.clusters = running->clusters;
 }
 
 void Server::reload() {

@@ -65,6 +65,8 @@ class Server {
 
  private:
   void add_features();
+  void keep_fixed_settings(ServerSettings& next) const;
+  [[nodiscard]] std::shared_ptr<Engine> make_engine(const ClusterSettings& cluster) const;
 
   Surroundings surroundings_;
   bool configured_ = false;

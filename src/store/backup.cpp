@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ctime>
+#include <functional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -19,7 +21,21 @@ namespace bursar {
 namespace {
 
 // Jobs submitted after a backup leave logs and checkpoints under their ids, so a restored store must not reuse those.
+// One more is skipped for each second of the backup's age, so that a second restore also passes the first one's ids.
 constexpr std::int64_t kIdsSkipped = 100'000;
+constexpr std::string_view kBackedUpFact = "backed_up_at";
+
+using Amend = std::function<void(Database&)>;
+
+void mark_as_restored(Database& store, BackupAge age) {
+  const std::int64_t now = std::time(nullptr);
+  const std::int64_t seconds = std::max<std::int64_t>(0, now - integer_fact(store, kBackedUpFact).value_or(now));
+  drop_fact(store, kBackedUpFact);
+  if (age == BackupAge::latest) return;
+  save_fact(store, kFirstJobIdFact, next_job_id(store) + seconds);
+  save_fact(store, kRestoredFact, 1);
+  drop_all_tokens(store);
+}
 
 struct TableLayout {
   std::string name;
@@ -88,13 +104,13 @@ void remove_with_log(const std::filesystem::path& file) {
 }
 
 // With no journal: a copy that fails is thrown away.
-void copy_to_file(Database& from, bool from_postgres, const std::filesystem::path& file, std::int64_t first_job_id) {
+void copy_to_file(Database& from, bool from_postgres, const std::filesystem::path& file, const Amend& amend) {
   remove_with_log(file);
   try {
     const auto copy = open_sqlite(file, StoreAccess::create);
     copy->query("PRAGMA journal_mode = OFF", {}, {});
     copy_store(from, from_postgres, *copy);
-    save_fact(*copy, kFirstJobIdFact, first_job_id);
+    amend(*copy);
     copy->commit();
   } catch (...) {
     remove_with_log(file);
@@ -107,7 +123,7 @@ void copy_to_file(Database& from, bool from_postgres, const std::filesystem::pat
                                address.describe())};
 }
 
-// A server that has lost its store takes the lock for a moment, each time that it looks for it.
+// A server that has lost its store may take a moment to let go of the lock.
 bool lead_soon(Database& db) {
   for (int tries = 0; tries < 20; ++tries) {
     if (db.try_lead()) return true;
@@ -116,17 +132,18 @@ bool lead_soon(Database& db) {
   return false;
 }
 
-void restore_to_postgres(Database& backup, const StoreAddress& address) {
+void restore_to_postgres(Database& backup, const StoreAddress& address, const Amend& amend) {
   const auto store = open_database(address, StoreAccess::create);
   if (!lead_soon(*store) || stored_format(*store) != 0) refuse_to_replace(address);
   copy_store(backup, false, *store);
+  amend(*store);
   store->commit();
 }
 
-void restore_to_file(Database& backup, const StoreAddress& address) {
+void restore_to_file(Database& backup, const StoreAddress& address, const Amend& amend) {
   if (std::filesystem::exists(address.file) && !std::filesystem::is_empty(address.file)) refuse_to_replace(address);
   const std::filesystem::path draft = address.file.string() + ".draft";
-  copy_to_file(backup, false, draft, next_job_id(backup));
+  copy_to_file(backup, false, draft, amend);
   remove_with_log(address.file);  // The log of the store that was lost would be played into this one.
   publish_file(draft, address.file);
 }
@@ -134,17 +151,23 @@ void restore_to_file(Database& backup, const StoreAddress& address) {
 }  // namespace
 
 void write_backup(Database& store, const StoreAddress& address, const std::filesystem::path& file) {
-  copy_to_file(store, address.is_postgres(), file, next_job_id(store) + kIdsSkipped);
+  copy_to_file(store, address.is_postgres(), file, [](Database& copy) {
+    save_fact(copy, kFirstJobIdFact, next_job_id(copy) + kIdsSkipped);
+    save_fact(copy, kBackedUpFact, std::time(nullptr));
+  });
 }
 
-void restore_backup(const std::filesystem::path& file, const StoreAddress& address) {
+void restore_backup(const std::filesystem::path& file, const StoreAddress& address, BackupAge age) {
   const auto backup = open_existing_store({.file = file});
-  backup->snapshot([&] { (address.is_postgres() ? restore_to_postgres : restore_to_file)(*backup, address); });
+  const Amend amend = [age](Database& store) { mark_as_restored(store, age); };
+  backup->snapshot([&] { (address.is_postgres() ? restore_to_postgres : restore_to_file)(*backup, address, amend); });
 }
+
+void drop_all_tokens(Database& db) { db.execute("DELETE FROM tokens", {}); }
 
 std::unique_ptr<Database> open_existing_store(const StoreAddress& address) {
   try {
-    auto db = open_database(address, StoreAccess::read);
+    auto db = open_database(address, StoreAccess::inspect);
     if (stored_format(*db) > 0) return db;
   } catch (const StoreError& error) {
     throw InputError{fmt::format("cannot read the store ({}): check where it is, and who may read it", error.what())};

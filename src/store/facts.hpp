@@ -21,6 +21,8 @@ inline void save_fact(Database& db, std::string_view name, std::int64_t value) {
   save_fact(db, name, std::to_string(value));
 }
 
+inline void drop_fact(Database& db, std::string_view name) { db.execute("DELETE FROM facts WHERE name = ?", {name}); }
+
 inline std::optional<std::string> fact(Database& db, std::string_view name) {
   return db.scalar<std::string>("SELECT value FROM facts WHERE name = ?", {name});
 }
@@ -28,6 +30,9 @@ inline std::optional<std::string> fact(Database& db, std::string_view name) {
 inline std::optional<std::int64_t> integer_fact(Database& db, std::string_view name) {
   return db.scalar<std::int64_t>("SELECT value FROM facts WHERE name = ?", {name});
 }
+
+// Set by a restore, until a server has found out which jobs have moved on since the backup.
+inline constexpr std::string_view kRestoredFact = "restored";
 
 // Set where ids may have been given that the store does not know: no new job may have a lower id.
 inline constexpr std::string_view kFirstJobIdFact = "first_job_id";

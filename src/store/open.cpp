@@ -4,14 +4,17 @@
 
 namespace bursar {
 
-StoreAddress StoreAddress::of(std::string_view database, const std::filesystem::path& state) {
+StoreAddress StoreAddress::of(std::string_view database, const std::filesystem::path& state,
+                              const std::filesystem::path& folder) {
   if (database.empty()) return {.file = state / "bursar.db"};
   if (database.starts_with("postgres://") || database.starts_with("postgresql://")) {
     return {.postgres_url = std::string{database}};
   }
   for (const std::string_view scheme : {"sqlite://", "sqlite:"}) {
     if (database.starts_with(scheme) && database.size() > scheme.size()) {
-      return {.file = std::filesystem::absolute(database.substr(scheme.size()))};
+      if (database[scheme.size()] == '~')
+        throw InputError{"only a shell knows what ~ stands for; write the path in full"};
+      return {.file = std::filesystem::absolute(folder / database.substr(scheme.size()))};
     }
   }
   throw InputError{"the database must be given as postgres://USER@HOST/NAME or sqlite:PATH"};

@@ -74,9 +74,9 @@ class Sqlite final : public Database {
     check(code);
     sqlite3_busy_timeout(opened, 5000);
     // FULL syncs the log at each commit, so that what was acknowledged also survives a power cut.
-    script(access == StoreAccess::read ? "PRAGMA query_only = ON; PRAGMA cache_size = -512"
-                                       : "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; "
-                                         "PRAGMA journal_size_limit = 67108864");
+    script(only_reads(access) ? "PRAGMA query_only = ON; PRAGMA cache_size = -512"
+                              : "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; "
+                                "PRAGMA journal_size_limit = 67108864");
   }
 
   bool has_table(std::string_view name) override {

@@ -8,7 +8,7 @@ from datetime import datetime
 
 import pytest
 
-from harness import is_alive, run_page, wait_until
+from harness import Server, is_alive, run_page, wait_until
 from harness.crashes import every_job_runs_once_through_crashes
 
 UNTIL_GO = "echo $$ >> launches; while [ ! -e go ]; do sleep 0.05; done"
@@ -140,12 +140,45 @@ def test_a_backup_of_several_chunks_arrives_whole_and_in_order_every_time(server
             assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
+def lose_store(server):
+    for file in server.state.glob("bursar.db*"):
+        file.unlink()
+
+
+def test_a_store_that_is_missing_emptied_or_another_is_refused(serve):
+    server, other = serve(), serve()
+    server.submit(sh="true")
+    other.stop()
+    server.kill()
+    store, log = server.state / "bursar.db", server.state / "bursar.db-wal"
+    assert "another store" in server.mistake("serve", *server.flags, "--database", f"sqlite:{other.state}/bursar.db")
+    assert f"a store in {store}" in server.mistake("serve", *server.flags, "--database", "sqlite:typo.db")
+    assert "holds a store" in server.mistake("serve", *server.flags, "--new-store")
+    server.start().submit(sh="true")
+    server.kill()
+
+    store.write_bytes(b"")
+    assert "is empty" in server.mistake("serve", *server.flags)
+    assert log.stat().st_size > 0
+    lose_store(server)
+    assert "is missing" in server.mistake("serve", *server.flags)
+    assert not store.exists()
+
+
+def test_a_state_folder_of_format_1_expects_its_store_too(sandbox):
+    server = Server(sandbox)
+    server.state.mkdir()
+    (server.state / "bursar.lock").touch()
+    for _ in range(2):
+        assert "is missing" in server.mistake("serve", *server.flags)
+
+
 def test_a_new_store_in_an_old_state_folder_reuses_no_id(server):
     old = server.submit(sh="echo old")
     server.bursar("wait", old)
     server.stop()
-    for file in server.state.glob("bursar.db*"):
-        file.unlink()
+    lose_store(server)
+    server.flags.append("--new-store")
     server.start()
     assert server.bursar("run", "--", "printenv", "BURSAR_JOB_ID").out == f"{old + 1}\n"
 

@@ -1,7 +1,11 @@
 """What could be meant in two ways is refused, and what has one meaning gets it."""
 
+import signal
+import time
+
 import pytest
-from harness import wait_until
+
+from harness import Server, wait_until
 
 
 @pytest.mark.parametrize(
@@ -45,3 +49,55 @@ def test_a_change_with_a_query_is_refused(serve):
     reply = server.api("PUT", "/v1/budgets?dry_run=true", {"csv": "budget,share\nlanguage,1\n"})
     assert (reply.status, "'dry_run'" in reply.json()["detail"]) == (400, True)
     assert len(server.json("budget", "list")) == 2
+
+
+def test_the_stores_path_is_from_the_configurations_folder(sandbox, serve):
+    config = sandbox.write("etc/c.yaml", "database: sqlite:lab.db\n")
+    serve("--config", config)
+    assert [str(file.relative_to(sandbox.home())) for file in sandbox.home().rglob("lab.db")] == ["etc/lab.db"]
+
+
+def test_an_accent_names_the_same_budget_however_it_is_composed(sandbox):
+    sandbox.write("s/nodes.csv", "node,gpus\nn,8\n")
+    sandbox.write("s/budgets.csv", "budget,share\ncaf\u00e9,1\n")
+    sandbox.write("s/jobs.csv", "job,user,budget,submit,nodes,gpus_per_node,duration,min_runtime\nj,u,cafe\u0301,0,1,1,9,9")
+    sandbox.bursar("simulate", "s", "--out", "out")
+    assert "completed" in (sandbox.home() / "out/runs.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("config", "good", "warning"),
+    [
+        ("policy: {window: 14d}", False, "reload was refused"),
+        ("jobs: {max_retries: many}", False, "reload was refused"),
+        ("local: {log_retension: 1d}", False, "reload was refused"),
+        ("local: {log_retention: 1d}", True, "needs a restart"),
+        ("access: {listen: '127.0.0.1:1'}", True, "needs a restart"),
+    ],
+)
+def test_the_check_answers_as_a_reload_does_and_status_shows_what_was_not_taken_up(serve, ana, config, good, warning):
+    first = f"access: {{administrators: [{ana}]}}"
+    server = serve(config=first)
+
+    def reload(text):
+        server.config_file.write_text(text)
+        server.process.send_signal(signal.SIGHUP)
+
+    reload(config)
+    assert (server.bursar("serve", "--check", *server.flags, check=False).code == 0) == good
+    wait_until(lambda: warning in server.bursar("status").out, "the warning")
+    assert server.api("GET", "/v1/me", user=ana).json()["administrator"] != good
+    reload(first)
+    wait_until(lambda: not server.json("status")["warnings"], "the warning to go")
+
+
+def test_a_reload_during_start_up_does_not_end_the_server(sandbox):
+    server = Server(sandbox).start(wait=False)
+    # From the moment that the server's own program begins to load.
+    program = sandbox.programs / "bursar-server"
+    while not program.samefile(f"/proc/{server.process.pid}/exe"):
+        pass
+    while "is serving" not in server.log():
+        assert server.process.poll() is None
+        server.process.send_signal(signal.SIGHUP)
+        time.sleep(0.001)

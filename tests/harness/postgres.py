@@ -1,10 +1,13 @@
 """A throwaway PostgreSQL server, which listens only on a socket in a folder of its own."""
 
+import contextlib
 import itertools
 import os
 import pwd
 import shutil
+import signal
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +27,9 @@ def _programs() -> Path:
 class Postgres:
     """Use it in a `with`. `new_database()` returns the URL of an empty database."""
 
-    def __init__(self) -> None:
+    def __init__(self, primary: "Postgres | None" = None) -> None:
+        """With a `primary`, it is that one's hot standby."""
+        self.primary = primary
         self.programs = _programs()
         self.folder = public_folder()
         self._numbers = itertools.count(1)
@@ -35,7 +40,11 @@ class Postgres:
             self._account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
     def __enter__(self) -> "Postgres":
-        self._run("initdb", "--pgdata=data", "--username=bursar", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        if self.primary:
+            source = f"--dbname={self.primary.url('postgres')}"
+            self._run("pg_basebackup", "--pgdata=data", source, "--write-recovery-conf", "--checkpoint=fast", "-N")
+        else:
+            self._run("initdb", "--pgdata=data", "--username=bursar", "--auth=trust", "--encoding=UTF8", "--no-sync")
         self.start()
         return self
 
@@ -51,6 +60,26 @@ class Postgres:
     def stop(self) -> None:
         """With no warning to its clients, as in a crash."""
         self._run("pg_ctl", "stop", "--pgdata=data", "--wait", "--mode=immediate")
+
+    def promote(self) -> None:
+        self._run("pg_ctl", "promote", "--pgdata=data", "--wait")
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Its connections stay open, and nothing answers on them."""
+        first = int((self.folder / "data/postmaster.pid").read_text().split()[0])
+        others = self.sql(self.url("postgres"), "SELECT pid FROM pg_stat_activity").split()
+
+        def tell_all(what: signal.Signals) -> None:
+            for pid in (first, *map(int, others)):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, what)
+
+        tell_all(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            tell_all(signal.SIGCONT)
 
     def url(self, database: str) -> str:
         return f"postgres://bursar@/{database}?host={self.folder}"

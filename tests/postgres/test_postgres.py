@@ -80,13 +80,58 @@ def test_a_lost_database_refuses_new_work_stops_no_job_and_recovers_by_itself(po
     assert server.json("verify")["runs"] == 1
 
 
+def test_health_fails_while_the_database_hangs(postgres, serve):
+    server = serve("--database", postgres.new_database())
+    with postgres.paused():
+        wait_until(lambda: health(server, "?leader") == 503, "health to fail", timeout=15)
+        assert "not answering" in server.json("status")["store"]["trouble"]
+        assert server.api("GET", "/metrics").status == 200
+    wait_until(lambda: health(server, "?leader") == 200, "the server to recover")
+    server.bursar("run", "--", "true")
+
+
+def test_a_leader_never_stays_on_a_replica_and_follows_a_promotion(serve, sandbox):
+    with Postgres() as primary, Postgres(primary) as replica:
+        url = f"postgres://bursar@/postgres?host={replica.folder},{primary.folder}&target_session_attrs=any"
+        server = serve("--database", url)
+        job = server.submit(sh="echo began; while [ ! -e go ]; do sleep 0.05; done")
+        server.wait_for_log(job, "began")
+        written = primary.sql(primary.url("postgres"), "SELECT pg_current_wal_lsn()")
+        replayed = f"SELECT pg_last_wal_replay_lsn() >= '{written}'"
+        wait_until(lambda: replica.sql(replica.url("postgres"), replayed) == "t", "the replica to catch up")
+        server.bursar("backup", "b.db", "--database", replica.url("postgres"))
+
+        primary.stop()
+        wait_until(lambda: health(server, "?leader") == 503, "health to fail")
+        locks = "SELECT COUNT(*) FROM pg_locks WHERE locktype = 'advisory'"
+        for _ in range(10):
+            time.sleep(0.2)
+            assert (health(server, "?leader"), replica.sql(replica.url("postgres"), locks)) == (503, "0")
+
+        replica.promote()
+        wait_until(lambda: health(server, "?leader") == 200, "the server to follow")
+        sandbox.write("go", "")
+        assert len(server.wait_for(job, "completed")["runs"]) == 1
+
+        for statement in ("ALTER SYSTEM SET default_transaction_read_only = on", "SELECT pg_reload_conf()"):
+            replica.sql(replica.url("postgres"), statement)
+        wait_until(lambda: health(server, "?leader") == 503, "a database that turns read-only to be left")
+        wait_until(lambda: replica.sql(replica.url("postgres"), locks) == "0", "its lock to be given up")
+
+
+def test_an_empty_database_does_not_replace_the_store(postgres, serve):
+    server = serve("--database", postgres.new_database())
+    server.stop()
+    assert "is empty" in server.mistake("serve", *server.flags[:2], *server.flags[4:], "--database", postgres.new_database())
+
+
 def test_a_lab_moves_from_sqlite_to_postgres_and_back_with_a_job_running(postgres, server):
     job = server.submit(sh="echo began; while [ ! -e go ]; do sleep 0.05; done")
     before = wait_until(lambda: server.job(job)["started_at"], "the job to start")
     url = postgres.new_database()
     server.stop()
     server.bursar("backup", "first.db", "--state", server.state)
-    server.bursar("restore", "first.db", "--database", url)
+    server.bursar("restore", "first.db", "--latest", "--database", url)
     server.flags += ["--database", url]
     server.start()
     assert server.json("status")["store"]["kind"] == "postgresql"

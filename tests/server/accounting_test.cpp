@@ -135,7 +135,56 @@ TEST(Accounting, TimeGoesOnAfterARebootAndNeverBack) {
     return world.server().clock().now() - before;
   };
   EXPECT_EQ(reboot("second", minutes{5}), minutes{5});
-  EXPECT_EQ(reboot("with a dead clock battery", -std::chrono::days{9000}), minutes{5});
+  EXPECT_EQ(reboot("with a dead clock battery", -std::chrono::days{9000}), minutes{5} + kClockMarkPeriod);
+}
+
+TEST(Accounting, AWallClockThatIsWrongAfterARebootCostsNoUseAndRedatesNothing) {
+  for (const Duration error : std::vector<Duration>{std::chrono::days{40}, hours{2}, -std::chrono::days{9000}}) {
+    World world;
+    world.add_cluster("main", 1);
+    world.start();
+    world.submit(whole_node("a", "1h"));
+    world.pass_time(minutes{10});
+    world.submit(whole_node("b", "1h"));
+    const auto date_of = [&](int job) { return world.job(job).at("submitted_at"); };
+    const auto first = date_of(1);
+    const auto second = date_of(2);
+    const Charge used = world.budget("a").used;
+
+    world.kill();
+    world.wall_at_boot += std::exchange(world.since_boot, Duration{}) + hours{3} + error;
+    world.boot_id = "second";
+    world.start();
+    EXPECT_EQ(date_of(2), second);
+    const Time third = world.wall_at_boot + world.since_boot - error;
+    world.submit(whole_node("b", "1h"));
+    world.wall_at_boot -= error;
+    world.pass_time(minutes{1});
+    world.start();
+
+    EXPECT_EQ((std::vector{date_of(1), date_of(2), date_of(3)}), (std::vector{first, second, json_time(third)}));
+    EXPECT_GE(world.budget("a").used, used);
+    EXPECT_EQ(world.faults(), "[]");
+  }
+}
+
+TEST(Clock, CountsALongGapOnlyIfATimeServiceVouchesForItButHoldsDeadlinesToItEitherWay) {
+  using std::chrono::days;
+  const Time left{days{20'000}};
+  for (const bool vouched : {false, true}) {
+    Time wall = left + days{40};
+    Clock clock{{.boot_id = "second",
+                 .since_boot = [] { return Duration{}; },
+                 .wall = [&] { return wall; },
+                 .wall_is_set = [&] { return vouched; }}};
+    clock.resume({.boot_id = "first", .reached = left});
+    EXPECT_EQ(clock.now() - left, vouched ? Duration{days{40}} : kClockMarkPeriod);
+    EXPECT_EQ(clock.before(clock.now(), days{41}), left - days{1});
+    EXPECT_LT(clock.deadline(left, left + days{30}), clock.now());
+    wall = left + days{1};
+    clock.follow_wall();
+    EXPECT_EQ(clock.deadline(left, left + days{30}) > clock.now(), !vouched);
+  }
 }
 
 TEST(Accounting, ARestartChangesNoStanding) {

@@ -131,10 +131,10 @@ TEST_F(Store, ABackupRestoresEveryRowIntoAnEmptyStoreOnly) {
   db->snapshot([&] { write_backup(*db, scratch.address(), file); });
 
   const Scratch empty;
-  restore_backup(file, empty.address());
+  restore_backup(file, empty.address(), BackupAge::latest);
   EXPECT_TRUE(runs_of(*empty.open(), JobId{1}) == std::vector{run});
   EXPECT_EQ(empty.open()->scalar<int>("SELECT COUNT(*) FROM environments"), 5001);
-  EXPECT_THROW(restore_backup(file, scratch.address()), InputError);
+  EXPECT_THROW(restore_backup(file, scratch.address(), BackupAge::latest), InputError);
 }
 
 TEST(StoreAddress, NeverShowsAPassword) {

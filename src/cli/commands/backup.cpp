@@ -24,13 +24,16 @@ Command restore_command() {
           .summary = "Make a store from a backup",
           .details =
               "It never replaces a store: move the old one away first. A server that has lost its store goes on as "
-              "soon as this ends. With --database it also moves a lab from SQLite to PostgreSQL, or back.",
+              "soon as this ends. With --database it also moves a lab from SQLite to PostgreSQL, or back.\n"
+              "It revokes every token, and a job that may have run since the backup does not run again by itself.",
           .operands = {{.name = "FILE", .help = "From `bursar backup`", .completes = Completes::file}},
           .options = {{.name = "state",
                        .value = "DIR",
                        .help = "The state folder (default: as for serve)",
                        .completes = Completes::folder},
-                      {.name = "database", .value = "URL", .help = "An empty postgres://... or a new sqlite:PATH"}},
+                      {.name = "database", .value = "URL", .help = "An empty postgres://... or a new sqlite:PATH"},
+                      {.name = "latest",
+                       .help = "No server has run since the backup, as in a move: keep its tokens, and hold no job"}},
           .examples = {"bursar restore before-upgrade.db --state /var/lib/bursar"},
           .offline = true};
 }

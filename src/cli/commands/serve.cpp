@@ -28,7 +28,9 @@ Command serve_command() {
                   {.name = "database",
                    .value = "URL",
                    .help = "postgres://... or sqlite:PATH, in place of the state folder's own store"},
-                  {.name = "check", .help = "Only check the options and the configuration, and start nothing"}},
+                  {.name = "new-store", .help = "Begin an empty store in a state folder that has lost its own"},
+                  {.name = "check",
+                   .help = "Only check the options and the configuration, as a start or a reload would"}},
       .examples = {"bursar serve", "bursar serve --logical-gpus 8 --state /tmp/bursar",
                    "bursar serve --engine slurm --shadow"},
       .offline = true};

@@ -85,8 +85,13 @@ int run_restore(const Arguments& arguments) {
     print_note(fmt::format("the backup has {}; `bursar verify` lists them", counted(found.fault_count, "fault")));
   }
   if (!address.is_postgres()) make_state_folder(std::filesystem::absolute(address.file).parent_path());
-  restore_backup(file, address);
+  restore_backup(file, address, arguments.has("latest") ? BackupAge::latest : BackupAge::unknown);
   fmt::print("Restored {} to {}.\n", counted(found.jobs, "job"), address.describe());
+  if (!arguments.has("latest")) {
+    fmt::print(
+        "Every token has been revoked. Jobs that may have run since the backup will be held; `bursar jobs` shows "
+        "them.\n");
+  }
   return 0;
 }
 

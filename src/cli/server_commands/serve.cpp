@@ -24,7 +24,8 @@ int run_serve(const Arguments& arguments) {
                            .logical_gpus = count("logical-gpus", 0, 4096),
                            .logical_nodes = count("logical-nodes", 1, 100'000),
                            .listen = text("listen"),
-                           .database = text("database")};
+                           .database = text("database"),
+                           .new_store = arguments.has("new-store")};
   if (arguments.has("check")) {
     check_configuration(flags);
     fmt::print("The configuration is good.\n");

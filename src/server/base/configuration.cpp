@@ -11,6 +11,21 @@ void Configuration::add(Reader reader) {
 }
 
 void Configuration::reload() {
+  try {
+    read_again();
+  } catch (const std::exception& error) {
+    refusal_.set(std::make_shared<const std::string>(error.what()));
+    throw;
+  }
+  refusal_.set(nullptr);
+}
+
+std::string Configuration::refusal() const {
+  const auto cause = refusal_.get();
+  return cause ? *cause : "";
+}
+
+void Configuration::read_again() {
   if (file_.empty()) return;
   const YamlSection root = YamlSection::read_file(file_);
   std::vector<Adopt> changes;

@@ -65,17 +65,20 @@ class Configuration {
   }
 
   void refuse_unknown_keys() const { root_.refuse_unknown_keys(); }
-  void reload();  // Changes nothing if it throws.
+  void reload();                              // Changes nothing if it throws.
+  [[nodiscard]] std::string refusal() const;  // Of the last reload, if it was refused. On any thread.
 
  private:
   using Adopt = std::function<void()>;
   using Reader = std::function<Adopt(const YamlSection&)>;
 
   void add(Reader reader);
+  void read_again();
 
   std::filesystem::path file_;
   YamlSection root_;
   std::vector<Reader> readers_;
+  Setting<std::string> refusal_;
 };
 
 }  // namespace bursar

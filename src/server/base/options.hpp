@@ -19,6 +19,7 @@ struct ServeOptions {
   std::optional<int> logical_nodes;
   std::string listen;
   std::string database;
+  bool new_store = false;
 
   [[nodiscard]] std::filesystem::path socket() const { return state / "bursar.sock"; }
 };

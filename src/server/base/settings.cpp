@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -27,9 +28,29 @@ const EngineKind* engine_named(EngineKinds engines, std::string_view name) {
                                fmt::join(names.begin(), names.end() - 1, ", "), names.back())};
 }
 
-std::string checked_database(std::string_view address) {
-  static_cast<void>(StoreAddress::of(address, {}));
-  return std::string{address};
+// A URL's parameter, as "name=value", with a file that it names taken from `folder`.
+std::string with_full_path(std::string_view parameter, const std::filesystem::path& folder) {
+  constexpr auto kFiles =
+      std::to_array<std::string_view>({"passfile", "sslcert", "sslcrl", "sslcrldir", "sslkey", "sslrootcert"});
+  const std::string_view name = parameter.substr(0, parameter.find('='));
+  const std::string_view value = parameter.substr(std::min(parameter.size(), name.size() + 1));
+  const bool relative =
+      !value.empty() && !value.starts_with('/') && !lowercase(value).starts_with("%2f") && value != "system";
+  if (!relative || std::ranges::count(kFiles, name) == 0) return std::string{parameter};
+  std::string escaped;
+  for (const char letter : folder.string()) escaped += fmt::format("%{:02X}", static_cast<unsigned char>(letter));
+  return fmt::format("{}={}/{}", name, escaped, value);
+}
+
+std::string database_from(const std::filesystem::path& folder, std::string_view written) {
+  const StoreAddress address = StoreAddress::of(written, {}, folder);
+  if (!address.is_postgres()) return written.empty() ? "" : "sqlite:" + address.file.string();
+  const std::size_t query = written.find('?');
+  if (query == std::string_view::npos) return std::string{written};
+  std::vector<std::string> parameters;
+  for (const std::string_view each : split(written.substr(query + 1), '&'))
+    parameters.push_back(with_full_path(each, folder));
+  return fmt::format("{}?{}", written.substr(0, query), fmt::join(parameters, "&"));
 }
 
 bool is_cluster_name(std::string_view name) {
@@ -94,12 +115,24 @@ bool ServerSettings::any_engine(bool EngineAbilities::* ability) const {
   return std::ranges::any_of(clusters, [&](const ClusterSettings& each) { return each.engine.abilities.*ability; });
 }
 
+std::string ServerSettings::fixed_part() const {
+  std::string text = fmt::format("{}\n{}\n{}\n{}\n", (state / "").string(), database, shadow, policy.window.count());
+  for (const ClusterSettings& cluster : clusters) text += fmt::format("{} {}\n", cluster.name, cluster.engine.name);
+  return text;
+}
+
+void refuse_change_of_fixed_part(std::string_view running, const ServerSettings& next) {
+  if (running == next.fixed_part()) return;
+  throw InputError{"a change of state, database, shadow, clusters or policy.window needs a restart, not a reload"};
+}
+
 ServerSettings read_server_settings(const YamlSection& root, const ServeOptions& flags, EngineKinds engines) {
   ServerSettings settings;
   settings.state = root.path("state").value_or(flags.default_state);
   if (!flags.state.empty()) settings.state = flags.state;
   settings.state = std::filesystem::absolute(settings.state).lexically_normal();
-  settings.database = root.parsed("database", checked_database).value_or("");
+  settings.database =
+      root.parsed("database", [&](std::string_view text) { return database_from(root.folder(), text); }).value_or("");
   if (!flags.database.empty()) settings.database = flags.database;
   settings.shadow = root.flag("shadow").value_or(false) || flags.shadow;
   settings.clusters = read_clusters(root, flags, engines);

@@ -35,9 +35,13 @@ struct ServerSettings {
   Settings policy;
   Duration restart = std::chrono::minutes{1};  // The work that resuming is taken to cost a job.
   JobLimits limits;
+  std::vector<std::string> awaiting_restart;  // The clusters whose engines' options have changed since the start.
 
   [[nodiscard]] bool any_engine(bool EngineAbilities::* ability) const;
+  [[nodiscard]] std::string fixed_part() const;  // What no reload may change, as text to compare.
 };
+
+void refuse_change_of_fixed_part(std::string_view running, const ServerSettings& next);
 
 ServerSettings read_server_settings(const YamlSection& root, const ServeOptions& flags,
                                     std::span<const EngineKind> engines);

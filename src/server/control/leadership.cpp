@@ -6,13 +6,13 @@
 #include <string>
 
 #include "store/facts.hpp"
-#include "store/migrations.hpp"
 
 namespace bursar {
 namespace {
 
 constexpr Duration kRenewal = std::chrono::seconds{1};
 constexpr Duration kLease = kLeaderSilence - std::chrono::seconds{1};
+constexpr Duration kIdleMarkPeriod = std::chrono::hours{1};  // Or idleness would pass for a gap after a reboot.
 constexpr std::size_t kProofBytes = std::size_t{256} << 10U;
 
 std::optional<ClockMark> stored_clock(Database& db) {
@@ -26,19 +26,25 @@ std::optional<ClockMark> stored_clock(Database& db) {
   mark.offset = Duration{offset};
   mark.skew = Duration{skew};
   mark.reached = Time{Duration{reached}};
+  std::istringstream eras{fact(db, "clock_eras").value_or("")};
+  while (eras >> reached >> skew) mark.eras.push_back({.until = Time{Duration{reached}}, .skew = Duration{skew}});
   return mark;
+}
+
+void save_eras(Database& db, const std::vector<ClockEra>& eras) {
+  std::string text;
+  for (const auto& [until, skew] : eras) text += fmt::format("{} {} ", until.time_since_epoch().count(), skew.count());
+  if (!text.empty()) save_fact(db, "clock_eras", text);
 }
 
 }  // namespace
 
 bool Leadership::take() {
-  // A store that vanishes is waited for: an empty one in its place would forget every running job.
-  if (!db_) db_ = open_(has_led_ ? StoreAccess::write : StoreAccess::create);
+  if (!db_) db_ = open_(binding_.access());
+  binding_.check(*db_);
   if (!db_->try_lead()) return false;
-  if (has_led_ && stored_format(*db_) == 0) throw StoreError{"the store is empty: restore it from a backup"};
-  migrate(*db_);
+  binding_.bind(*db_);
   if (const std::optional<ClockMark> mark = stored_clock(*db_)) clock_.resume(*mark);
-  has_led_ = true;
   leading_ = true;
   renewed_ = {};
   clock_saved_ = {};
@@ -63,7 +69,7 @@ void Leadership::renew() {
 
 void Leadership::commit() {
   const bool wrote = db_->writes() != writes_committed_;
-  if (clock_.follow_wall() || (wrote && clock_.now() - clock_saved_ >= kRenewal)) save_clock();
+  if (clock_.follow_wall() || clock_.now() - clock_saved_ >= (wrote ? kClockMarkPeriod : kIdleMarkPeriod)) save_clock();
   db_->commit();
   writes_committed_ = db_->writes();
 }
@@ -77,6 +83,7 @@ void Leadership::prove_writable() {
 
 void Leadership::save_clock() {
   const ClockMark mark = clock_.mark();
+  if (clock_saved_ == Time{}) save_eras(*db_, mark.eras);
   save_fact(*db_, "clock",
             fmt::format("{} {} {} {}", mark.offset.count(), mark.skew.count(), mark.reached.time_since_epoch().count(),
                         mark.boot_id));

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "server/base/clock.hpp"
+#include "store/binding.hpp"
 #include "store/open.hpp"
 
 namespace bursar {
@@ -15,7 +16,8 @@ class Leadership {
   using Open = std::function<std::unique_ptr<Database>(StoreAccess)>;
 
   // A store that is `shared` may pass to another server while this one still runs.
-  Leadership(Open open, bool shared, Clock& clock) : open_{std::move(open)}, shared_{shared}, clock_{clock} {}
+  Leadership(Open open, StoreBinding binding, bool shared, Clock& clock)
+      : open_{std::move(open)}, binding_{std::move(binding)}, shared_{shared}, clock_{clock} {}
 
   // False while another server leads. Otherwise the store is migrated, and the clock goes on from it.
   bool take();
@@ -36,10 +38,10 @@ class Leadership {
   void save_clock();
 
   Open open_;
+  StoreBinding binding_;
   bool shared_;
   Clock& clock_;
   std::unique_ptr<Database> db_;
-  bool has_led_ = false;
   bool leading_ = false;
   std::atomic<Time> lease_;
   Time renewed_;

@@ -27,19 +27,23 @@ bool is_refusal(const std::exception& error) {
 
 }  // namespace
 
-ControlLoop::ControlLoop(ControlParts parts, Clock& clock, StoreAddress store, Leadership::Open open,
+ControlLoop::ControlLoop(ControlParts parts, Clock& clock, const StoreBinding& store, Leadership::Open open,
                          MakeClusters make_clusters)
     : parts_{std::move(parts)},
-      store_{std::move(store)},
+      store_{store.address()},
       clock_{clock},
       make_clusters_{std::move(make_clusters)},
       inbox_{parts_.tasks.inbox()},
-      leadership_{std::move(open), store_.is_postgres(), clock} {}
+      leadership_{std::move(open), store, store_.is_postgres(), clock} {}
 
 ControlLoop::~ControlLoop() { let_go(); }
 
 void ControlLoop::run() {
-  while (inbox_.wait(next_turn())) turn();
+  while (inbox_.wait(next_turn())) {
+    busy_since_ = clock_.now();
+    turn();
+    busy_since_ = kNever;
+  }
   batch_ = {};
   let_go();
 }

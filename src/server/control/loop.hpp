@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -16,7 +17,8 @@ namespace bursar {
 
 struct LoopCondition {
   bool leader = false;
-  std::string trouble;  // What is wrong with the store; empty when nothing is.
+  std::string trouble;   // What is wrong with the store; empty when nothing is.
+  bool stalled = false;  // The control thread is held up, so it would answer no task.
 };
 
 // The control thread. Whatever goes wrong with the store, the way back is the one that a restart takes: load
@@ -25,7 +27,8 @@ class ControlLoop {
  public:
   using MakeClusters = std::function<Clusters()>;
 
-  ControlLoop(ControlParts parts, Clock& clock, StoreAddress store, Leadership::Open open, MakeClusters make_clusters);
+  ControlLoop(ControlParts parts, Clock& clock, const StoreBinding& store, Leadership::Open open,
+              MakeClusters make_clusters);
   ControlLoop(const ControlLoop&) = delete;
   ControlLoop& operator=(const ControlLoop&) = delete;
   ~ControlLoop();
@@ -85,6 +88,7 @@ class ControlLoop {
   Time next_pass_;
   Time next_recovery_;
 
+  std::atomic<Time> busy_since_ = kNever;
   mutable std::mutex condition_mutex_;
   LoopCondition condition_;
 };

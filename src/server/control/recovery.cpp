@@ -14,6 +14,7 @@ namespace bursar {
 namespace {
 
 constexpr Duration kRecoveryPeriod{500};
+constexpr Duration kLongestTurn = std::chrono::seconds{10};
 
 }  // namespace
 
@@ -138,7 +139,11 @@ Response ControlLoop::refusal() const {
 
 LoopCondition ControlLoop::condition() const {
   const std::scoped_lock lock{condition_mutex_};
-  return condition_;
+  LoopCondition condition = condition_;
+  const bool lease_lapsed = condition.leader && condition.trouble.empty() && !may_act();
+  condition.stalled = lease_lapsed || clock_.now() - kLongestTurn > busy_since_.load();
+  if (condition.stalled && condition.trouble.empty()) condition.trouble = "it is not answering";
+  return condition;
 }
 
 void ControlLoop::set_condition(LoopCondition condition) {

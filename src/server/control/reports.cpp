@@ -94,7 +94,9 @@ class EventHandler {
   void operator()(const EngineCondition& condition) const { cluster_.condition = condition; }
 
  private:
-  [[nodiscard]] Time when(Duration ago) const { return std::min(received_ - ago, control_.now()); }
+  [[nodiscard]] Time when(Duration ago) const {
+    return std::min(control_.clock().before(received_, ago), control_.now());
+  }
 
   Control& control_;
   Cluster& cluster_;

@@ -93,7 +93,7 @@ class Scrapes {
     metrics.gauge("build_info", "Always 1.", {{"version", version_text()}}, 1);
     metrics.gauge("leader", "1 if this server schedules, and 0 on a standby.", {}, condition.leader ? 1 : 0);
     metrics.gauge("store_up", "0 while the store is failing.", {}, condition.trouble.empty() ? 1 : 0);
-    if (!condition.leader || !condition.trouble.empty()) {
+    if (condition.stalled || !condition.leader || !condition.trouble.empty()) {
       reply.send(metrics_response(metrics));
       return;
     }

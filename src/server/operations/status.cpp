@@ -48,15 +48,30 @@ json::object job_counts_json(const JobContext* context) {
 struct StatusSources {
   const Clock& clock;
   const ControlLoop& loop;
+  const Configuration& configuration;
   Setting<ServerSettings> settings;
   const StoreAddress& store;
   Time started;
 };
 
-// `context` is null when there is nothing to read.
-json::object status_json(const StatusSources& server, const JobContext* context) {
-  const LoopCondition condition = server.loop.condition();
+// The cause may quote the file, which is not everyone's to read.
+std::vector<std::string> configuration_warnings(const StatusSources& server, const Caller& caller) {
   std::vector<std::string> warnings;
+  if (const std::string cause = server.configuration.refusal(); !cause.empty()) {
+    warnings.push_back("the last reload was refused, so the configuration from before it still holds" +
+                       (caller.administrator ? ": " + cause : ""));
+  }
+  const auto settings = server.settings.get();
+  for (const std::string& cluster : settings->awaiting_restart) {
+    warnings.push_back("the configuration of the engine of cluster " + cluster + " has changed, and needs a restart");
+  }
+  return warnings;
+}
+
+// `context` is null when there is nothing to read.
+json::object status_json(const StatusSources& server, const Caller& caller, const JobContext* context) {
+  const LoopCondition condition = server.loop.condition();
+  std::vector<std::string> warnings = configuration_warnings(server, caller);
   if (!condition.trouble.empty())
     warnings.emplace_back("nothing new is accepted until the store works; running jobs go on");
   json::array clusters;
@@ -102,17 +117,23 @@ std::vector<std::string> standing_notes(const ServerSettings& settings) {
   return {};
 }
 
-void install_status(Router& router, Tasks& tasks, const ControlLoop& loop, const Setting<ServerSettings>& settings,
-                    const StoreAddress& store) {
+void install_status(Router& router, Tasks& tasks, const ControlLoop& loop, const Configuration& configuration,
+                    const Setting<ServerSettings>& settings, const StoreAddress& store) {
   const Clock& clock = tasks.clock();
-  const StatusSources sources{
-      .clock = clock, .loop = loop, .settings = settings, .store = store, .started = clock.to_wall(clock.now())};
-  router.get("/v1/status", Allow::readers, [&tasks, sources](const Request& /*request*/, const Reply& reply) {
-    if (!sources.loop.condition().leader) {
-      reply.json(status_json(sources, nullptr));
+  const StatusSources sources{.clock = clock,
+                              .loop = loop,
+                              .configuration = configuration,
+                              .settings = settings,
+                              .store = store,
+                              .started = clock.to_wall(clock.now())};
+  router.get("/v1/status", Allow::readers, [&tasks, sources](const Request& request, const Reply& reply) {
+    if (const LoopCondition condition = sources.loop.condition(); !condition.leader || condition.stalled) {
+      reply.json(status_json(sources, request.caller, nullptr));
       return;
     }
-    tasks.read(reply, [sources, reply](const JobContext& context) { reply.json(status_json(sources, &context)); });
+    tasks.read(reply, [sources, caller = request.caller, reply](const JobContext& context) {
+      reply.json(status_json(sources, caller, &context));
+    });
   });
   router.get("/healthz", Allow::anyone,
              [&loop](const Request& request, const Reply& reply) { reply.send(health(loop.condition(), request)); });

@@ -17,7 +17,7 @@ struct StoreAddress;
 std::vector<std::string> standing_notes(const ServerSettings& settings);
 
 // GET /v1/status and /healthz. Both answer on a standby, and while the store is failing.
-void install_status(Router& router, Tasks& tasks, const ControlLoop& loop, const Setting<ServerSettings>& settings,
-                    const StoreAddress& store);
+void install_status(Router& router, Tasks& tasks, const ControlLoop& loop, const Configuration& configuration,
+                    const Setting<ServerSettings>& settings, const StoreAddress& store);
 
 }  // namespace bursar
