@@ -132,6 +132,37 @@ paths:
                   ids: {$ref: "#/components/schemas/Ids"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/jobs/{id}/requeue:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: requeueJob
+      summary: Stop a running job as a preemption would, and queue it again
+      tags: [jobs]
+      x-allow: owner
+      responses:
+        "200":
+          description: The job, now stopping.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{id}/saved:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: noteSave
+      summary: Say that a running job has just saved its work
+      tags: [jobs]
+      x-allow: owner
+      responses:
+        "200":
+          description: It is recorded.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  saved_at: {$ref: "#/components/schemas/Time"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/jobs/{id}/wait:
     parameters: [$ref: "#/components/parameters/id"]
     get:
@@ -1223,6 +1254,9 @@ components:
             properties:
               command: {$ref: "#/components/schemas/Texts", description: "A program and its arguments, or a script's."}
               script: {type: string, description: The text of a script to run.}
+              script_base64: {type: string, description: "In its place, the bytes of one that is not UTF-8."}
+              account: {type: string, description: "As `budget`, but passed over until budgets are configured."}
+              checkpoint_dir: {type: string, description: "A folder in which a write counts as a save, with % patterns."}
               directory: {type: string, description: An absolute path.}
               environment: {type: object, additionalProperties: {type: string}}
               gpus: {type: integer, minimum: 0, default: 1, description: On each node.}
@@ -1233,6 +1267,10 @@ components:
               clusters: {$ref: "#/components/schemas/Texts", description: By default any that can run it.}
               grace_seconds: {$ref: "#/components/schemas/Duration"}
               signal: {type: [string, integer], default: TERM, description: What tells the job to stop.}
+              signal_batch_only: {type: boolean, description: Only the script's own shell gets it.}
+              warning_seconds:
+                $ref: "#/components/schemas/Duration"
+                description: As `grace_seconds`, but cut to the limit where that would be refused.
               resume: {type: boolean, default: true, description: Requeue it when it is preempted.}
               retries: {type: integer, default: 0, description: How many times a failed run is tried again.}
               array: {type: string, examples: [0-99%8]}
@@ -1264,7 +1302,12 @@ components:
             $ref: "#/components/schemas/Job"
             required: [runs, after, after_ok, warnings]
             properties:
-              runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+              runs:
+                type: array
+                items:
+                  $ref: "#/components/schemas/Run"
+                  properties:
+                    saves: {$ref: "#/components/schemas/Saves"}
               after: {$ref: "#/components/schemas/Ids"}
               after_ok: {$ref: "#/components/schemas/Ids"}
               warnings: {$ref: "#/components/schemas/Texts"}
@@ -1276,6 +1319,9 @@ components:
               error: {type: [string, "null"]}
               image: {type: [string, "null"]}
               signal: {type: string}
+              signal_batch_only: {type: boolean}
+              script_base64: {type: string, description: Only for a script that is not UTF-8.}
+              checkpoint_dir: {type: [string, "null"], description: The one that its owner named.}
     Proposed:
       description: What changed or, for a dry run, would.
       content:
@@ -1434,6 +1480,34 @@ components:
                 stopped_standing: {$ref: "#/components/schemas/Standing"}
                 favoured_budget: {type: string}
                 favoured_standing: {$ref: "#/components/schemas/Standing"}
+    Saves:
+      type: object
+      description: Null stands for what bursar cannot know, or what does not apply.
+      required: [known, pending, last_at, on_signal, took_seconds, grace_seconds, cut_off, lost_seconds,
+                 asked_to_requeue, summary, advice]
+      properties:
+        known: {type: boolean, description: "bursar sees where the job saves, so a run with no save made none."}
+        pending: {type: boolean, description: "The run has just ended, and its folders have yet to be read."}
+        last_at: {$ref: "#/components/schemas/TimeOrNull"}
+        on_signal: {type: [boolean, "null"]}
+        took_seconds: {type: [number, "null"], description: From the stop signal to that save.}
+        grace_seconds: {type: number}
+        cut_off: {type: boolean, description: It was still writing when it was killed.}
+        lost_seconds: {type: [number, "null"], description: From its last save to the stop signal.}
+        asked_to_requeue: {type: boolean}
+        summary: {type: string}
+        advice: {type: [string, "null"]}
+        file: {type: [string, "null"], description: "This and the rest: only for the job's owner."}
+        log_bytes: {type: [integer, "null"], description: The size of the job's log when the run was stopped.}
+        processes:
+          type: [object, "null"]
+          properties:
+            signal: {type: string}
+            signalled: {$ref: "#/components/schemas/Texts"}
+            spared: {$ref: "#/components/schemas/Texts"}
+            other_signals: {$ref: "#/components/schemas/Texts", description: Those that it would also handle.}
+            handled: {type: boolean}
+            killed: {type: boolean, description: Some outlasted the grace.}
     Stay:
       type: object
       properties:
@@ -1524,6 +1598,7 @@ components:
         received_gpu_seconds: {type: number}
         free_gpu_seconds: {type: number}
         lost_gpu_seconds: {type: number, description: To preemption.}
+        maybe_lost_gpu_seconds: {type: number, description: The work of preempted runs whose saves were not seen.}
         preemptions: {type: integer}
     Loan:
       type: object

@@ -5,5 +5,5 @@
 #SBATCH --time-min=2:00:00  # The minimum runtime.
 #SBATCH --output=train-%j.out
 
-# exec lets the stop signal reach Python on every engine.
+# On Kubernetes only the first process gets the stop signal, and exec makes that Python.
 exec python3 examples/train.py "$@"

@@ -7,8 +7,12 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/framework/program.hpp"
+#include "cli/slurm/slurm_commands.hpp"
+#include "os/child.hpp"
 
 int main(int argc, char** argv) {
+  const std::span words{argv, static_cast<std::size_t>(argc)};
+  if (const auto code = bursar::run_as_slurm_command(words)) return *code;
   // A reload that comes while the server is still being loaded waits for it.
   if (argc > 1 && std::string_view{argv[1]} == "serve") {
     sigset_t reload;
@@ -21,5 +25,5 @@ int main(int argc, char** argv) {
     execv(server.c_str(), argv);
     throw std::system_error(errno, std::generic_category(), "cannot run " + server.string());
   };
-  return bursar::run_program(bursar::command_tree(), {argv, static_cast<std::size_t>(argc)}, hand_over);
+  return bursar::run_program(bursar::command_tree(), words, hand_over);
 }

@@ -92,9 +92,10 @@ struct StopReport {
   int signal = 0;  // The first that was sent.
   std::vector<std::string> signalled;
   std::vector<std::string> spared;
-  bool handled = false;  // Those that were signalled had a handler for it.
-  bool killed = false;   // Some outlasted the grace.
-  Duration lasted{};     // From the signal to the run's end.
+  std::vector<int> other_signals;  // Of USR1 and USR2, those that it has a handler for and did not get.
+  bool handled = false;            // Those that were signalled had a handler for it.
+  bool killed = false;             // Some outlasted the grace.
+  Duration lasted{};               // From the signal to the run's end.
 
   bool operator==(const StopReport&) const = default;
 };
@@ -109,8 +110,9 @@ struct RunEnded {
   RunEnding ending = RunEnding::exited;
   std::optional<int> exit_code;  // 128 + N after signal N.
   std::string note;
-  bool asked_to_requeue = false;          // With `scontrol requeue`: in answer to a stop, or of its own accord.
-  std::optional<StopReport> stop_report;  // Where the engine can see processes.
+  bool asked_to_requeue = false;           // With `scontrol requeue`: in answer to a stop, or of its own accord.
+  std::optional<StopReport> stop_report;   // Where the engine can see processes.
+  std::optional<std::uint64_t> log_bytes;  // How long the job's log then was, where the engine knows.
 };
 
 // A run outlived its kill on these nodes. RunEnded follows if it ever goes.

@@ -24,7 +24,7 @@ struct Program {
   gid_t gid = 0;
   std::string name;
   std::vector<std::string> command;  // With a script, its arguments.
-  std::string script;                // Its text as submitted; empty for a plain command.
+  std::string script;                // Its bytes as submitted; empty for a plain command.
   std::string directory;
   std::vector<std::string> environment;  // NAME=value
   std::string output;                    // A file for standard output beside the log, patterns already expanded.
@@ -34,7 +34,6 @@ struct Program {
   bool terminal = false;                 // Runs on a pseudo-terminal that can be attached to.
   int signal = 15;                       // The stop signal.
   bool signal_batch_only = false;        // It is for the script's own shell, as with sbatch's --signal=B:.
-  std::string checkpoint_dir;            // Where it saves, beside BURSAR_CHECKPOINT_DIR; patterns already expanded.
 };
 
 struct EnqueueOrder {
@@ -52,6 +51,8 @@ struct LaunchOrder {
   Resources each;
   Duration min_runtime{};
   Duration grace{};
+  std::optional<Duration> time_left;  // Of a limit that is bursar's to keep, for while the server is down.
+  bool resume = true;
   std::optional<Program> program;  // Empty for a job that was submitted to the engine.
 };
 

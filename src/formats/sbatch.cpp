@@ -101,10 +101,12 @@ void read_sbatch_dependency(SbatchDraft& draft, std::string_view list) {
 void read_sbatch_signal(SbatchDraft& draft, std::string_view text) {
   constexpr std::int64_t kUsualWarning = 60;
   constexpr std::int64_t kLongestWarning = 65535;
-  text.remove_prefix(text.rfind(':') + 1);
+  const std::string_view flags = text.substr(0, text.rfind(':') + 1);
+  text.remove_prefix(flags.size());
+  draft.job.fields["signal_batch_only"] = flags.contains('B') || flags.contains('b');
   const std::size_t at = text.find('@');
   draft.job.fields["signal"] = parse_signal(text.substr(0, at));
-  draft.job.fields["grace_seconds"] =
+  draft.job.fields["warning_seconds"] =
       at == std::string_view::npos ? kUsualWarning : parse_integer(text.substr(at + 1), 0, kLongestWarning);
 }
 
@@ -127,8 +129,14 @@ void read_sbatch_time(SbatchDraft& draft, std::string_view field, std::string_vi
   if (time > Duration{}) draft.job.fields[field] = json_seconds(time);
 }
 
+// The script may be in any encoding, but what is sent of its options must be UTF-8.
+std::string path_or_name(std::string_view field, std::string_view text) {
+  if (field != "name" && !is_valid_utf8(text)) throw InputError("this is not UTF-8: spell it another way");
+  return valid_utf8(text);
+}
+
 void read_sbatch_file(SbatchDraft& draft, std::string_view field, std::string_view pattern) {
-  draft.job.fields[field] = pattern;
+  draft.job.fields[field] = path_or_name(field, pattern);
   for (std::size_t at = pattern.find('%'); at != std::string_view::npos; at = pattern.find('%', at + 1)) {
     at = pattern.find_first_not_of("0123456789", at + 1);
     if (at == std::string_view::npos) return;
@@ -139,7 +147,14 @@ void read_sbatch_file(SbatchDraft& draft, std::string_view field, std::string_vi
 using SbatchReader = std::function<void(SbatchDraft&, std::string_view)>;
 
 SbatchReader sbatch_text(std::string_view field) {
-  return [field](SbatchDraft& draft, std::string_view text) { draft.job.fields[field] = text; };
+  return [field](SbatchDraft& draft, std::string_view text) { draft.job.fields[field] = path_or_name(field, text); };
+}
+
+// To run the job regardless would be to run it when, or on what, its owner said not to.
+SbatchReader sbatch_refusal(std::string_view instead) {
+  return [instead](SbatchDraft& /*draft*/, std::string_view /*text*/) {
+    throw InputError(fmt::format("bursar cannot keep this: {}", instead));
+  };
 }
 
 SbatchReader sbatch_amount(SbatchSize::Amount SbatchSize::* amount) {
@@ -169,7 +184,7 @@ const std::map<std::string_view, SbatchReader>& sbatch_readers() {
   constexpr int kUsualNice = 100;
   constexpr int kNicest = 1'000'000'000;
   static const std::map<std::string_view, SbatchReader> readers{
-      {"account", sbatch_text("budget")},
+      {"account", sbatch_text("account")},
       {"job-name", sbatch_text("name")},
       {"chdir", sbatch_text("directory")},
       {"array", sbatch_text("array")},
@@ -204,6 +219,16 @@ const std::map<std::string_view, SbatchReader>& sbatch_readers() {
        [](Draft& draft, Text mode) {
          if (mode != "append") draft.ignore("--open-mode");
        }},
+      {"hold", sbatch_refusal("remove it, and submit the job when it may start")},
+      {"begin",
+       [](Draft& draft, Text time) {
+         if (!same_ignoring_case(time, "now"))
+           sbatch_refusal("remove it, and submit the job at that time")(draft, time);
+       }},
+      {"deadline", sbatch_refusal("remove it, and cancel the job if it starts too late")},
+      {"reservation", sbatch_refusal("remove it to run outside the reservation")},
+      {"licenses", sbatch_refusal("remove it if the job may start without them")},
+      {"input", sbatch_refusal("redirect the input in the script, with `exec <FILE`")},
       {"parsable", [](Draft& /*draft*/, Text /*none*/) {}},  // `submit` prints nothing but the id.
       {"test-only", [](Draft& /*draft*/, Text /*none*/) { throw InputError("remove it, and use `submit --dry-run`"); }},
   };
@@ -221,25 +246,83 @@ SbatchSize::Amount sbatch_gpus_per_node(const SbatchSize& size, std::int64_t nod
   return std::nullopt;
 }
 
+// The fewest nodes that hold its GPUs and tasks evenly, if it gives those for the whole job and no number of nodes.
+SbatchSize::Amount sbatch_spread(const SbatchSize& size, const std::function<Resources()>& largest_node) {
+  std::int64_t gpus = size.gpus.value_or(size.gpus_per_task.value_or(0) * size.tasks.value_or(0));
+  if (gpus == 0 && size.tasks && size.tasks_per_gpu) gpus = divided_up(*size.tasks, *size.tasks_per_gpu);
+  if (size.gpus_per_node) gpus = 0;
+  const std::int64_t most = std::min(kLargestSbatchCount, size.tasks.value_or(gpus));
+  if (most < 2) return std::nullopt;
+  const Resources node = largest_node();
+  for (std::int64_t nodes = 1; nodes <= most; ++nodes) {
+    const std::int64_t cpus = divided_up(size.tasks.value_or(1), nodes) * size.cpus_per_task.value_or(1);
+    const bool even = gpus % (nodes * std::max<std::int64_t>(1, size.gpus_per_task.value_or(1))) == 0;
+    const bool fits = gpus / nodes <= node.gpus && (node.millicpus == 0 || cpus * kSbatchMillicpus <= node.millicpus);
+    if (even && fits) return nodes;
+  }
+  return std::nullopt;
+}
+
 // Returns the tasks on each node, if the script says or implies a number.
-SbatchSize::Amount settle_sbatch_gpus(SbatchSize& size) {
+SbatchSize::Amount settle_sbatch_gpus(SbatchSize& size, const std::function<Resources()>& largest_node) {
   if (!size.nodes && size.tasks && size.tasks_per_node) size.nodes = divided_up(*size.tasks, *size.tasks_per_node);
   if (!size.nodes && size.gpus > 0 && size.gpus_per_node > 0) size.nodes = divided_up(*size.gpus, *size.gpus_per_node);
+  if (!size.nodes && largest_node) size.nodes = sbatch_spread(size, largest_node);
   const std::int64_t nodes = size.nodes.value_or(1);
   SbatchSize::Amount tasks = size.tasks ? divided_up(*size.tasks, nodes) : size.tasks_per_node;
   size.gpus_per_node = sbatch_gpus_per_node(size, nodes, tasks.value_or(1));
-  const std::int64_t gpus = size.gpus_per_node.value_or(1);
+  const std::int64_t gpus = size.gpus_per_node.value_or(0);
   if (gpus > kLargestSbatchCount) throw InputError(fmt::format("no node has {} GPUs: ask for fewer", gpus));
   if (!tasks && size.tasks_per_gpu) tasks = std::min(kLargestSbatchCount, *size.tasks_per_gpu * gpus);
   if (!tasks && size.gpus_per_task > 0) tasks = divided_up(gpus, *size.gpus_per_task);
   return tasks;
 }
 
-void settle_sbatch_size(SbatchSize size, const SbatchOverrides& overrides, json::object& fields) {
+std::vector<std::string> size_variables(SbatchSize asked, std::int64_t tasks, bool gpus_overridden) {
+  if (gpus_overridden) asked.gpus = asked.gpus_per_node = asked.gpus_per_task = std::nullopt;
+  const std::map<std::string_view, SbatchSize::Amount> amounts{{"NTASKS", tasks},
+                                                               {"NTASKS_PER_NODE", asked.tasks_per_node},
+                                                               {"NTASKS_PER_GPU", asked.tasks_per_gpu},
+                                                               {"CPUS_PER_TASK", asked.cpus_per_task},
+                                                               {"CPUS_PER_GPU", asked.cpus_per_gpu},
+                                                               {"GPUS", asked.gpus},
+                                                               {"GPUS_PER_NODE", asked.gpus_per_node},
+                                                               {"GPUS_PER_TASK", asked.gpus_per_task},
+                                                               {"MEM_PER_CPU", asked.memory_per_cpu},
+                                                               {"MEM_PER_GPU", asked.memory_per_gpu}};
+  std::vector<std::string> variables;
+  for (const auto& [name, amount] : amounts) {
+    if (amount > 0) variables.push_back(fmt::format("SLURM_{}={}", name, *amount));
+  }
+  return variables;
+}
+
+void add_repeated_options(const std::vector<SbatchOption>& options, std::vector<std::string>& variables) {
+  static const std::map<std::string_view, std::string_view> names{{"account", "JOB_ACCOUNT"},
+                                                                  {"partition", "JOB_PARTITION"},
+                                                                  {"qos", "JOB_QOS"},
+                                                                  {"dependency", "JOB_DEPENDENCY"},
+                                                                  {"distribution", "DISTRIBUTION"},
+                                                                  {"gpu-bind", "GPU_BIND"},
+                                                                  {"threads-per-core", "THREADS_PER_CORE"},
+                                                                  {"ntasks-per-core", "NTASKS_PER_CORE"},
+                                                                  {"ntasks-per-socket", "NTASKS_PER_SOCKET"}};
+  for (const SbatchOption& option : options) {
+    const auto name = names.find(option.name);
+    if (name != names.end()) variables.push_back(fmt::format("SLURM_{}={}", name->second, valid_utf8(option.value)));
+  }
+}
+
+void settle_sbatch_size(SbatchSize size, const SbatchOverrides& overrides, SbatchJob& job) {
+  json::object& fields = job.fields;
+  std::function<Resources()> largest_node;
+  if (overrides.largest_node)
+    largest_node = [&] { return overrides.largest_node(JsonFields{fields}.text("gpu_type").value_or("")); };
+  const SbatchSize asked = size;
   if (overrides.nodes > 0) size.nodes = overrides.nodes;
   if (overrides.gpus) size.gpus_per_node = overrides.gpus;
-  const SbatchSize::Amount tasks = settle_sbatch_gpus(size);
-  const std::int64_t gpus = size.gpus_per_node.value_or(1);
+  const SbatchSize::Amount tasks = settle_sbatch_gpus(size, largest_node);
+  const std::int64_t gpus = size.gpus_per_node.value_or(0);
 
   SbatchSize::Amount cpus;
   if (size.cpus_per_task || tasks > 1) cpus = size.cpus_per_task.value_or(1) * tasks.value_or(1);
@@ -250,9 +333,11 @@ void settle_sbatch_size(SbatchSize size, const SbatchOverrides& overrides, json:
   if (size.memory_per_gpu) size.memory = *size.memory_per_gpu * gpus;
 
   if (size.nodes) fields["nodes"] = *size.nodes;
-  if (size.gpus_per_node) fields["gpus"] = gpus;
+  fields["gpus"] = gpus;
   if (cpus > 0) fields["cpus"] = *cpus;
   if (size.memory > 0) fields["memory_mib"] = *size.memory;
+  job.slurm_variables = size_variables(asked, tasks ? size.tasks.value_or(*tasks * size.nodes.value_or(1)) : 0,
+                                       overrides.gpus.has_value());
 }
 
 }  // namespace
@@ -260,6 +345,7 @@ void settle_sbatch_size(SbatchSize size, const SbatchOverrides& overrides, json:
 SbatchJob read_sbatch(std::string_view script, std::string_view file, const SbatchOverrides& overrides) {
   SbatchLines lines = read_sbatch_lines(script, file);
   SbatchDraft draft{.job = {.notes = std::move(lines.notes)}};
+  lines.options.insert(lines.options.end(), overrides.options.begin(), overrides.options.end());
   if (lines.options.empty()) return std::move(draft.job);
   for (const SbatchOption& option : lines.options) {
     const auto reader = sbatch_readers().find(option.name);
@@ -269,9 +355,8 @@ SbatchJob read_sbatch(std::string_view script, std::string_view file, const Sbat
       about(fmt::format("{}: --{}", option.place, option.name), [&] { reader->second(draft, option.value); });
     }
   }
-  about(file, [&] { settle_sbatch_size(draft.size, overrides, draft.job.fields); });
-  if (const auto cpus = draft.size.cpus_per_task)
-    draft.job.variables.push_back(fmt::format("SLURM_CPUS_PER_TASK={}", *cpus));
+  about(file, [&] { settle_sbatch_size(draft.size, overrides, draft.job); });
+  add_repeated_options(lines.options, draft.job.slurm_variables);
   if (!draft.ignored.empty())
     draft.job.notes.push_back(terminal_safe(fmt::format("{}: ignoring {}", file, fmt::join(draft.ignored, ", "))));
   return std::move(draft.job);

@@ -157,6 +157,15 @@ SbatchOption take_sbatch_option(SbatchWords& words) {
 
 }  // namespace
 
+std::vector<SbatchOption> take_sbatch_options(std::vector<std::string>& words) {
+  std::vector<SbatchOption> options;
+  SbatchWords left{words.begin(), words.end()};
+  while (!left.empty() && left.front().starts_with('-'))
+    options.emplace_back(take_sbatch_option(left)).place = "sbatch";
+  words.assign(left.begin(), left.end());
+  return options;
+}
+
 SbatchLines read_sbatch_lines(std::string_view script, std::string_view file) {
   SbatchLines lines;
   std::vector<std::size_t> unread;

@@ -20,4 +20,7 @@ struct SbatchLines {
 // Finds a script's options as sbatch does, without looking at their values. Lines must end in \n alone.
 SbatchLines read_sbatch_lines(std::string_view script, std::string_view file);
 
+// Takes the options from the front of sbatch's own command line.
+std::vector<SbatchOption> take_sbatch_options(std::vector<std::string>& words);
+
 }  // namespace bursar

@@ -29,6 +29,17 @@ std::vector<std::string> own_environment() {
 
 std::filesystem::path own_program_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
 
+std::filesystem::path companion_program(std::string_view name) {
+  const std::filesystem::path here = own_program_folder();
+  for (const char* folder : {".", "../libexec/bursar", "../../bin"}) {
+    std::error_code unreadable;
+    const std::filesystem::path program = (here / folder / name).lexically_normal();
+    if (std::filesystem::exists(program, unreadable)) return program;
+  }
+  throw std::runtime_error{std::string{name} + " is not in " + here.string() +
+                           " or ../libexec/bursar: install it there"};
+}
+
 void reset_signals() noexcept {
   for (int signal = 1; signal < NSIG; ++signal) static_cast<void>(std::signal(signal, SIG_DFL));
   sigset_t none;

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace bursar {
@@ -20,6 +21,9 @@ std::vector<std::string> own_environment();
 
 // The folder of the running executable, where bursar's other programs are.
 std::filesystem::path own_program_folder();
+
+// One of those programs, in the build folder or as it is installed.
+std::filesystem::path companion_program(std::string_view name);
 
 // Both are safe between fork and exec.
 void reset_signals() noexcept;

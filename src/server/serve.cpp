@@ -140,6 +140,10 @@ void check_configuration(const ServeOptions& flags) {
   if (!running.empty()) refuse_change_of_fixed_part(running, *server.settings());
 }
 
+std::filesystem::path state_folder_of(const ServeOptions& flags) {
+  return Server{flags, Surroundings::real()}.options().state;
+}
+
 void serve(const ServeOptions& flags) {
   const sigset_t signals = block_signals();
   allow_most_open_files();

@@ -13,6 +13,7 @@
 #include "server/metrics/metrics.hpp"
 #include "server/operations/status.hpp"
 #include "server/operations/store_routes.hpp"
+#include "server/saves/saves.hpp"
 #include "server/shadow/comparison.hpp"
 #include "server/shadow/shadow.hpp"
 #include "server/terminal/terminal.hpp"
@@ -71,6 +72,7 @@ void Server::add_features() {
   }
   install_status(router_, tasks_, loop_, configuration_, settings_, store_address_);
   install_explain(router_, tasks_, observers_, loop_);
+  install_saves(router_, tasks_, observers_);
   install_webhooks(observers_, configuration_);
   install_utilization(router_, tasks_, observers_, configuration_);
   install_metrics(router_, tasks_, observers_, loop_);

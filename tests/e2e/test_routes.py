@@ -57,6 +57,8 @@ WALK = {
     "PATCH /v1/jobs/{id}": (OWNER, "/v1/jobs/<queued>", {"priority": 1}),
     "POST /v1/jobs/{id}/cancel": (OWNER, "/v1/jobs/<queued>/cancel", {}),
     "GET /v1/jobs/{id}/logs": (OWNER, "/v1/jobs/<ended>/logs", None),
+    "POST /v1/jobs/{id}/requeue": (OWNER, "/v1/jobs/<slow>/requeue", None),
+    "POST /v1/jobs/{id}/saved": (OWNER, "/v1/jobs/<running>/saved", None),
     "GET /v1/jobs/{id}/terminal": ({"owner"}, "/v1/jobs/<running>/terminal", None),
     "GET /v1/jobs/{id}/wait": (READERS, "/v1/jobs/<ended>/wait", None),
     "GET /v1/jobs/{id}/why": (READERS, "/v1/jobs/<booked>/why", None),
@@ -110,11 +112,14 @@ class Lab:
         self.server.wait_for_log(ended, SECRET)
         self.make("POST", f"/v1/jobs/{ended}/cancel")
         self.server.wait_for(ended, "cancelled")
+        slow = self.submit({"command": ["sh", "-c", "trap '' TERM; echo ready; sleep 600"], "grace_seconds": 300})
+        self.server.wait_for_log(slow, "ready")
         booked = self.submit({"nodes": 2, "gpus": 8})
 
         shares = itertools.count(10)
         self.makers = {
             "running": lambda: running,
+            "slow": lambda: slow,
             "ended": lambda: ended,
             "booked": lambda: booked,
             "queued": lambda: self.submit({"after": [running]}),

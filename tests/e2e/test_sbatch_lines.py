@@ -1,5 +1,6 @@
 """`submit script.sh`, with #SBATCH lines as people write them."""
 
+import base64
 import codecs
 
 import pytest
@@ -48,6 +49,11 @@ def submitted(server, content, *flags):
         ("-G a100:2", {"gpus": 2, "nodes": 1, "gpu_type": "a100"}),
         ("-N2 --gpus-per-node=4 -t5", {"gpus": 4, "nodes": 2, "time_limit_seconds": 300}),
         ("--gpus=24 --gpus-per-node=8", {"gpus": 8, "nodes": 3}),
+        ("--gpus=16", {"gpus": 8, "nodes": 2}),
+        ("--gpus=12", {"gpus": 6, "nodes": 2}),
+        ("-n 8 --gpus-per-task=2", {"gpus": 8, "nodes": 2, "cpus": 4}),
+        ("-n 48 --ntasks-per-gpu=2", {"gpus": 8, "nodes": 3}),
+        ("--ntasks=1 -c 2 --begin=now", {"gpus": 0, "nodes": 1}),
         ("--nodes=2-4", {"nodes": 2}),
         ("--gpus-per-task=2\n--ntasks-per-node=4\n--nodes=2\n-c 3", {"gpus": 8, "nodes": 2, "cpus": 12}),
         ("--gpus-per-task=1\n--ntasks=8\n--nodes=2", {"gpus": 4, "nodes": 2, "cpus": 4}),
@@ -69,8 +75,8 @@ def submitted(server, content, *flags):
         ("--time=UNLIMITED", {"time_limit_seconds": None}),
         ("--time=5\n--time=0", {"time_limit_seconds": None}),
         ("--time=1-0 --time-min=240", {"time_limit_seconds": 86400, "min_runtime_seconds": 14400}),
-        ("--signal=B:USR1@90", {"signal": "USR1", "grace_seconds": 90}),
-        ("--signal=SIGINT", {"signal": "INT", "grace_seconds": 60}),
+        ("--signal=B:USR1@90", {"signal": "USR1", "signal_batch_only": True, "grace_seconds": 90}),
+        ("--signal=SIGINT", {"signal": "INT", "signal_batch_only": False, "grace_seconds": 60}),
         ("--signal R:B:10@5", {"signal": "USR1", "grace_seconds": 5}),
         ("--job-name=\"a #1 'run'\" # quoted", {"name": "a #1 'run'"}),
         ("-J\tescaped\\ name#comment", {"name": "escaped name"}),
@@ -134,6 +140,12 @@ def test_what_is_ignored_is_named(full):
         ("--dependency=afterok:$FIRST", "not expanded"),
         ("--signal=NOPE@5", "'NOPE'"),
         ("hetjob", "one shape"),
+        ("--hold", "job.sh:3: --hold: bursar cannot keep this"),
+        ("-b now+1day", "--begin: bursar cannot keep this"),
+        ("--reservation=paper", "--reservation: bursar cannot keep this"),
+        ("--deadline=2030-01-01", "--deadline: bursar cannot keep this"),
+        ("-L matlab:1", "--licenses: bursar cannot keep this"),
+        ("--account=project42", "no budget 'project42'"),
         ("--test-only", "--dry-run"),
         ("-p gpu --gres=gpu:9", "9"),
     ],
@@ -146,8 +158,6 @@ def test_a_line_that_cannot_be_kept_is_refused_in_one_line(full, lines, told):
 SAVED_AS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "bom": lambda text: codecs.BOM_UTF8 + text.encode(),
-    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "windows-1252": lambda text: text.encode("cp1252"),
 }
 
 
@@ -156,6 +166,44 @@ def test_a_script_from_any_editor_is_the_same_script(full, form):
     text = script("--gres=gpu:2\n-J café")
     job, notes = submitted(full, SAVED_AS[form](text))
     assert (job["gpus"], job["name"], job["script"], notes) == (2, "café", text, "")
+
+
+def test_a_script_that_no_shell_could_run_is_refused(full):
+    full.sandbox.write("job.sh", script("-J a").encode("utf-16"))
+    assert "UTF-16" in full.mistake("submit", "job.sh")
+    full.sandbox.write("job.sh", script("-J a").replace("\n", "\r"))
+    assert "Unix line ends" in full.mistake("submit", "job.sh")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"printf 'a\\r\\nb\\r\\n' | tr -d '\r' | od -c\n",
+        b"# J\xf6rg\necho r\xc3\xa9sultats \xe9 | od -c\n",
+        b"od -c <<END\nfrom Windows\r\nEND\n",
+        b'tail -c 3 "$0" | od -c; exit\n\x00\xff\x01',
+    ],
+)
+def test_a_script_runs_with_the_bytes_that_it_has(server, body):
+    content = b"#!/bin/bash\n#SBATCH --gres=gpu:1\n" + body
+    path = server.sandbox.write("job.sh", content)
+    assert server.bursar("run", path).out == server.sandbox.run("bash", path).out != ""
+    job = server.job(1)
+    assert (base64.b64decode(job["script_base64"]) if "script_base64" in job else job["script"].encode()) == content
+
+
+def test_a_warning_beyond_the_longest_grace_is_cut_to_it(full):
+    job, notes = submitted(full, script("--signal=USR1@900"))
+    assert (job["grace_seconds"], notes) == (300, "bursar: the grace is cut to 5m, the most that this job may have\n")
+    assert submitted(full, script("--signal=USR1@90"), "--free")[0]["grace_seconds"] == 60
+    job, notes = submitted(full, script("--signal=B:USR1@900"), "--grace", "9s", "--signal", "INT")
+    assert (job["grace_seconds"], job["signal"], job["signal_batch_only"], notes) == (9, "INT", False, "")
+
+
+def test_until_there_are_budgets_an_account_spends_ones_own(server, ana):
+    server.sandbox.write("job.sh", "#!/bin/sh\n#SBATCH --account=project42\ntrue\n", ana)
+    assert server.job(server.submit("job.sh", user=ana))["budget"] == ana.name
+    assert "no budget" in server.mistake("submit", "--budget", "project42", "job.sh", user=ana)
 
 
 def test_an_array_script_finds_its_variables_and_writes_its_files(server, ana):

@@ -1,2 +1,2 @@
 bursar_test(local_test bursar_local_engine bursar_server)
-add_dependencies(local_test bursar-supervisor)
+add_dependencies(local_test bursar bursar-supervisor)

@@ -67,7 +67,8 @@ TEST_F(LocalRunning, AJobThatCannotStartSaysWhy) {
 
   job = shell_job(2, "touch ran");
   job.program->output = "no/such/folder";
-  EXPECT_THAT(run(job).note, HasSubstr("cannot write to"));
+  EXPECT_THAT(run(job).note, HasSubstr("its files could not be made"));
+  EXPECT_THAT(log(job), HasSubstr("cannot write to"));
   EXPECT_FALSE(std::filesystem::exists(work / "ran"));
 }
 

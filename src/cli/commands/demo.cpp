@@ -6,7 +6,7 @@
 #include "cli/demo/demo_server.hpp"
 #include "cli/demo/narrator.hpp"
 #include "cli/framework/interrupts.hpp"
-#include "cli/framework/program.hpp"
+#include "os/child.hpp"
 
 namespace bursar {
 namespace {

@@ -29,7 +29,7 @@ json::value text_field(std::string_view text) { return json::string{text}; }
 json::value count_field(std::string_view text) { return parse_count(text); }
 json::value memory_field(std::string_view text) { return parse_memory(text); }
 json::value cpus_field(std::string_view text) { return parse_cpus(text) / 1000.0; }
-json::value signal_field(std::string_view text) { return parse_signal(text); }
+json::value signal_field(std::string_view text) { return parse_signal(text.substr(text.starts_with("B:") ? 2 : 0)); }
 json::value seconds_field(std::string_view text) { return json_seconds(parse_duration(text)); }
 json::value priority_field(std::string_view text) {
   return parse_integer(text, std::numeric_limits<int>::min(), std::numeric_limits<int>::max());
@@ -60,6 +60,7 @@ constexpr auto kSingleFields = std::to_array<JobField>({
     {"retries", "retries", count_field},
     {"output", "output", text_field},
     {"error", "error", text_field},
+    {"checkpoint-dir", "checkpoint_dir", text_field},
     {"webhook", "webhook", text_field},
 });
 
@@ -150,7 +151,9 @@ std::vector<Option> job_options() {
       {.name = "debug", .help = "A short minimum runtime, so that a small job starts through the debug lane"},
       {.name = "free", .help = "Use idle GPUs only: never charged, and never protected"},
       {.name = "grace", .value = "DURATION", .help = "The time between the stop signal and the kill (default: 30s)"},
-      {.name = "signal", .value = "NAME", .help = "The stop signal (default: TERM)"},
+      {.name = "signal",
+       .value = "NAME",
+       .help = "The stop signal; B:NAME sends it to a script's own shell alone (default: TERM)"},
       {.name = "no-resume", .help = "End the job when it is preempted, instead of requeueing it"},
       {.name = "time-limit", .value = "DURATION", .help = "End the job when its runs add up to this"},
       {.name = "priority", .value = "N", .help = "Higher goes first among your own jobs in the budget (default: 0)"},
@@ -176,6 +179,10 @@ std::vector<Option> batch_job_options() {
            .help = "Write standard output here too; %j is the id, %x the name, %A and %a the array and the index",
            .completes = Completes::file},
           {.name = "error", .value = "FILE", .help = "The same for standard error", .completes = Completes::file},
+          {.name = "checkpoint-dir",
+           .value = "DIR",
+           .help = "Where it saves, so that bursar knows what a preemption costs; takes %j and the like",
+           .completes = Completes::folder},
           {.name = "webhook", .value = "URL", .help = "Post here when it starts, is stopped and ends"},
           {.name = "image", .value = "IMAGE", .help = "Kubernetes: the container's image, which sees only --env"},
           {.name = "namespace", .value = "NAME", .help = "Kubernetes: the namespace to run in"},
@@ -195,6 +202,7 @@ void apply_job_options(const Arguments& arguments, json::object& job) {
       for (const std::string_view item : split(value, ',')) list.push_back(read_field(field, item));
     }
   }
+  if (arguments.has("signal")) job["signal_batch_only"] = arguments.at("signal").starts_with("B:");
   if (arguments.has("no-resume")) job["resume"] = false;
 }
 

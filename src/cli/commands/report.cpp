@@ -53,7 +53,7 @@ std::string report_text(const JsonFields& report, const Arguments& arguments) {
   if (by != "person") columns.push_back({"BUDGET"});
   if (by != "budget") columns.push_back({"PERSON"});
   const std::size_t names = columns.size();
-  for (const char* title : {"ALLOTTED", "OWED", "RECEIVED", "FREE", "LOST", "PREEMPTIONS"}) {
+  for (const char* title : {"ALLOTTED", "OWED", "RECEIVED", "FREE", "LOST", "MAYBE LOST", "PREEMPTIONS"}) {
     columns.push_back({title, Align::right});
   }
   if (priced) columns.push_back({std::string{trimmed("COST " + report.text("currency").value_or(""))}, Align::right});
@@ -61,7 +61,7 @@ std::string report_text(const JsonFields& report, const Arguments& arguments) {
   Table table{std::move(columns)};
   const auto add_row = [&](std::vector<std::string> cells, const JsonFields& account) {
     cells.resize(names);
-    for (const std::string_view field : {"allotted", "owed", "received", "free", "lost"}) {
+    for (const std::string_view field : {"allotted", "owed", "received", "free", "lost", "maybe_lost"}) {
       cells.push_back(hours_cell(account, fmt::format("{}_gpu_seconds", field)));
     }
     cells.push_back(with_thousands(account.required_integer("preemptions")));
@@ -107,7 +107,8 @@ Command report_command() {
           .details =
               "Allotted is the share of the GPUs in service. Owed is that, capped hour by hour at what funded jobs "
               "asked for. Received is what was charged, and free what was not. Lost is the part of both that "
-              "preemptions wasted. A budget's row includes the budgets below it.",
+              "preemptions wasted, work since the last save included. Maybe lost is the work of preempted runs whose "
+              "saves bursar could not see. A budget's row includes the budgets below it.",
           .options =
               {{.name = "from", .value = "TIME", .help = "A date, or 30d for so long ago (default: one window back)"},
                {.name = "to", .value = "TIME", .help = "The end; a date means its first moment (default: now)"},

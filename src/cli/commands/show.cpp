@@ -72,6 +72,7 @@ std::string job_facts(const JsonFields& job, Time now) {
   add(job.text("script").value_or("").empty() ? "Command" : "Arguments", command_text(job.texts("command")));
   add("Folder", job.text("directory").value_or(""));
   add("Output", job.text("output").value_or(""));
+  add("Saves in", job.text("checkpoint_dir").value_or(""));
   add("Submitted", moment("submitted_at"));
   add("Ended", moment("ended_at"));
   return facts.text();
@@ -99,13 +100,23 @@ std::string runs_table(const JsonFields& job, Time now) {
   return table.empty() ? "" : "\n" + table.text();
 }
 
+std::string saves_text(const JsonFields& job) {
+  std::string text;
+  for (const JsonFields& run : job.objects("runs")) {
+    const auto saves = run.object("saves");
+    const std::string summary = saves ? saves->text("summary").value_or("") : "";
+    if (!summary.empty()) text += fmt::format("Run {}: {}\n", run.required_integer("number"), terminal_safe(summary));
+  }
+  return text.empty() || job.flag("terminal") == true ? "" : "\n" + text;
+}
+
 int show_job(const Arguments& arguments) {
   const std::string target = job_target(job_ids(arguments).front());
   print_answer(arguments, Client{arguments}.get(target), [](const JsonFields& job) {
     const Time now = wall_time();
     std::string warnings;
     for (const std::string& warning : job.texts("warnings")) warnings += fmt::format("\n{}\n", terminal_safe(warning));
-    return job_facts(job, now) + runs_table(job, now) + warnings;
+    return job_facts(job, now) + runs_table(job, now) + saves_text(job) + warnings;
   });
   return 0;
 }

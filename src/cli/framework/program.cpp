@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <cstdio>
 #include <exception>
 #include <vector>
@@ -11,7 +10,6 @@
 #include "cli/framework/output.hpp"
 #include "cli/framework/parse.hpp"
 #include "formats/input_error.hpp"
-#include "os/child.hpp"
 
 namespace bursar {
 
@@ -34,16 +32,6 @@ int run_program(const Command& root, std::span<char*> argv, const std::function<
     print_note(failure.what());
     return 1;
   }
-}
-
-std::filesystem::path companion_program(std::string_view name) {
-  const std::filesystem::path here = own_program_folder();
-  for (const char* folder : std::array{".", "../libexec/bursar", "../../bin"}) {
-    std::error_code unreadable;
-    const std::filesystem::path program = (here / folder / name).lexically_normal();
-    if (std::filesystem::exists(program, unreadable)) return program;
-  }
-  throw std::runtime_error(fmt::format("{} is not in {} or ../libexec/bursar: install it there", name, here.string()));
 }
 
 }  // namespace bursar

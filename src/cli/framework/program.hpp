@@ -13,7 +13,4 @@ namespace bursar {
 // The body of both programs' main(). `run_in_server` is given the commands that have no function of their own.
 int run_program(const Command& root, std::span<char*> argv, const std::function<int(const Arguments&)>& run_in_server);
 
-// Finds bursar, bursar-server or bursar-supervisor: beside this program, or where the package puts it.
-std::filesystem::path companion_program(std::string_view name);
-
 }  // namespace bursar

@@ -59,6 +59,9 @@ void follow_log(const Client& client, std::int64_t job, std::uint64_t offset, Lo
 
 int report_ending(const json::object& job) {
   const JsonFields fields{job};
+  if (fields.integer("run_count") > 1) {
+    for (const std::string& warning : fields.texts("warnings")) print_note(warning);
+  }
   if (fields.text("state") == "completed") return 0;
   if (fields.text("end_cause") != "exited") {
     print_note(fmt::format("job {} {}: {}", fields.required_integer("id"),

@@ -9,6 +9,7 @@
 
 #include "cli/framework/output.hpp"
 #include "formats/json.hpp"
+#include "formats/sbatch_script.hpp"
 #include "formats/text.hpp"
 #include "os/child.hpp"
 
@@ -17,19 +18,27 @@ namespace {
 
 // Only some jobs are given these, so one that is submitted from inside another would otherwise keep its parent's.
 constexpr auto kVariablesOfOneJob = std::to_array<std::string_view>(
-    {"MASTER_ADDR", "MASTER_PORT", "NNODES", "NODE_RANK", "BURSAR_ARRAY_ID", "BURSAR_ARRAY_INDEX", "SLURM_ARRAY_JOB_ID",
-     "SLURM_ARRAY_TASK_ID", "SLURM_CPUS_PER_TASK", "SLURM_JOB_ID", "SLURM_JOBID", "SLURM_JOB_NAME"});
+    {"MASTER_ADDR", "MASTER_PORT", "NNODES", "NODE_RANK", "BURSAR_ARRAY_ID", "BURSAR_ARRAY_INDEX", kFromSbatchVariable,
+     kNodeGpusVariable, kStepsFileVariable, kRequeueVariable});
+// The rest of Slurm's variables describe a job.
+constexpr auto kSlurmSettings = std::to_array<std::string_view>(
+    {"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_SACK_SOCKET", "SLURM_TIME_FORMAT"});
+
+bool describes_job(std::string_view name) {
+  return std::ranges::count(kVariablesOfOneJob, name) > 0 ||
+         (name.starts_with("SLURM") && std::ranges::count(kSlurmSettings, name) == 0);
+}
 
 }  // namespace
 
-json::object inherited_environment() {
+json::object inherited_environment(bool for_sbatch) {
   const bool inside_job = secure_getenv("BURSAR_JOB_ID") != nullptr;
   json::object environment;
   for (const std::string& entry : own_environment()) {
     const std::string name = entry.substr(0, entry.find('='));
     // The server keeps a job's environment, and must never hold a token in the clear.
     if (name.empty() || name == entry || name == "BURSAR_TOKEN") continue;
-    if (inside_job && std::ranges::count(kVariablesOfOneJob, name) > 0) continue;
+    if ((inside_job || for_sbatch) && describes_job(name)) continue;
     if (is_valid_utf8(entry)) {
       environment[name] = entry.substr(name.size() + 1);
     } else {

@@ -1,20 +1,28 @@
 #include "cli/jobs/job_program.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <climits>
 #include <filesystem>
 #include <fstream>
 #include <optional>
 #include <span>
 #include <utility>
 
+#include "cli/client/client.hpp"
 #include "cli/framework/output.hpp"
 #include "cli/jobs/job_environment.hpp"
+#include "formats/base64.hpp"
 #include "formats/json.hpp"
 #include "formats/quantities.hpp"
 #include "formats/sbatch.hpp"
+#include "formats/sbatch_script.hpp"
 #include "formats/text.hpp"
-#include "formats/text_source.hpp"
+#include "os/fd.hpp"
 #include "os/run_program.hpp"
 
 namespace bursar {
@@ -48,30 +56,88 @@ SbatchOverrides sizes_given(const Arguments& arguments) {
           .millicpus = given("cpus", [](std::string_view text) { return parse_cpus(text); })};
 }
 
-json::object script_environment(const SbatchJob& asked, const std::string& script, bool in_container) {
-  json::object environment = asked.inherits_environment && !in_container ? inherited_environment() : json::object{};
+Resources largest_node(const Arguments& arguments, const std::string& gpu_type) {
+  const std::string type = arguments.value("gpu-type").value_or(gpu_type);
+  Resources most;
+  for (const json::value& each : Client{arguments}.list("/v1/nodes")) {
+    const JsonFields node{each};
+    if (!type.empty() && !same_ignoring_case(type, node.text("gpu_type").value_or(""))) continue;
+    most.gpus = std::max(most.gpus, node.count("gpus").value_or(0));
+    most.millicpus = std::max(most.millicpus, static_cast<int>(node.number("cpus").value_or(0) * 1000));
+  }
+  return most;
+}
+
+json::object script_environment(const SbatchJob& asked, bool for_sbatch, bool in_container) {
+  json::object environment =
+      asked.inherits_environment && !in_container ? inherited_environment(for_sbatch) : json::object{};
   for (const std::string& setting : asked.variables) add_variable(environment, setting);
-  // Without it, `cd $SLURM_SUBMIT_DIR` would quietly go to the home folder.
-  if (std::error_code gone; script.contains("SLURM_SUBMIT_DIR") && !in_container) {
+  for (const std::string& setting : asked.slurm_variables) {
+    // In a container there is no srun, and a framework that saw a number of tasks would wait for it to start them.
+    if (!in_container || setting.starts_with("SLURM_CPUS_PER_TASK=")) add_variable(environment, setting);
+  }
+  if (for_sbatch && !in_container) {
+    std::error_code gone;
+    std::array<char, HOST_NAME_MAX + 1> host{};
+    ::gethostname(host.data(), host.size());
     environment["SLURM_SUBMIT_DIR"] = std::filesystem::current_path(gone).string();
+    environment["SLURM_SUBMIT_HOST"] = host.data();
   }
   return environment;
 }
 
-JobProgram script_program(const std::string& path, const Arguments& arguments) {
-  const std::string text = read_text_file(path, kLargestScript);
-  if (trimmed(text).empty())
-    throw InputError(fmt::format("the script {} is empty: write its commands", in_quotes(path)));
-  const std::string name = path == "-" ? "script" : std::filesystem::path{path}.filename().string();
-  const SbatchJob asked = read_sbatch(text, name, sizes_given(arguments));
-  json::object job = asked.fields;
-  job.emplace("name", name);
-  job["script"] = text;
-  job["environment"] = script_environment(asked, text, arguments.has("image"));
-  return {.fields = std::move(job), .notes = asked.notes};
+// No shell can run what a Windows editor saves: a byte-order mark, or a CR at the end of every line. Only these are
+// taken out, so a script that could run as it is does.
+std::string without_windows_marks(std::string bytes) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (bytes.starts_with(kByteOrderMark)) bytes.erase(0, kByteOrderMark.size());
+  std::vector<std::string_view> lines = split(bytes, '\n');
+  const std::span ended = std::span{lines}.first(lines.size() - 1);
+  if (!std::ranges::all_of(ended, [](std::string_view line) { return line.ends_with('\r'); })) return bytes;
+  for (std::string_view& line : ended) line.remove_suffix(1);
+  return fmt::format("{}", fmt::join(lines, "\n"));
 }
 
 }  // namespace
+
+Script read_script(const std::string& path) {
+  std::string bytes;
+  try {
+    const Fd file = path == "-" ? Fd{} : open_file(path, O_RDONLY);
+    bytes = read_all(file ? file.get() : STDIN_FILENO, kLargestScript + 1);
+  } catch (const std::system_error& failure) {
+    throw InputError(fmt::format("cannot read the script {}: {}", in_quotes(path), failure.code().message()));
+  }
+  const auto refuse = [&](std::string_view why) {
+    throw InputError(fmt::format("the script {} {}", in_quotes(path), why));
+  };
+  if (bytes.size() > kLargestScript)
+    refuse("is over 1 MiB: check that it is the right file, or put -- before a command");
+  if (trimmed(bytes).empty()) refuse("is empty: write its commands");
+  const std::string_view first_line = std::string_view{bytes}.substr(0, bytes.find('\n'));
+  if (first_line.contains('\0')) refuse("is UTF-16 or not text, which no shell can run: save it as UTF-8");
+  if (first_line.starts_with('#') && trimmed(first_line).contains('\r'))
+    refuse("ends its lines with CR alone: save it with Unix line ends");
+  return {.name = path == "-" ? "script" : std::filesystem::path{path}.filename().string(),
+          .bytes = without_windows_marks(std::move(bytes))};
+}
+
+JobProgram script_program(const Script& script, const Arguments& arguments, std::vector<SbatchOption> more) {
+  const bool for_sbatch = !more.empty() || is_sbatch_script(script.bytes) || script.bytes.contains("SLURM_SUBMIT_DIR");
+  SbatchOverrides overrides = sizes_given(arguments);
+  overrides.options = std::move(more);
+  overrides.largest_node = [&](const std::string& gpu_type) { return largest_node(arguments, gpu_type); };
+  const SbatchJob asked = read_sbatch(script.bytes, script.name, overrides);
+  json::object job = asked.fields;
+  job.emplace("name", script.name);
+  if (is_text(script.bytes)) {
+    job["script"] = script.bytes;
+  } else {
+    job["script_base64"] = to_base64(script.bytes);
+  }
+  job["environment"] = script_environment(asked, for_sbatch, arguments.has("image"));
+  return {.fields = std::move(job), .notes = asked.notes};
+}
 
 Operand program_operand() {
   return {.name = "COMMAND",
@@ -87,7 +153,7 @@ void JobProgram::print_notes() const {
 JobProgram job_program(const Arguments& arguments) {
   const std::vector<std::string> words = arguments.values("COMMAND");
   const bool script = !arguments.separated && names_script(words.front());
-  JobProgram program = script ? script_program(words.front(), arguments) : JobProgram{};
+  JobProgram program = script ? script_program(read_script(words.front()), arguments) : JobProgram{};
   program.fields["command"] = json_strings(std::span{words}.subspan(script ? 1 : 0));
   return program;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/framework/command.hpp"
+#include "formats/sbatch_lines.hpp"
 
 namespace bursar {
 
@@ -16,6 +17,14 @@ struct JobProgram {
 
   void print_notes() const;
 };
+
+struct Script {
+  std::string name;
+  std::string bytes;
+};
+
+Script read_script(const std::string& path);  // "-" is standard input.
+JobProgram script_program(const Script& script, const Arguments& arguments, std::vector<SbatchOption> more = {});
 
 JobProgram job_program(const Arguments& arguments);
 

@@ -73,8 +73,11 @@ std::string gpus_text(const JsonFields& job) {
 
 std::string ending_text(const JsonFields& job) {
   const std::string cause = job.text("end_cause").value_or("");
-  if (cause == "exited") return fmt::format("exit code {}", job.integer("exit_code").value_or(0));
-  if (const auto note = job.text("note"); note && !note->empty()) return *note;
+  std::string note = job.text("note").value_or("");
+  if (cause == "exited") {
+    return fmt::format("exit code {}{}{}", job.integer("exit_code").value_or(0), note.empty() ? "" : ": ", note);
+  }
+  if (!note.empty()) return note;
   if (cause == "time_limit") return "it reached its time limit";
   if (cause == "not_resumed") return "it was stopped, and had said --no-resume";
   return spaced(cause);

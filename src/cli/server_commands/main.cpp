@@ -18,6 +18,7 @@ int run_server_command(const Arguments& arguments) {
       {"import", run_import},
       {"doctor", run_doctor},
       {"hand-back", run_hand_back},
+      {"stop-runs", run_stop_runs},
       {"budget apply", run_budget_apply},
       {"budget whatif", run_budget_whatif},
   };

@@ -16,6 +16,7 @@ int run_import(const Arguments& arguments);
 int run_budget_apply(const Arguments& arguments);
 int run_budget_whatif(const Arguments& arguments);
 int run_doctor(const Arguments& arguments);
+int run_stop_runs(const Arguments& arguments);
 int run_hand_back(const Arguments& arguments);
 
 }  // namespace bursar

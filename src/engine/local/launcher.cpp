@@ -13,6 +13,7 @@
 
 #include "engine/local/run/run_plan.hpp"
 #include "engine/local/run/run_socket.hpp"
+#include "engine/local/slurm_environment.hpp"
 #include "os/child.hpp"
 #include "os/error.hpp"
 #include "os/run_program.hpp"
@@ -54,9 +55,12 @@ RunPlan plan_of(const LaunchOrder& order, const Program& program, const RunPlace
                .groups = user ? groups_of(*user) : std::vector<gid_t>{},
                .min_runtime = order.min_runtime,
                .grace = order.grace,
+               .time_left = order.time_left,
+               .resume = order.resume,
                .kill_timeout = settings.kill_timeout,
                .log_limit = settings.log_limit,
                .nodes = order.nodes,
+               .logical_nodes = settings.logical_gpus.has_value(),
                .cgroup = placement.cgroup,
                .denied_minors = machine.minors_other_than(placement.devices.at(0))};
   for (const auto& devices : placement.devices) plan.visible_devices.push_back(machine.visible_devices(devices));
@@ -64,6 +68,9 @@ RunPlan plan_of(const LaunchOrder& order, const Program& program, const RunPlace
   set_variable(plan.program.environment, fmt::format("{}={}", kRunTokenVariable, placement.token));
   // CUDA's own order puts the fastest GPU first, and need not be NVML's.
   if (!machine.gpus.empty()) set_variable(plan.program.environment, "CUDA_DEVICE_ORDER=PCI_BUS_ID");
+  // So that `bursar saved` finds this server, however the job was submitted.
+  if (!settings.server.empty()) set_variable(plan.program.environment, "BURSAR_SERVER=" + settings.server);
+  run_as_under_slurm(plan, order, placement.devices.at(0));
   return plan;
 }
 

@@ -15,6 +15,7 @@
 #include "engine/local/machine.hpp"
 #include "engine/local/run/run_socket.hpp"
 #include "engine/local/run_table.hpp"
+#include "engine/local/slurm_environment.hpp"
 #include "formats/input_error.hpp"
 #include "os/child.hpp"
 #include "os/error.hpp"
@@ -43,6 +44,8 @@ class LocalEngine final : public Engine {
     make_own_folder(layout_.runs(), 0700);
     make_own_folder(layout_.logs(), 0711);
     make_own_folder(layout_.checkpoints(), 0711);
+    make_own_folder(layout_.slurm_commands(), 0755);
+    link_slurm_commands(layout_.slurm_commands(), companion_program("bursar"));
     sink_ = std::move(sink);
     runner_ = std::jthread{[this, known = std::move(known)](const std::stop_token& stop) { run(known, stop); }};
     cleaner_ = std::jthread{[this](const std::stop_token& stop) { clean(stop); }};
@@ -69,6 +72,10 @@ class LocalEngine final : public Engine {
     if (!bytes) return std::unexpected{fmt::format("cannot read {}: {}", path.native(), bytes.error().message())};
     const std::uint64_t next_offset = query.offset + bytes->size();
     return LogChunk{.bytes = std::move(*bytes), .next_offset = next_offset};
+  }
+
+  [[nodiscard]] std::string checkpoint_dir(JobId job, const Program& program) const override {
+    return layout_.checkpoint(program.uid, job);
   }
 
   [[nodiscard]] std::shared_ptr<GpuAccess> gpus() const override { return machine_.gpu_access; }

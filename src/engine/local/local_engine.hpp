@@ -14,6 +14,7 @@ namespace bursar {
 struct LocalSettings {
   std::filesystem::path state_folder;
   std::filesystem::path supervisor;  // By default, the bursar-supervisor beside this program.
+  std::string server;                // The address at which its jobs reach the server.
 
   std::optional<int> logical_gpus;  // On each logical node. Without it, NVML is asked.
   int logical_nodes = 1;

@@ -41,7 +41,7 @@ void delete_old_logs(const LocalLayout& layout, Duration retention, const std::s
     for (std::filesystem::path file : entries_of(user_folder)) {
       if (stop.stop_requested()) return;
       if (file.extension() != ".log" || running.contains(job_named_by(file)) || !changed_before(file, limit)) continue;
-      for (const char* extension : {".script", ".history", ".folder", ".log"}) {
+      for (const char* extension : {".script", ".history", ".folder", ".steps", ".log"}) {
         ::unlink(file.replace_extension(extension).c_str());
       }
     }

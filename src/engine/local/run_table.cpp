@@ -110,17 +110,20 @@ void RunTable::wait(int wakeup) {
   std::vector<pollfd> watched;
   std::vector<WatchedRun*> watched_runs;
   bool retry = !waiting_.empty();
+  Duration pause = kSignOfLife;
   for (auto* table : {&runs_, &strays_}) {
     for (WatchedRun& run : *table | std::views::values) {
       retry = retry || run.orphaned();
       if (run.connection() < 0) continue;
       watched.push_back({run.connection(), POLLIN, 0});
       watched_runs.push_back(&run);
+      pause = std::min(pause, run.next_check() - time_since_boot());
     }
   }
   retry = retry || supervisors_.size() > watched.size();  // One has closed its socket, and is yet to be reaped.
   watched.push_back({wakeup, POLLIN, 0});
-  ::poll(watched.data(), watched.size(), retry ? static_cast<int>(kLocalRetry.count()) : -1);
+  ::poll(watched.data(), watched.size(),
+         static_cast<int>((retry ? kLocalRetry : std::max(pause, kLocalRetry)).count()));
   for (std::size_t index = 0; index < watched_runs.size(); ++index) {
     if (watched[index].revents != 0) watched_runs[index]->hear();
   }
@@ -133,7 +136,10 @@ std::vector<EngineEvent> RunTable::settle() {
 
   std::vector<EngineEvent> events;
   if (std::exchange(nodes_changed_, false)) report_nodes(events);
-  for (WatchedRun& run : runs_ | std::views::values) run.report(events);
+  for (auto& [name, run] : runs_) {
+    run.report(events);
+    if (run.frozen()) trouble_ = fmt::format("the supervisor of run {} does not respond; is it frozen?", name);
+  }
   if (std::exchange(reported_trouble_, trouble_) != trouble_) {
     events.emplace_back(EngineCondition{.trouble = trouble_, .notes = machine_.notes});
   }
@@ -145,6 +151,7 @@ void RunTable::do_chores() {
   std::erase_if(supervisors_, has_exited);
   for (auto* table : {&runs_, &strays_}) {
     for (WatchedRun& run : *table | std::views::values) {
+      run.check_supervisor();
       if (run.orphaned()) run.clear_orphans();
     }
   }

@@ -1,5 +1,6 @@
 #include "engine/local/watched_run.hpp"
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -14,6 +15,9 @@
 
 namespace bursar {
 namespace {
+
+constexpr Duration kSupervisorLag = std::chrono::seconds{5};  // It waits a little for its log writer.
+constexpr Duration kLongestSilence = kSignOfLife * 4;
 
 std::vector<ProcessEntry> orphans_of(const RunFacts& facts) {
   const std::string mark = std::string{kRunTokenVariable} + '=' + facts.placement.token;
@@ -50,7 +54,8 @@ void WatchedRun::launched(RunPlacement placement, Fd connection) {
 }
 
 void WatchedRun::stop(const StopOrder& order) {
-  stop_ordered_ = true;
+  if (!stop_due_) stop_due_ = time_since_boot() + order.grace + context_.kill_timeout + kSupervisorLag;
+  signal_supervisor(SIGCONT);
   if (never_launched()) conclude(RunEnding::stopped, "");
   const std::string message = encode_stop(order);
   if (connection_) ::send(connection_.get(), message.data(), message.size(), MSG_NOSIGNAL);
@@ -86,11 +91,39 @@ void WatchedRun::hear() {
   if (orphaned() && !facts_.claimed) conclude(RunEnding::start_failed, "its supervisor ended before it began");
 }
 
+// While the connection is open, the pid cannot be another process's.
+void WatchedRun::signal_supervisor(int signal) const {
+  pollfd watched{connection_.get(), 0, 0};
+  if (connection_ && facts_.supervisor > 0 && ::poll(&watched, 1, 0) == 0) ::kill(facts_.supervisor, signal);
+}
+
+void WatchedRun::check_supervisor() {
+  const Duration now = time_since_boot();
+  if (!connection_ || over() || now < next_check()) return;
+  if (now >= next_look_) {
+    next_look_ = now + kSignOfLife;
+    const Duration sign = journal_.read().last_sign_of_life;
+    if (std::exchange(last_sign_, sign) != sign) heard_at_ = now;
+    if (now - heard_at_ > kSignOfLife) signal_supervisor(SIGCONT);
+    frozen_ = now - heard_at_ > kLongestSilence;
+  }
+  if (!stop_due_ || now < *stop_due_ || !facts_.stuck_on.empty()) return;
+  // By now it would have ended the run, or said that it cannot. Without it, the run's processes are ended from here.
+  signal_supervisor(SIGKILL);
+  stop_due_ = now + context_.kill_timeout;
+  if (std::exchange(frozen_, true)) facts_.stuck_on = facts_.placement.nodes;
+}
+
+Duration WatchedRun::next_check() const {
+  return stop_due_ && facts_.stuck_on.empty() ? std::min(next_look_, *stop_due_) : next_look_;
+}
+
 void WatchedRun::clear_orphans() {
   const std::vector<ProcessEntry> orphans = orphans_of(facts_);
   signal_processes(orphans, SIGKILL);
   if (clear_cgroup(facts_.placement.cgroup) && orphans.empty()) {
-    conclude(stop_ordered_ ? RunEnding::stopped : RunEnding::node_failed, "its supervisor was killed");
+    conclude(stop_due_ ? RunEnding::stopped : RunEnding::node_failed,
+             frozen_ ? "its supervisor had stopped responding" : "its supervisor was killed");
     return;
   }
   orphaned_since_ = orphaned_since_.value_or(time_since_boot());
@@ -106,9 +139,16 @@ void WatchedRun::report(std::vector<EngineEvent>& events) {
     events.emplace_back(RunStuck{.job = job_, .run = number_, .nodes = facts_.stuck_on});
   }
   if (facts_.outcome && !std::exchange(end_reported_, true)) {
-    const auto& [at, ending, exit_code, note] = *facts_.outcome;
-    events.emplace_back(
-        RunEnded{.job = job_, .run = number_, .ago = ago(at), .ending = ending, .exit_code = exit_code, .note = note});
+    const RunOutcome& outcome = *facts_.outcome;
+    events.emplace_back(RunEnded{.job = job_,
+                                 .run = number_,
+                                 .ago = ago(outcome.at),
+                                 .ending = outcome.ending,
+                                 .exit_code = outcome.exit_code,
+                                 .note = outcome.note,
+                                 .asked_to_requeue = outcome.asked_to_requeue,
+                                 .stop_report = outcome.stop_report,
+                                 .log_bytes = outcome.log_bytes});
   }
 }
 

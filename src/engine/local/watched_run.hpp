@@ -31,6 +31,8 @@ class WatchedRun {
   [[nodiscard]] bool over() const { return facts_.outcome.has_value(); }
   [[nodiscard]] bool holds_gpus() const { return !never_launched() && !over(); }
   [[nodiscard]] bool orphaned() const { return holds_gpus() && !connection_; }
+  [[nodiscard]] bool frozen() const { return frozen_ && connection_; }
+  [[nodiscard]] Duration next_check() const;  // Since boot.
 
   void launched(RunPlacement placement, Fd connection);
   void stop(const StopOrder& order);
@@ -38,6 +40,7 @@ class WatchedRun {
   void lost_in_reboot();
 
   void hear();                                    // When the connection is readable.
+  void check_supervisor();                        // At next_check.
   void clear_orphans();                           // From time to time, while it is orphaned.
   void report(std::vector<EngineEvent>& events);  // What has not been reported yet.
   void remove_files() const;
@@ -45,6 +48,7 @@ class WatchedRun {
  private:
   [[nodiscard]] Duration ago(Stamp stamp) const;
   void conclude(RunOutcome outcome);
+  void signal_supervisor(int signal) const;
 
   const RunContext& context_;
   JobId job_;
@@ -54,7 +58,13 @@ class WatchedRun {
   Fd connection_;
   bool supervised_;
   RunFacts facts_;
-  bool stop_ordered_ = false;
+  bool frozen_ = false;
+  Duration last_sign_{};  // The journal's time, when it was last looked at.
+
+  // Times since boot.
+  std::optional<Duration> stop_due_;  // When a stop must have had its effect.
+  Duration heard_at_ = time_since_boot();
+  Duration next_look_ = heard_at_ + kSignOfLife;
   std::optional<Duration> orphaned_since_;
 
   bool start_reported_ = false;

@@ -7,13 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/host_lists.hpp"
+
 namespace bursar {
-
-// "1-3,7,10-14:2"
-std::vector<int> numbers_in_ranges(std::string_view ranges);
-
-// "n[01-03,7],login"
-std::vector<std::string> hosts_in(std::string_view list);
 
 struct GpuCount {
   int count = 0;
@@ -32,7 +28,6 @@ bool has_gpu_shares(std::string_view resources);
 std::string_view value_in(std::string_view list, std::string_view name);
 
 std::int32_t mebibytes_in(std::string_view size);
-int count_in(std::string_view digits);
 
 // The text without whatever is in parentheses.
 std::string without_remarks(std::string_view text);

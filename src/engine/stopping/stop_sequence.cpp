@@ -109,12 +109,17 @@ void StopSequence::begin(const ProcessTree& tree) {
   }
   send(tree, targets);
 
+  std::vector<int> other_signals;
+  for (const int other : {SIGUSR1, SIGUSR2}) {
+    if (other != first_signal && !HandlerSearch{tree}.in_tree(other).empty()) other_signals.push_back(other);
+  }
   std::map<std::string, int> signalled;
   std::map<std::string, int> spared;
   for (const auto& [pid, process] : tree.all()) ++(targets.contains(pid) ? signalled : spared)[process.label()];
   report_ = {.signal = first_signal,
              .signalled = counted_labels(signalled),
              .spared = handled ? counted_labels(spared) : std::vector<std::string>{},
+             .other_signals = std::move(other_signals),
              .handled = handled};
 }
 
@@ -155,6 +160,7 @@ void StopSequence::send(const ProcessTree& tree, const Targets& targets) {
   }
   for (const auto& [pid, signal] : targets) {
     ::kill(pid, signal);
+    if (signal == signal_) warned_.insert(pid);
     if (paused_.erase(pid) > 0) ::kill(pid, SIGCONT);
   }
 }
@@ -167,7 +173,7 @@ void StopSequence::end_paused_shells(const ProcessTree& tree) {
     const JobProcess& shell = *tree.find(pid);
     if (std::ranges::any_of(tree.descendants(shell), is_awaited)) continue;
     if (std::ranges::any_of(tree.children(shell), is_waited_for)) continue;
-    done[pid] = shell.catches(signal_) ? signal_ : signal_for_all_.value_or(SIGTERM);
+    done[pid] = shell.catches(signal_) && !warned_.contains(pid) ? signal_ : signal_for_all_.value_or(SIGTERM);
   }
   send(tree, done);
 }

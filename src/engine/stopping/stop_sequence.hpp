@@ -49,6 +49,7 @@ class StopSequence {
   std::optional<int> signal_for_all_;  // Set once no handler is left.
   Targets awaited_;
   std::set<pid_t> paused_;
+  std::set<pid_t> warned_;  // Have had the job's own signal.
   std::optional<Duration> next_round_;
   std::optional<StopReport> report_;
 };

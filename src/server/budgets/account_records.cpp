@@ -40,9 +40,11 @@ class ClusterGuess {
 void for_each_started_run(Database& db, Time from, Time to, const std::function<void(const StoredRun&)>& visit) {
   db.query(
       "SELECT run.cluster, run.budget, run.person, run.gpus, run.rate, run.funded, run.started_at, run.ended_at, "
-      "  run.refunded, run.stop_at, run.stop_cause, run.ending, earlier.stop_cause, jobs.restart, jobs.resume "
+      "  run.refunded, run.stop_at, run.stop_cause, run.ending, earlier.stop_cause, jobs.restart, jobs.resume, "
+      "  saves.known * (1 - saves.pending), saves.saved_at "
       "FROM runs AS run JOIN jobs ON jobs.id = run.job "
       "LEFT JOIN runs AS earlier ON earlier.job = run.job AND earlier.number = run.number - 1 "
+      "LEFT JOIN run_saves AS saves ON saves.job = run.job AND saves.run = run.number "
       "WHERE (run.ended_at >= ? OR run.ended_at IS NULL) AND run.started_at < ? AND run.started = 1",
       {from, to}, [&](const Row& row) {
         StoredRun run;
@@ -52,7 +54,7 @@ void for_each_started_run(Database& db, Time from, Time to, const std::function<
         std::string_view ending;
         std::string_view earlier_cause;
         row.read(run.cluster, run.budget, run.person, run.gpus, rate, run.funded, run.start, end, run.refunded,
-                 run.preempted, cause, ending, earlier_cause, run.restart, run.resumes);
+                 run.preempted, cause, ending, earlier_cause, run.restart, run.resumes, run.saves_known, run.saved);
         run.gpus = run.funded ? rate : run.gpus * kOneGpu;
         run.end = end.value_or(to);
         if (!names_preemption(cause) || ending == "exited") run.preempted.reset();

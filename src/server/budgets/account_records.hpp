@@ -23,6 +23,8 @@ struct StoredRun {
   std::optional<Time> preempted;
   Duration restart{};  // Zero unless the run before it was preempted.
   bool resumes = true;
+  bool saves_known = false;
+  std::optional<Time> saved;
 };
 
 struct FundedJob {

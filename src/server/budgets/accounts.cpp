@@ -115,10 +115,16 @@ class Tally {
     if (run.refunded) return;
     add(run.funded ? &BudgetTotals::received : &BudgetTotals::free, run.start, run.end);
 
-    // A run works from the end of its restart to its stop signal. One that will not resume keeps none of that.
+    // A run works from the end of its restart to its stop signal, and a preemption takes what it had not saved.
     const Time stop = std::clamp(run.preempted.value_or(run.end), run.start, std::max(run.start, run.end));
-    add(&BudgetTotals::lost, run.start, run.preempted && !run.resumes ? stop : std::min(stop, run.start + run.restart));
+    const Time working = std::min(stop, run.start + run.restart);
+    add(&BudgetTotals::lost, run.start, working);
     add(&BudgetTotals::lost, stop, run.end);
+    if (run.preempted) {
+      const bool certain = run.saves_known || !run.resumes;
+      add(certain ? &BudgetTotals::lost : &BudgetTotals::maybe_lost, std::max(working, run.saved.value_or(working)),
+          stop);
+    }
     if (run.preempted && stop >= from_ && stop < to_) ++account_at(stop, run.budget, run.person).preemptions;
   }
 
@@ -176,6 +182,7 @@ BudgetTotals& BudgetTotals::operator+=(const BudgetTotals& other) {
   received += other.received;
   free += other.free;
   lost += other.lost;
+  maybe_lost += other.maybe_lost;
   preemptions += other.preemptions;
   return *this;
 }

@@ -14,11 +14,12 @@
 namespace bursar {
 
 struct BudgetTotals {
-  Charge allotted = 0;  // Share × the GPUs in service.
-  Charge owed = 0;      // The same, capped hour by hour at what funded jobs asked for.
-  Charge received = 0;  // Charged, less refunds.
-  Charge free = 0;      // A free run has no rate, so each of its GPUs counts as one.
-  Charge lost = 0;      // The part of `received` and `free` that preemptions wasted.
+  Charge allotted = 0;    // Share × the GPUs in service.
+  Charge owed = 0;        // The same, capped hour by hour at what funded jobs asked for.
+  Charge received = 0;    // Charged, less refunds.
+  Charge free = 0;        // A free run has no rate, so each of its GPUs counts as one.
+  Charge lost = 0;        // The part of `received` and `free` that preemptions wasted.
+  Charge maybe_lost = 0;  // The work of preempted runs whose saves bursar could not see.
   std::int64_t preemptions = 0;
 
   BudgetTotals& operator+=(const BudgetTotals& other);

@@ -24,6 +24,8 @@ struct BudgetWish {
   std::string person;
   std::string budget;  // A path or a unique last name; empty for the person's default.
   std::string within;  // If set: the only subtree that may be spent, whatever its members, and the default.
+  // Slurm gives every job an account, which need not mean anything to a lab that has yet to make budgets.
+  bool is_account = false;
   // The job runs whatever bursar says, as in shadow mode, so it is never refused. An unknown name becomes a new
   // budget if none are configured; otherwise the job goes to the person's default, or to one made for such jobs.
   bool observed = false;

@@ -106,6 +106,9 @@ BudgetChoice checked_choice(const Context& context, const BudgetWish& wish) {
   if (called.empty() && wish.budget == wish.person && !budgets_are_configured(context.db())) {
     if (auto own = opened_on_first_use(tree, wish.person, kEqualShare, {wish.person})) return std::move(*own);
   }
+  if (called.empty() && wish.is_account && !wish.observed && !budgets_are_configured(context.db())) {
+    return default_budget_of(context, wish.person);
+  }
   prefer(called, [&](const Budget* budget) { return tree.may_spend(wish.person, budget->id); });
   const Budget& budget = called.size() == 1 ? *called.front() : budget_called(tree, wish.budget);
   if (!wish.observed) require_member(tree, wish.person, budget);

@@ -128,6 +128,7 @@ json::object account_json(const BudgetTotals& account, json::object fields = {})
   for (const auto& [name, field] : kAccountFields) {
     fields[fmt::format("{}_gpu_seconds", name)] = json_gpu_seconds(account.*field);
   }
+  fields["maybe_lost_gpu_seconds"] = json_gpu_seconds(account.maybe_lost);
   fields["preemptions"] = account.preemptions;
   return fields;
 }
@@ -141,7 +142,8 @@ json::object priced_json(const BudgetTotals& account, const Price& price, json::
 std::string report_csv(const std::vector<ReportRow>& rows, const Price& price) {
   std::string text = "budget,person";
   for (const auto& [name, field] : kAccountFields) text += fmt::format(",{}_gpu_hours", name);
-  text += price.gpu_hour ? ",preemptions,cost,currency\n" : ",preemptions\n";
+  text += price.gpu_hour ? ",preemptions,cost,currency" : ",preemptions";
+  text += ",maybe_lost_gpu_hours\n";
   for (const auto& [budget, person, account] : rows) {
     text += fmt::format("{},{}", spreadsheet_cell(budget), spreadsheet_cell(person));
     for (const auto& [name, field] : kAccountFields) {
@@ -150,7 +152,7 @@ std::string report_csv(const std::vector<ReportRow>& rows, const Price& price) {
     text += fmt::format(",{}", account.preemptions);
     if (const auto cost = price.cost_of(account))
       text += fmt::format(",{:.2f},{}", *cost, spreadsheet_cell(price.currency));
-    text += '\n';
+    text += fmt::format(",{}\n", format_number(static_cast<double>(account.maybe_lost) / kGpuHour, 9));
   }
   return text;
 }

@@ -35,6 +35,16 @@ Job Control::job(JobId id) const {
 
 std::optional<JobId> Control::awaited_by(const Job& job) const { return jobs_->awaited_by(job); }
 
+void Control::describe(const Job& job, bool for_owner, boost::json::object& detail) const {
+  observers_.describe(*this, job, for_owner, detail);
+}
+
+std::vector<std::string> Control::explanations(const Job& job) const {
+  std::vector<std::string> sentences;
+  observers_.explain(*this, job, sentences);
+  return sentences;
+}
+
 std::vector<std::string> Control::warnings(const Job& job) const {
   std::vector<std::string> sentences;
   observers_.warn(*this, job, sentences);

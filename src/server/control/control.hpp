@@ -36,6 +36,8 @@ class Control final : public JobContext {
   [[nodiscard]] const RunRecord* live_run(JobId id) const override;
   [[nodiscard]] Job job(JobId id) const override;
   [[nodiscard]] std::optional<JobId> awaited_by(const Job& job) const override;
+  void describe(const Job& job, bool for_owner, boost::json::object& detail) const override;
+  [[nodiscard]] std::vector<std::string> explanations(const Job& job) const override;
   [[nodiscard]] std::vector<std::string> warnings(const Job& job) const override;
   [[nodiscard]] std::vector<std::string> alerts() const override;
 

@@ -25,7 +25,7 @@ void read_logical_nodes(LocalSettings& settings, const ServeOptions& flags, cons
 
 std::unique_ptr<Engine> configured_local_engine(const EngineRequest& request) {
   const YamlSection& options = request.options;
-  LocalSettings settings{.state_folder = request.server.state};
+  LocalSettings settings{.state_folder = request.server.state, .server = "unix:" + request.server.socket().string()};
   read_logical_nodes(settings, request.server, options);
   settings.gpu_type = options.text("gpu_type").value_or("");
   settings.confine_devices = options.flag("confine_devices").value_or(settings.confine_devices);

@@ -22,6 +22,7 @@ constexpr Duration kForecastCheck = std::chrono::milliseconds{20};
 json::object why_json(const JobContext& context, const Job& job, const Estimates* estimates) {
   Sentences sentences = job.is_waiting() ? why_it_waits(context, job, estimates) : where_it_stands(context, job);
   for (std::string& sentence : why_it_was_stopped(context, job)) sentences.push_back(std::move(sentence));
+  std::ranges::move(context.explanations(job), std::back_inserter(sentences));
   std::ranges::move(context.warnings(job), std::back_inserter(sentences));
   if (context.shadow() && !job.has_ended()) {
     sentences.emplace_back("This server only watches: that is what bursar would do, and the engine decides.");

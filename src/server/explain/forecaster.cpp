@@ -62,7 +62,9 @@ ForecastInputs live_forecast_inputs(const JobContext& context) {
   ForecastInputs inputs;
   for (const auto& [id, job] : context.live_jobs()) {
     if (job.worked == Duration{} && !job.time_limit) continue;
-    inputs.progress.emplace_hint(inputs.progress.end(), id, JobProgress{job.worked, job.time_limit});
+    inputs.progress.emplace_hint(
+        inputs.progress.end(), id,
+        JobProgress{job.worked, job.time_limit ? std::optional{job.worked + *job.time_left()} : std::nullopt});
   }
   return inputs;
 }

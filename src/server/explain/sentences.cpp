@@ -103,7 +103,7 @@ std::string stop_cause_sentence(const StopReason& reason) {
     case StopCause::administrator:
       return "Stopped by an administrator" + note;
     case StopCause::requested:
-      return "Queued again at its own request" + note;
+      return "Stopped at its own request, to run again" + note;
     case StopCause::start_failed:
       return "Taken back because it did not start whole" + note;
     case StopCause::cancelled:

@@ -88,6 +88,7 @@ std::string ending_sentence(const JobContext& context, const Job& job) {
   std::string cause = job.note;
   if (job.end_cause == EndCause::exited)
     cause = fmt::format("its command exited with code {}", job.exit_code.value_or(0));
+  if (job.end_cause == EndCause::exited && !job.note.empty()) cause = job.note;
   if (job.end_cause == EndCause::time_limit) cause = "it reached its time limit";
   if (job.end_cause == EndCause::not_resumed) cause = "it was stopped, and had said --no-resume";
   return fmt::format("Job {} {}{} at {}{}{}.", std::to_underlying(job.id()),

@@ -10,8 +10,6 @@
 #include "formats/text.hpp"
 #include "server/base/denied.hpp"
 #include "server/budgets/budgets.hpp"
-#include "server/budgets/naming.hpp"
-#include "server/budgets/records.hpp"
 #include "server/explain/sentences.hpp"
 #include "server/jobs/job_table.hpp"
 #include "server/jobs/jobs.hpp"
@@ -43,6 +41,7 @@ std::string take_terms(Job& job, const JobSeen& seen, const ServerSettings& sett
   JobRequest& request = job.request;
   job.name = valid_utf8(seen.name);
   job.time_limit = seen.time_limit;
+  job.checkpoint_dir = valid_utf8(seen.checkpoint_dir);
   request.gpu_type = valid_utf8(seen.gpu_type);
   request.priority = seen.priority;
   request.resume = seen.resume;
@@ -57,12 +56,8 @@ std::string take_terms(Job& job, const JobSeen& seen, const ServerSettings& sett
 // The job's budget, or why it may not have the one that it names.
 std::expected<BudgetId, std::string> budget_for(Control& control, const JobSeen& seen, bool observed) {
   const std::string person = valid_utf8(seen.person);
-  BudgetWish wish{.person = person, .budget = seen.budget, .within = seen.budget_within, .observed = observed};
-  // Slurm gives every job an account, which need not mean anything to a lab that has yet to make budgets.
-  if (!observed && !wish.budget.empty() && wish.within.empty() &&
-      budgets_called(control.scheduler().budgets(), wish.budget).empty() && !budgets_are_configured(control.db())) {
-    wish.budget.clear();
-  }
+  const BudgetWish wish{
+      .person = person, .budget = seen.budget, .within = seen.budget_within, .is_account = true, .observed = observed};
   BudgetChoice choice;
   try {
     choice = choose_budget(control, wish);
@@ -196,7 +191,8 @@ void EngineQueues::change(Job& job, const JobSeen& seen, bool observed) {
   }
   if (refusal.empty()) {
     const bool same = asks_the_same(changed.request, job.request) && changed.note == job.note &&
-                      changed.name == job.name && changed.time_limit == job.time_limit && job.hold != Hold::enqueuing;
+                      changed.name == job.name && changed.checkpoint_dir == job.checkpoint_dir &&
+                      changed.time_limit == job.time_limit && job.hold != Hold::enqueuing;
     const std::optional<Refusal> refused = same ? std::nullopt : control_.jobs().change(job, std::move(changed));
     if (refused && !observed) refusal = refused->message;
   }

@@ -63,8 +63,9 @@ struct Job {
   std::optional<std::int64_t> program;  // Empty for a job that was submitted to its engine.
   bool terminal = false;
   std::string webhook;
+  std::string checkpoint_dir;  // An absolute path that its owner named; for a program, with its patterns.
   std::optional<ArrayPlace> array;
-  std::optional<Duration> time_limit;  // On the sum of its runs.
+  std::optional<Duration> time_limit;  // On the sum of its runs, since it last asked to be requeued.
   int retries = 0;
 
   JobState state = JobState::queued;
@@ -75,6 +76,7 @@ struct Job {
   int runs = 0;
   int failures = 0;              // The retries spent.
   Duration worked{};             // In the runs that have ended.
+  Duration limit_from{};         // How much of that does not count against its time limit.
   std::optional<Time> eligible;  // When it was first free of every hold.
   std::optional<Time> started;
   std::optional<Time> ended;
@@ -86,6 +88,9 @@ struct Job {
   [[nodiscard]] JobRef ref() const { return {.id = request.id, .handle = handle}; }
   [[nodiscard]] bool has_run() const { return state == JobState::running || state == JobState::stopping; }
   [[nodiscard]] bool has_ended() const { return state >= JobState::completed; }
+  [[nodiscard]] std::optional<Duration> time_left() const {
+    return time_limit ? std::optional{*time_limit - (worked - limit_from)} : std::nullopt;
+  }
   // True if the Scheduler has it as a waiting job, and so can be asked why it waits.
   [[nodiscard]] bool is_waiting() const { return state == JobState::queued && hold == Hold::none; }
 };
@@ -105,7 +110,8 @@ enum class JobChange : std::uint8_t {
 struct JobEvent {
   JobChange change{};
   const Job& job;
-  const RunRecord* run = nullptr;  // For launched, started, stopping and run_ended.
+  const RunRecord* run = nullptr;    // For launched, started, stopping and run_ended.
+  const RunEnded* report = nullptr;  // For run_ended.
 };
 
 }  // namespace bursar

@@ -2,10 +2,12 @@
 
 #include <utility>
 
+#include "formats/base64.hpp"
 #include "formats/json.hpp"
 #include "formats/quantities.hpp"
 #include "server/explain/sentences.hpp"
 #include "server/jobs/jobs.hpp"
+#include "server/jobs/patterns.hpp"
 #include "server/jobs/programs.hpp"
 #include "server/server.hpp"
 
@@ -66,12 +68,14 @@ void add_program(json::object& detail, const Program& program) {
   }
   detail["command"] = json_strings(program.command);
   detail["script"] = text_or_null(program.script);
+  if (!is_text(program.script)) detail["script_base64"] = to_base64(program.script);
   detail["directory"] = text_or_null(program.directory);
   detail["environment"] = std::move(environment);
   detail["output"] = text_or_null(program.output);
   detail["error"] = text_or_null(program.error);
   detail["image"] = text_or_null(program.image);
   detail["signal"] = format_signal(program.signal);
+  detail["signal_batch_only"] = program.signal_batch_only;
 }
 
 }  // namespace
@@ -172,7 +176,10 @@ json::object job_detail_json(const JobContext& control, const Job& job, const Ca
   const StoredProgram stored = job.program ? load_program(control.db(), *job.program) : StoredProgram{};
   detail["after"] = json_ids(stored.dependencies.after);
   detail["after_ok"] = json_ids(stored.dependencies.after_ok);
-  if (job.program && caller.acts_for(job.request.person)) add_program(detail, program_for(job, stored.program));
+  const bool for_owner = caller.acts_for(job.request.person);
+  if (job.program && for_owner) add_program(detail, program_for(job, stored.program));
+  if (for_owner) detail["checkpoint_dir"] = text_or_null(checkpoint_dir_of(job));
+  control.describe(job, for_owner, detail);
   if (caller.person != job.request.person) detail.erase("environment");  // It may hold keys to other systems.
 
   detail["warnings"] = json_strings(control.warnings(job));

@@ -14,10 +14,11 @@ namespace {
 
 // In both lists, and in job_in, the columns come in the table's order.
 constexpr std::array kChangingColumns{
-    "name",          "budget",      "nodes",      "gpus",     "millicpus", "memory_mib",   "gpu_type", "clusters",
-    "allowed_nodes", "min_runtime", "grace",      "restart",  "priority",  "put_first",    "resume",   "time_limit",
-    "retries",       "state",       "hold",       "cluster",  "handle",    "log_location", "runs",     "failures",
-    "worked",        "eligible_at", "started_at", "ended_at", "end_cause", "exit_code",    "note",     "id"};
+    "name",         "budget",        "nodes",       "gpus",       "millicpus",      "memory_mib", "gpu_type",
+    "clusters",     "allowed_nodes", "min_runtime", "grace",      "restart",        "priority",   "put_first",
+    "resume",       "time_limit",    "retries",     "state",      "hold",           "cluster",    "handle",
+    "log_location", "runs",          "failures",    "worked",     "eligible_at",    "started_at", "ended_at",
+    "end_cause",    "exit_code",     "note",        "limit_from", "checkpoint_dir", "id"};
 constexpr std::array kFixedColumns{"person",   "uid",     "gid",      "submitted_at", "program",
                                    "terminal", "webhook", "array_id", "array_index",  "array_limit"};
 
@@ -38,7 +39,8 @@ void write_job(Database& db, std::string_view sql, const Job& job, std::size_t c
       request.gpu_type, clusters, allowed_nodes, request.min_runtime, request.grace, request.restart, request.priority,
       request.first, request.resume, job.time_limit, job.retries, name_of(job.state), name_of(job.hold), job.cluster,
       job.handle, job.log_location, job.runs, job.failures, job.worked, job.eligible, job.started, job.ended,
-      job.end_cause ? SqlValue{name_of(*job.end_cause)} : std::nullopt, job.exit_code, job.note, request.id,
+      job.end_cause ? SqlValue{name_of(*job.end_cause)} : std::nullopt, job.exit_code, job.note,
+      job.limit_from, job.checkpoint_dir, request.id,
       request.person, job.uid, job.gid, request.submitted, job.program, job.terminal, job.webhook,
       if_in_array(place.id), if_in_array(place.index), if_in_array(place.limit)};
   // clang-format on
@@ -59,8 +61,8 @@ Job job_in(const Row& row) {
            request.gpu_type, clusters, allowed_nodes, request.min_runtime, request.grace, request.restart,
            request.priority, request.first, request.resume, job.time_limit, job.retries, state, hold, job.cluster,
            job.handle, job.log_location, job.runs, job.failures, job.worked, job.eligible, job.started, job.ended,
-           end_cause, job.exit_code, job.note, request.id, request.person, job.uid, job.gid, request.submitted,
-           job.program, job.terminal, job.webhook, array_id, place.index, place.limit);
+           end_cause, job.exit_code, job.note, job.limit_from, job.checkpoint_dir, request.id, request.person, job.uid,
+           job.gid, request.submitted, job.program, job.terminal, job.webhook, array_id, place.index, place.limit);
   request.clusters = list_from(clusters);
   if (allowed_nodes) request.allowed_nodes = std::make_shared<std::vector<std::string>>(list_from(*allowed_nodes));
   job.state = job_state_named(state).value_or(JobState::failed);

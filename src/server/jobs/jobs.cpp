@@ -177,8 +177,8 @@ DependencyGates::Outcome Jobs::retire(Job& job, const Ending& ending) {
   return outcome;
 }
 
-void Jobs::announce(JobChange change, const Job& job, const RunRecord* run) {
-  control_.server().observers().job(control_, JobEvent{.change = change, .job = job, .run = run});
+void Jobs::announce(JobChange change, const Job& job, const RunRecord* run, const RunEnded* report) {
+  control_.server().observers().job(control_, JobEvent{.change = change, .job = job, .run = run, .report = report});
 }
 
 }  // namespace bursar

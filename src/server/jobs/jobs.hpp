@@ -49,7 +49,7 @@ class Jobs {
   // Of a job with no run. The reference is then no longer valid.
   void finish(Job& job, const Ending& ending);
 
-  void announce(JobChange change, const Job& job, const RunRecord* run = nullptr);
+  void announce(JobChange change, const Job& job, const RunRecord* run = nullptr, const RunEnded* report = nullptr);
 
  private:
   [[nodiscard]] Hold hold_for(const Job& job);

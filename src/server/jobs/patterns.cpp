@@ -9,14 +9,13 @@
 #include <set>
 #include <utility>
 
+#include "formats/file_patterns.hpp"
 #include "formats/input_error.hpp"
 #include "formats/numbers.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
 namespace {
-
-constexpr std::int64_t kWidestPadding = 10;
 
 // Removes "SEPARATOR NUMBER" from the end of `text`, and returns the number: -1 if it is not one.
 std::optional<std::int64_t> take_suffix(std::string_view& text, char separator) {
@@ -25,29 +24,6 @@ std::optional<std::int64_t> take_suffix(std::string_view& text, char separator) 
   const std::int64_t number = digits_in(trimmed(text.substr(at + 1))).value_or(-1);
   text = text.substr(0, at);
   return number;
-}
-
-std::optional<std::string> pattern_field(char letter, std::int64_t width, const Job& job) {
-  const auto padded = [&](std::int64_t number) {
-    return fmt::format("{:0{}}", number, std::max<std::int64_t>(width, 1));
-  };
-  switch (letter) {
-    case 'j':
-    case 'J':
-      return padded(std::to_underlying(job.id()));
-    case 'A':
-      return padded(std::to_underlying(job.array ? job.array->id : job.id()));
-    case 'a':
-      return padded(job.array ? job.array->index : 0);
-    case 'x':
-      return job.name;
-    case 'u':
-      return job.request.person;
-    case '%':
-      return "%";
-    default:
-      return std::nullopt;
-  }
 }
 
 }  // namespace
@@ -79,18 +55,17 @@ ArrayShape parse_array(std::string_view text, int most_jobs) {
 }
 
 std::string expand_pattern(std::string_view pattern, const Job& job) {
-  std::string result;
-  while (!pattern.empty()) {
-    const std::size_t letter = pattern.front() == '%' ? pattern.find_first_not_of("0123456789", 1) : 0;
-    std::optional<std::string> field;
-    if (letter != 0 && letter != std::string_view::npos) {
-      const std::int64_t width = std::min(digits_in(pattern.substr(1, letter - 1)).value_or(0), kWidestPadding);
-      field = pattern_field(pattern[letter], width, job);
-    }
-    result += field ? std::string_view{*field} : pattern.substr(0, 1);
-    pattern.remove_prefix(field ? letter + 1 : 1);
-  }
-  return result;
+  const std::string id = to_string(job.id());
+  return expand_file_pattern(pattern, {{'j', id},
+                                       {'J', id},
+                                       {'A', job.array ? to_string(job.array->id) : id},
+                                       {'a', std::to_string(job.array ? job.array->index : 0)},
+                                       {'x', job.name},
+                                       {'u', job.request.person}});
+}
+
+std::string checkpoint_dir_of(const Job& job) {
+  return job.program ? expand_pattern(job.checkpoint_dir, job) : job.checkpoint_dir;
 }
 
 }  // namespace bursar

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "formats/base64.hpp"
 #include "os/run_program.hpp"
 #include "server/jobs/patterns.hpp"
 #include "store/lists.hpp"
@@ -41,28 +42,34 @@ JobId ProgramWriter::save_environment(Database& db, JobId first, const std::stri
 
 void ProgramWriter::save(Database& db, JobId first, const std::string& person, const StoredProgram& stored) {
   const Program& program = stored.program;
+  const bool in_base64 = !is_text(program.script);
   db.execute(
       "INSERT INTO programs (id, command, script, directory, environment, output, error, image, namespace, signal, "
-      "by_administrator, after_any, after_ok) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      {first, list_text(program.command), program.script, program.directory,
+      "by_administrator, after_any, after_ok, script_in_base64, signal_batch_only) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      {first, list_text(program.command), in_base64 ? to_base64(program.script) : program.script, program.directory,
        save_environment(db, first, person, program.environment), program.output, program.error, program.image,
        program.kube_namespace, program.signal, stored.by_administrator, ids_text(stored.dependencies.after),
-       ids_text(stored.dependencies.after_ok)});
+       ids_text(stored.dependencies.after_ok), in_base64, program.signal_batch_only});
 }
 
 StoredProgram load_program(Database& db, std::int64_t id) {
   StoredProgram stored;
   db.query(
       "SELECT command, script, directory, variables, output, error, image, namespace, signal, by_administrator, "
-      "after_any, after_ok FROM programs JOIN environments ON environments.id = environment WHERE programs.id = ?",
+      "after_any, after_ok, script_in_base64, signal_batch_only "
+      "FROM programs JOIN environments ON environments.id = environment WHERE programs.id = ?",
       {id}, [&](const Row& row) {
         Program& program = stored.program;
         std::string_view command;
         std::string_view variables;
         std::string_view after;
         std::string_view after_ok;
+        bool in_base64 = false;
         row.read(command, program.script, program.directory, variables, program.output, program.error, program.image,
-                 program.kube_namespace, program.signal, stored.by_administrator, after, after_ok);
+                 program.kube_namespace, program.signal, stored.by_administrator, after, after_ok, in_base64,
+                 program.signal_batch_only);
+        if (in_base64) program.script = bytes_of_base64(program.script).value_or("");
         program.command = list_from(command);
         program.environment = list_from(variables);
         stored.dependencies = {.after = ids_from(after), .after_ok = ids_from(after_ok)};

@@ -13,6 +13,7 @@
 #include "server/explain/sentences.hpp"
 #include "server/jobs/job_json.hpp"
 #include "server/jobs/jobs.hpp"
+#include "server/jobs/runs.hpp"
 #include "server/jobs/terms.hpp"
 #include "server/server.hpp"
 
@@ -119,6 +120,20 @@ Response cancel_job(Control& control, const Request& request) {
   return json_response(std::move(answer));
 }
 
+Response requeue_job(Control& control, const Request& request) {
+  const Job job = control.job(job_id_in(request));
+  require_owner(request.caller, job, "requeue it");
+  refuse_in_shadow(control);
+  if (!job.has_run() || !job.request.resume) {
+    throw HttpError{HttpStatus::conflict, fmt::format("job {} {}, so it cannot be requeued", to_string(job.id()),
+                                                      job.has_run() ? "said --no-resume" : "is not running")};
+  }
+  const bool own = request.caller.person == job.request.person;
+  control.runs().stop(*control.jobs().find(job.id()), {.cause = own ? StopCause::requested : StopCause::administrator,
+                                                       .note = own ? "" : "requeued by " + request.caller.person});
+  return json_response(job_json(control, control.job(job.id())));
+}
+
 void check_may_update(const Control& control, const Job& job, const JsonFields& fields, const Caller& caller) {
   const bool only_first = fields.raw().size() == 1 && fields.has("first");
   if (!only_first) require_owner(caller, job, "change it");
@@ -148,7 +163,7 @@ Job with_changes(const Control& control, Job job, const JsonFields& fields) {
   job.name = asked_name(fields).value_or(job.name);
   if (const std::optional<Duration> limit = asked_time_limit(fields)) {
     if (!job.handle.empty()) throw InputError{"the engine keeps this job's time limit: cancel it and submit it again"};
-    if (*limit <= job.worked)
+    if (*limit <= job.worked - job.limit_from)
       throw InputError{"the job has already run for longer than that: give a longer time limit"};
     job.time_limit = limit;
   }
@@ -199,6 +214,7 @@ void install_job_routes(Server& server) {
   router.get("/v1/jobs/{id}", Allow::readers, server.reads(show_job));
   router.patch("/v1/jobs/{id}", Allow::owner, server.writes(update_queued_job));
   router.post("/v1/jobs/{id}/cancel", Allow::owner, server.writes(cancel_job));
+  router.post("/v1/jobs/{id}/requeue", Allow::owner, server.writes(requeue_job));
   server.every(std::chrono::hours{1}, [](Control& control) {
     control.db().execute("DELETE FROM idempotency_keys WHERE made_at < ?", {control.now() - kKeysKept});
   });

@@ -4,6 +4,7 @@
 #include "server/jobs/engine_queues.hpp"
 #include "server/jobs/programs.hpp"
 #include "server/jobs/runs.hpp"
+#include "server/jobs/terms.hpp"
 #include "server/server.hpp"
 
 namespace bursar {
@@ -14,7 +15,9 @@ LaunchOrder Runs::launch_order(const Job& job, const RunRecord& run) const {
                     .nodes = run.nodes,
                     .each = job.request.each,
                     .min_runtime = run.protected_until - run.start,
-                    .grace = job.request.grace};
+                    .grace = grace_of(control_.scheduler().settings(), job.request, run),
+                    .time_left = job.program ? job.time_left() : std::nullopt,
+                    .resume = job.request.resume};
   if (job.program) order.program = program_for(job, load_program(control_.db(), *job.program).program);
   return order;
 }
@@ -51,8 +54,7 @@ void Runs::order_stop(const Job& job, const RunRecord& run) {
   const StopCause cause = run.stop->reason.cause;
   StopOrder order{.job = job.ref(),
                   .run = run.number,
-                  .grace = run.funded ? job.request.grace
-                                      : std::min(job.request.grace, control_.scheduler().settings().max_free_grace),
+                  .grace = grace_of(control_.scheduler().settings(), job.request, run),
                   .requeue = requeues(cause) && (job.request.resume || !run.started),
                   .reason = stop_sentence(control_, run),
                   .cause = cause};

@@ -20,7 +20,7 @@ constexpr int kMostFailedStarts = 10;
 // An engine enforces the limit of a job that was submitted to it.
 std::optional<Time> time_limit_of(const Job& job, const Run& run) {
   if (!job.time_limit || !job.program || !run.started) return std::nullopt;
-  return run.start + *job.time_limit - job.worked;
+  return run.start + *job.time_left();
 }
 
 bool is_final(const std::optional<Stop>& stop) { return stop && !requeues(stop->reason.cause); }
@@ -191,7 +191,9 @@ void Runs::explain_ending(const RunRecord& run, const RunEnded& event) {
   if (stop) return;
   if (event.ending == RunEnding::node_failed) stop_for(StopCause::node_failed);
   if (event.ending == RunEnding::start_failed) stop_for(StopCause::start_failed);
-  if (event.ending == RunEnding::stopped) stop_for(StopCause::administrator, "it was stopped outside bursar");
+  if (event.ending == RunEnding::stopped && event.asked_to_requeue) stop_for(StopCause::requested);
+  if (event.ending == RunEnding::stopped && !event.asked_to_requeue)
+    stop_for(StopCause::administrator, "it was stopped outside bursar");
 }
 
 void Runs::ended(const RunEnded& event, Time at) {
@@ -207,6 +209,8 @@ void Runs::ended(const RunEnded& event, Time at) {
   Scheduler& scheduler = control_.scheduler();
   at = std::max(at, run.start);
   static_cast<Run&>(run) = scheduler.ended(job.id(), at, ending == RunEnding::exited);
+  // The engine knows better when the signal was sent, and may have sent it while the server was down.
+  if (run.stop && event.stop_report) run.stop->at = std::max(run.start, at - event.stop_report->lasted);
   if (run.stop) run.stop->at = std::min(run.stop->at, at);
   run.ending = name_of(ending);
   run.exit_code = event.exit_code;
@@ -215,7 +219,7 @@ void Runs::ended(const RunEnded& event, Time at) {
 
   job.request.past_runs = job.runs;
   if (run.started) job.worked += run.end.value_or(at) - run.start;
-  settle(job, run, ending, scheduler.request(job.id()) != nullptr);
+  settle(job, run, event, ending, scheduler.request(job.id()) != nullptr);
 }
 
 bool Runs::keeps_failing_to_start(const Job& job) const {
@@ -224,10 +228,13 @@ bool Runs::keeps_failing_to_start(const Job& job) const {
 }
 
 // Queues the job again, or ends it.
-void Runs::settle(Job& job, const RunRecord& run, RunEnding ending, bool waits_again) {
+void Runs::settle(Job& job, const RunRecord& run, const RunEnded& report, RunEnding ending, bool waits_again) {
   const StopReason reason = run.stop ? run.stop->reason : StopReason{.cause = StopCause::start_failed};
   const bool exited = ending == RunEnding::exited;
-  const bool out_of_time = job.program && job.time_limit && job.worked >= *job.time_limit;
+  // As under Slurm, where that is how Lightning and submitit outlive a time limit.
+  const bool renewed = report.asked_to_requeue && job.request.resume && !exited;
+  if (renewed) job.limit_from = job.worked;
+  const bool out_of_time = job.program && job.time_limit && job.time_left() <= Duration{};
   std::optional<Ending> end;
   if (run.stop && reason.cause == StopCause::cancelled) {
     end = Ending{.state = JobState::cancelled, .cause = EndCause::cancelled, .note = reason.note};
@@ -235,9 +242,9 @@ void Runs::settle(Job& job, const RunRecord& run, RunEnding ending, bool waits_a
     end = Ending{.state = JobState::completed};
   } else if (exited && (job.failures >= job.retries || out_of_time)) {
     end = Ending{.note = run.note};
-  } else if (!exited && (reason.cause == StopCause::time_limit || out_of_time)) {
+  } else if (!exited && !renewed && (reason.cause == StopCause::time_limit || out_of_time)) {
     end = Ending{.cause = EndCause::time_limit};
-  } else if (!exited && !waits_again) {
+  } else if (!exited && !renewed && !waits_again) {
     end = Ending{.cause = EndCause::not_resumed, .note = reason.note};
   } else if (ending == RunEnding::start_failed && keeps_failing_to_start(job)) {
     end = Ending{.cause = EndCause::start_failed, .note = run.note};
@@ -248,7 +255,7 @@ void Runs::settle(Job& job, const RunRecord& run, RunEnding ending, bool waits_a
     job.exit_code = run.exit_code;
     job.state = end->state;
     end->at = run.end;
-    jobs.announce(JobChange::run_ended, job, &run);
+    jobs.announce(JobChange::run_ended, job, &run, &report);
     // After these the engine may have queued it again, not knowing that it was to end.
     if (ending != RunEnding::stopped && ending != RunEnding::node_failed && ending != RunEnding::start_failed) {
       control_.queues().drop_handle(job);
@@ -263,7 +270,7 @@ void Runs::settle(Job& job, const RunRecord& run, RunEnding ending, bool waits_a
   }
   jobs.requeue(job);
   if (job.hold == Hold::enqueuing) control_.queues().enqueue(job);
-  jobs.announce(JobChange::run_ended, job, &run);
+  jobs.announce(JobChange::run_ended, job, &run, &report);
 }
 
 }  // namespace bursar

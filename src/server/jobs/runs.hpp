@@ -50,7 +50,7 @@ class Runs {
   void record_start(Job& job, RunRecord& run, const std::string& log_location);
   void follow_stop(RunRecord& run);
   void explain_ending(const RunRecord& run, const RunEnded& event);
-  void settle(Job& job, const RunRecord& run, RunEnding ending, bool waits_again);
+  void settle(Job& job, const RunRecord& run, const RunEnded& report, RunEnding ending, bool waits_again);
   [[nodiscard]] bool keeps_failing_to_start(const Job& job) const;
   [[nodiscard]] RunRecord* current(JobId job, int number);
   [[nodiscard]] Job& job_of(const Run& run) const;

@@ -8,10 +8,12 @@
 #include <filesystem>
 #include <set>
 
+#include "formats/base64.hpp"
 #include "formats/durations.hpp"
 #include "formats/json.hpp"
 #include "formats/quantities.hpp"
 #include "formats/text.hpp"
+#include "os/run_program.hpp"
 #include "server/jobs/job_table.hpp"
 #include "server/jobs/jobs.hpp"
 #include "server/jobs/patterns.hpp"
@@ -54,9 +56,41 @@ std::vector<std::string> environment_in(const JsonFields& fields) {
   return variables;
 }
 
+std::string script_in(const JsonFields& fields) {
+  const std::optional<std::string> encoded = fields.text("script_base64");
+  if (!encoded) return fields.text("script").value_or("");
+  if (fields.has("script")) throw InputError{"give script or script_base64, not both"};
+  std::optional<std::string> bytes = bytes_of_base64(*encoded);
+  if (!bytes) fields.refuse("script_base64", "is not base64; encode it with padding, and on one line");
+  return std::move(*bytes);
+}
+
+std::string checkpoint_dir_in(const JsonFields& fields, const Program& program) {
+  const std::string named = fields.text("checkpoint_dir").value_or("");
+  if (named.empty()) return {};
+  if (!program.image.empty()) {
+    throw InputError{
+        "bursar cannot see into a container's folders: leave out --checkpoint-dir, and call `bursar saved`"};
+  }
+  if (named.starts_with('/')) return named;
+  if (program.directory.empty()) fields.refuse("checkpoint_dir", "must be an absolute path, unless directory is given");
+  return fmt::format("{}/{}", fmt::join(split(program.directory, '%'), "%%"), named);
+}
+
+// The rest of what sbatch says of an array. Each job's own index is added when it runs.
+void describe_array(Program& program, const std::vector<int>& indices) {
+  const auto set = [&](std::string_view name, auto value) {
+    set_variable(program.environment, fmt::format("SLURM_ARRAY_TASK_{}={}", name, value));
+  };
+  set("COUNT", indices.size());
+  set("MIN", indices.front());
+  set("MAX", indices.back());
+  set("STEP", indices.size() > 1 ? indices[1] - indices[0] : 1);
+}
+
 Program program_in(const JsonFields& fields) {
   Program program{.command = fields.texts("command"),
-                  .script = fields.text("script").value_or(""),
+                  .script = script_in(fields),
                   .directory = fields.text("directory").value_or(""),
                   .environment = environment_in(fields),
                   .output = fields.text("output").value_or(""),
@@ -65,6 +99,7 @@ Program program_in(const JsonFields& fields) {
                   .kube_namespace = fields.text("namespace").value_or(""),
                   .terminal = fields.flag("terminal").value_or(false)};
   program.signal = fields.parsed("signal", parse_signal).value_or(program.signal);
+  program.signal_batch_only = fields.flag("signal_batch_only").value_or(false);
   const bool has_command = !program.command.empty() && !program.command.front().empty();
   if (!has_command && program.script.empty() && program.image.empty()) {
     throw InputError{"there is nothing to run: give a command or a script"};
@@ -109,9 +144,14 @@ void read_terms(Submission& submission, const JsonFields& fields, const ServerSe
           fmt::format("the minimum runtime is cut to the time limit, {}", format_duration(*job.time_limit)));
     }
   }
+  const std::optional<Duration> warning = fields.duration("warning_seconds");
+  const Duration longest = longest_grace(settings.policy, request.min_runtime);
   request.grace =
-      fields.duration("grace_seconds")
-          .value_or(std::min(settings.policy.default_grace, longest_grace(settings.policy, request.min_runtime)));
+      fields.duration("grace_seconds").value_or(std::min(warning.value_or(settings.policy.default_grace), longest));
+  if (warning > longest && !fields.has("grace_seconds")) {
+    submission.warnings.push_back(
+        fmt::format("the grace is cut to {}, the most that this job may have", format_duration(longest)));
+  }
   request.restart = settings.restart;
   request.priority = asked_priority(fields).value_or(0);
   request.resume = fields.flag("resume").value_or(true);
@@ -268,7 +308,12 @@ Submission read_submission(const Control& control, const Request& request) {
                      "image",
                      "namespace",
                      "terminal",
-                     "webhook"});
+                     "webhook",
+                     "script_base64",
+                     "signal_batch_only",
+                     "warning_seconds",
+                     "account",
+                     "checkpoint_dir"});
   refuse_nul("", body);
   const std::shared_ptr<const ServerSettings> settings = control.server().settings();
   const Caller& caller = request.caller;
@@ -280,6 +325,7 @@ Submission read_submission(const Control& control, const Request& request) {
   job.uid = caller.uid;
   job.gid = caller.gid.value_or(0);
   job.terminal = submission.program.terminal;
+  job.checkpoint_dir = checkpoint_dir_in(fields, submission.program);
   read_shape(job.request, fields);
   read_terms(submission, fields, *settings);
 
@@ -291,12 +337,16 @@ Submission read_submission(const Control& control, const Request& request) {
   if (std::optional<ArrayShape> array = fields.parsed("array", read_array)) {
     submission.array_indices = std::move(array->indices);
     submission.array_limit = array->limit;
+    if (!submission.program.script.empty()) describe_array(submission.program, submission.array_indices);
   }
   submission.dependencies = {.after = dependencies_in(control, fields, "after"),
                              .after_ok = dependencies_in(control, fields, "after_ok")};
   check_room(control, submission, settings->limits);
 
-  BudgetChoice choice = choose_budget(control, {.person = caller.person, .budget = fields.text("budget").value_or("")});
+  const std::optional<std::string> budget = fields.text("budget");
+  BudgetChoice choice = choose_budget(
+      control,
+      {.person = caller.person, .budget = budget.value_or(fields.text("account").value_or("")), .is_account = !budget});
   job.request.budget = choice.budget;
   submission.grown_tree = std::move(choice.grown_tree);
   submission.admission = admission_of(control, submission);

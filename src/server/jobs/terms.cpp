@@ -51,6 +51,10 @@ Duration longest_grace(const Settings& policy, Duration min_runtime) {
   return min_runtime == Duration::zero() ? std::min(policy.max_grace, policy.max_free_grace) : policy.max_grace;
 }
 
+Duration grace_of(const Settings& policy, const JobRequest& job, const Run& run) {
+  return run.funded ? job.grace : std::min(job.grace, policy.max_free_grace);
+}
+
 void append_warnings(std::vector<std::string>& warnings, const Control& control, const Job& job,
                      const Admission& admission) {
   const std::string budget = budget_path(control, job.request.budget);

@@ -22,6 +22,7 @@ std::optional<int> asked_priority(const JsonFields& fields);
 std::optional<std::string> asked_name(const JsonFields& fields);
 
 Duration longest_grace(const Settings& policy, Duration min_runtime);
+Duration grace_of(const Settings& policy, const JobRequest& job, const Run& run);  // It may be running as free.
 
 // What a job's owner should know of how it was admitted.
 void append_warnings(std::vector<std::string>& warnings, const Control& control, const Job& job,

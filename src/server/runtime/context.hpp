@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/json/object.hpp>
 #include <functional>
 #include <map>
 #include <memory>
@@ -96,7 +97,9 @@ class JobContext : public Context {
   [[nodiscard]] virtual Job job(JobId id) const = 0;                    // Live or ended. Throws Denied.
   [[nodiscard]] virtual std::optional<JobId> awaited_by(const Job& job) const = 0;  // The first of its dependencies.
 
-  // What the features have to say, through Observers::warn and Observers::alert.
+  // What the features have to say, through Observers::describe, explain, warn and alert.
+  virtual void describe(const Job& job, bool for_owner, boost::json::object& detail) const = 0;
+  [[nodiscard]] virtual std::vector<std::string> explanations(const Job& job) const = 0;
   [[nodiscard]] virtual std::vector<std::string> warnings(const Job& job) const = 0;
   [[nodiscard]] virtual std::vector<std::string> alerts() const = 0;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/json/object.hpp>
 #include <chrono>
 #include <functional>
 #include <string>
@@ -42,6 +43,10 @@ struct Observers {
   Hook<const Job&> vet;
   // When one job is shown: may add sentences for its owner.
   Hook<const JobContext&, const Job&, std::vector<std::string>&> warn;
+  // For `bursar why`: may add sentences about its runs.
+  Hook<const JobContext&, const Job&, std::vector<std::string>&> explain;
+  // When one job is shown, to its owner or not: may add fields.
+  Hook<const JobContext&, const Job&, bool, boost::json::object&> describe;
   // For `bursar status`: may add sentences about what needs an operator.
   Hook<std::vector<std::string>&> alert;
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 #include <ctime>
@@ -13,9 +14,10 @@
 namespace bursar {
 namespace {
 
-constexpr std::array<std::pair<RunEnding, std::string_view>, 4> kJournalEndings{{
+constexpr std::array<std::pair<RunEnding, std::string_view>, 5> kJournalEndings{{
     {RunEnding::exited, "exited"},
     {RunEnding::stopped, "stopped"},
+    {RunEnding::time_limit, "time_limit"},
     {RunEnding::node_failed, "node_failed"},
     {RunEnding::start_failed, "start_failed"},
 }};
@@ -49,10 +51,32 @@ RunPlacement placement_in(const Fields& fields) {
   return placement;
 }
 
+void add_stop_report(Fields& fields, const StopReport& report) {
+  fields.add("signal", report.signal).add_each("signalled", report.signalled).add_each("spared", report.spared);
+  fields.add_each("other_signal", report.other_signals).add("handled", report.handled ? 1 : 0);
+  fields.add("killed", report.killed ? 1 : 0).add("stop_lasted_ms", report.lasted.count());
+}
+
+std::optional<StopReport> stop_report_in(const Fields& fields) {
+  if (!fields.find_number("signal")) return std::nullopt;
+  return StopReport{.signal = fields.number<int>("signal"),
+                    .signalled = fields.texts("signalled"),
+                    .spared = fields.texts("spared"),
+                    .other_signals = fields.numbers<int>("other_signal"),
+                    .handled = fields.number<bool>("handled"),
+                    .killed = fields.number<bool>("killed"),
+                    .lasted = fields.number<Duration>("stop_lasted_ms")};
+}
+
 std::optional<RunOutcome> outcome_in(const Fields& fields) {
   const std::optional<Stamp> at = find_stamp(fields, "ended");
   if (!at) return std::nullopt;
-  RunOutcome outcome{.at = *at, .exit_code = fields.find_number("exit_code"), .note = fields.text("note")};
+  RunOutcome outcome{.at = *at,
+                     .exit_code = fields.find_number("exit_code"),
+                     .note = fields.text("note"),
+                     .asked_to_requeue = fields.number<bool>("asked_to_requeue"),
+                     .stop_report = stop_report_in(fields),
+                     .log_bytes = fields.find_number("log_bytes")};
   for (const auto& [ending, name] : kJournalEndings) {
     if (name == fields.text("ending")) outcome.ending = ending;
   }
@@ -71,6 +95,7 @@ RunFacts Journal::read() const {
   const Fields fields{read_all(open_file(path_, O_RDONLY).get())};
   return {.placement = placement_in(fields),
           .claimed = fields.number<bool>("claimed"),
+          .supervisor = fields.number<pid_t>("supervisor"),
           .started = find_stamp(fields, "started"),
           .ranks = fields.numbers<pid_t>("rank"),
           .stuck_on = fields.texts("stuck_on"),
@@ -90,7 +115,7 @@ void Journal::begin(const RunPlacement& placement) const {
 
 int Journal::claim() {
   claimed_ = open_file(path_, O_WRONLY | O_APPEND);
-  write(0, Fields{}.add("claimed", 1).encoded());
+  write(0, Fields{}.add("supervisor", ::getpid()).add("claimed", 1).encoded());
   return claimed_.get();
 }
 
@@ -110,6 +135,9 @@ void Journal::ended(const RunOutcome& outcome) const {
     if (ending == outcome.ending) fields.add("ending", name);
   }
   if (outcome.exit_code) fields.add("exit_code", *outcome.exit_code);
+  if (outcome.asked_to_requeue) fields.add("asked_to_requeue", 1);
+  if (outcome.stop_report) add_stop_report(fields, *outcome.stop_report);
+  if (outcome.log_bytes) fields.add("log_bytes", std::to_string(*outcome.log_bytes));
   add_stamp(fields.add("note", outcome.note), "ended", outcome.at);
   write(O_CREAT, '\n' + fields.encoded());  // A write that failed before may have left half a line.
 }

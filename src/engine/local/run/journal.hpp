@@ -13,6 +13,8 @@
 
 namespace bursar {
 
+inline constexpr Duration kSignOfLife = std::chrono::seconds{30};  // How often a supervisor touches its journal.
+
 // A clock that never steps, and goes on through a suspend.
 Duration time_since_boot();
 
@@ -39,12 +41,16 @@ struct RunOutcome {
   RunEnding ending = RunEnding::exited;
   std::optional<int> exit_code;
   std::string note;
+  bool asked_to_requeue = false;
+  std::optional<StopReport> stop_report;
+  std::optional<std::uint64_t> log_bytes;
 };
 
 // All that is known of a run.
 struct RunFacts {
   RunPlacement placement;
   bool claimed = false;  // A supervisor has taken it on, so it must never be launched again.
+  pid_t supervisor = 0;
   std::optional<Stamp> started;
   std::vector<pid_t> ranks;
   std::vector<std::string> stuck_on;

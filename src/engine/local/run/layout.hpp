@@ -27,6 +27,8 @@ struct LocalLayout {
   [[nodiscard]] std::filesystem::path control(const std::string& run) const { return runs() / (run + ".control"); }
   [[nodiscard]] std::filesystem::path terminal(const std::string& run) const { return runs() / (run + ".terminal"); }
 
+  [[nodiscard]] std::filesystem::path slurm_commands() const { return state / "slurm-commands"; }
+
   // Each user owns a folder in these two, and only a process of that user opens what is in it.
   [[nodiscard]] std::filesystem::path logs() const { return state / "logs"; }
   [[nodiscard]] std::filesystem::path checkpoints() const { return state / "checkpoints"; }

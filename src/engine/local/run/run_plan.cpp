@@ -22,6 +22,11 @@ std::string encode_plan(const RunPlan& plan) {
       .add("error", program.error)
       .add("terminal", program.terminal ? 1 : 0)
       .add("signal", program.signal)
+      .add("signal_batch_only", program.signal_batch_only ? 1 : 0)
+      .add("time_left_ms", plan.time_left ? std::to_string(plan.time_left->count()) : "")
+      .add("resume", plan.resume ? 1 : 0)
+      .add("batch", plan.batch ? 1 : 0)
+      .add("logical_nodes", plan.logical_nodes ? 1 : 0)
       .add_each("group", plan.groups)
       .add("min_runtime_ms", plan.min_runtime.count())
       .add("grace_ms", plan.grace.count())
@@ -37,6 +42,7 @@ std::string encode_plan(const RunPlan& plan) {
 RunPlan decode_plan(std::string_view text) {
   const Fields fields{text};
   if (!fields.find_number("uid")) throw std::invalid_argument{"it is started by `bursar serve`, not by hand"};
+  const std::optional<std::int64_t> time_left = fields.find_number("time_left_ms");
   return {.layout = {.state = fields.text("state")},
           .job = fields.number<JobId>("job"),
           .run = fields.number<int>("run"),
@@ -49,13 +55,18 @@ RunPlan decode_plan(std::string_view text) {
                       .output = fields.text("output"),
                       .error = fields.text("error"),
                       .terminal = fields.number<bool>("terminal"),
-                      .signal = fields.number<int>("signal")},
+                      .signal = fields.number<int>("signal"),
+                      .signal_batch_only = fields.number<bool>("signal_batch_only")},
           .groups = fields.numbers<gid_t>("group"),
           .min_runtime = fields.number<Duration>("min_runtime_ms"),
           .grace = fields.number<Duration>("grace_ms"),
+          .time_left = time_left ? std::optional{Duration{*time_left}} : std::nullopt,
+          .resume = fields.number<bool>("resume"),
+          .batch = fields.number<bool>("batch"),
           .kill_timeout = fields.number<Duration>("kill_timeout_ms"),
           .log_limit = fields.number<std::uint64_t>("log_limit"),
           .nodes = fields.texts("node"),
+          .logical_nodes = fields.number<bool>("logical_nodes"),
           .visible_devices = fields.texts("visible_devices"),
           .cgroup = fields.text("cgroup"),
           .denied_minors = fields.numbers<int>("denied_minor")};
@@ -69,12 +80,19 @@ std::string encode_stop(const StopOrder& order) {
       .encoded();
 }
 
-// Of the cause, a supervisor needs only whether it is the owner's own wish.
+std::string encode_shutdown() {
+  constexpr Duration kAnyGrace = std::chrono::hours{1};  // A supervisor gives no more than its job's own.
+  return Fields{}.add("shutdown", 1).encoded() +
+         encode_stop({.grace = kAnyGrace, .reason = "the machine is shutting down", .cause = StopCause::node_failed});
+}
+
+// Of the cause, a supervisor needs only whether it is the owner's own wish, or the machine's end.
 StopOrder decode_stop(std::string_view text) {
   const Fields fields{text};
+  const StopCause other = fields.number<bool>("shutdown") ? StopCause::node_failed : StopCause::administrator;
   return {.grace = fields.number<Duration>("grace_ms"),
           .reason = fields.text("reason"),
-          .cause = fields.number<bool>("cancelled") ? StopCause::cancelled : StopCause::administrator};
+          .cause = fields.number<bool>("cancelled") ? StopCause::cancelled : other};
 }
 
 }  // namespace bursar

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,7 +16,7 @@ namespace bursar {
 inline constexpr int kControlFd = 3;
 inline constexpr std::string_view kRunTokenVariable = "BURSAR_RUN_TOKEN";
 
-// What a supervisor is to run. It has one rank for each node.
+// What a supervisor is to run. It has one rank for each node, unless it is a batch script.
 struct RunPlan {
   LocalLayout layout;
   JobId job{};
@@ -24,14 +25,19 @@ struct RunPlan {
   std::vector<gid_t> groups;
   Duration min_runtime{};
   Duration grace{};
+  std::optional<Duration> time_left;
+  bool resume = true;
+  bool batch = false;  // Written for sbatch, so it runs once and starts its tasks with srun.
   Duration kill_timeout{};
   std::uint64_t log_limit = 0;
   std::vector<std::string> nodes;
-  std::vector<std::string> visible_devices;  // CUDA_VISIBLE_DEVICES, for each rank.
+  bool logical_nodes = false;
+  std::vector<std::string> visible_devices;  // CUDA_VISIBLE_DEVICES, for each node.
   std::string cgroup;                        // To be made for it; empty for none.
   std::vector<int> denied_minors;            // The N of each /dev/nvidiaN that is not its own.
 
   [[nodiscard]] std::string name() const { return run_name(job, run); }
+  [[nodiscard]] std::size_t rank_count() const { return batch ? 1 : nodes.size(); }
   [[nodiscard]] Credentials owner() const { return {.uid = program.uid, .gid = program.gid, .groups = groups}; }
   [[nodiscard]] std::filesystem::path file(std::string_view extension) const {
     return layout.job_file(program.uid, job, extension);
@@ -41,8 +47,9 @@ struct RunPlan {
 std::string encode_plan(const RunPlan& plan);
 RunPlan decode_plan(std::string_view text);
 
-// The one message that the engine sends on the control socket. Any message back means "read the journal".
+// The one message that is sent on the control socket. Any message back means "read the journal".
 std::string encode_stop(const StopOrder& order);
+std::string encode_shutdown();  // A stop whose cause is node_failed.
 StopOrder decode_stop(std::string_view text);
 
 }  // namespace bursar

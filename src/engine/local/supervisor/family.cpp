@@ -30,12 +30,11 @@ pid_t fork_without_control(int journal) {
 
 }  // namespace
 
-void Family::start(int journal) {
+void Family::start(int journal, const std::vector<std::string>& environment) {
   or_throw(::prctl(PR_SET_CHILD_SUBREAPER, 1), "PR_SET_CHILD_SUBREAPER");
   if (!plan_.cgroup.empty()) make_device_cgroup(plan_.cgroup, plan_.denied_minors);
   Plumbing plumbing{plan_};
-  const std::vector<std::string> environment = run_environment(plan_);
-  while (ranks_.size() < plan_.nodes.size()) {
+  while (ranks_.size() < plan_.rank_count()) {
     const pid_t child = fork_without_control(journal);
     if (child == 0) become_rank(plan_, ranks_.size(), environment, plumbing);
     ranks_.push_back(child);
@@ -57,9 +56,10 @@ bool Family::reap() {
   }
 }
 
-std::string Family::complaint() const {
+std::string Family::complaint() {
   std::array<char, 512> buffer{};
   const ssize_t got = ::read(complaints_.get(), buffer.data(), buffer.size());
+  if (got == 0) complaints_.reset();
   const std::string_view lines{buffer.data(), got > 0 ? static_cast<std::size_t>(got) : 0};
   return std::string{lines.substr(0, lines.find('\n'))};
 }
@@ -74,7 +74,7 @@ std::vector<std::string> Family::nodes_of(const std::vector<ProcessEntry>& proce
   // A process that has left its rank's session could be on any of the nodes.
   const bool all_placed = std::ranges::all_of(
       processes, [&](const ProcessEntry& process) { return std::ranges::count(ranks_, process.session) > 0; });
-  if (processes.empty() || !all_placed) return plan_.nodes;
+  if (processes.empty() || !all_placed || plan_.batch) return plan_.nodes;
   std::vector<std::string> nodes;
   for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
     if (std::ranges::count(processes, ranks_[rank], &ProcessEntry::session) > 0) nodes.push_back(plan_.nodes[rank]);

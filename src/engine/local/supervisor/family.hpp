@@ -19,13 +19,14 @@ class Family {
   explicit Family(const RunPlan& plan) : plan_{plan} {}
 
   // If it throws, no rank runs the job's command, and those that were forked exit.
-  void start(int journal);
+  void start(int journal, const std::vector<std::string>& environment);
   bool reap();  // False once there is no child left.
 
   [[nodiscard]] const std::vector<pid_t>& ranks() const { return ranks_; }
   [[nodiscard]] bool ranks_exited() const { return live_ranks_.empty(); }
   [[nodiscard]] int exit_code() const { return exit_code_; }  // That of the first rank to fail.
-  [[nodiscard]] std::string complaint() const;                // Why the command could not be run, if so.
+  [[nodiscard]] std::string complaint();  // Why its command could not be run or its output written, once.
+  [[nodiscard]] int complaints() const { return complaints_.get(); }
 
   [[nodiscard]] std::vector<ProcessEntry> job_processes() const;  // All but the log writer.
   [[nodiscard]] std::vector<std::string> nodes_of(const std::vector<ProcessEntry>& processes) const;

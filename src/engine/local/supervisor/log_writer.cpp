@@ -33,6 +33,7 @@ void make_job_files(const RunPlan& plan) {
   if (!plan.program.script.empty()) {
     write_all(open_file(plan.file(".script"), O_WRONLY | O_CREAT | O_TRUNC, 0700).get(), plan.program.script);
   }
+  if (plan.batch) open_file(plan.file(".steps"), O_WRONLY | O_CREAT | O_TRUNC);
 }
 
 // Closes the pipe at its end.
@@ -46,7 +47,8 @@ std::string read_pipe(Fd& pipe) {
 class LogWriter {
  public:
   LogWriter(const RunPlan& plan, Plumbing& plumbing, JobLog& log)
-      : log_{log},
+      : plumbing_{plumbing},
+        log_{log},
         streams_{{{std::move(plumbing.output.reading), open_output(plan, plan.program.output)},
                   {std::move(plumbing.error.reading), {}}}},
         notices_{std::move(plumbing.notices.reading)} {
@@ -74,6 +76,10 @@ class LogWriter {
       relay();
     }
     for (int reads = 0; reads < kLastReads && relay();) ++reads;
+    for (Stream& stream : streams_) {
+      // A file server may tell of a full disk or quota only now.
+      on_output_file(stream.file, [&] { or_throw(::close(stream.file.release()), "close"); });
+    }
     log_.finish();
     if (terminal_) terminal_->finish();
   }
@@ -89,12 +95,23 @@ class LogWriter {
     if (terminal_) terminal_->show(bytes);
   }
 
+  // The job fails, as it would have in a shell.
+  void on_output_file(Fd& file, const auto& act) {
+    try {
+      if (file) act();
+    } catch (const std::system_error& failure) {
+      file.reset();
+      record("\nbursar: cannot write to the job's --output or --error: " + failure.code().message() + '\n');
+      plumbing_.complain("its output could not be written", failure);
+    }
+  }
+
   // Returns whether there was anything to write down.
   bool relay() {
     std::size_t relayed = 0;
-    const auto pass_on = [&](const std::string& bytes, const Fd& file) {
+    const auto pass_on = [&](const std::string& bytes, Fd& file) {
       record(bytes);
-      write_or_drop(file, bytes);
+      on_output_file(file, [&] { write_all(file.get(), bytes); });
       relayed += bytes.size();
     };
     for (Stream& stream : streams_) pass_on(read_pipe(stream.pipe), stream.file);
@@ -108,6 +125,7 @@ class LogWriter {
     return relayed > 0;
   }
 
+  const Plumbing& plumbing_;
   JobLog& log_;
   std::array<Stream, 2> streams_;
   Fd notices_;
@@ -128,12 +146,13 @@ void become_log_writer(const RunPlan& plan, Plumbing& plumbing) {
     log.emplace(plan.file(".log"), plan.log_limit, plan.run == 1);
     make_job_files(plan);
     LogWriter log_writer{plan, plumbing, *log};
-    write_all(plumbing.gate.writing.get(), std::string(plan.nodes.size(), 'g'));
+    write_all(plumbing.gate.writing.get(), std::string(plan.rank_count(), 'g'));
     log_writer.work();
     ::_exit(0);
   } catch (const std::exception& failure) {
     if (log) log->append(std::string{"bursar: "} + failure.what() + '\n');
-    plumbing.give_up(failure.what(), 1);
+    plumbing.complain("its files could not be made", failure);
+    ::_exit(1);
   }
 }
 

@@ -60,10 +60,11 @@ Plumbing::Plumbing(const RunPlan& plan) {
   }
 }
 
-void Plumbing::give_up(std::string_view cause, int exit_code) const {
-  const std::string line = std::string{cause.substr(0, 500)} + '\n';
+void Plumbing::complain(std::string_view what, const std::exception& failure) const {
+  const auto* system = dynamic_cast<const std::system_error*>(&failure);
+  const std::string cause = system != nullptr ? ": " + system->code().message() : "";
+  const std::string line = std::string{what} + cause + "; its log has more\n";
   std::ignore = ::write(complaints.writing.get(), line.data(), line.size());
-  ::_exit(exit_code);
 }
 
 void become_owner(const RunPlan& plan) {

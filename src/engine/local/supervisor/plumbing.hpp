@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <string_view>
 
 #include "engine/local/run/run_plan.hpp"
@@ -15,14 +16,14 @@ struct Plumbing {
   Pipe error;                     // Only with a file of its own: one pipe keeps the two streams in order.
   Pipe gate = make_pipe();        // The log writer lets each rank go with a byte, once the job's files are ready.
   Pipe notices = make_pipe();     // To the log writer, for the terminal. Closed when the job's processes are gone.
-  Pipe complaints = make_pipe();  // To the supervisor: why the job could not be started.
+  Pipe complaints = make_pipe();  // To the supervisor: why the job could not be started, or its output written.
 
   Fd terminal_master;
   Fd terminal_slave;
   Fd terminal_listener;
 
-  // Ends a child that has failed to start the job, with the cause in the run's note.
-  [[noreturn]] void give_up(std::string_view cause, int exit_code) const;
+  // For the run's note. Anyone may read that, so it names none of the job's commands or files.
+  void complain(std::string_view what, const std::exception& failure) const;
 };
 
 // Becomes the job's owner, with none of the server's advantages. Throws std::system_error.

@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "engine/local/run/cgroup.hpp"
+#include "engine/local/supervisor/node_names.hpp"
 #include "os/child.hpp"
 #include "os/error.hpp"
 #include "os/run_program.hpp"
@@ -64,10 +65,16 @@ std::vector<std::string> command_of(const RunPlan& plan) {
   return command;
 }
 
-[[noreturn]] void fail_rank(const Plumbing& plumbing, const std::string& cause, int exit_code) {
-  const std::string line = "bursar: " + cause + '\n';
-  std::ignore = ::write(STDERR_FILENO, line.data(), line.size());
-  plumbing.give_up(cause, exit_code);
+void name_nodes(const RunPlan& plan, std::vector<std::string>& environment) {
+  const std::vector<std::string> names = reachable_node_names(plan);
+  std::string list;
+  for (const std::string& name : names) list += (list.empty() ? "" : ",") + name;
+  for (const std::string variable : {"SLURM_JOB_NODELIST=", "SLURM_NODELIST="})
+    set_variable(environment, variable + list);
+  for (const std::string variable : {"SLURMD_NODENAME=", "SLURM_TOPOLOGY_ADDR="}) {
+    set_variable(environment, variable + names.front());
+  }
+  set_variable(environment, "SLURM_TASK_PID=" + std::to_string(::getpid()));
 }
 
 }  // namespace
@@ -106,11 +113,13 @@ std::vector<std::string> interpreter_of(std::string_view script) {
 }
 
 void become_rank(const RunPlan& plan, std::size_t rank, std::vector<std::string> environment, Plumbing& plumbing) {
+  int exit_code = kNotRunnable;
   try {
     ::setsid();
     reset_signals();
     connect_streams(rank, plumbing);
     if (!plan.cgroup.empty()) enter_cgroup(plan.cgroup);
+    if (plan.batch) name_nodes(plan, environment);
     become_owner(plan);
     plumbing.gate.writing.reset();
     if (read_all(plumbing.gate.reading.get(), 1).empty()) ::_exit(1);  // The log writer has said why.
@@ -123,11 +132,13 @@ void become_rank(const RunPlan& plan, std::size_t rank, std::vector<std::string>
     std::vector<char*> envp = null_terminated(environment);
     environ = envp.data();  // So that it is the job's PATH that is searched.
     ::execvp(program.c_str(), null_terminated(command).data());
-    const int failure = errno;
-    fail_rank(plumbing, errno_text("cannot run " + program, failure),
-              failure == ENOENT ? kNoSuchCommand : kNotRunnable);
+    if (errno == ENOENT) exit_code = kNoSuchCommand;
+    throw_errno("cannot run " + program);
   } catch (const std::exception& failure) {
-    fail_rank(plumbing, failure.what(), kNotRunnable);
+    const std::string line = std::string{"bursar: "} + failure.what() + '\n';
+    std::ignore = ::write(STDERR_FILENO, line.data(), line.size());
+    plumbing.complain("its command could not be run", failure);
+    ::_exit(exit_code);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,7 +16,12 @@
 #include "engine/local/run/journal.hpp"
 #include "engine/local/run/run_socket.hpp"
 #include "engine/local/supervisor/family.hpp"
+#include "engine/local/supervisor/rank.hpp"
+#include "engine/local/supervisor/requeue_socket.hpp"
+#include "engine/stopping/stop_sequence.hpp"
+#include "formats/sbatch_script.hpp"
 #include "os/error.hpp"
+#include "os/run_program.hpp"
 
 namespace bursar {
 namespace {
@@ -23,9 +29,11 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kNotPlanned = Duration::max();
-constexpr Duration kSignOfLife = 30s;
+constexpr Duration kServerLead = 2s;  // A server that is up ends a time limit itself.
+constexpr Duration kLongestStopStep = 500ms;
 constexpr Duration kLeftoverGrace = 1s;  // For what a finished job leaves behind, such as a `tee` still writing.
 constexpr Duration kHangUpLead = 1s;     // A shell ignores SIGTERM, and saves its history on SIGHUP.
+constexpr int kFirstSignalCode = 128;
 constexpr Duration kLogWriterGrace = 3s;
 constexpr Duration kFirstSweep = 20ms;  // Most runs are gone by then, and /proc is never read.
 
@@ -46,6 +54,7 @@ class Supervisor {
   void run() {
     start(journal_.claim());
     while (family_.reap()) {
+      hear_job();
       follow_ranks();
       hear_watchers();  // After the ranks: a job that was done before a stop reached it must not run again.
       act_on_time();
@@ -57,8 +66,11 @@ class Supervisor {
  private:
   void start(int journal) {
     try {
-      family_.start(journal);
+      std::vector<std::string> environment = run_environment(plan_);
+      if (plan_.batch && plan_.resume) set_variable(environment, std::string{kRequeueVariable} + '=' + requeue_.name());
+      family_.start(journal, environment);
       started_ = Stamp::now();
+      if (plan_.time_left) time_limit_at_ = started_->since_boot + *plan_.time_left + kServerLead;
     } catch (const std::system_error& failure) {
       begin_end(RunEnding::start_failed, 0s, failure.what());
     }
@@ -73,20 +85,34 @@ class Supervisor {
     return true;
   }
 
-  void signal_job(int signal) const {
-    const std::vector<ProcessEntry> processes = family_.job_processes();
-    signal_processes(processes, signal);
-    signal_processes(processes, SIGCONT);  // A suspended process would never see it.
+  void signal_job(int signal, bool batch_only) {
+    sequence_.emplace(signal, batch_only);
+    signalled_at_ = next_stop_step_ = time_since_boot();
   }
 
   void stop(const StopOrder& order, RunEnding ending) {
-    if (!begin_end(ending, order.grace, ending == RunEnding::stopped ? "" : order.reason)) return;
-    const std::string seconds = std::to_string(std::chrono::ceil<std::chrono::seconds>(order.grace).count());
+    const Duration grace = std::min(order.grace, plan_.grace);
+    if (!begin_end(ending, grace, ending == RunEnding::node_failed ? order.reason : "")) return;
+    const std::string seconds = std::to_string(std::chrono::ceil<std::chrono::seconds>(grace).count());
     const bool unasked = order.cause != StopCause::cancelled;  // So a person at a shell needs the grace.
     family_.tell_terminal(unasked ? "this shell will be stopped in " + seconds + " s: save your work. " + order.reason
                                   : "this shell is being stopped. " + order.reason);
-    signal_job(plan_.program.signal);
+    signal_job(plan_.program.signal, plan_.program.signal_batch_only);
     if (plan_.program.terminal) hang_up_at_ = unasked ? kill_at_ - kHangUpLead : time_since_boot();
+  }
+
+  void hear_job() {
+    if (const std::string complaint = family_.complaint(); !complaint.empty() && complaint_.empty()) {
+      complaint_ = complaint;
+      if (begin_end(RunEnding::exited, plan_.grace)) signal_job(plan_.program.signal, plan_.program.signal_batch_only);
+    }
+    if (!requeue_.asked() || std::exchange(asked_to_requeue_, true)) return;
+    if (sequence_) {
+      sequence_->answered();
+      next_stop_step_ = time_since_boot();
+    } else if (begin_end(RunEnding::stopped, plan_.grace)) {
+      signal_job(SIGTERM, false);  // As Slurm does. The stop signal would only have it ask again.
+    }
   }
 
   void follow_ranks() {
@@ -94,7 +120,8 @@ class Supervisor {
       if (begin_end(RunEnding::exited, std::min(plan_.grace, kLeftoverGrace))) leftovers_unwarned_ = true;
       if (next_sweep_ == kNotPlanned) next_sweep_ = time_since_boot() + kFirstSweep;
     } else if (family_.exit_code() != 0 && begin_end(RunEnding::exited, plan_.grace)) {
-      signal_job(plan_.program.signal);  // The other ranks would wait for the failed one for ever.
+      signal_job(plan_.program.signal,
+                 plan_.program.signal_batch_only);  // The other ranks would wait for the failed one for ever.
     }
   }
 
@@ -104,9 +131,19 @@ class Supervisor {
       next_sign_of_life_ = now + kSignOfLife;
       journal_.touch();
     }
+    if (now >= time_limit_at_) {
+      time_limit_at_ = kNotPlanned;
+      stop({.grace = plan_.grace, .reason = "It has reached its time limit", .cause = StopCause::time_limit},
+           RunEnding::time_limit);
+    }
+    if (now >= next_stop_step_) {
+      sequence_->advance(family_.job_processes(), now);
+      next_stop_step_ =
+          killed_at_ ? kNotPlanned : now + std::clamp((now - signalled_at_) / 10, kFirstSweep, kLongestStopStep);
+    }
     if (now >= hang_up_at_) {
       hang_up_at_ = kNotPlanned;
-      signal_job(SIGHUP);
+      for (const int signal : {SIGHUP, SIGCONT}) signal_processes(family_.job_processes(), signal);
     }
     if (now >= std::min(next_sweep_, killed_at_ ? kNotPlanned : kill_at_)) sweep(now);
     write_news();
@@ -117,6 +154,7 @@ class Supervisor {
     if (left.empty()) family_.dismiss_log_writer();
     if (std::exchange(leftovers_unwarned_, false)) signal_processes(left, SIGTERM);
     if (now >= kill_at_) {
+      killed_any_ = killed_any_ || !std::ranges::all_of(left, &ProcessEntry::dead);
       signal_processes(left, SIGKILL);
       clear_cgroup(plan_.cgroup);
       if (!killed_at_) sweep_period_ = kFirstSweep;
@@ -151,10 +189,13 @@ class Supervisor {
   }
 
   void wait() {
-    std::vector<pollfd> watched{{signals_.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
+    std::vector<pollfd> watched{{signals_.get(), POLLIN, 0},
+                                {listener_.get(), POLLIN, 0},
+                                {requeue_.fd(), POLLIN, 0},
+                                {family_.complaints(), POLLIN, 0}};
     for (const Fd& watcher : watchers_) watched.push_back({watcher.get(), POLLIN, 0});
-    const Duration until =
-        std::min({next_sign_of_life_, hang_up_at_, next_sweep_, killed_at_ ? kNotPlanned : kill_at_});
+    const Duration until = std::min({next_sign_of_life_, time_limit_at_, next_stop_step_, hang_up_at_, next_sweep_,
+                                     killed_at_ ? kNotPlanned : kill_at_});
     ::poll(watched.data(), watched.size(), static_cast<int>(std::max(until - time_since_boot(), 0ms).count()));
 
     for (signalfd_siginfo signal{}; ::read(signals_.get(), &signal, sizeof signal) > 0;) {
@@ -174,16 +215,37 @@ class Supervisor {
     for (Fd& watcher : watchers_) {
       std::array<char, 4096> message{};
       const ssize_t size = ::recv(watcher.get(), message.data(), message.size(), 0);
-      if (size > 0) stop(decode_stop({message.data(), static_cast<std::size_t>(size)}), RunEnding::stopped);
+      if (size > 0) {
+        const StopOrder order = decode_stop({message.data(), static_cast<std::size_t>(size)});
+        stop(order, order.cause == StopCause::node_failed ? RunEnding::node_failed : RunEnding::stopped);
+      }
       if (size == 0 || (size < 0 && errno != EAGAIN)) watcher.reset();
     }
     std::erase_if(watchers_, [](const Fd& watcher) { return !watcher; });
   }
 
+  [[nodiscard]] RunOutcome outcome() const {
+    RunOutcome outcome{.at = Stamp::now(),
+                       .ending = ending_.value_or(RunEnding::exited),
+                       .note = note_.empty() ? complaint_ : note_,
+                       .asked_to_requeue = asked_to_requeue_};
+    if (outcome.ending == RunEnding::start_failed) return outcome;
+    outcome.exit_code = family_.exit_code();
+    // Its command may have ended well, or of the signal that followed the complaint.
+    const bool has_own_code = outcome.exit_code > 0 && outcome.exit_code < kFirstSignalCode;
+    if (!complaint_.empty() && !has_own_code) outcome.exit_code = 1;
+    if (outcome.ending == RunEnding::exited || !sequence_ || !sequence_->report()) return outcome;
+    outcome.stop_report = sequence_->report();
+    outcome.stop_report->killed = killed_any_;
+    outcome.stop_report->lasted = outcome.at.since_boot - signalled_at_;
+    if (struct stat log{}; ::lstat(plan_.file(".log").c_str(), &log) == 0) outcome.log_bytes = log.st_size;
+    return outcome;
+  }
+
   void finish() {
-    outcome_ = {.at = Stamp::now(), .ending = ending_.value_or(RunEnding::exited), .note = note_};
-    if (outcome_->ending != RunEnding::start_failed) outcome_->exit_code = family_.exit_code();
-    if (note_.empty() && family_.exit_code() != 0) outcome_->note = family_.complaint();
+    hear_job();
+    outcome_ = outcome();
+    ::rmdir(plan_.layout.checkpoint(plan_.program.uid, plan_.job).c_str());  // Only if the job left it empty.
     clear_cgroup(plan_.cgroup);
     while (!write_news()) std::this_thread::sleep_for(1s);
   }
@@ -194,12 +256,20 @@ class Supervisor {
   Fd signals_ = take_over_signals();
   Fd listener_{kControlFd};
   std::vector<Fd> watchers_;
+  RequeueSocket requeue_{plan_.program.uid};
 
   std::optional<RunEnding> ending_;
   std::string note_;
+  std::string complaint_;
+  std::optional<StopSequence> sequence_;
+  bool asked_to_requeue_ = false;
   bool leftovers_unwarned_ = false;
+  bool killed_any_ = false;
 
   // Times since boot.
+  Duration time_limit_at_ = kNotPlanned;
+  Duration signalled_at_{};
+  Duration next_stop_step_ = kNotPlanned;
   Duration kill_at_ = kNotPlanned;
   std::optional<Duration> killed_at_;
   Duration hang_up_at_ = kNotPlanned;

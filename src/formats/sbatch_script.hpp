@@ -1,0 +1,56 @@
+#pragma once
+
+// What the client and the engines must agree on about a script that was written for Slurm.
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace bursar {
+
+// The client answers to each. Those that it does not play refuse by name, so a real Slurm is never reached by accident.
+inline constexpr auto kSlurmCommands =
+    std::to_array<std::string_view>({"srun", "scontrol", "sbatch", "salloc", "sattach", "sbcast", "scancel", "squeue",
+                                     "sinfo", "sacct", "sacctmgr", "sstat", "sprio", "sshare", "sreport"});
+
+// Set by `sbatch`, whose options may all be on its command line.
+inline constexpr std::string_view kFromSbatchVariable = "BURSAR_SBATCH";
+
+// What a run tells the srun and scontrol inside it.
+inline constexpr std::string_view kNodeGpusVariable = "BURSAR_NODE_GPUS";      // Each node's, between semicolons.
+inline constexpr std::string_view kStepsFileVariable = "BURSAR_STEPS_FILE";    // Which its steps count and lock.
+inline constexpr std::string_view kRequeueVariable = "BURSAR_REQUEUE_SOCKET";  // Unset if it may not be requeued.
+
+// It has #SBATCH lines, or calls srun.
+inline bool is_sbatch_script(std::string_view script) {
+  constexpr std::string_view kBefore = " \t\n;&|(`\"'=";
+  constexpr std::string_view kCall = "srun ";
+  if (script.starts_with("#SBATCH") || script.contains("\n#SBATCH")) return true;
+  for (std::size_t at = script.find(kCall); at != std::string_view::npos; at = script.find(kCall, at + 1)) {
+    if (at == 0 || kBefore.contains(script[at - 1])) return true;
+  }
+  return false;
+}
+
+// How many tasks go on each node: as evenly as they can, and the first nodes take what is over.
+inline std::vector<int> tasks_on_nodes(int tasks, int nodes) {
+  std::vector<int> counts(static_cast<std::size_t>(nodes), tasks / nodes);
+  std::fill_n(counts.begin(), tasks % nodes, tasks / nodes + 1);
+  return counts;
+}
+
+// As in SLURM_TASKS_PER_NODE: "3,2(x2)".
+inline std::string counts_text(const std::vector<int>& counts) {
+  std::string text;
+  for (auto first = counts.begin(); first != counts.end();) {
+    const auto last = std::find_if(first, counts.end(), [&](int count) { return count != *first; });
+    text += (text.empty() ? "" : ",") + std::to_string(*first);
+    if (last - first > 1) text += "(x" + std::to_string(last - first) + ')';
+    first = last;
+  }
+  return text;
+}
+
+}  // namespace bursar

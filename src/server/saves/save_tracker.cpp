@@ -1,0 +1,150 @@
+#include "server/saves/save_tracker.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <ranges>
+#include <utility>
+
+#include "formats/text.hpp"
+#include "server/jobs/patterns.hpp"
+#include "server/jobs/programs.hpp"
+#include "server/jobs/terms.hpp"
+#include "server/runtime/tasks.hpp"
+#include "server/saves/save_records.hpp"
+#include "server/saves/save_text.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr Duration kReadingPeriod = std::chrono::seconds{3};
+
+CheckpointFolders folders_of(const JobContext& context, const Job& job) {
+  if (!job.uid) return {};
+  CheckpointFolders where{.owner = *job.uid};
+  if (!job.checkpoint_dir.empty()) where.folders.push_back(checkpoint_dir_of(job));
+  where.outputs.push_back(job.log_location);
+  const Engine* engine = context.engine(job.cluster);
+  if (!job.program || engine == nullptr) return where;
+  const Program program = program_for(job, load_program(context.db(), *job.program).program);
+  if (std::string own = engine->checkpoint_dir(job.id(), program); !own.empty())
+    where.folders.push_back(std::move(own));
+  for (const std::string& file : {program.output, program.error}) {
+    where.outputs.push_back((std::filesystem::path{program.directory} / file).lexically_normal());
+  }
+  return where;
+}
+
+StopReport printable(StopReport report) {
+  for (auto* labels : {&report.signalled, &report.spared}) {
+    for (std::string& label : *labels) label = valid_utf8(label);
+  }
+  return report;
+}
+
+void tell_owner(JobContext& context, const Job& job, const Run& run, const RunSaves& saves) {
+  const auto advice = save_advice(saves, run, grace_of(context.scheduler().settings(), job.request, run));
+  if (!advice || job.state != JobState::queued || job.handle.empty()) return;
+  const Notice notice{.kind = "note",
+                      .text = "it was stopped with no sign of a save; `bursar why` says what to change"};
+  context.order(job.cluster, [ref = job.ref(), notice](Engine& engine) { engine.tell(ref, notice); });
+}
+
+}  // namespace
+
+void SaveTracker::forget_all() {
+  watched_.clear();
+  loaded_ = false;
+}
+
+SaveTracker::Watched& SaveTracker::watch(JobContext& context, const Job& job) {
+  Watched& watched = watched_[job.id()];
+  if (watched.run == job.runs) return watched;
+  std::map<int, RunSaves> stored = saves_by_run(context.db(), job.id());
+  const bool has_saved = std::ranges::any_of(stored, [](const auto& each) { return each.second.last.has_value(); });
+  watched = {.run = job.runs, .where = folders_of(context, job), .saves = std::move(stored[job.runs])};
+  watched.saves.known = has_saved || !job.checkpoint_dir.empty();
+  return watched;
+}
+
+void SaveTracker::record(JobContext& context, JobId job, Watched& watched, Save save) {
+  const RunSaves before = watched.saves;
+  add_save(watched.saves, std::move(save));
+  if (watched.saves != before) store_saves(context.db(), job, watched.run, watched.saves);
+}
+
+void SaveTracker::job_says_saved(JobContext& context, const Job& job) {
+  record(context, job.id(), watch(context, job), {.at = context.now()});
+}
+
+void SaveTracker::follow(JobContext& context, const JobEvent& event) {
+  if (event.change != JobChange::run_ended) return;
+  if (was_interrupted(*event.run) && event.run->ending != "exited") end_run(context, event);
+  watched_.erase(event.job.id());
+}
+
+void SaveTracker::end_run(JobContext& context, const JobEvent& event) {
+  RunSaves saves = watch(context, event.job).saves;
+  saves.pending = true;
+  saves.asked_to_requeue = event.report->asked_to_requeue;
+  saves.log_bytes = event.report->log_bytes;
+  if (event.report->stop_report) saves.stop_report = printable(*event.report->stop_report);
+  store_saves(context.db(), event.job.id(), event.run->number, saves);
+  read_after_end(context, event.job, *event.run);
+}
+
+void SaveTracker::read_after_end(JobContext& context, const Job& job, const Run& run) {
+  const Duration grace = grace_of(context.scheduler().settings(), job.request, run);
+  const auto take = [this, run, grace](JobContext& later, const FolderReading& reading) {
+    RunSaves saves = saves_by_run(later.db(), run.job)[run.number];
+    if (!saves.pending) return;
+    conclude(saves, reading, run, grace);
+    store_saves(later.db(), run.job, run.number, saves);
+    if (const auto next = watched_.find(run.job); next != watched_.end() && saves.last) next->second.saves.known = true;
+    if (const Job* live = later.live_job(run.job)) tell_owner(later, *live, run, saves);
+  };
+  context.after_commit(
+      [this, request = request_for(run, folders_of(context, job), take)] { reader_.read_now(request); });
+}
+
+FolderReader::Request SaveTracker::request_for(const Run& run, CheckpointFolders where,
+                                               std::function<void(JobContext&, const FolderReading&)> take) {
+  const auto done = [&tasks = tasks_, take = std::move(take)](FolderReading reading) {
+    if (reading.newest) reading.newest->at = tasks.clock().from_wall(reading.newest->at);
+    tasks.post([take, reading](JobContext& context) { take(context, reading); });
+  };
+  return {.where = std::move(where), .since = tasks_.clock().to_wall(run.start), .done = done};
+}
+
+void SaveTracker::tick(JobContext& context) {
+  if (!std::exchange(loaded_, true)) {
+    for (const auto& [id, number] : runs_with_pending_saves(context.db())) {
+      for (const RunRecord& run : runs_of(context.db(), id)) {
+        if (run.number == number) read_after_end(context, context.job(id), run);
+      }
+    }
+  }
+  if (context.now() < next_round_ || !reader_.idle()) return;
+  next_round_ = context.now() + kReadingPeriod;
+  for (const JobId id : context.scheduler().running()) {
+    const RunRecord* run = context.live_run(id);
+    // What a stopping run writes is judged at its end, when it is known whether it finished.
+    if (run == nullptr || !run->started || run->stop) continue;
+    const Watched& watched = watch(context, *context.live_job(id));
+    if (watched.where.folders.empty()) continue;
+    const auto take = [this, id, number = run->number](JobContext& later, const FolderReading& reading) {
+      const RunRecord* live = later.live_run(id);
+      if (!reading.newest || live == nullptr || live->number != number || live->stop) return;
+      const Save save{.at = std::min(reading.newest->at, later.now()), .file = reading.newest->file};
+      record(later, id, watch(later, *later.live_job(id)), save);
+    };
+    reader_.read_at_leisure(request_for(*run, watched.where, take));
+  }
+}
+
+std::map<int, RunSaves> SaveTracker::saves_of(const JobContext& context, JobId job) const {
+  std::map<int, RunSaves> saves = saves_by_run(context.db(), job);
+  if (const auto live = watched_.find(job); live != watched_.end()) saves[live->second.run] = live->second.saves;
+  return saves;
+}
+
+}  // namespace bursar
