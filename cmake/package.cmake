@@ -5,10 +5,10 @@ set(package_files ${PROJECT_SOURCE_DIR}/deploy/package)
 
 # The client looks for the other programs at ../libexec/bursar, so the whole tree can be moved.
 install(TARGETS bursar DESTINATION bin)
-install(TARGETS bursar-server bursar-supervisor DESTINATION libexec/bursar)
+install(TARGETS bursar-server bursar-stop bursar-supervisor DESTINATION libexec/bursar)
 install(FILES ${package_files}/bursar.service ${package_files}/bursar-runs.service DESTINATION lib/systemd/system)
 install(FILES ${package_files}/bursar.yaml DESTINATION ${CMAKE_INSTALL_DATADIR}/bursar)
-install(DIRECTORY deploy/ DESTINATION ${CMAKE_INSTALL_DATADIR}/bursar PATTERN package EXCLUDE)
+install(DIRECTORY deploy/ DESTINATION ${CMAKE_INSTALL_DATADIR}/bursar USE_SOURCE_PERMISSIONS PATTERN package EXCLUDE)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES docs/third-party.md DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN __pycache__ EXCLUDE)

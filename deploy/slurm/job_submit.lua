@@ -22,7 +22,9 @@ local function names(list, partition)
 end
 
 local function refusal_of_partitions(list)
-  if names(list, RUN) then return "only bursar puts jobs in " .. RUN .. "; use partition " .. QUEUE end
+  if names(list, RUN) then -- `bursar doctor` reads the version here.
+    return "only bursar puts jobs in " .. RUN .. "; use partition " .. QUEUE .. " (plugin version 2)"
+  end
   if list ~= QUEUE and names(list, QUEUE) then return "name partition " .. QUEUE .. " alone" end
 end
 
@@ -30,6 +32,21 @@ local function default_partition(partitions)
   for name, partition in pairs(partitions) do
     if partition.flag_default == 1 then return name end
   end
+end
+
+-- Slurm shows nobody a job's --signal, so it is read as sbatch reads it: the last one above the first command counts.
+local function asked_signal(job)
+  if job.script == nil then return nil end
+  local signal = job.environment and job.environment["SBATCH_SIGNAL"]
+  if signal then return signal end
+  for line in job.script:gmatch("[^\n]+") do
+    if line:match("^%s*[^%s#]") then break end
+    local options = (line:match("^#SBATCH(%s.*)") or ""):gsub("[\"']", ""):gsub("#.*", "")
+    for name, value in options:gmatch("%s%-%-(sig%a*)[=%s]%s*(%S+)") do
+      if ("signal"):sub(1, #name) == name then signal = value end
+    end
+  end
+  return signal
 end
 
 -- Notes for bursar, in AdminComment, which the job's owner cannot write.
@@ -43,6 +60,8 @@ local function add_marks(job)
   if job.exc_nodes ~= nil then
     marks[#marks + 1] = "exclude=" .. job.exc_nodes:gsub("[^%w%[%]._-]", ",")
   end
+  local signal = asked_signal(job)
+  if signal and signal:match("^[%w:@]+$") and #signal < 32 then marks[#marks + 1] = "signal=" .. signal end
   if #marks == 0 then return end
   job.admin_comment = (job.admin_comment and job.admin_comment .. " " or "") .. "bursar{" .. table.concat(marks, ";") .. "}"
 end

@@ -1,6 +1,5 @@
 """One cluster of two nodes with four GPUs each serves the suite, and each test has a server of its own."""
 
-import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -9,7 +8,7 @@ import pytest
 pytest.register_assert_rewrite("slurm_cluster", "slurm_jobs")
 
 from harness import Sandbox, Server, cannot_run, wait_until  # noqa: E402
-from slurm_cluster import DAEMONS, Rig, Slurm  # noqa: E402
+from slurm_cluster import DAEMONS, Rig, Slurm, are_installed  # noqa: E402
 from slurm_jobs import BUDGETS, cluster_status  # noqa: E402
 
 # `other` stands for a partition that bursar does not own, on the same nodes.
@@ -21,7 +20,7 @@ PartitionName=other Nodes=ALL MaxTime=INFINITE State=UP
 
 @pytest.fixture(scope="session")
 def slurm_is_installed() -> None:
-    if not all(map(os.path.exists, DAEMONS)):
+    if not are_installed(DAEMONS):
         cannot_run("Slurm is not installed: scripts/test --all installs it")
 
 

@@ -12,27 +12,49 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import REPOSITORY, Result, Sandbox, User, wait_until
+from harness import REPOSITORY, Result, Sandbox, User, cannot_run, wait_until
 from harness.sandbox import public_folder
 
 RIG = Path(__file__).with_name("slurm-rig")
 DEPLOY = REPOSITORY / "deploy" / "slurm"
 DAEMONS = ("/usr/sbin/slurmctld", "/usr/sbin/slurmd", "/usr/sbin/munged")
+ACCOUNTING_DAEMONS = ("/usr/sbin/slurmdbd", "/usr/sbin/mariadbd")
 ENDED = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL")
 
 
+def are_installed(programs: tuple[str, ...]) -> bool:
+    return all(map(os.path.exists, programs))
+
+
+def needs_freezer() -> None:
+    if not os.access("/sys/fs/cgroup/freezer", os.W_OK):
+        cannot_run("Slurm's tracking by cgroup is tested on the freezer of cgroup v1, which this machine lacks")
+
+
 class Rig:
-    """The daemons. With `for_bursar` they get deploy/slurm's two files as they are, and then `conf`."""
+    """The daemons. With `for_bursar` they get deploy/slurm's files, and then `conf`."""
 
     def __init__(
-        self, conf: str = "", for_bursar: bool = True, nodes: int = 2, gpus: int = 4, gpu_type: str = ""
+        self,
+        conf: str = "",
+        for_bursar: bool = True,
+        nodes: int = 2,
+        gpus: int = 4,
+        gpu_type: str = "",
+        cgroups: bool = False,
+        accounting: bool = False,
     ) -> None:
         self.folder = public_folder()
         self.env = {"SLURM_CONF": str(self.folder / "slurm.conf")}
-        self._options = {"SLURM_RIG_GPU_TYPE": gpu_type}
+        self._options = {
+            "SLURM_RIG_GPU_TYPE": gpu_type,
+            "SLURM_RIG_CGROUPS": "1" if cgroups else "",
+            "SLURM_RIG_ACCOUNTING": "1" if accounting else "",
+        }
         if for_bursar:
-            conf = (DEPLOY / "bursar.conf").read_text() + conf
-            shutil.copy(DEPLOY / "job_submit.lua", self.folder)
+            conf = (DEPLOY / "bursar.conf").read_text().replace("/etc/slurm", str(self.folder)) + conf
+            for name in ("job_submit.lua", "bursar-prolog"):
+                shutil.copy(DEPLOY / name, self.folder)
         (self.folder / "extra.conf").write_text(conf)
         self._rig("up", nodes, gpus)
 
@@ -80,10 +102,10 @@ class Slurm:
     sandbox: Sandbox
 
     def run(self, *argv: object, **options: Any) -> Result:
-        return self.sandbox.run(*argv, env=self.rig.env, **options)
+        return self.sandbox.run(*argv, env=self.rig.env | options.pop("env", {}), **options)
 
     def spawn(self, *argv: object, **options: Any) -> "subprocess.Popen[str]":
-        return self.sandbox.spawn(*argv, env=self.rig.env, **options)
+        return self.sandbox.spawn(*argv, env=self.rig.env | options.pop("env", {}), **options)
 
     def sbatch(self, user: User | None, *options: object, script: str = "exec sleep 600") -> str:
         """Submits a bash script, and returns Slurm's id for it."""

@@ -1,7 +1,7 @@
 """Nobody starts a job around bursar, or spends what is not theirs."""
 
 from harness import wait_until
-from slurm_jobs import id_of, started_run
+from slurm_jobs import RESUMABLE, id_of, own_lines, started_run
 
 
 def refusal(slurm, user, *argv):
@@ -85,3 +85,31 @@ def test_doctor_passes_the_shipped_files_and_notices_an_open_gate(slurm, ana):
     assert unguarded.code == 1
     assert "it let through a trial submission to other" in unguarded.out
     assert slurm.run("squeue", "--noheader").out == ""
+
+
+def test_a_requeued_job_does_not_start_while_bursar_is_down(slurm, server, ana):
+    by_owner, by_failure = (slurm.sbatch(ana, "--gpus=1", "-w", node, script=RESUMABLE) for node in ("n1", "n2"))
+    task = slurm.sbatch(ana, "--gpus=1", "-w", "n1", "--array=3", script=RESUMABLE) + "_3"
+    ended = slurm.sbatch(ana, "--gpus=1", script="echo run ${SLURM_RESTART_COUNT:-0}")
+    handles = (by_owner, by_failure, task, ended)
+    for handle in handles:
+        slurm.wait_for_output(ana, handle, "run 0")
+        started_run(server, id_of(server, handle))
+    server.wait_for(id_of(server, ended), "completed")
+    server.kill()
+
+    slurm.run("scontrol", "requeue", f"{by_owner},{task},{ended}", user=ana)
+    slurm.run("scontrol", "update", "NodeName=n2", "State=DOWN", "Reason=power cut")
+    slurm.run("scontrol", "update", "NodeName=n2", "State=RESUME", check=False)  # It may have returned by itself.
+    for handle in handles:
+        slurm.wait_for(handle, "PENDING")
+        slurm.run("scontrol", "update", f"JobId={handle}", "StartTime=now")  # As if two minutes had passed.
+    for handle in handles:
+        wait_until(lambda job=handle: slurm.field(job, "Partition") == "gpu", "the prolog to send it back")
+        slurm.wait_for(handle, "PENDING")
+        assert own_lines(slurm.output(ana, handle)) == ["run 0"]
+
+    server.start()
+    for handle in handles:
+        slurm.wait_for_output(ana, handle, "run 2")
+    assert [server.job(id_of(server, handle))["run_count"] for handle in handles[:3]] == [2] * 3

@@ -117,3 +117,14 @@ def test_hostile_text_stays_text(slurm, server, ana):
     assert (job["name"], server.bursar("logs", job["id"], user=ana).out) == (name, "fine\n")
     assert slurm.node("n1", "Available") == "down"
     assert not pwned.exists()
+
+
+def test_a_task_that_its_owner_holds_is_held_alone(slurm, serve_slurm, ana):
+    array = slurm.sbatch(ana, "--array=0-7", "--gpus=1", script="true")
+    slurm.run("scontrol", "hold", f"{array}_[0,2-5]", user=ana)
+    server = serve_slurm()
+    for index in (1, 6, 7):
+        server.wait_for(id_of(server, f"{array}_{index}"), "completed")
+    for index in (0, 2, 3, 4, 5):
+        job = server.job(id_of(server, f"{array}_{index}"))
+        assert ("scontrol release" in job["note"], job["runs"]) == (True, [])

@@ -119,3 +119,26 @@ def test_hand_back_lets_slurm_schedule_until_the_server_returns(slurm, server, a
     assert server.wait_for(id_of(server, running), "completed")["run_count"] == 1
     assert started_run(server, id_of(server, waiting))["budget"] == "vision"
     wait_until(lambda: slurm.node("n1", "Available") == "down", "bursar to take the partition again")
+
+
+def test_jobs_go_on_with_the_holds_and_marks_of_the_first_release(slurm, server, ana, ben):
+    """That server held every running job, and left a preempted task held in the queue."""
+    array = slurm.sbatch(ana, "--array=0-3", "--gpus=4", "--comment=bursar:free", script=RESUMABLE)
+    running, stuck, *_ = tasks = [f"{array}_{index}" for index in range(4)]
+    for task in (running, stuck):
+        slurm.wait_for_output(ana, task, "run 0")
+        started_run(server, id_of(server, task))
+    marks = slurm.field(stuck, "admin_comment").replace("}", ";stop=0;requeue}")
+    server.kill()
+    slurm.run("scontrol", "hold", f"{running},{stuck}")
+    slurm.run("scontrol", "update", f"JobId={stuck}", f"AdminComment={marks}")
+    slurm.run("scontrol", "requeuehold", stuck)
+    slurm.wait_for(stuck, "PENDING")
+    slurm.run("scontrol", "update", f"JobId={stuck}", "Partition=gpu", "ReqNodeList=", "StartTime=now")
+
+    server.start()
+    server.wait_for(id_of(server, slurm.sbatch(ben, "--nodes=2", "--gpus-per-node=4", script="true")), "completed")
+    slurm.sandbox.write("done", "", ana)
+    for task in tasks:
+        server.wait_for(id_of(server, task), "completed")
+    assert all(own_lines(slurm.output(ana, task))[-2:] != ["run 0", "finished"] for task in (running, stuck))

@@ -71,7 +71,7 @@ def test_doctor_names_what_to_change(slurm, ana):
     result = slurm.run("bursar", "doctor", "--json", user=ana, check=False)
     fixes = {finding["check"]: finding["fix"] for finding in result.json() if finding["verdict"] == "problem"}
     assert result.code == 1
-    assert fixes.keys() == {"queue partition", "run partition", "JobSubmitPlugins", "JobFileAppend"}
+    assert fixes.keys() == {"queue partition", "run partition", "JobSubmitPlugins", "PrologSlurmctld", "JobFileAppend"}
     assert "State=DOWN" in fixes["queue partition"]
     assert "set it to at most 60" in slurm.run("bursar", "doctor", user=ana, check=False).out
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <csignal>
 #include <limits>
 
 #include "formats/durations.hpp"
@@ -48,6 +47,8 @@ void read_option(CommentOptions& options, std::string_view option) {
     options.grace = parse_duration(value);
   } else if (name == "signal") {
     options.signal = parse_grace_signal(value);
+  } else if (name == "checkpoint-dir" && !value.empty()) {
+    options.checkpoint_dir = value;
   } else if (name == "priority") {
     constexpr int kMost = std::numeric_limits<int>::max();
     options.priority = static_cast<int>(parse_integer(value, -kMost, kMost));
@@ -55,7 +56,7 @@ void read_option(CommentOptions& options, std::string_view option) {
     options.id = JobId{parse_integer(value, 1)};
   } else {
     throw InputError(in_quotes(option) +
-                     " is no option; use free, budget=, min-runtime=, grace=, signal= or priority=");
+                     " is no option; use free, budget=, min-runtime=, grace=, signal=, checkpoint-dir= or priority=");
   }
 }
 
@@ -72,8 +73,23 @@ CommentOptions options_in_comment(std::string_view comment) {
   } catch (const InputError& error) {
     options.error = error.what();
   }
-  if (options.grace && !options.signal) options.signal = GraceSignal{.number = SIGTERM};
   return options;
+}
+
+std::optional<SbatchSignal> read_sbatch_signal(std::string_view text) {
+  constexpr Duration kUsualWarning = std::chrono::seconds{60};
+  if (text.empty()) return std::nullopt;
+  const auto parts = split(text, '@');
+  const auto flags_and_name = split(parts.front(), ':');
+  const bool batch = flags_and_name.size() > 1 && lowercase(flags_and_name.front()).contains('b');
+  try {
+    return SbatchSignal{
+        .signal = {.number = parse_signal(flags_and_name.back()),
+                   .target = batch ? SignalTarget::batch_shell : SignalTarget::savers},
+        .before_limit = parts.size() > 1 ? std::chrono::seconds{parse_integer(parts[1], 0, 0xffff)} : kUsualWarning};
+  } catch (const InputError&) {
+    return std::nullopt;  // sbatch has refused what it could not read, so this was no option to it.
+  }
 }
 
 std::string comment_with_reason(std::string_view comment, std::string_view reason) {

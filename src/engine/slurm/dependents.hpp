@@ -1,6 +1,6 @@
 #pragma once
 
-// A job that exits on its grace signal is COMPLETED until bursar requeues it, and that moment would be enough to
+// A job that exits on its stop signal is COMPLETED until bursar requeues it, and that moment would be enough to
 // release the jobs that depend on it. So they are held first, and get their dependency back afterwards.
 
 #include <span>

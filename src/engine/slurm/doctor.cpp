@@ -1,6 +1,8 @@
 #include "engine/slurm/doctor.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +14,7 @@
 #include "engine/slurm/slurm_client.hpp"
 #include "formats/durations.hpp"
 #include "formats/text.hpp"
+#include "os/fd.hpp"
 
 namespace bursar {
 namespace {
@@ -49,6 +52,7 @@ class Examination {
           "bursar is tested on 22.05 and 24.11; try it with --shadow first");
     check_partitions();
     check_gate();
+    check_stopping();
     check_gpus();
     check_gpu_shares();
     check_settings();
@@ -113,6 +117,22 @@ class Examination {
     judge("job_submit.lua", facts_.gate_closed, Verdict::problem,
           fmt::format("it {} a trial submission to {}", facts_.gate_closed ? "refused" : "let through", run_name_),
           "install bursar's job_submit.lua beside slurm.conf, with these partitions' names at its top");
+    if (!facts_.gate_closed || facts_.plugin_is_current) return;
+    judge("plugin's version", false, Verdict::problem, "job_submit.lua is from an earlier bursar",
+          "install this one's, or a script's --signal is not sent before a preemption");
+  }
+
+  void check_stopping() {
+    const auto prologs = config_.controller_prologs();
+    judge("PrologSlurmctld", facts_.prolog_is_ours, Verdict::problem,
+          fmt::format("PrologSlurmctld={}", fmt::join(prologs, ",")),
+          prologs.empty()
+              ? "put bursar-prolog beside slurm.conf, executable, and name it in PrologSlurmctld"
+              : "it must be bursar-prolog, executable, or call that; if it does, check on slurmctld's host");
+    judge("srun", facts_.has_srun, Verdict::problem, facts_.has_srun ? "it is on PATH" : "it is not on PATH",
+          "install it here, or a stop signal reaches processes that a job needs in order to save");
+    judge_setting("OverTimeLimit", config_.value("OverTimeLimit").starts_with("0 "), Verdict::advice,
+                  "set it to 0, or a job at its time limit gets Slurm's signals instead of its own signal and grace");
   }
 
   void check_gpus() {
@@ -165,7 +185,7 @@ class Examination {
                   "add batch_sched_delay=0,sched_min_interval=0 and remove defer, or each start takes seconds longer");
     const Duration free_grace = Settings{}.max_free_grace;
     judge_setting("KillWait", config_.seconds("KillWait") <= free_grace, Verdict::advice,
-                  fmt::format("set it to at most {}, or a free job delays a funded one by more than its grace",
+                  fmt::format("set it to at most {}, or a process that outlives its job's grace delays the next job",
                               whole_seconds(free_grace)));
     const Duration age = config_.seconds("MinJobAge");
     judge_setting("MinJobAge", age == Duration::zero() || age >= kUsualJobAge, Verdict::advice,
@@ -189,6 +209,14 @@ class Examination {
   PartitionFacts run_;
   std::vector<Finding> findings_;
 };
+
+// On a machine that does not have the file, only its name can be judged.
+bool is_our_prolog(const std::string& path) {
+  constexpr std::string_view kName = "bursar-prolog";
+  const Fd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (!file) return path.ends_with(kName);
+  return ::access(path.c_str(), X_OK) == 0 && (path.ends_with(kName) || read_all(file.get()).contains(kName));
+}
 
 std::vector<Finding> unreachable_controller(const std::string& complaint) {
   return {{.check = "slurmctld",
@@ -220,10 +248,14 @@ std::vector<Finding> examine_cluster(const SlurmSettings& settings) {
   // --test-only goes through the plugin, and makes no job.
   const ProgramResult trial =
       run_program(client.invocation({"sbatch", "--test-only", "--partition=" + settings.run_partition, "--wrap=true"}));
+  const bool prolog_is_ours = std::ranges::any_of(config->controller_prologs(), is_our_prolog);
   return examine({.config = std::move(*config),
                   .nodes = std::move(*nodes),
                   .partitions = std::move(*partitions),
-                  .gate_closed = !trial.ok() && trial.error.contains("bursar:")},
+                  .gate_closed = !trial.ok() && trial.error.contains("bursar:"),
+                  .plugin_is_current = trial.error.contains("(plugin version 2)"),
+                  .prolog_is_ours = prolog_is_ours,
+                  .has_srun = find_program("srun").has_value()},
                  settings);
 }
 

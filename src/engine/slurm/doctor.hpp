@@ -30,6 +30,9 @@ struct ClusterFacts {
   std::vector<NodeRow> nodes;
   std::string partitions;    // As SlurmClient::partitions gives them.
   bool gate_closed = false;  // job_submit.lua refused a trial submission to the run partition.
+  bool plugin_is_current = false;
+  bool prolog_is_ours = false;  // A PrologSlurmctld is bursar-prolog, or calls it.
+  bool has_srun = false;
 };
 
 std::vector<Finding> examine(const ClusterFacts& facts, const SlurmSettings& settings);

@@ -20,20 +20,25 @@ constexpr Duration kUndoingPause = std::chrono::milliseconds{250};
 constexpr Duration kUndoingTimeout = std::chrono::seconds{20};  // Beyond the wait for preempted jobs to end.
 
 // A job that bursar signalled has ended, or will, without having finished.
-bool is_half_preempted(const JobRow& row) {
-  return row.marks.requeue && row.marks.restarts == row.restarts && row.phase != JobPhase::pending &&
-         row.state != "CANCELLED" && options_in_comment(row.comment).signal;
+bool is_half_stopped(const JobRow& row) {
+  return row.batch && row.marks.stop_at > Time{} && row.marks.restarts == row.restarts &&
+         row.phase != JobPhase::pending && row.state != "CANCELLED";
 }
+
+bool is_half_preempted(const JobRow& row) { return is_half_stopped(row) && row.marks.requeue; }
 
 bool is_unsettled(const JobRow& row) {
   return is_half_preempted(row) || (row.phase == JobPhase::completing && row.marks.requeue);
 }
 
 SlurmCommands undo_job(const JobRow& row, const SlurmSettings& settings) {
+  if (row.phase == JobPhase::pending && row.marks.once) return {{"scancel", row.address()}};
   if (needs_return(row, settings)) return return_to_queue(row, row.address(), settings);
-  if (is_half_preempted(row)) return {{"scontrol", "requeuehold", row.address()}};
+  if (is_half_preempted(row)) return {{"scontrol", "requeue", row.address()}};
+  // Its shell may be paused. One that is at its time limit is about to be ended by Slurm.
+  if (is_half_stopped(row) && row.phase == JobPhase::running && !row.marks.timeout) return {{"scancel", row.address()}};
   if (row.phase == JobPhase::running && row.held && row.partition == settings.run_partition) {
-    return {{"scontrol", "release", row.address()}};
+    return {{"scontrol", "release", row.address()}};  // A job can outlast the upgrade from a server that held it.
   }
   return {};
 }

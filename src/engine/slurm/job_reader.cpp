@@ -8,7 +8,6 @@
 #include <tuple>
 #include <utility>
 
-#include "engine/slurm/comment.hpp"
 #include "formats/text.hpp"
 #include "formats/times.hpp"
 
@@ -76,6 +75,11 @@ std::optional<Duration> min_runtime_of(const JobRow& row, const CommentOptions& 
   return row.marks.min_minutes ? std::chrono::minutes{*row.marks.min_minutes} : row.time_min;
 }
 
+std::optional<Duration> asked_grace(const JobRow& row, const CommentOptions& options) {
+  const auto warning = read_sbatch_signal(row.marks.signal);
+  return options.grace || !warning ? options.grace : warning->before_limit;
+}
+
 bool same_hardware(const NodeRow& left, const NodeRow& right) {
   const auto facts = [](const NodeRow& node) {
     return std::tie(node.name, node.partition, node.cpus, node.memory_mib, node.gpus, node.features);
@@ -105,6 +109,13 @@ std::string mistake_in_comment(const JobRow& row) {
   return error.empty() ? "" : "its comment needs mending with `scontrol update`: " + error;
 }
 
+std::optional<GraceSignal> asked_signal(const JobRow& row) {
+  const CommentOptions options = options_in_comment(row.comment);
+  if (options.signal) return options.signal;
+  if (const auto warning = read_sbatch_signal(row.marks.signal)) return warning->signal;
+  return options.grace ? std::optional{GraceSignal{}} : std::nullopt;
+}
+
 void JobReader::set_cluster(const SlurmConfig& config, const std::vector<NodeRow>& nodes) {
   const bool rations_memory = config.mentions("SelectTypeParameters", "memory");
   if (rations_memory != rations_memory_ || !std::ranges::equal(nodes, nodes_, same_hardware) ||
@@ -114,7 +125,6 @@ void JobReader::set_cluster(const SlurmConfig& config, const std::vector<NodeRow
   }
   rations_memory_ = rations_memory;
   rations_cores_ = config.mentions("SelectTypeParameters", "core");
-  kill_wait_ = config.seconds("KillWait");
 }
 
 Resources JobReader::capacity_of(const NodeRow& node) const {
@@ -128,7 +138,6 @@ JobSeen JobReader::describe(const JobRow& row) {
   const std::string& gpu_type = gpu_type_of(row.demand);
   const Choice& choice = choice_for(row, gpu_type);
   const int nodes = node_count(row, choice.largest);
-  const bool ends_by_kill_wait = row.batch && !options.signal;
   return {.name = row.name,
           .person = row.user,
           .uid = row.uid,
@@ -138,8 +147,8 @@ JobSeen JobReader::describe(const JobRow& row) {
           .gpu_type = gpu_type,
           .allowed_nodes = choice.names,
           .min_runtime = min_runtime_of(row, options),
-          .grace = ends_by_kill_wait ? kill_wait_ : options.grace,
-          .time_limit = row.time_limit,
+          .grace = asked_grace(row, options),
+          .time_limit = row.own_time_limit(),
           .priority = options.priority.value_or(-row.nice),
           .resume = row.batch && row.requeue,
           .refusal = refusal_of(row, nodes)};

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/events.hpp"
+#include "engine/slurm/comment.hpp"
 #include "engine/slurm/snapshot.hpp"
 
 namespace bursar {
@@ -17,13 +18,16 @@ int total_gpus(const JobDemand& demand, int nodes);
 std::string hold_on(const JobRow& row, Time now);
 std::string mistake_in_comment(const JobRow& row);
 
+// The signal that a job has asked for, in its comment or else in its script. To ask for a grace is to ask for TERM.
+std::optional<GraceSignal> asked_signal(const JobRow& row);
+
 // Puts what a job asks of Slurm in bursar's terms: so many nodes, and the same on each.
 class JobReader {
  public:
   // `nodes` are those that bursar schedules or watches, once for each of their partitions.
   void set_cluster(const SlurmConfig& config, const std::vector<NodeRow>& nodes);
 
-  // All but its handle, age and hold.
+  // All but its handle, age, hold and checkpoint folder.
   JobSeen describe(const JobRow& row);
 
   [[nodiscard]] Resources capacity_of(const NodeRow& node) const;
@@ -44,7 +48,6 @@ class JobReader {
   std::vector<NodeRow> nodes_;
   bool rations_memory_ = false;
   bool rations_cores_ = false;
-  Duration kill_wait_{};
   std::map<std::string, Choice> choices_;  // Most jobs share a few.
 };
 

@@ -180,7 +180,13 @@ std::vector<std::string> JobRow::handles() const {
 
 std::string JobRow::address() const {
   if (tasks.empty()) return id;
-  return all_digits(tasks) ? fmt::format("{}_{}", array_id, tasks) : fmt::format("{}_[{}]", array_id, tasks);
+  return is_several() ? fmt::format("{}_[{}]", array_id, tasks) : fmt::format("{}_{}", array_id, tasks);
+}
+
+bool JobRow::is_several() const { return !tasks.empty() && !all_digits(tasks); }
+
+std::optional<Duration> JobRow::own_time_limit() const {
+  return time_limit ? std::optional{*time_limit - std::chrono::minutes{marks.overtime_minutes}} : std::nullopt;
 }
 
 std::string output_file(const JobRow& row) {
@@ -188,7 +194,12 @@ std::string output_file(const JobRow& row) {
   // squeue names the default file of an array's task as if it were a job of its own.
   const bool by_default = row.output.empty() || row.output == fmt::format("{}/slurm-{}.out", row.directory, row.id);
   if (by_default) return fmt::format("{}/slurm-{}.out", row.directory, row.address());
-  std::string path = row.output;
+  return path_for_job(row.output, row, row.address());
+}
+
+std::string path_for_job(std::string_view pattern, JobRow row, const std::string& handle) {
+  if (!row.tasks.empty()) row.tasks = split(handle, '_').back();
+  std::string path{pattern};
   // A backslash anywhere turns the patterns off.
   if (std::erase(path, '\\') == 0) path = expanded_pattern(path, row);
   return path.starts_with('/') ? path : row.directory + '/' + path;

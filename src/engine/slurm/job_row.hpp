@@ -92,6 +92,8 @@ struct JobRow {
   [[nodiscard]] std::vector<std::string> handles() const;
   // What names them all to scontrol.
   [[nodiscard]] std::string address() const;
+  [[nodiscard]] bool is_several() const;
+  [[nodiscard]] std::optional<Duration> own_time_limit() const;  // Without bursar's overtime.
   [[nodiscard]] bool holds_nodes() const { return phase != JobPhase::pending && phase != JobPhase::ended; }
   [[nodiscard]] bool has_run() const { return phase >= JobPhase::running && !nodes.empty(); }
 };
@@ -101,6 +103,9 @@ std::span<const ListedField<JobRow>> job_fields();
 
 // The file of a batch job's standard output; empty for srun and salloc.
 std::string output_file(const JobRow& row);
+
+// What a pattern of --output names for one of the jobs on this line.
+std::string path_for_job(std::string_view pattern, JobRow row, const std::string& handle);
 
 // The GPU indices on each of a running job's nodes, from `scontrol -d show job`, which may show other jobs too.
 std::vector<std::vector<int>> devices_in(std::string_view details, const JobRow& row,

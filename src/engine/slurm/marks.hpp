@@ -16,13 +16,17 @@ struct Marks {
 
   std::optional<int> min_minutes;  // From --time-min.
   std::string excluded_nodes;      // From --exclude, which `squeue -O` does not show.
+  std::string signal;              // From the script's --signal, which no command shows.
 
   std::string run;                   // "JOB.RUN": the last run that bursar launched.
   std::optional<int> restarts;       // Slurm's count of restarts during that run.
   std::optional<std::string> moved;  // Set until the job is returned to the queue: its owner's own --nodelist.
-  std::optional<Time> stop_at;       // It is being stopped, and its grace ends then.
+  std::optional<Time> stop_at;       // It is being stopped, and its grace ends then: at 0 if it has none.
   bool requeue = false;              // That stop is a preemption.
-  std::string dependency;            // It is held while a job that it depends on is being preempted.
+  bool timeout = false;              // That stop is for its time limit.
+  bool once = false;                 // It had --no-requeue, which was lifted for that stop.
+  int overtime_minutes = 0;          // What bursar has added to its time limit, to make room for its grace.
+  std::string dependency;            // It is held while a job that it depends on is being stopped.
 
   bool operator==(const Marks&) const = default;
 };

@@ -8,6 +8,7 @@
 
 #include "engine/slurm/comment.hpp"
 #include "engine/slurm/job_reader.hpp"
+#include "engine/slurm/stop_protocol.hpp"
 #include "formats/durations.hpp"
 #include "formats/text.hpp"
 
@@ -19,30 +20,11 @@ using namespace std::chrono_literals;
 constexpr Duration kStartTimeout = 60s;  // Slurm starts nothing on a node while another job there is completing.
 constexpr Duration kLimitTimeout = 5s;   // For a job that one of Slurm's own limits keeps waiting.
 constexpr Duration kKillTimeout = 60s;
+constexpr Duration kLongestLinger = 10s;
 
 std::string run_mark(const SlurmRun& run) {
   return fmt::format("{}.{}", std::to_underlying(run.order.job.id), run.order.run);
 }
-
-std::optional<GraceSignal> grace_signal_of(const JobRow& row) {
-  return row.batch ? options_in_comment(row.comment).signal : std::nullopt;
-}
-
-bool stop_is_marked(const SlurmRun& run, const JobRow& row) {
-  return row.marks.stop_at && row.marks.restarts == run.restarts;
-}
-
-bool is_to_stop(const SlurmRun& run, const JobRow& row) {
-  return run.stop || !run.failure.empty() || stop_is_marked(run, row);
-}
-
-// Whether the job is to wait again after its stop.
-bool is_to_wait_again(const SlurmRun& run, const JobRow& row) {
-  if (run.stop) return run.stop->requeue;
-  return stop_is_marked(run, row) ? row.marks.requeue : run.failure.empty() || !row.has_run() || row.requeue;
-}
-
-bool is_requeued(const SlurmRun& run, const JobRow& row) { return run.restarts && row.restarts != *run.restarts; }
 
 // Its owner can edit a job until it is moved, so it may ask for more than was decided.
 bool differs_from_order(const SlurmRun& run, const JobRow& row) {
@@ -81,21 +63,16 @@ std::string no_requeue_warning(Duration min_runtime) {
                                       : "This job is free, so it is not protected");
 }
 
-SlurmCommand signal_command(const std::string& handle, const GraceSignal& signal) {
-  SlurmCommand command{"scancel", fmt::format("--signal={}", signal.number), handle};
-  if (signal.target == SignalTarget::everything) command.emplace_back("--full");
-  if (signal.target == SignalTarget::batch_shell) command.emplace_back("--batch");
-  return command;
-}
-
 RunEnding ending_of(const SlurmRun& run, const JobRow& row) {
   const bool marked = stop_is_marked(run, row);
   if (row.state == "TIMEOUT" || row.state == "DEADLINE") return RunEnding::time_limit;
   if (row.state == "NODE_FAIL" || row.state == "BOOT_FAIL" || row.state == "PREEMPTED") return RunEnding::node_failed;
   if (row.state == "CANCELLED") {
-    return (marked || run.stop) && !is_to_wait_again(run, row) ? RunEnding::stopped : RunEnding::cancelled;
+    const bool by_bursar = (run.stop || (marked && !row.marks.timeout)) && !is_to_wait_again(run, row);
+    return by_bursar ? RunEnding::stopped : RunEnding::cancelled;
   }
-  return marked && (!row.batch || grace_signal_of(row)) ? RunEnding::stopped : RunEnding::exited;
+  if (row.batch ? !was_signalled(run, row) : !marked) return RunEnding::exited;
+  return is_timing_out(run, row) ? RunEnding::time_limit : RunEnding::stopped;
 }
 
 class Stepper {
@@ -126,7 +103,10 @@ class Stepper {
   [[nodiscard]] bool is_marked_as_ours() const { return row_.marks.run == run_mark(run_); }
 
   void while_pending() {
-    if (run_.stop && !run_.stop->requeue) {
+    // A job may answer the signal for its time limit by asking for another run.
+    const bool renewed = run_.stop && run_.stop->cause == StopCause::time_limit && requeued_itself();
+    run_.progress.to_cancel = run_.progress.to_cancel || (row_.marks.once && stop_is_marked(run_, row_));
+    if (run_.progress.to_cancel || (run_.stop && !run_.stop->requeue && !renewed)) {
       step_.commands.push_back({"scancel", handle()});
     } else if (run_.started || is_requeued(run_, row_)) {
       end_as_requeued();
@@ -157,7 +137,7 @@ class Stepper {
     if (!moved && needs_return(row_, context_.settings)) {
       return waited > kStartTimeout ? "Slurm would not take it back into the queue" : "";
     }
-    if (auto hold = hold_on(row_, context_.taken); !hold.empty()) return hold;
+    if (auto hold = hold_on(row_, context_.snapshot.taken); !hold.empty()) return hold;
     if (differs_from_order(run_, row_)) return "it was changed after it was placed";
     if (!moved) {
       if (is_marked_as_ours()) return "it was taken back before it began";
@@ -175,65 +155,66 @@ class Stepper {
       run_.failure = "it was changed after it was placed";
     }
     report_start();
-    if (context_.settings.shadow) return;
-    if (is_to_stop(run_, row_)) {
-      stop();
-    } else if (row_.batch && !row_.held && row_.partition == context_.settings.run_partition) {
-      step_.commands.push_back({"scontrol", "hold", handle()});
-    }
-  }
-
-  void stop() {
-    const bool requeue = is_to_wait_again(run_, row_) && row_.batch;
-    const auto signal = grace_signal_of(row_);
-    Marks marks = row_.marks;
-    if (!stop_is_marked(run_, row_)) {
-      const bool warned = run_.stop && row_.phase == JobPhase::running && (signal || !row_.batch);
-      const Duration grace = warned ? run_.stop->grace : 0s;
-      marks.stop_at = grace > 0s ? std::chrono::ceil<std::chrono::seconds>(context_.now + grace) : Time{};
-      marks.restarts = run_.restarts;
-      marks.requeue = requeue;
-      step_.commands.push_back(update_job(handle(), {marks_change(marks)}));
-      if (warned && signal) step_.commands.push_back(signal_command(handle(), *signal));
-      if (warned && !row_.batch) {
-        step_.commands.push_back(
-            notify_job(row_, fmt::format("This job ends in {}. {}", format_duration(grace), run_.stop->reason)));
-      }
-    }
-    if (marks.stop_at > context_.now) {
-      step_.wake = *marks.stop_at;
-    } else {
-      step_.commands.push_back(requeue ? SlurmCommand{"scontrol", "requeuehold", handle()}
-                                       : SlurmCommand{"scancel", handle()});
-    }
+    if (!context_.settings.shadow) advance_stop(run_, row_, context_, step_);
   }
 
   void while_completing() {
     if (!is_requeued(run_, row_)) report_start();
     if (!run_.completing_since) run_.completing_since = context_.now;
-    const bool overdue = context_.now - *run_.completing_since > context_.kill_wait + kKillTimeout;
+    const Duration kill_wait = context_.snapshot.config.seconds("KillWait");
+    const bool overdue = context_.now - *run_.completing_since > kill_wait + kKillTimeout;
     if (!overdue || run_.stuck || run_.order.job.id == JobId{}) return;
     run_.stuck = true;
     step_.events.emplace_back(RunStuck{.job = run_.order.job.id, .run = run_.order.run, .nodes = hosts_in(row_.nodes)});
   }
 
+  // For a moment after the run's end, what is left to do may take its time.
+  bool may_linger() {
+    auto& since = run_.progress.ended_since;
+    if (!since) since = context_.now;
+    step_.wake = *since + kLongestLinger;
+    return context_.now < step_.wake && !context_.settings.shadow;
+  }
+
+  bool awaits_stop_step() { return run_.progress.step_started && !run_.progress.result && may_linger(); }
+
   void once_ended() {
     report_start();
+    if (awaits_stop_step()) return;
     const RunEnding ending = ending_of(run_, row_);
-    // A job that exits on its grace signal has not finished, whatever its exit code.
+    // A job that exits on its stop signal has not finished, whatever its exit code.
     if (ending == RunEnding::stopped && row_.batch && is_to_wait_again(run_, row_) && !context_.settings.shadow) {
-      step_.commands.push_back({"scontrol", "requeuehold", handle()});
-      return;
+      requeue();
+    } else if (ending != RunEnding::exited && row_.batch && row_.state == "COMPLETED" && may_linger()) {
+      // Only a job that waits can be cancelled, and only that keeps Slurm from counting it for afterok.
+      run_.progress.to_cancel = true;
+      requeue();
+    } else {
+      const bool plain = row_.state == "COMPLETED" || row_.state == "FAILED" || row_.state == "CANCELLED";
+      end(ending, plain ? run_.failure : "Slurm ended it as " + row_.state);
     }
-    const bool plain = row_.state == "COMPLETED" || row_.state == "FAILED" || row_.state == "CANCELLED";
-    end(ending, plain ? run_.failure : "Slurm ended it as " + row_.state);
+  }
+
+  void requeue() {
+    run_.progress.requeued = true;
+    step_.commands.push_back({"scontrol", "requeue", handle()});
+  }
+
+  // Slurm does not say who requeued a job. It does so itself only when a node or a launch fails.
+  [[nodiscard]] bool requeued_itself() const {
+    const bool perhaps_by_last_server = stop_is_marked(run_, row_) && !run_.progress.step_started;
+    return run_.started && !run_.progress.requeued && !perhaps_by_last_server && !row_.reason.contains("fail") &&
+           live_nodes(run_, context_.snapshot) == run_.order.nodes;
   }
 
   void end_as_requeued() {
-    if (run_.stop || (stop_is_marked(run_, row_) && run_.failure.empty())) {
-      end(RunEnding::stopped, "");
-    } else if (!run_.failure.empty()) {
+    if (awaits_stop_step()) return;
+    if (run_.progress.to_cancel && is_timing_out(run_, row_)) {
+      end(RunEnding::time_limit, "");
+    } else if (!run_.stop && !run_.failure.empty()) {
       end(RunEnding::start_failed, run_.failure);
+    } else if (run_.stop || stop_is_marked(run_, row_) || requeued_itself()) {
+      end(RunEnding::stopped, "");
     } else {
       end(RunEnding::node_failed, "it was requeued in Slurm");
     }
@@ -252,6 +233,8 @@ class Stepper {
     RunEnded ended = lost_run(run_);
     ended.ending = ending;
     ended.note = std::move(note);
+    ended.asked_to_requeue = ending == RunEnding::stopped && row_.phase == JobPhase::pending && requeued_itself();
+    if (run_.progress.result && ending != RunEnding::exited) ended.stop_report = run_.progress.result->report;
     if (row_.phase == JobPhase::ended && row_.has_run() && !is_requeued(run_, row_)) {
       // Its GPUs were not free while it was completing.
       ended.ago = run_.completing_since ? 0s : time_since(row_.end, context_);
@@ -260,6 +243,8 @@ class Stepper {
     } else if (row_.restarts > 0 && !run_.completing_since) {
       ended.ago = run_.started ? time_since(row_.submitted, context_) : 0s;  // A requeue renews the submit time.
     }
+    if (ended.stop_report)
+      ended.stop_report->lasted += std::max<Duration>(context_.now - ended.ago - run_.progress.result_at, 0s);
     step_.events.emplace_back(std::move(ended));
     step_.over = true;
   }
@@ -294,18 +279,14 @@ RunEnded lost_run(const SlurmRun& run) {
 
 // Slurm rounds its times down to a second. Taking the end of that second never shortens a protection.
 Duration time_since(std::optional<Time> listed, const StepContext& context) {
-  return listed ? std::clamp<Duration>(context.taken - *listed - 1s, 0s, context.longest_ago) : 0s;
-}
-
-bool in_grace(const SlurmRun& run, const JobRow& row) {
-  return row.phase != JobPhase::pending && !is_requeued(run, row) && is_to_stop(run, row) &&
-         is_to_wait_again(run, row) && grace_signal_of(row);
+  return listed ? std::clamp<Duration>(context.snapshot.taken - *listed - 1s, 0s, context.longest_ago) : 0s;
 }
 
 bool needs_return(const JobRow& row, const SlurmSettings& settings) {
   return row.phase == JobPhase::pending && !settings.shadow &&
          (row.partition == settings.run_partition ||
-          (row.partition == settings.partition && (row.marks.moved || row.marks.stop_at)));
+          (row.partition == settings.partition &&
+           (row.marks.moved || row.marks.stop_at || row.marks.overtime_minutes > 0)));
 }
 
 SlurmCommands return_to_queue(const JobRow& row, const std::string& address, const SlurmSettings& settings) {
@@ -316,14 +297,17 @@ SlurmCommands return_to_queue(const JobRow& row, const std::string& address, con
   std::vector<std::string> changes{"Partition=" + settings.partition};
   if (row.marks.moved) changes.push_back("ReqNodeList=" + *row.marks.moved);
   if (requeued) changes.emplace_back("StartTime=now");  // Else it waits two minutes.
-  // The hold is lifted only once the job is seen in the queue, where it cannot start. The marks go last.
+  // A hold is lifted only once the job is seen in the queue, where it cannot start. The marks go last.
   if (row.partition != settings.partition) return {update_job(address, std::move(changes))};
   if (to_release) return {update_job(address, std::move(changes)), {"scontrol", "release", address}};
   Marks marks = row.marks;
   marks.moved.reset();
   marks.stop_at.reset();
   marks.requeue = false;
-  return {update_job(address, {marks_change(marks)})};
+  marks.timeout = false;
+  if (marks.overtime_minutes > 0) changes.push_back(overtime_change(row, marks, 0));
+  changes.push_back(marks_change(marks));
+  return {update_job(address, std::move(changes))};
 }
 
 SlurmCommand update_job(const std::string& address, std::vector<std::string> changes) {

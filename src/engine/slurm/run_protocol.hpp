@@ -3,9 +3,11 @@
 // How one run is started, stopped and taken back on Slurm. Each step is chosen from the job as Slurm shows it now,
 // so a step that failed, or that a crash cut short, is simply chosen again.
 //
-//   queue (down) --move--> run partition --Slurm starts it--> hold, so that nothing restarts it there
-//        ^                                                      | preempt: [signal, grace,] requeuehold
+//   queue (down) --move--> run partition --Slurm starts it--> running
+//        ^                                                      | preempt: signal, grace, requeue
 //        +---------------- return, after a pause <--------------+
+//
+// A requeued job waits in the run partition for two minutes. If nobody has returned it by then, the prolog does.
 
 #include <optional>
 #include <string>
@@ -16,8 +18,21 @@
 #include "engine/slurm/command.hpp"
 #include "engine/slurm/job_row.hpp"
 #include "engine/slurm/slurm_engine.hpp"
+#include "engine/slurm/snapshot.hpp"
+#include "engine/slurm/stop_step.hpp"
 
 namespace bursar {
+
+// How far this server has taken a run's stop.
+struct StopProgress {
+  bool out_of_time = false;  // It is to be stopped for sbatch's --time.
+  bool step_started = false;
+  std::optional<StopStepResult> result;
+  Time result_at;
+  std::optional<Time> ended_since;
+  bool requeued = false;   // By bursar.
+  bool to_cancel = false;  // It was requeued, but is not to run again.
+};
 
 struct SlurmRun {
   LaunchOrder order;     // For a run that someone else started, only its handle and nodes, until it is stopped.
@@ -28,22 +43,24 @@ struct SlurmRun {
   std::optional<int> restarts;  // Slurm's count during this run, once the run is known to have reached Slurm.
   std::optional<StopOrder> stop;
   std::string failure;  // Why it is being taken back.
+  bool near_limit = false;
+  StopProgress progress;
   std::optional<Time> completing_since;
   bool stuck = false;
 };
 
 struct StepContext {
   const SlurmSettings& settings;
-  Time now;                // On a clock that does not step.
-  Time taken;              // When the snapshot was, by the calendar.
-  Duration longest_ago{};  // Since the snapshot before it.
-  Duration kill_wait{};
+  const SlurmSnapshot& snapshot;
+  Time now;                 // On a clock that does not step.
+  Duration longest_ago{};   // Since the snapshot before it.
   std::string closed;       // Why nothing may start, if so.
   bool may_return = false;  // The job has been pending for long enough.
 };
 
 struct RunStep {
   SlurmCommands commands;
+  std::optional<StopStep> stop_step;  // To be run after them.
   std::vector<EngineEvent> events;
   bool over = false;  // RunEnded is among the events.
   Time wake = kNever;
@@ -59,9 +76,6 @@ RunEnded lost_run(const SlurmRun& run);
 
 // How long before the snapshot a time in it was.
 Duration time_since(std::optional<Time> listed, const StepContext& context);
-
-// Whether it is about to be, or has been, signalled for a preemption and is not yet requeued.
-bool in_grace(const SlurmRun& run, const JobRow& row);
 
 // Whether a pending job is not as its owner left it: in the run partition, or held, or tied to bursar's nodes.
 bool needs_return(const JobRow& row, const SlurmSettings& settings);

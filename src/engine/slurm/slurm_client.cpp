@@ -9,6 +9,7 @@
 #include <random>
 #include <utility>
 
+#include "engine/slurm/folded_arrays.hpp"
 #include "formats/durations.hpp"
 #include "formats/input_error.hpp"
 #include "formats/text.hpp"
@@ -20,6 +21,8 @@ namespace {
 
 constexpr Duration kWriteTimeout = std::chrono::seconds{30};
 constexpr std::size_t kMostInBatch = 200;
+constexpr std::size_t kMostReadSingly = 4;
+constexpr std::size_t kMostInIdList = 10'000;  // One argument holds 128 KiB.
 constexpr std::size_t kLongestBatchedWord = 1000;
 
 bool locates_cluster(std::string_view variable) { return variable.starts_with("SLURM_CONF"); }
@@ -40,6 +43,16 @@ bool can_be_batched(const SlurmCommand& command) {
                                                                     std::string_view{"_.,:;=+-?[]{}"}.contains(letter);
                                                            });
          });
+}
+
+// For --jobs. Given one id, squeue asks for that job alone, and given several it fetches the whole queue.
+std::vector<std::string> id_lists(const std::vector<std::string>& ids) {
+  if (ids.size() <= kMostReadSingly) return ids;
+  std::vector<std::string> lists;
+  for (std::span left{ids}; !left.empty(); left = left.subspan(std::min(left.size(), kMostInIdList))) {
+    lists.push_back(fmt::to_string(fmt::join(left.first(std::min(left.size(), kMostInIdList)), ",")));
+  }
+  return lists;
 }
 
 std::string complaint_of(const Invocation& invocation, const ProgramResult& result) {
@@ -128,9 +141,30 @@ SlurmClient::Answer<std::vector<NodeRow>> SlurmClient::nodes() const {
   return list({"sinfo", "--noheader", "--all", "--Node", "--noconvert"}, "", node_fields());
 }
 
-SlurmClient::Answer<std::vector<JobRow>> SlurmClient::jobs(std::string option) const {
+SlurmClient::Answer<std::vector<JobRow>> SlurmClient::squeue(std::string option) const {
   return list({"squeue", "--noheader", "--all", "--states=all", "--noconvert", std::move(option)}, "SQUEUE_FORMAT2",
               job_fields());
+}
+
+// squeue folds every pending task into the line of its array's untouched tasks, and so hides its own hold, marks and
+// restarts. With --array it does not, but that is a whole line for each task, and lacks the array's limit. So that only
+// finds the tasks that have a record of their own, and those are read by their ids.
+SlurmClient::Answer<std::vector<JobRow>> SlurmClient::jobs(std::string option) const {
+  auto rows = squeue(std::move(option));
+  if (!rows) return rows;
+  FoldedArrays arrays{*rows};
+  for (const std::string& ids : id_lists(arrays.ids())) {
+    const auto tasks = list({"squeue", "--noheader", "--all", "--states=all", "--array", "--jobs=" + ids},
+                            "SQUEUE_FORMAT2", task_fields());
+    if (!tasks) return std::unexpected(tasks.error());
+    arrays.take_out(*tasks);
+  }
+  for (const std::string& ids : id_lists(arrays.unfold())) {
+    auto tasks = squeue("--jobs=" + ids);
+    if (!tasks) return tasks;
+    std::ranges::move(*tasks, std::back_inserter(*rows));
+  }
+  return rows;
 }
 
 SlurmClient::Answer<SlurmSnapshot> SlurmClient::snapshot(SlurmConfig config) const {
@@ -184,6 +218,11 @@ std::string SlurmClient::job_details(const std::vector<std::string>& handles) co
   Invocation details = invocation({"scontrol", "--details"});
   for (const auto& handle : handles) details.input += fmt::format("show job {}\n", handle);
   return run_program(details).output;
+}
+
+bool SlurmClient::has_steps(const std::string& handle) const {
+  const auto steps = read(invocation({"squeue", "--noheader", "--all", "--steps", "--jobs=" + handle, "--format=%i"}));
+  return std::ranges::any_of(split_list(steps.value_or("")), [](const auto& step) { return is_digit(step.back()); });
 }
 
 bool SlurmClient::may_write() const { return !settings_.shadow && (!settings_.may_write || settings_.may_write()); }

@@ -34,6 +34,7 @@ class SlurmClient {
   [[nodiscard]] Answer<SlurmActivity> activity() const;
   [[nodiscard]] Answer<std::string> partitions() const;  // A line of NAME=VALUE words for each.
   [[nodiscard]] std::string job_details(const std::vector<std::string>& handles) const;
+  [[nodiscard]] bool has_steps(const std::string& handle) const;  // From srun.
 
   // Runs them all, in order. Returns the last complaint, if there was one. In shadow mode it runs none.
   [[nodiscard]] std::string write(const SlurmCommands& commands) const;
@@ -47,6 +48,7 @@ class SlurmClient {
  private:
   [[nodiscard]] static Answer<std::string> read(const Invocation& invocation);
   [[nodiscard]] Answer<std::vector<JobRow>> jobs(std::string option) const;
+  [[nodiscard]] Answer<std::vector<JobRow>> squeue(std::string option) const;
   template <typename Row>
   Answer<std::vector<Row>> list(std::vector<std::string> command, std::string_view format_variable,
                                 std::span<const ListedField<Row>> fields) const;

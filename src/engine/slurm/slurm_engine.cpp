@@ -1,5 +1,6 @@
 // The threads around the tracker. One reads Slurm and writes to it in turn, so that each snapshot shows the effect of
-// every command before it. Another runs sbatch, which waits on users' file systems.
+// every command before it. Another runs sbatch, which waits on users' file systems. Each stop step
+// has a thread of its own.
 
 #include "engine/slurm/slurm_engine.hpp"
 
@@ -9,6 +10,7 @@
 #include <algorithm>
 #include <chrono>
 #include <functional>
+#include <future>
 #include <optional>
 #include <set>
 #include <thread>
@@ -17,6 +19,7 @@
 #include "engine/slurm/look_schedule.hpp"
 #include "engine/slurm/mailbox.hpp"
 #include "engine/slurm/slurm_client.hpp"
+#include "engine/slurm/stop_step.hpp"
 #include "engine/slurm/submission.hpp"
 #include "engine/slurm/tracker.hpp"
 #include "formats/durations.hpp"
@@ -37,7 +40,10 @@ constexpr int kMostInPartialRead = 24;
 
 class SlurmEngine final : public Engine {
  public:
-  explicit SlurmEngine(SlurmSettings settings) : settings_{std::move(settings)}, client_{settings_} {}
+  explicit SlurmEngine(SlurmSettings settings)
+      : settings_{std::move(settings)},
+        stop_program_{settings_.shadow ? "" : read_stop_program()},
+        client_{settings_} {}
 
   void start(std::vector<KnownJob> known, EngineSink sink) override {
     sink_ = std::move(sink);
@@ -82,6 +88,10 @@ class SlurmEngine final : public Engine {
 
   void resume(const std::string& node) override {
     on_watcher([this, node] { tracker_->nodes().resume(node); });
+  }
+
+  [[nodiscard]] std::string checkpoint_dir(JobId job, const Program& program) const override {
+    return checkpoint_folder(job, program);
   }
 
   std::expected<LogChunk, std::string> read_log(const LogQuery& query) override {
@@ -203,7 +213,18 @@ class SlurmEngine final : public Engine {
     if (!turn.events.empty()) sink_(std::move(turn.events));
     if (turn.commands.empty() && turn.wake == kNever) refusals_ = 0;
     write(turn.commands);
+    for (StopStep& step : turn.stop_steps) start_stop_step(std::move(step));
     show(trouble());
+  }
+
+  void start_stop_step(StopStep step) {
+    std::erase_if(stop_steps_, [](const auto& each) { return each.wait_for(Duration{}) == std::future_status::ready; });
+    stop_steps_.push_back(std::async(std::launch::async, [this, step = std::move(step), client = client_] {
+      on_watcher([this, step, result = run_stop_step(step, stop_program_, client)] {
+        if (!result.failure.empty()) log_warning("slurm: no stop step ran in job {}: {}", step.handle, result.failure);
+        tracker_->stop_step_ended(step, result, now());
+      });
+    }));
   }
 
   [[nodiscard]] bool is_deep() const { return tracker_->listed_jobs() >= kDeepQueue; }
@@ -273,6 +294,9 @@ class SlurmEngine final : public Engine {
     if (!settings_.shadow && !config_.mentions("JobSubmitPlugins", "lua")) {
       return "job_submit.lua is not in use, so jobs can start around bursar; run `bursar doctor`";
     }
+    if (!settings_.shadow && config_.controller_prologs().empty()) {
+      return "bursar-prolog is not in use, so requeued jobs can start while bursar is down; run `bursar doctor`";
+    }
     return {};
   }
 
@@ -289,6 +313,7 @@ class SlurmEngine final : public Engine {
   }
 
   SlurmSettings settings_;
+  std::string stop_program_;
   Time began_ = calendar_time();
   std::chrono::steady_clock::time_point steady_began_ = std::chrono::steady_clock::now();
   EngineSink sink_;
@@ -310,6 +335,7 @@ class SlurmEngine final : public Engine {
   std::string refusal_;
   int refusals_ = 0;
   std::optional<std::string> shown_;
+  std::vector<std::future<void>> stop_steps_;  // The watcher's stop cancels them.
 
   std::jthread submitter_;  // Last, so that they are joined first.
   std::jthread watcher_;

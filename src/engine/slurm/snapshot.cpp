@@ -43,6 +43,15 @@ std::string SlurmConfig::rack_of(const std::string& node) const {
   return found == racks_.end() ? "" : found->second;
 }
 
+// From 24.05 there can be several, shown as PrologSlurmctld[0] and so on.
+std::vector<std::string> SlurmConfig::controller_prologs() const {
+  std::vector<std::string> paths;
+  for (const auto& [name, path] : values_) {
+    if (split(name, '[').front() == "PrologSlurmctld" && !value(name).empty()) paths.push_back(path);
+  }
+  return paths;
+}
+
 SlurmSnapshot refreshed(SlurmSnapshot snapshot, PartialSnapshot partial) {
   snapshot.taken = partial.taken;
   snapshot.nodes = std::move(partial.nodes);

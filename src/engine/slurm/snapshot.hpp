@@ -25,6 +25,7 @@ class SlurmConfig {
   [[nodiscard]] bool mentions(std::string_view name, std::string_view word) const;  // In any case.
   [[nodiscard]] Duration seconds(std::string_view name) const;
   [[nodiscard]] std::string rack_of(const std::string& node) const;  // Its leaf switch or block.
+  [[nodiscard]] std::vector<std::string> controller_prologs() const;
 
  private:
   std::map<std::string, std::string, std::less<>> values_;

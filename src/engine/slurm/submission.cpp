@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <iterator>
 #include <optional>
 #include <utility>
 
+#include "engine/slurm/notation.hpp"
 #include "formats/durations.hpp"
+#include "formats/sbatch_script.hpp"
 #include "formats/text.hpp"
 #include "os/user.hpp"
 
@@ -17,60 +20,89 @@ namespace {
 
 constexpr Duration kSubmitTimeout = std::chrono::seconds{30};
 
-// The same for every job. The owner's command comes as arguments, and their script after the last line.
+std::string variable_in(const Program& program, std::string_view name) {
+  for (const std::string_view variable : program.environment) {
+    if (split(variable, '=').front() == name)
+      return std::string{variable.substr(std::min(name.size() + 1, variable.size()))};
+  }
+  return {};
+}
+
+// The same for every job. The owner's command comes as arguments. On each node a shell waits for it, which a stop
+// pauses: a rank that ended first would make srun kill those that are still saving.
 constexpr std::string_view kBatchScript = R"(#!/bin/sh
 export BURSAR_RUN=$((BURSAR_RUN + ${SLURM_RESTART_COUNT:-0}))
 export BURSAR_PROTECTED_UNTIL=$(($(date +%s) + BURSAR_MIN_RUNTIME))
-if [ -n "$BURSAR_SCRIPT" ]; then
-  sed '1,/^exit$/d' "$0" >"$BURSAR_SCRIPT" && chmod u+x "$BURSAR_SCRIPT" || exit
-  set -- "$BURSAR_SCRIPT" "$@"
-fi
 if [ "$SLURM_JOB_NUM_NODES" -gt 1 ]; then
   MASTER_ADDR=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
   export MASTER_ADDR MASTER_PORT=$((20000 + SLURM_JOB_ID % 10000)) NNODES="$SLURM_JOB_NUM_NODES"
 fi
 [ -z "$BURSAR_ON_EACH_NODE" ] ||
   set -- srun --kill-on-bad-exit --cpus-per-task="$SLURM_CPUS_PER_TASK" \
-    sh -c 'NODE_RANK=$SLURM_NODEID exec "$@"' sh "$@"
+    sh -c 'NODE_RANK=$SLURM_NODEID "$@"; exit' sh "$@"
 exec "$@"
-exit
 )";
 
-bool calls_srun(const std::string& script) {
-  return std::ranges::any_of(split_list(script, "\n"), [](const std::string& line) {
-    return !line.starts_with('#') && std::ranges::count(split_list(line, " \t;&|("), "srun") > 0;
-  });
+// Its input is the job's script, which goes there as it is.
+constexpr std::string_view kMakeFolder =
+    R"(mkdir -p -m 700 "$1" "$1/checkpoint" && { [ -z "$2" ] || { cat >"$2" && chmod 700 "$2"; }; })";
+
+bool is_for_sbatch(const Program& program) {
+  return is_sbatch_script(program.script) || !variable_in(program, kFromSbatchVariable).empty();
 }
 
 // So that Slurm does not read it as a pattern.
 std::string literal_path(std::string_view path) { return fmt::to_string(fmt::join(split(path, '%'), "%%")); }
 
-std::vector<std::string> size_options(const JobRequest& request) {
+// A script for sbatch keeps its tasks, whose counts come in the variables that sbatch would set from them.
+std::vector<std::string> size_options(const JobRequest& request, const Program& program) {
   constexpr int kMilliPerCpu = 1000;
   const Resources& each = request.each;
-  std::vector<std::string> options{
-      fmt::format("--nodes={}", request.nodes), "--ntasks-per-node=1",
-      fmt::format("--cpus-per-task={}", std::max(1, (each.millicpus + kMilliPerCpu - 1) / kMilliPerCpu))};
-  if (each.gpus > 0) {
-    options.push_back(
-        fmt::format("--gpus-per-node={}{}{}", request.gpu_type, request.gpu_type.empty() ? "" : ":", each.gpus));
+  const int cpus = std::max(1, (each.millicpus + kMilliPerCpu - 1) / kMilliPerCpu);
+  const auto asked = [&](std::string_view name) {
+    return is_for_sbatch(program) ? count_in(variable_in(program, name)) : 0;
+  };
+  const int tasks = asked("SLURM_NTASKS");
+  const int tasks_per_node = asked("SLURM_NTASKS_PER_NODE");
+  const int cpus_per_task = is_for_sbatch(program) ? asked("SLURM_CPUS_PER_TASK") : cpus;
+  const int gpus_per_task = asked("SLURM_GPUS_PER_TASK");
+
+  std::vector<std::string> options{fmt::format("--nodes={}", request.nodes), fmt::format("--mincpus={}", cpus)};
+  if (tasks > 0) options.push_back(fmt::format("--ntasks={}", tasks));
+  if (tasks_per_node > 0) options.push_back(fmt::format("--ntasks-per-node={}", tasks_per_node));
+  if (cpus_per_task > 0) options.push_back(fmt::format("--cpus-per-task={}", cpus_per_task));
+  const std::string type = request.gpu_type.empty() ? "" : request.gpu_type + ':';
+  if (each.gpus > 0 && std::int64_t{tasks} * gpus_per_task == std::int64_t{request.nodes} * each.gpus) {
+    options.push_back(fmt::format("--gpus-per-task={}{}", type, gpus_per_task));
+  } else if (each.gpus > 0) {
+    options.push_back(fmt::format("--gpus-per-node={}{}", type, each.gpus));
   }
   if (each.memory_mib > 0) options.push_back(fmt::format("--mem={}M", each.memory_mib));
   return options;
 }
 
-// The nodes must be able to reach it, so it goes where the job runs or, failing that, in its owner's home.
+// The nodes must be able to reach a job's folder, so it goes where the job runs or, failing that, in its owner's home.
+std::vector<std::string> places_for_folder(const Program& program) {
+  const auto user = user_with_uid(program.uid);
+  std::vector<std::string> places;
+  for (const std::string& parent : {program.directory, user ? user->home : ""}) {
+    if (parent.starts_with('/')) places.push_back(parent + "/.bursar");
+  }
+  return places;
+}
+
 std::optional<std::string> make_job_folder(const EnqueueOrder& order, const Credentials& owner) {
-  const auto user = user_with_uid(owner.uid);
-  for (const std::string& parent : {order.program.directory, user ? user->home : ""}) {
-    if (!parent.starts_with('/')) continue;
+  for (const std::string& place : places_for_folder(order.program)) {
     // The time keeps the jobs of different servers apart.
-    std::string folder = fmt::format("{}/.bursar/{}-{}", parent, std::to_underlying(order.request.id),
+    std::string folder = fmt::format("{}/{}-{}", place, std::to_underlying(order.request.id),
                                      whole_seconds(order.request.submitted.time_since_epoch()));
-    const Invocation make{.command = {"mkdir", "-p", "-m", "700", folder, folder + "/checkpoint"},
-                          .environment = std::vector<std::string>{},
-                          .as = owner,
-                          .timeout = kSubmitTimeout};
+    const std::string& script = order.program.script;
+    const Invocation make{
+        .command = {"/bin/sh", "-c", std::string{kMakeFolder}, "sh", folder, script.empty() ? "" : folder + "/script"},
+        .input = script,
+        .environment = std::vector<std::string>{},
+        .as = owner,
+        .timeout = kSubmitTimeout};
     if (run_program(make).ok()) return folder;
   }
   return std::nullopt;
@@ -87,21 +119,19 @@ bool is_passing_trouble(const ProgramResult& result) {
 Invocation sbatch_invocation(const EnqueueOrder& order, const std::string& partition, const std::string& folder) {
   const JobRequest& request = order.request;
   const Program& program = order.program;
-  const bool own_steps = calls_srun(program.script);
-  const bool on_each_node = request.nodes > 1 && !own_steps;
+  const bool on_each_node = request.nodes > 1 && !is_for_sbatch(program);
 
-  // A signal to srun itself would end its step at once.
   Invocation sbatch{.command = {"sbatch", "--partition=" + partition, "--chdir=" + program.directory,
                                 "--job-name=" + (program.name.empty() ? "bursar" : program.name),
                                 fmt::format("--comment=bursar:id={},signal={}{}", std::to_underlying(request.id),
-                                            on_each_node || own_steps ? "S:" : "", program.signal),
+                                            program.signal_batch_only ? "B:" : "", program.signal),
                                 "--output=" + literal_path(program.output.empty() ? folder + "/log" : program.output),
                                 "--open-mode=append", "--requeue", "--ignore-pbs", "--export=ALL"},
                     .input = std::string{kBatchScript},
                     .environment = program.environment,
                     .timeout = kSubmitTimeout};
   auto& command = sbatch.command;
-  std::ranges::move(size_options(request), std::back_inserter(command));
+  std::ranges::move(size_options(request, program), std::back_inserter(command));
   if (!program.error.empty()) command.push_back("--error=" + literal_path(program.error));
   if (order.time_limit) {
     // The server ends it on time. This is for when the server is down, and in place of the partition's default.
@@ -109,17 +139,33 @@ Invocation sbatch_invocation(const EnqueueOrder& order, const std::string& parti
     command.push_back(fmt::format("--time={}", minutes.count()));
   }
   command.emplace_back("/dev/stdin");
+  if (!program.script.empty() && !program.script.starts_with("#!")) command.emplace_back("/bin/sh");
+  if (!program.script.empty()) command.push_back(folder + "/script");
   command.insert(command.end(), program.command.begin(), program.command.end());
-  if (!program.script.empty()) sbatch.input += (program.script.starts_with("#!") ? "" : "#!/bin/sh\n") + program.script;
 
-  std::erase_if(*sbatch.environment, steers_slurm);
+  // To Slurm a task of bursar's array is a job like any other, so it would not set those variables itself.
+  std::erase_if(*sbatch.environment, [](const std::string& variable) {
+    return steers_slurm(variable) && !variable.starts_with("SLURM_ARRAY_");
+  });
   sbatch.extra_environment = {fmt::format("BURSAR_JOB_ID={}", std::to_underlying(request.id)),
                               fmt::format("BURSAR_RUN={}", request.past_runs + 1),
                               fmt::format("BURSAR_MIN_RUNTIME={}", whole_seconds(request.min_runtime)),
                               fmt::format("BURSAR_CHECKPOINT_DIR={}/checkpoint", folder),
-                              "BURSAR_SCRIPT=" + (program.script.empty() ? "" : folder + "/script"),
                               fmt::format("BURSAR_ON_EACH_NODE={}", on_each_node ? "1" : "")};
   return sbatch;
+}
+
+std::string checkpoint_folder(JobId job, const Program& program) {
+  const std::string beginning = fmt::format("{}-", std::to_underlying(job));
+  std::filesystem::path newest;
+  for (const std::string& place : places_for_folder(program)) {
+    std::error_code failed;
+    for (std::filesystem::directory_iterator entry{place, failed}, end; entry != end; entry.increment(failed)) {
+      const std::filesystem::path name = entry->path().filename();
+      if (name.native().starts_with(beginning) && name > newest.filename()) newest = entry->path();
+    }
+  }
+  return newest.empty() ? "" : (newest / "checkpoint").string();
 }
 
 Submitted submit_to_slurm(const EnqueueOrder& order, const std::string& partition, const SlurmClient& client) {

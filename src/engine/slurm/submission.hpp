@@ -18,6 +18,9 @@ struct Submitted {
 // sbatch's command, script and environment. `folder` is for the job's log, script and checkpoints.
 Invocation sbatch_invocation(const EnqueueOrder& order, const std::string& partition, const std::string& folder);
 
+// The BURSAR_CHECKPOINT_DIR that was made for the job, if any. It waits on its owner's file system.
+std::string checkpoint_folder(JobId job, const Program& program);
+
 Submitted submit_to_slurm(const EnqueueOrder& order, const std::string& partition, const SlurmClient& client);
 
 }  // namespace bursar

@@ -11,6 +11,7 @@
 
 #include "engine/slurm/comment.hpp"
 #include "engine/slurm/dependents.hpp"
+#include "engine/slurm/stop_protocol.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -70,6 +71,14 @@ void SlurmTracker::stop(StopOrder order) {
     run->order.run = order.run;
   }
   if (run->order.job.id == order.job.id && run->order.run == order.run) run->stop = std::move(order);
+}
+
+void SlurmTracker::stop_step_ended(const StopStep& step, StopStepResult result, Time now) {
+  const auto found = jobs_.find(step.handle);
+  if (found == jobs_.end() || !found->second.run || found->second.run->restarts != step.restarts) return;
+  StopProgress& progress = found->second.run->progress;
+  progress.result = std::move(result);
+  progress.result_at = now;
 }
 
 void SlurmTracker::discard(const JobRef& job, std::string reason, Discard why) {
@@ -171,8 +180,9 @@ std::optional<JobFamilies> SlurmTracker::likely_changed(const std::vector<NodeRo
   JobFamilies families;
   std::set<std::string> launched_on;
   for (const auto& [handle, job] : jobs_) {
-    // A grace signal must wait for every dependent to be held.
-    if (job.row == nullptr || (job.run && in_grace(*job.run, *job.row))) return std::nullopt;
+    if (job.row == nullptr) return std::nullopt;
+    // A stop signal must wait for every dependent to be held.
+    if (job.run && in_grace(*job.run, *job.row) && !stop_is_marked(*job.run, *job.row)) return std::nullopt;
     if (job.in_transit()) families.insert(job.row->array_id);
     if (job.run && !job.run->seen_again) launched_on.insert(job.run->order.nodes.begin(), job.run->order.nodes.end());
   }

@@ -23,7 +23,8 @@ namespace bursar {
 struct SlurmTurn {
   std::vector<EngineEvent> events;
   SlurmCommands commands;
-  Time wake = kNever;  // When to look again, even if nothing has happened.
+  std::vector<StopStep> stop_steps;  // To be run after them.
+  Time wake = kNever;                // When to look again, even if nothing has happened.
 };
 
 // The engine without its I/O: orders and snapshots go in, events and commands come out.
@@ -42,6 +43,7 @@ class SlurmTracker {
   // A launch does not wait for another snapshot, so its first commands are returned.
   SlurmCommands launch(LaunchOrder order, Time now);
   void stop(StopOrder order);
+  void stop_step_ended(const StopStep& step, StopStepResult result, Time now);
   void discard(const JobRef& job, std::string reason, Discard why);
   void tell(const std::string& handle, Notice notice);
   NodeTracker& nodes() { return nodes_; }

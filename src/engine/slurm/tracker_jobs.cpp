@@ -21,11 +21,16 @@ constexpr int kMostRestDoublings = 5;
 bool same_job(const JobSeen& left, const JobSeen& right) {
   const auto facts = [](const JobSeen& job) {
     return std::tie(job.name, job.budget, job.nodes, job.each, job.gpu_type, job.min_runtime, job.grace, job.time_limit,
-                    job.priority, job.resume, job.held, job.refusal);
+                    job.priority, job.resume, job.checkpoint_dir, job.held, job.refusal);
   };
   const bool same_nodes = left.allowed_nodes == right.allowed_nodes ||
                           (left.allowed_nodes && right.allowed_nodes && *left.allowed_nodes == *right.allowed_nodes);
   return same_nodes && facts(left) == facts(right);
+}
+
+std::string checkpoint_dir_of(const JobRow& row, const std::string& handle) {
+  const std::string pattern = options_in_comment(row.comment).checkpoint_dir;
+  return pattern.empty() ? "" : path_for_job(pattern, row, handle);
 }
 
 // Slurm keeps the comment with the cancelled job, and shows the message to a waiting srun.
@@ -44,7 +49,7 @@ SlurmCommands discard_commands(const std::string& handle, const JobRow& row, con
 bool SlurmTracker::Tracked::in_transit() const {
   if (row->phase == JobPhase::starting || row->phase == JobPhase::completing || displaced_since || discarded)
     return true;
-  return run && (!run->seen_again || run->stop || !run->failure.empty());
+  return run && (!run->seen_again || run->near_limit || run->stop || !run->failure.empty());
 }
 
 void SlurmTracker::advance(const std::string& handle, Tracked& job, SlurmTurn& turn) {
@@ -81,6 +86,7 @@ SlurmCommands SlurmTracker::follow_run(const std::string& handle, Tracked& job, 
   RunStep step = advance_run(run, *job.row, context_for(job));
   std::ranges::move(step.events, std::back_inserter(turn.events));
   turn.wake = std::min(turn.wake, step.wake);
+  if (step.stop_step) turn.stop_steps.push_back(std::move(*step.stop_step));
   if (run.started) job.failed_starts = 0;
   if (run.started && !had_started && !step.over) just_started_.emplace(run.order.job.id, handle);
   if (!step.over) return std::move(step.commands);
@@ -138,14 +144,17 @@ void SlurmTracker::adopt(const std::string& handle, Tracked& job, SlurmTurn& tur
                                              .ago = time_since(row.start, context_for(job)),
                                              .log_location = output_file(row)});
   job.reason = "";
-  job.run = SlurmRun{
-      .order = {.job = {.handle = handle}, .nodes = std::move(nodes)}, .started = true, .restarts = row.restarts};
+  const Duration grace = snapshot_.config.seconds("KillWait");  // For its time limit.
+  job.run = SlurmRun{.order = {.job = {.handle = handle}, .nodes = std::move(nodes), .grace = grace},
+                     .started = true,
+                     .restarts = row.restarts};
 }
 
 void SlurmTracker::report(const std::string& handle, Tracked& job, SlurmTurn& turn) {
   const JobRow& row = *job.row;
   JobSeen seen = reader_.describe(row);
   seen.handle = handle;
+  seen.checkpoint_dir = checkpoint_dir_of(row, handle);
   if (row.phase == JobPhase::pending) seen.held = hold_of(job);
   if (settings_.shadow || row.phase != JobPhase::pending) seen.refusal.clear();
   if (job.rest_until > now_) turn.wake = std::min(turn.wake, job.rest_until);
@@ -187,10 +196,9 @@ std::string SlurmTracker::hold_of(const Tracked& job) {
 
 StepContext SlurmTracker::context_for(const Tracked& job) const {
   return {.settings = settings_,
+          .snapshot = snapshot_,
           .now = now_,
-          .taken = snapshot_.taken,
           .longest_ago = longest_ago_,
-          .kill_wait = snapshot_.config.seconds("KillWait"),
           .closed = closed_,
           .may_return = job.displaced_since && now_ - *job.displaced_since >= kReturnPause};
 }

@@ -1,0 +1,181 @@
+#include "engine/slurm/stop_step.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+#include "engine/slurm/notation.hpp"
+#include "formats/input_error.hpp"
+#include "formats/text.hpp"
+#include "os/child.hpp"
+#include "os/fd.hpp"
+#include "os/user.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr Duration kStepTimeout = std::chrono::seconds{20};  // Beyond any grace.
+constexpr std::size_t kLongestAnswer = 1 << 20;
+constexpr std::size_t kMostProcessLabels = 24;
+
+// Runs its input, from a file that is already unlinked. Some sites mount /tmp with noexec.
+constexpr std::string_view kRunInput = R"(
+for folder in /tmp /dev/shm /var/tmp "$HOME"; do
+  file=$(mktemp -p "$folder") && chmod u+x "$file" && [ -x "$file" ] && break
+  rm -f "$file"
+done
+cat >"$file" && exec 3<"$file" && rm "$file" && exec /proc/self/fd/3 "$@")";
+
+// What bursar-stop printed on all the nodes. The job's owner could have written any of it.
+class StopAnswers {
+ public:
+  StopAnswers(std::string_view output, std::size_t nodes) : nodes_{nodes} {
+    for (const auto line : split(output, '\n')) {
+      const auto words = split(line, ' ');
+      if (words.size() < 3) continue;
+      lines_.push_back({.word = std::string{words[0]},
+                        .node = std::string{words[1]},
+                        .value = std::string{line.substr(words[0].size() + words[1].size() + 2)}});
+    }
+    std::ranges::stable_sort(lines_, {}, &Line::node);
+  }
+
+  [[nodiscard]] bool has(std::string_view word) const { return std::ranges::count(lines_, word, &Line::word) > 0; }
+  [[nodiscard]] bool all_have(std::string_view word) const {
+    return std::cmp_equal(std::ranges::count(lines_, word, &Line::word), nodes_);
+  }
+
+  [[nodiscard]] int greatest(std::string_view word) const {
+    int most = 0;
+    for (const Line& line : lines_) {
+      if (line.word == word) most = std::max(most, count_in(line.value));
+    }
+    return most;
+  }
+
+  [[nodiscard]] std::vector<std::string> labels(std::string_view word) const {
+    std::vector<std::string> found;
+    for (const Line& line : lines_) {
+      if (line.word != word || found.size() == kMostProcessLabels) continue;
+      std::string label = terminal_safe(valid_utf8(nodes_ == 1 ? line.value : line.value + " on " + line.node));
+      if (std::ranges::count(found, label) == 0) found.push_back(std::move(label));
+    }
+    return found;
+  }
+
+ private:
+  struct Line {
+    std::string word;
+    std::string node;
+    std::string value;
+  };
+
+  std::size_t nodes_;
+  std::vector<Line> lines_;
+};
+
+Invocation srun_invocation(const StopStep& step, const UnixUser& owner, const SlurmClient& client) {
+  const std::size_t count = step.nodes.size();
+  Invocation srun = client.invocation({"srun",
+                                       "--jobid=" + step.job_id,
+                                       "--job-name=bursar-stop",
+                                       "--overlap",
+                                       "--immediate=10",
+                                       fmt::format("--nodelist={}", fmt::join(step.nodes, ",")),
+                                       fmt::format("--nodes={}", count),
+                                       fmt::format("--ntasks={}", count),
+                                       "--ntasks-per-node=1",
+                                       "--cpus-per-task=1",
+                                       "--gres=none",
+                                       "--mpi=none",
+                                       "--cpu-bind=none",
+                                       "--kill-on-bad-exit=0",
+                                       "--wait=0",
+                                       "--chdir=/",
+                                       "/bin/sh",
+                                       "-c",
+                                       std::string{kRunInput},
+                                       "bursar-stop"});
+  // The owner can read it, so nothing else of the server's goes there.
+  srun.environment = client.cluster_variables();
+  srun.extra_environment = {std::string{kStopStepVariable}, "PATH=/usr/bin:/bin", "HOME=" + owner.home,
+                            "SLURM_CLUSTER_NAME=" + step.cluster};
+  srun.as = credentials_of(owner.uid, owner.gid);
+  srun.directory = "/";
+  srun.output_limit = kLongestAnswer;
+  return srun;
+}
+
+StopStepResult stop_by_steps(const StopStep& step, const std::string& program, const SlurmClient& client) {
+  const auto owner = user_with_uid(step.owner);
+  if (!owner) return {.failure = fmt::format("this machine has no user {}", step.owner)};
+  const GraceSignal signal = step.signal.value_or(GraceSignal{});
+  std::string complaint;
+  const auto ask = [&](const char* action, std::vector<std::int64_t> numbers, Duration wait) {
+    Invocation srun = srun_invocation(step, *owner, client);
+    numbers.insert(numbers.begin(), {signal.number, std::to_underlying(signal.target)});
+    srun.command.emplace_back(action);
+    for (const auto number : numbers) srun.command.push_back(std::to_string(number));
+    srun.input = program;
+    srun.timeout = kStepTimeout + wait;
+    const ProgramResult result = run_program(srun);
+    const auto errors = split_list(result.error, "\n");
+    complaint = terminal_safe(valid_utf8(errors.empty() ? result.complaint() : errors.front()));
+    return StopAnswers{result.output, step.nodes.size()};
+  };
+
+  const StopAnswers survey = ask("survey", {}, {});
+  if (survey.has(stop_answer::kUnderWay)) return {.signalled = true};
+  if (!survey.all_have(stop_answer::kReadiness)) return {.failure = complaint};
+  const int readiest = survey.greatest(stop_answer::kReadiness);
+  const bool handled = readiest >= std::to_underlying(Readiness::handles);
+  if (!handled && (step.handlers_only || readiest == std::to_underlying(Readiness::dies))) {
+    return {.report = StopReport{.signal = SIGTERM, .signalled = survey.labels(stop_answer::kProcess)},
+            .finished = true};
+  }
+
+  const int steps_awaited = survey.has(stop_answer::kAwaitsSteps) ? 1 : 0;
+  const StopAnswers stop = ask("stop", {readiest, steps_awaited, step.grace.count()}, step.grace);
+  if (!stop.has(stop_answer::kSignal)) return {.signalled = true, .failure = complaint};  // For all that is known.
+  return {.report = StopReport{.signal = stop.greatest(stop_answer::kSignal),
+                               .signalled = stop.labels(stop_answer::kSignalled),
+                               .spared = stop.labels(stop_answer::kSpared),
+                               .handled = handled,
+                               .killed = stop.has(stop_answer::kKilled),
+                               .lasted = Duration{stop.greatest(stop_answer::kLasted)}},
+          .signalled = true,
+          .finished = stop.all_have(stop_answer::kLasted)};
+}
+
+// Where the job has steps, a signal to its script would reach srun too.
+SlurmCommand scancel_command(const StopStep& step, const GraceSignal& signal, const SlurmClient& client) {
+  SlurmCommand command{"scancel", fmt::format("--signal={}", signal.number), step.handle};
+  if (signal.target == SignalTarget::batch_shell) command.emplace_back("--batch");
+  if (signal.target == SignalTarget::savers && !client.has_steps(step.handle)) command.emplace_back("--full");
+  return command;
+}
+
+}  // namespace
+
+std::string read_stop_program() {
+  const auto path = own_program_folder() / "bursar-stop";
+  const Fd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (!file) throw InputError(fmt::format("{} cannot be read; install bursar again", path.string()));
+  return read_all(file.get());
+}
+
+StopStepResult run_stop_step(const StopStep& step, const std::string& program, const SlurmClient& client) {
+  if (!client.may_write()) return {.failure = "this server no longer leads"};
+  StopStepResult result = stop_by_steps(step, program, client);
+  if (result.failure.empty() || client.invocation({}).cancel.stop_requested()) return result;
+  if (step.signal) {
+    result.signalled = client.write({scancel_command(step, *step.signal, client)}).empty() || result.signalled;
+  }
+  result.finished = !result.signalled;
+  return result;
+}
+
+}  // namespace bursar
