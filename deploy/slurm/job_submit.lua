@@ -34,7 +34,7 @@ local function default_partition(partitions)
   end
 end
 
--- Slurm shows nobody a job's --signal, so it is read as sbatch reads it: the last one above the first command counts.
+-- squeue cannot show a job's --signal, so it is read as sbatch reads it: the last one above the first command counts.
 local function asked_signal(job)
   if job.script == nil then return nil end
   local signal = job.environment and job.environment["SBATCH_SIGNAL"]

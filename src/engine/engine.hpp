@@ -61,8 +61,11 @@ class Engine {
   // An operator asks to lift a drain that began in the engine. NodeSeen follows if that works.
   virtual void resume(const std::string& /*node*/) {}
 
-  // The job's BURSAR_CHECKPOINT_DIR as the server can reach it; empty if it has none. From any thread.
-  [[nodiscard]] virtual std::string checkpoint_dir(JobId /*job*/, const Program& /*program*/) const { return {}; }
+  // Where the job's BURSAR_CHECKPOINT_DIR may be, as the server can reach it. It reads no disk. From any thread.
+  [[nodiscard]] virtual std::vector<std::string> checkpoint_dirs(const JobRequest& /*job*/,
+                                                                 const Program& /*program*/) const {
+    return {};
+  }
 
   // Null unless its GPUs are real, and this machine's. From any thread.
   [[nodiscard]] virtual std::shared_ptr<GpuAccess> gpus() const { return nullptr; }

@@ -76,6 +76,7 @@ struct RunStarted {
   Duration ago{};
   std::vector<std::vector<int>> devices;  // The GPU indices on each node, where the engine knows them.
   std::string log_location;               // If set, kept with the job for LogQuery: engines forget ended jobs.
+  std::string checkpoint_dir;             // If set, in place of JobSeen's: a task of an array has its id only now.
 };
 
 enum class RunEnding : std::uint8_t {

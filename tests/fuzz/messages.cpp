@@ -69,6 +69,8 @@ void fuzz_slurm(std::string_view text) {
   require(gpus_in(text).count >= 0 && mebibytes_in(text) >= 0, "no resource is negative");
   meets_constraint(text, {"a", "b"});
   options_in_comment(text);
+  read_sbatch_signal(text);
+  signal_on_command_line(text);
   const std::string marked = comment_with_reason(text, "waiting for room");
   require(comment_with_reason(marked, "waiting for room") == marked, "a reason replaces the one before");
 }

@@ -20,12 +20,17 @@ def rig(slurm_is_installed):
     made.close()
 
 
-def test_a_preempted_array_finishes_and_every_run_is_accounted_for(slurm, server, ana, ben):
+@pytest.fixture(autouse=True)
+def associations(slurm, ana, ben):
+    if ben.name in slurm.run("sacctmgr", "--parsable2", "list", "user").out:
+        return
     for user, account in ((ana, "pretrain"), (ben, "vision")):
         slurm.run("sacctmgr", "--immediate", "add", "account", account)
         slurm.run("sacctmgr", "--immediate", "add", "user", user, f"account={account}")
     wait_until(lambda: f"UserName={ben}" in slurm.run("scontrol", "show", "assoc_mgr").out, "slurmctld to know them")
 
+
+def test_a_preempted_array_finishes_and_every_run_is_accounted_for(slurm, server, ana, ben):
     array = slurm.sbatch(ana, "--array=0-11", "--gpus=1", "--comment=bursar:free", script=RESUMABLE)
     after = slurm.sbatch(ana, f"--dependency=afterok:{array}", "--gpus=1", script="true")
     tasks = [f"{array}_{index}" for index in range(12)]
@@ -59,3 +64,12 @@ def test_a_preempted_array_finishes_and_every_run_is_accounted_for(slurm, server
     billed = [slurm.run(*report, f"start={start}", f"end={end}").out.strip() for start, end in pairwise(hours)]
     used = sum(int(seconds) for job, _, seconds in accounted() if job != urgent)
     assert sum(int(seconds or 0) for seconds in billed) == used >= 16
+
+
+def test_a_signal_on_sbatchs_command_line_is_the_jobs_warning(slurm, server, ana, ben):
+    script = f"trap 'echo warned; exit 0' USR2\n{RESUMABLE}"
+    handle = slurm.sbatch(ana, "--signal", "B:USR2@20", "--gpus=4", "--comment=bursar:free", script=script)
+    slurm.wait_for_output(ana, handle, "run 0")
+    wait_until(lambda: "USR2" in slurm.run("sacct", "-P", "-j", handle, "-o", "SubmitLine").out, "slurmdbd to have it")
+    slurm.sbatch(ben, "--nodes=2", "--gpus-per-node=4", script="true")
+    assert own_lines(slurm.wait_for_output(ana, handle, "run 1")) == ["run 0", "warned", "run 1"]

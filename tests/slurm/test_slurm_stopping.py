@@ -2,6 +2,8 @@
 
 
 
+import re
+
 import pytest
 
 from harness import wait_until
@@ -46,24 +48,25 @@ def test_each_job_has_its_whole_grace_and_runs_no_further_command(slurm, server,
     slow_on_n2 = "srun bash -c 'python3 saver.py TERM $((SLURM_NODEID * 5)); echo next; exit 1'"
     scripts = {
         "python3 saver.py TERM 5 | tee log\necho next": ["saved on n1"],
+        "trap 'sleep 1; echo tidied' EXIT\nsrun -w n2 python3 saver.py TERM 5\necho next": ["saved on n2", "tidied"],
         "srun python3 saver.py TERM 5\necho next": ["saved on n1"],
         "#SBATCH --signal=USR2@20 # is its warning\nsrun python3 saver.py USR2 5\necho next": ["saved on n1"],
         f"#SBATCH --nodes=2\nexport SLURM_KILL_BAD_EXIT=1\n{slow_on_n2}\necho next": ["saved on n1", "saved on n2"],
     }
     jobs = {}
     for script, expected in scripts.items():
-        nodes = "n[1-2]" if len(expected) == 2 else "n1"
+        nodes = ",".join(re.findall(r"n\d", " ".join(expected)))
         jobs[slurm.sbatch(ana, "--gpus-per-node=1", "-w", nodes, "--comment=bursar:free", script=script)] = expected
     for handle, expected in jobs.items():
-        for line in expected:
-            slurm.wait_for_output(ana, handle, line.replace("saved", "ready in run 0"))
+        for node in re.findall(r"n\d", " ".join(expected)):
+            slurm.wait_for_output(ana, handle, f"ready in run 0 on {node}")
     preempt_all(slurm, server, ben)
 
     for handle, expected in jobs.items():
         assert first_run(slurm, ana, handle) == expected
         run = server.job(id_of(server, handle))["runs"][0]
         assert 5 <= seconds_between(run["stop"]["at"], run["ended_at"]) < 20, "it ends when it has saved"
-    assert [server.job(id_of(server, handle))["grace_seconds"] for handle in jobs] == [30, 30, 20, 30]
+    assert [server.job(id_of(server, handle))["grace_seconds"] for handle in jobs] == [30, 30, 30, 20, 30]
 
 
 def test_a_node_with_no_handler_is_spared_while_another_saves(slurm, server, ana, ben):
@@ -113,7 +116,7 @@ python3 saver.py USR1 0 & wait; wait"""
 
     assert first_run(slurm, ana, handle) == ["answering"], "B: is for the shell alone"
     first, _ = server.job(id_of(server, handle))["runs"]
-    assert (first["ending"], first["stop"]["for_job"]) == ("stopped", 2)
+    assert (first["ending"], first["stop"]["for_job"], first["saves"]["asked_to_requeue"]) == ("stopped", 2, True)
     assert (slurm.field(handle, "RestartCnt"), len(server.json("jobs", "--all"))) == ("1", 2)
 
 

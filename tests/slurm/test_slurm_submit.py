@@ -51,3 +51,16 @@ def test_munge_identifies_people_on_a_login_node(slurm, serve_slurm, ana, ben):
     assert status_with("bursar GET /v1/jobs") == [200, 401], "a credential serves once"
     assert status_with("bursar GET /v1/nodes") == [401, 401], "and only for its own request"
     assert server.tcp("GET", "/v1/jobs").status == 401
+
+
+def test_a_script_for_sbatch_keeps_its_bytes_and_its_tasks(slurm, server, ana):
+    script = b"""#!/bin/bash
+#SBATCH --nodes=2 --ntasks-per-node=2 --gpus-per-node=2 --cpus-per-task=2
+cmp "$0" tasks.sbatch && echo once, with $SLURM_NTASKS tasks of $SLURM_CPUS_PER_TASK CPUs
+srun bash -c 'echo $SLURM_PROCID $SLURMD_NODENAME'
+exit
+caf\xe9 \r"""
+    job = server.submit(slurm.sandbox.write("tasks.sbatch", script, ana), user=ana)
+    server.wait_for(job, "completed")
+    lines = sorted(server.bursar("logs", job, user=ana).out.splitlines())
+    assert lines == ["0 n1", "1 n1", "2 n2", "3 n2", "once, with 4 tasks of 2 CPUs"]

@@ -74,8 +74,8 @@ class LocalEngine final : public Engine {
     return LogChunk{.bytes = std::move(*bytes), .next_offset = next_offset};
   }
 
-  [[nodiscard]] std::string checkpoint_dir(JobId job, const Program& program) const override {
-    return layout_.checkpoint(program.uid, job);
+  [[nodiscard]] std::vector<std::string> checkpoint_dirs(const JobRequest& job, const Program& program) const override {
+    return {layout_.checkpoint(program.uid, job.id)};
   }
 
   [[nodiscard]] std::shared_ptr<GpuAccess> gpus() const override { return machine_.gpu_access; }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 
 #include "formats/durations.hpp"
@@ -90,6 +91,13 @@ std::optional<SbatchSignal> read_sbatch_signal(std::string_view text) {
   } catch (const InputError&) {
     return std::nullopt;  // sbatch has refused what it could not read, so this was no option to it.
   }
+}
+
+// The line has lost its quoting, so a later --signal may well be for the script.
+std::optional<SbatchSignal> signal_on_command_line(std::string_view line) {
+  const auto words = split_list(line.substr(0, line.find(" --wrap")), " =\n");
+  const auto option = std::ranges::find(words, "--signal");
+  return words.end() - option > 1 ? read_sbatch_signal(*std::next(option)) : std::nullopt;
 }
 
 std::string comment_with_reason(std::string_view comment, std::string_view reason) {

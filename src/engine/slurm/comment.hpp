@@ -39,6 +39,7 @@ struct SbatchSignal {
   Duration before_limit{};
 };
 std::optional<SbatchSignal> read_sbatch_signal(std::string_view text);
+std::optional<SbatchSignal> signal_on_command_line(std::string_view line);
 
 // Replaces any earlier reason. With no reason, it gives the owner's own comment back.
 std::string comment_with_reason(std::string_view comment, std::string_view reason);

@@ -116,6 +116,11 @@ std::optional<GraceSignal> asked_signal(const JobRow& row) {
   return options.grace ? std::optional{GraceSignal{}} : std::nullopt;
 }
 
+std::string named_checkpoint_dir(const JobRow& row, const std::string& handle) {
+  const std::string pattern = options_in_comment(row.comment).checkpoint_dir;
+  return pattern.empty() ? "" : path_for_job(pattern, row, handle);
+}
+
 void JobReader::set_cluster(const SlurmConfig& config, const std::vector<NodeRow>& nodes) {
   const bool rations_memory = config.mentions("SelectTypeParameters", "memory");
   if (rations_memory != rations_memory_ || !std::ranges::equal(nodes, nodes_, same_hardware) ||

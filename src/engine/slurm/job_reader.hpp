@@ -21,6 +21,9 @@ std::string mistake_in_comment(const JobRow& row);
 // The signal that a job has asked for, in its comment or else in its script. To ask for a grace is to ask for TERM.
 std::optional<GraceSignal> asked_signal(const JobRow& row);
 
+// For one of the jobs on this line; empty if its comment names none.
+std::string named_checkpoint_dir(const JobRow& row, const std::string& handle);
+
 // Puts what a job asks of Slurm in bursar's terms: so many nodes, and the same on each.
 class JobReader {
  public:

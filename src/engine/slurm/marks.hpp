@@ -16,7 +16,7 @@ struct Marks {
 
   std::optional<int> min_minutes;  // From --time-min.
   std::string excluded_nodes;      // From --exclude, which `squeue -O` does not show.
-  std::string signal;              // From the script's --signal, which no command shows.
+  std::string signal;              // From the script's --signal, which it does not show either.
 
   std::string run;                   // "JOB.RUN": the last run that bursar launched.
   std::optional<int> restarts;       // Slurm's count of restarts during that run.

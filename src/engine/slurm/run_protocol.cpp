@@ -226,7 +226,8 @@ class Stepper {
     step_.events.emplace_back(RunStarted{.job = run_.order.job.id,
                                          .run = run_.order.run,
                                          .ago = time_since(row_.start, context_),
-                                         .log_location = output_file(row_)});
+                                         .log_location = output_file(row_),
+                                         .checkpoint_dir = named_checkpoint_dir(row_, handle())});
   }
 
   void end(RunEnding ending, std::string note) {

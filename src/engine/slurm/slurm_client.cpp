@@ -220,6 +220,12 @@ std::string SlurmClient::job_details(const std::vector<std::string>& handles) co
   return run_program(details).output;
 }
 
+std::string SlurmClient::submit_line(const std::string& handle) const {
+  return read(invocation(
+                  {"sacct", "--noheader", "--parsable2", "--allocations", "--jobs=" + handle, "--format=SubmitLine"}))
+      .value_or("");
+}
+
 bool SlurmClient::has_steps(const std::string& handle) const {
   const auto steps = read(invocation({"squeue", "--noheader", "--all", "--steps", "--jobs=" + handle, "--format=%i"}));
   return std::ranges::any_of(split_list(steps.value_or("")), [](const auto& step) { return is_digit(step.back()); });

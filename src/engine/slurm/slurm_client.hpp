@@ -34,7 +34,8 @@ class SlurmClient {
   [[nodiscard]] Answer<SlurmActivity> activity() const;
   [[nodiscard]] Answer<std::string> partitions() const;  // A line of NAME=VALUE words for each.
   [[nodiscard]] std::string job_details(const std::vector<std::string>& handles) const;
-  [[nodiscard]] bool has_steps(const std::string& handle) const;  // From srun.
+  [[nodiscard]] std::string submit_line(const std::string& handle) const;  // Empty if slurmdbd does not answer.
+  [[nodiscard]] bool has_steps(const std::string& handle) const;           // From srun.
 
   // Runs them all, in order. Returns the last complaint, if there was one. In shadow mode it runs none.
   [[nodiscard]] std::string write(const SlurmCommands& commands) const;

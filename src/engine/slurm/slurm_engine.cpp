@@ -90,8 +90,10 @@ class SlurmEngine final : public Engine {
     on_watcher([this, node] { tracker_->nodes().resume(node); });
   }
 
-  [[nodiscard]] std::string checkpoint_dir(JobId job, const Program& program) const override {
-    return checkpoint_folder(job, program);
+  [[nodiscard]] std::vector<std::string> checkpoint_dirs(const JobRequest& job, const Program& program) const override {
+    std::vector<std::string> folders = job_folders(job, program);
+    for (std::string& folder : folders) folder += "/checkpoint";
+    return folders;
   }
 
   std::expected<LogChunk, std::string> read_log(const LogQuery& query) override {

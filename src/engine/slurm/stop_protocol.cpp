@@ -93,6 +93,12 @@ class Stopper {
     }
   }
 
+  // Slurm has itself sent such a signal before the time limit.
+  [[nodiscard]] bool may_have_hidden_signal() const {
+    return row_.batch && !is_out_of_time() && !options_in_comment(row_.comment).signal &&
+           context_.snapshot.config.mentions("AccountingStorageType", "slurmdbd");
+  }
+
   bool grace_is_over() {
     StopProgress& progress = run_.progress;
     const Duration left = marks_.stop_at.value_or(Time{}) - context_.now;
@@ -107,6 +113,7 @@ class Stopper {
                          .owner = row_.uid,
                          .nodes = std::move(nodes),
                          .signal = asked_signal(row_),
+                         .ask_accounting = may_have_hidden_signal(),
                          .grace = left,
                          .handlers_only = !row_.batch || (is_out_of_time() && time_left() > Duration::zero())};
     }

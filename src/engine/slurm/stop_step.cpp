@@ -56,6 +56,16 @@ class StopAnswers {
     return most;
   }
 
+  [[nodiscard]] std::vector<int> handled_signals_but(int sent) const {
+    std::vector<int> signals{SIGUSR1, SIGUSR2};
+    std::erase_if(signals, [&](int signal) {
+      return signal == sent || std::ranges::none_of(lines_, [&](const Line& line) {
+               return line.word == stop_answer::kHandles && count_in(line.value) == signal;
+             });
+    });
+    return signals;
+  }
+
   [[nodiscard]] std::vector<std::string> labels(std::string_view word) const {
     std::vector<std::string> found;
     for (const Line& line : lines_) {
@@ -133,16 +143,20 @@ StopStepResult stop_by_steps(const StopStep& step, const std::string& program, c
   const int readiest = survey.greatest(stop_answer::kReadiness);
   const bool handled = readiest >= std::to_underlying(Readiness::handles);
   if (!handled && (step.handlers_only || readiest == std::to_underlying(Readiness::dies))) {
-    return {.report = StopReport{.signal = SIGTERM, .signalled = survey.labels(stop_answer::kProcess)},
+    return {.report = StopReport{.signal = SIGTERM,
+                                 .signalled = survey.labels(stop_answer::kProcess),
+                                 .other_signals = survey.handled_signals_but(SIGTERM)},
             .finished = true};
   }
 
   const int steps_awaited = survey.has(stop_answer::kAwaitsSteps) ? 1 : 0;
   const StopAnswers stop = ask("stop", {readiest, steps_awaited, step.grace.count()}, step.grace);
   if (!stop.has(stop_answer::kSignal)) return {.signalled = true, .failure = complaint};  // For all that is known.
-  return {.report = StopReport{.signal = stop.greatest(stop_answer::kSignal),
+  const int sent = stop.greatest(stop_answer::kSignal);
+  return {.report = StopReport{.signal = sent,
                                .signalled = stop.labels(stop_answer::kSignalled),
                                .spared = stop.labels(stop_answer::kSpared),
+                               .other_signals = survey.handled_signals_but(sent),
                                .handled = handled,
                                .killed = stop.has(stop_answer::kKilled),
                                .lasted = Duration{stop.greatest(stop_answer::kLasted)}},
@@ -167,8 +181,11 @@ std::string read_stop_program() {
   return read_all(file.get());
 }
 
-StopStepResult run_stop_step(const StopStep& step, const std::string& program, const SlurmClient& client) {
+StopStepResult run_stop_step(StopStep step, const std::string& program, const SlurmClient& client) {
   if (!client.may_write()) return {.failure = "this server no longer leads"};
+  if (const auto warning = signal_on_command_line(step.ask_accounting ? client.submit_line(step.handle) : "")) {
+    step.signal = warning->signal;
+  }
   StopStepResult result = stop_by_steps(step, program, client);
   if (result.failure.empty() || client.invocation({}).cancel.stop_requested()) return result;
   if (step.signal) {

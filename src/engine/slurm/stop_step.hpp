@@ -23,6 +23,7 @@ struct StopStep {
   uid_t owner = 0;
   std::vector<std::string> nodes;
   std::optional<GraceSignal> signal;  // Empty if the job asked for neither a signal nor a grace, and gets TERM.
+  bool ask_accounting = false;        // For a --signal on sbatch's command line, which only slurmdbd shows.
   Duration grace{};
   bool handlers_only = false;  // A job that has no handler is to run on until its grace ends.
 };
@@ -39,6 +40,6 @@ std::string read_stop_program();
 
 // Blocks until the job's processes have exited, or were killed at the end of the grace. If the step cannot run, scancel
 // sends the signal that the job asked for.
-StopStepResult run_stop_step(const StopStep& step, const std::string& program, const SlurmClient& client);
+StopStepResult run_stop_step(StopStep step, const std::string& program, const SlurmClient& client);
 
 }  // namespace bursar

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 #include <iterator>
 #include <optional>
 #include <utility>
@@ -81,21 +80,8 @@ std::vector<std::string> size_options(const JobRequest& request, const Program& 
   return options;
 }
 
-// The nodes must be able to reach a job's folder, so it goes where the job runs or, failing that, in its owner's home.
-std::vector<std::string> places_for_folder(const Program& program) {
-  const auto user = user_with_uid(program.uid);
-  std::vector<std::string> places;
-  for (const std::string& parent : {program.directory, user ? user->home : ""}) {
-    if (parent.starts_with('/')) places.push_back(parent + "/.bursar");
-  }
-  return places;
-}
-
 std::optional<std::string> make_job_folder(const EnqueueOrder& order, const Credentials& owner) {
-  for (const std::string& place : places_for_folder(order.program)) {
-    // The time keeps the jobs of different servers apart.
-    std::string folder = fmt::format("{}/{}-{}", place, std::to_underlying(order.request.id),
-                                     whole_seconds(order.request.submitted.time_since_epoch()));
+  for (const std::string& folder : job_folders(order.request, order.program)) {
     const std::string& script = order.program.script;
     const Invocation make{
         .command = {"/bin/sh", "-c", std::string{kMakeFolder}, "sh", folder, script.empty() ? "" : folder + "/script"},
@@ -155,17 +141,16 @@ Invocation sbatch_invocation(const EnqueueOrder& order, const std::string& parti
   return sbatch;
 }
 
-std::string checkpoint_folder(JobId job, const Program& program) {
-  const std::string beginning = fmt::format("{}-", std::to_underlying(job));
-  std::filesystem::path newest;
-  for (const std::string& place : places_for_folder(program)) {
-    std::error_code failed;
-    for (std::filesystem::directory_iterator entry{place, failed}, end; entry != end; entry.increment(failed)) {
-      const std::filesystem::path name = entry->path().filename();
-      if (name.native().starts_with(beginning) && name > newest.filename()) newest = entry->path();
-    }
+std::vector<std::string> job_folders(const JobRequest& request, const Program& program) {
+  std::vector<std::string> folders;
+  for (const std::string& parent : {program.directory, variable_in(program, "HOME")}) {
+    if (!parent.starts_with('/')) continue;
+    // The time keeps the jobs of different servers apart.
+    std::string folder = fmt::format("{}/.bursar/{}-{}", parent, std::to_underlying(request.id),
+                                     whole_seconds(request.submitted.time_since_epoch()));
+    if (std::ranges::count(folders, folder) == 0) folders.push_back(std::move(folder));
   }
-  return newest.empty() ? "" : (newest / "checkpoint").string();
+  return folders;
 }
 
 Submitted submit_to_slurm(const EnqueueOrder& order, const std::string& partition, const SlurmClient& client) {

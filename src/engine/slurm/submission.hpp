@@ -18,8 +18,8 @@ struct Submitted {
 // sbatch's command, script and environment. `folder` is for the job's log, script and checkpoints.
 Invocation sbatch_invocation(const EnqueueOrder& order, const std::string& partition, const std::string& folder);
 
-// The BURSAR_CHECKPOINT_DIR that was made for the job, if any. It waits on its owner's file system.
-std::string checkpoint_folder(JobId job, const Program& program);
+// The nodes must be able to reach a job's folder, so it goes where the job runs or, failing that, in its owner's home.
+std::vector<std::string> job_folders(const JobRequest& request, const Program& program);
 
 Submitted submit_to_slurm(const EnqueueOrder& order, const std::string& partition, const SlurmClient& client);
 

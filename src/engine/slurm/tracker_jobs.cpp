@@ -28,11 +28,6 @@ bool same_job(const JobSeen& left, const JobSeen& right) {
   return same_nodes && facts(left) == facts(right);
 }
 
-std::string checkpoint_dir_of(const JobRow& row, const std::string& handle) {
-  const std::string pattern = options_in_comment(row.comment).checkpoint_dir;
-  return pattern.empty() ? "" : path_for_job(pattern, row, handle);
-}
-
 // Slurm keeps the comment with the cancelled job, and shows the message to a waiting srun.
 SlurmCommands discard_commands(const std::string& handle, const JobRow& row, const std::string& reason) {
   SlurmCommands commands;
@@ -154,7 +149,7 @@ void SlurmTracker::report(const std::string& handle, Tracked& job, SlurmTurn& tu
   const JobRow& row = *job.row;
   JobSeen seen = reader_.describe(row);
   seen.handle = handle;
-  seen.checkpoint_dir = checkpoint_dir_of(row, handle);
+  seen.checkpoint_dir = named_checkpoint_dir(row, handle);
   if (row.phase == JobPhase::pending) seen.held = hold_of(job);
   if (settings_.shadow || row.phase != JobPhase::pending) seen.refusal.clear();
   if (job.rest_until > now_) turn.wake = std::min(turn.wake, job.rest_until);

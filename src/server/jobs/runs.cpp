@@ -154,6 +154,7 @@ void Runs::started(const RunStarted& event, Time at) {
   if (run == nullptr || run->started) return;
   control_.scheduler().started(event.job, std::max(at, run->start));
   run->devices = event.devices;
+  if (!event.checkpoint_dir.empty()) job_of(*run).checkpoint_dir = valid_utf8(event.checkpoint_dir);
   record_start(job_of(*run), *run, event.log_location);
 }
 

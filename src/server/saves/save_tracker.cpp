@@ -26,8 +26,7 @@ CheckpointFolders folders_of(const JobContext& context, const Job& job) {
   const Engine* engine = context.engine(job.cluster);
   if (!job.program || engine == nullptr) return where;
   const Program program = program_for(job, load_program(context.db(), *job.program).program);
-  if (std::string own = engine->checkpoint_dir(job.id(), program); !own.empty())
-    where.folders.push_back(std::move(own));
+  for (std::string& own : engine->checkpoint_dirs(job.request, program)) where.folders.push_back(std::move(own));
   for (const std::string& file : {program.output, program.error}) {
     where.outputs.push_back((std::filesystem::path{program.directory} / file).lexically_normal());
   }

@@ -118,6 +118,9 @@ class NodeStop {
     const ProcessTree tree{job_processes()};
     for (const auto& [pid, process] : tree.all()) {
       answer(stop_answer::kProcess, process.label());
+      for (const int other : {SIGUSR1, SIGUSR2}) {
+        if (process.handles(other) && !tree.is_launcher(process)) answer(stop_answer::kHandles, std::to_string(other));
+      }
       if (can_save(tree, process) && runs_srun(tree, process)) answer(stop_answer::kAwaitsSteps);
     }
     if (!process_trees(is_another_stop).empty()) answer(stop_answer::kUnderWay);
@@ -168,13 +171,19 @@ class NodeStop {
     return found;
   }
 
+  // A trap on EXIT must run within the grace, and a shell that ignores TERM would go on when Slurm wakes it.
+  static bool may_stay_paused(const JobProcess& process) {
+    const bool traps_exit = process.catches(SIGTERM) && !process.handles(SIGTERM);
+    return process.is_shell() && !process.is_interactive() && !process.reads_pipe && !traps_exit &&
+           !ignores_term(process);
+  }
+
   // These stay paused until Slurm ends the run. If the script ended first, Slurm would record the job as failed or
   // complete, and a task that ended first could make srun kill the tasks that are still saving.
   void pause_outer_shells(const ProcessTree& tree, bool steps_awaited) {
     const auto is_saver = [&](const JobProcess* process) { return can_save(tree, *process); };
     for (const auto& [pid, shell] : tree.all()) {
-      if (!shell.is_shell() || shell.is_interactive() || shell.reads_pipe || ignores_term(shell) || is_saver(&shell))
-        continue;
+      if (!may_stay_paused(shell) || is_saver(&shell)) continue;
       const JobProcess* parent = tree.find(shell.parent);
       const bool task = parent == nullptr ? is_task(shell) : parent->is_srun();
       const bool outer = task ? !steps_awaited && std::ranges::any_of(tree.descendants(shell), is_saver)

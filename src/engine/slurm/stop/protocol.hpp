@@ -26,6 +26,7 @@ inline constexpr std::string_view kReadiness = "readiness";
 inline constexpr std::string_view kAwaitsSteps = "awaits-steps";  // A process that will be signalled runs srun.
 inline constexpr std::string_view kUnderWay = "under-way";        // The last server's stop is still at work.
 inline constexpr std::string_view kProcess = "process";
+inline constexpr std::string_view kHandles = "handles";  // USR1 or USR2, by its number.
 inline constexpr std::string_view kSignal = "signal";
 inline constexpr std::string_view kSignalled = "signalled";
 inline constexpr std::string_view kSpared = "spared";
