@@ -94,9 +94,12 @@ struct StopReport {
   std::vector<std::string> signalled;
   std::vector<std::string> spared;
   std::vector<int> other_signals;  // Of USR1 and USR2, those that it has a handler for and did not get.
-  bool handled = false;            // Those that were signalled had a handler for it.
-  bool killed = false;             // Some outlasted the grace.
-  Duration lasted{};               // From the signal to the run's end.
+  std::vector<std::string>
+      outputs;  // The last names of the files that its processes were printing to, which are no saves.
+  std::vector<std::string> unfinished;  // And of those that they still had open for writing when they were killed.
+  bool handled = false;                 // Those that were signalled had a handler for it.
+  bool killed = false;                  // Some outlasted the grace.
+  Duration lasted{};                    // From the signal to the run's end.
 
   bool operator==(const StopReport&) const = default;
 };

@@ -15,7 +15,7 @@ inline constexpr auto kSlurmCommands =
     std::to_array<std::string_view>({"srun", "scontrol", "sbatch", "salloc", "sattach", "sbcast", "scancel", "squeue",
                                      "sinfo", "sacct", "sacctmgr", "sstat", "sprio", "sshare", "sreport"});
 
-// Set by `sbatch`, whose options may all be on its command line.
+// Set by the client where the script cannot show it: for `sbatch`, and for a command such as `bash job.sh`.
 inline constexpr std::string_view kFromSbatchVariable = "BURSAR_SBATCH";
 
 // What a run tells the srun and scontrol inside it.
@@ -23,15 +23,17 @@ inline constexpr std::string_view kNodeGpusVariable = "BURSAR_NODE_GPUS";      /
 inline constexpr std::string_view kStepsFileVariable = "BURSAR_STEPS_FILE";    // Which its steps count and lock.
 inline constexpr std::string_view kRequeueVariable = "BURSAR_REQUEUE_SOCKET";  // Unset if it may not be requeued.
 
-// It has #SBATCH lines, or calls srun.
-inline bool is_sbatch_script(std::string_view script) {
+inline bool calls_srun(std::string_view script) {
   constexpr std::string_view kBefore = " \t\n;&|(`\"'=";
   constexpr std::string_view kCall = "srun ";
-  if (script.starts_with("#SBATCH") || script.contains("\n#SBATCH")) return true;
   for (std::size_t at = script.find(kCall); at != std::string_view::npos; at = script.find(kCall, at + 1)) {
     if (at == 0 || kBefore.contains(script[at - 1])) return true;
   }
   return false;
+}
+
+inline bool is_sbatch_script(std::string_view script) {
+  return script.starts_with("#SBATCH") || script.contains("\n#SBATCH") || calls_srun(script);
 }
 
 // How many tasks go on each node: as evenly as they can, and the first nodes take what is over.

@@ -74,8 +74,14 @@ def test_where_it_cannot_know_it_says_so_and_tells_the_owner_what_to_change(serv
     assert total(server)["maybe_lost_gpu_seconds"] == pytest.approx(worked, abs=0.01)
 
 
-def test_a_save_that_the_kill_cuts_off_does_not_count(server):
-    endless = "while :; do date >>$BURSAR_CHECKPOINT_DIR/state; sleep 0.05; done"
+@pytest.mark.parametrize(
+    "endless",
+    [
+        "while :; do date >>$BURSAR_CHECKPOINT_DIR/state; sleep 0.05; done",
+        "exec 3>$BURSAR_CHECKPOINT_DIR/state; echo half >&3; sleep 600",
+    ],
+)
+def test_a_save_that_the_kill_cuts_off_does_not_count(server, endless):
     job = server.submit("--free", "--grace", "2s", sh=f"trap '{endless}' TERM; {IDLE}")
     saves = preempted(server, job)["saves"]
     assert (saves["cut_off"], saves["on_signal"], saves["last_at"]) == (True, False, None)
@@ -152,6 +158,21 @@ def test_a_rehearsal_asks_for_more_grace_when_the_save_outlasts_it(server, ana):
     result = rehearse(server, ana, "--json", "--grace", "1s", "--", "python3", "train.py", "TERM", 30)
     found = result.json()
     assert (result.code, found["killed"], found["suggested"]["grace_seconds"]) == (1, True, 10)
+
+
+def test_a_rehearsal_takes_no_other_file_of_the_jobs_folder_for_a_save(server):
+    assert server.state.parent == server.sandbox.home()
+    script = "touch started; trap 'echo bye; exit' TERM; while :; do echo step; sleep 0.05; done"
+    result = rehearse(server, None, "--", "sh", "-c", f'sh -c "{script}" 2>errors | tee printed')
+    assert result.code == 1
+    assert "it wrote nothing on the signal" in result.out
+    assert "step\nbye\n" in (server.sandbox.home() / "printed").read_text()
+
+
+def test_a_rehearsal_fails_if_the_job_cannot_load_what_it_saved(server, ana):
+    result = rehearse(server, ana, "--", "sh", "-c", f"[ -e state ] && exit 3; trap 'touch state; exit' TERM; {IDLE}")
+    assert result.code == 1
+    assert "its second run failed with exit code 3" in result.out
 
 
 def test_a_job_that_ends_first_was_not_rehearsed(server, ana):

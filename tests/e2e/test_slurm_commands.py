@@ -90,6 +90,13 @@ def test_steps_side_by_side_get_gpus_of_their_own_and_wait_their_turn(lab):
     assert sorted(run(lab, "--gres=gpu:2", commands).out.split()) == list("01234")
 
 
+def test_exclusive_steps_run_as_many_at_once_as_the_job_has_tasks(lab):
+    task = "touch step$SLURM_STEP_ID; sleep 0.3; ls step* | wc -l; rm step$SLURM_STEP_ID"
+    commands = f"for i in 1 2 3 4 5 6; do srun --exclusive -n1 sh -c '{task}' & done; wait"
+    at_once = [int(count) for count in run(lab, "-n 2", commands).out.split()]
+    assert (len(at_once), max(at_once) <= 2) == (6, True)
+
+
 def test_srun_labels_redirects_and_feeds_its_tasks(lab, ana):
     commands = "srun -l sh <<'END' | sort\necho task $SLURM_PROCID\nEND\nsrun -o %x-%2t.out printenv SLURM_PROCID"
     assert run(lab, "-n 2 -J fed", commands).out == "0: task 0\n1: task 1\n"
@@ -113,8 +120,11 @@ def test_the_jobs_hostnames_can_be_reached_whoever_runs_the_server(lab, ben):
 
 def test_srun_is_found_by_a_script_that_sets_its_own_path_or_has_no_options(lab, ana):
     assert run(lab, "-n 2", "PATH=/nowhere; srun /bin/echo task; echo $?").out == "task\ntask\n0\n"
+    login = run(lab, "-n 1", "command -v scontrol", shell="/bin/bash -l").out
+    assert login == f"{lab.state}/slurm-commands/scontrol\n"
     lab.sandbox.write("bare.sh", "#!/bin/sh\nsrun echo task\n", ana)
     assert lab.bursar("run", "--nodes", 2, "bare.sh", user=ana).out == "task\ntask\n"
+    assert lab.bursar("run", "--nodes", 2, "--", "sh", "bare.sh", user=ana).out == "task\ntask\n"
 
 
 @pytest.mark.parametrize(

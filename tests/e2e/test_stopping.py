@@ -76,9 +76,15 @@ def preempt(server, job):
         ("python3 train.py 2>&1 | tee -a train.log", 1),
         ("python3 train.py > >(tee train.log)", 1),
         ("set -e; for seed in 1 2; do bash -c 'python3 train.py; touch went-on'; done", 1),
+        ("said=$(python3 train.py | tee /dev/stderr)", 1),
         ("timeout 1h python3 train.py", 1),
         ("python3 train.py & wait", 1),
         ("trap 'kill 0' EXIT; python3 train.py & wait", 1),
+        ("python3 train.py & trap 'kill $!; wait; exit' TERM; wait", 1),
+        ("python3 launch.py train.py & trap 'kill $!; wait; exit' TERM; wait", 2),
+        ("""python3 -c 'import os; os.system("exec python3 train.py"); open("went-on", "w")'""", 1),
+        ("seq 3 | xargs -I{} sh -c 'test {} = 1 && exec python3 train.py; touch went-on'", 1),
+        ("#SBATCH -n 2 --gpus=1\nsrun -K sh -c '[ $SLURM_PROCID = 0 ] && exec python3 train.py; trap exit TERM; sleep 600'", 1),
         ("python3 launch.py train.py | tee train.log", 2),
         ("python3 first.py", 2),
         ("#SBATCH -n 2 --gpus=1\nsrun python3 train.py", 2),
@@ -117,6 +123,19 @@ def test_a_batch_only_signal_is_the_shells_to_pass_on(server):
 def test_a_warning_that_nothing_handles_becomes_term(server, warning):
     job, home = start(server, f"#SBATCH --gpus=1 --signal={warning}\nsrun python3 train.py TERM", "--free")
     assert preempt(server, job)["saves"]["processes"]["signal"] == "TERM"
+    assert (home / "saved0").read_text() == "TERM"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "#SBATCH --gpus=1 --signal=B:USR1@8\ntrap 'exit' USR1\npython3 train.py",
+        "#SBATCH --gpus=1 --signal=USR1@8\n(trap : USR1; while :; do sleep 0.1; done) &\npython3 train.py",
+    ],
+)
+def test_a_trainer_that_the_warning_missed_gets_term_at_half_time(server, script):
+    job, home = start(server, script, "--free")
+    preempt(server, job)
     assert (home / "saved0").read_text() == "TERM"
 
 

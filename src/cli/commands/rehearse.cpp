@@ -19,6 +19,7 @@ namespace {
 
 constexpr Duration kUsualStopAfter = std::chrono::minutes{1};
 constexpr Duration kRehearsalPoll{100};
+constexpr Duration kTimeToFail = std::chrono::seconds{2};
 constexpr std::ptrdiff_t kLinesShown = 20;
 constexpr std::size_t kBytesShown = 8192;
 
@@ -38,17 +39,17 @@ class Rehearsal {
     if (!await_start(1)) return std::nullopt;
     await([&] { return run_has_ended(1); }, stop_after);
     if (run_has_ended(1)) return std::nullopt;
-    print_note("preempting it");
     client_.post(job_target(id_, "/requeue"));
     await([&] { return run_has_ended(1); });
     const std::string first_output = log_from(0);
     await([&] { return first_saves().flag("pending") != true; });
     if (job().objects("runs").front().text("ending") == "exited") return std::nullopt;
 
-    print_note("resuming it");
+    print_note("it was preempted, and is being resumed");
     const auto offset = first_saves().integer("log_bytes").value_or(std::ssize(first_output));
     const auto has_enough = [&] { return std::ranges::count(log_from(offset), '\n') >= kLinesShown; };
     if (await_start(2)) await([&] { return run_has_ended(2) || has_enough(); }, stop_after);
+    await([&] { return run_has_ended(2); }, kTimeToFail);  // Those lines may have been a traceback.
     return rehearsal_findings(job(), first_lines(log_from(offset)), named_folder);
   }
 
@@ -165,7 +166,7 @@ int rehearse(const Arguments& arguments) {
   } catch (const Interrupted& interrupted) {
     return exit_code_after(interrupted.signal);
   }
-  return findings && findings->at("saved") == true ? 0 : 1;
+  return findings && findings->at("saved") == true && findings->at("second_run_failed_with").is_null() ? 0 : 1;
 }
 
 }  // namespace
@@ -181,8 +182,8 @@ Command rehearse_command() {
       .details =
           "Runs the job through the debug lane, preempts it, resumes it and cancels it. It then says which processes "
           "were signalled, whether anything was saved and how long that took, shows how the second run began, and "
-          "suggests --signal and --grace. It exits 1 if nothing was saved.\n"
-          "Without --checkpoint-dir, a write anywhere under the job's folder counts as a save.",
+          "suggests --signal and --grace. It exits 1 if nothing was saved, or the second run failed.\n"
+          "Without --checkpoint-dir, a write anywhere under the job's folder after the signal counts as a save.",
       .operands = {program_operand()},
       .options = std::move(options),
       .examples = {"bursar rehearse --gpus 2 -- python train.py", "bursar rehearse --stop-after 3m train.sbatch"},

@@ -46,6 +46,21 @@ bool names_script(const std::string& word) {
   throw InputError(fmt::format("there is no script {}: check its path, or put -- before a command", in_quotes(word)));
 }
 
+// As `./job.sh`, `bash job.sh` and `sh -c "srun ..."` may.
+bool command_calls_srun(const std::vector<std::string>& words) {
+  const std::string program = std::filesystem::path{words.front()}.filename();
+  if (program == "srun") return true;
+  const bool shell = program == "bash" || program == "sh" || program == "zsh";
+  const auto operand = std::find_if(words.begin() + (shell ? 1 : 0), words.end(),
+                                    [](const std::string& word) { return !word.starts_with('-'); });
+  if (operand == words.end()) return false;
+  if (shell && calls_srun(*operand)) return true;
+  std::error_code missing;
+  if (!std::filesystem::is_regular_file(*operand, missing) || is_compiled(*operand)) return false;
+  const Fd file{::open(operand->c_str(), O_RDONLY | O_CLOEXEC)};
+  return file && calls_srun(read_all(file.get(), kLargestScript));
+}
+
 SbatchOverrides sizes_given(const Arguments& arguments) {
   const auto given = [&arguments](std::string_view option, const auto& parse) -> std::optional<int> {
     if (!arguments.has(option)) return std::nullopt;
@@ -154,6 +169,10 @@ JobProgram job_program(const Arguments& arguments) {
   const std::vector<std::string> words = arguments.values("COMMAND");
   const bool script = !arguments.separated && names_script(words.front());
   JobProgram program = script ? script_program(read_script(words.front()), arguments) : JobProgram{};
+  if (!script && !arguments.has("image") && command_calls_srun(words)) {
+    program.fields["environment"] =
+        script_environment({.variables = {fmt::format("{}=1", kFromSbatchVariable)}}, true, false);
+  }
   program.fields["command"] = json_strings(std::span{words}.subspan(script ? 1 : 0));
   return program;
 }

@@ -31,6 +31,14 @@ std::string suggested_signal(const JsonFields& job, const JsonFields& saves) {
   return sent == job.text("signal") ? asked : sent;
 }
 
+std::string suggested_folder(const JsonFields& job, const std::filesystem::path& file) {
+  const std::filesystem::path inside = file.lexically_relative(job.text("directory").value_or("/"));
+  const std::string id = std::to_string(job.required_integer("id"));
+  std::string top = inside.has_parent_path() ? inside.begin()->string() : ".";
+  if (const std::size_t at = top.rfind(id); at != std::string::npos) top.replace(at, id.size(), "%j");
+  return top;
+}
+
 std::string saved_phrase(const JsonFields& findings) {
   const std::string grace = format_duration(findings.duration("grace_seconds").value_or(Duration{}));
   const std::string what = findings.text("file").value_or("as it said with `bursar saved`");
@@ -42,7 +50,9 @@ std::string saved_phrase(const JsonFields& findings) {
   if (findings.flag("cut_off") == true)
     return fmt::format("no: it was still writing when its {} of grace ended", grace);
   if (findings.flag("saved") == true) return fmt::format("not on the signal, but earlier in the run: {}", what);
-  return "no: nothing was written in its checkpoint folders";
+  if (findings.flag("known") != true)
+    return "bursar could not read all of its folder: give a --checkpoint-dir of its own";
+  return "no: it wrote nothing on the signal, and nothing earlier in a checkpoint folder";
 }
 
 }  // namespace
@@ -53,21 +63,20 @@ json::object rehearsal_findings(const JsonFields& job, const std::string& second
   const JsonFields processes = saves.object("processes").value_or(JsonFields{unseen});
   const bool killed = processes.flag("killed").value_or(saves.flag("cut_off") == true);
 
-  json::value folder;
-  const std::filesystem::path file = saves.text("file").value_or("");
-  const std::filesystem::path inside = file.lexically_relative(job.text("checkpoint_dir").value_or("/"));
-  if (!named_folder && !inside.empty() && *inside.begin() != "..") {
-    const std::string id = std::to_string(job.required_integer("id"));
-    std::string top = inside.has_parent_path() ? inside.begin()->string() : ".";
-    if (const std::size_t at = top.rfind(id); at != std::string::npos) top.replace(at, id.size(), "%j");
-    folder = top;
-  }
+  const bool on_signal = saves.flag("on_signal") == true;
+  const std::string file = saves.text("file").value_or("");
+  // Much else is written in a job's own folder, so there only what follows the signal is taken for a save.
+  const bool by_guess = !named_folder && file.starts_with('/');
+  const bool saved_earlier = saves.has("last_at") && !by_guess && saves.flag("cut_off") != true;
   const bool too_slow = killed && processes.flag("handled") != false;
+  const std::vector<JsonFields> runs = job.objects("runs");
+  const bool failed = runs.size() > 1 && runs[1].text("ending") == "exited" && runs[1].integer("exit_code") != 0;
   return {{"id", job.required_integer("id")},
-          {"saved", saves.has("last_at") && saves.flag("cut_off") != true},
-          {"on_signal", saves.flag("on_signal") == true},
+          {"saved", on_signal || saved_earlier},
+          {"known", saves.flag("known") == true},
+          {"on_signal", on_signal},
           {"cut_off", saves.flag("cut_off") == true},
-          {"file", json_or_null(saves.text("file"))},
+          {"file", !file.empty() && (on_signal || saved_earlier) ? json::value(file) : json::value{}},
           {"took_seconds", json_seconds(saves.duration("took_seconds"))},
           {"grace_seconds", json_seconds(saves.duration("grace_seconds"))},
           {"signal", processes.text("signal").value_or(job.text("signal").value_or("TERM"))},
@@ -76,11 +85,13 @@ json::object rehearsal_findings(const JsonFields& job, const std::string& second
           {"spared", json_strings(processes.texts("spared"))},
           {"killed", killed},
           {"asked_to_requeue", saves.flag("asked_to_requeue") == true},
+          {"second_run_failed_with", failed ? json_or_null(runs[1].integer("exit_code")) : json::value{}},
           {"second_run_output", second_run_output},
           {"advice", json_or_null(saves.text("advice"))},
           {"suggested", json::object{{"signal", suggested_signal(job, saves)},
                                      {"grace_seconds", json_seconds(suggested_grace(saves, too_slow))},
-                                     {"checkpoint_dir", std::move(folder)}}}};
+                                     {"checkpoint_dir", by_guess && on_signal ? json::value(suggested_folder(job, file))
+                                                                              : json::value{}}}}};
 }
 
 std::string rehearsal_text(const JsonFields& findings) {
@@ -96,6 +107,8 @@ std::string rehearsal_text(const JsonFields& findings) {
   }
   if (findings.flag("asked_to_requeue") == true) facts.add({"Answered", "with scontrol requeue"});
   facts.add({"Saved", saved_phrase(findings)});
+  if (const auto code = findings.integer("second_run_failed_with"))
+    facts.add({"Resumed", fmt::format("no: its second run failed with exit code {}", *code)});
   if (const auto advice = findings.text("advice")) facts.add({"To change", *advice});
 
   const JsonFields suggested = findings.required(&JsonFields::object, "suggested");

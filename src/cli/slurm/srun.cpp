@@ -66,7 +66,7 @@ class RunningStep {
  public:
   RunningStep(const SrunOptions& options, const Step& step) : options_{options}, step_{step} {
     ::sigemptyset(&signals_);
-    for (const int signal : {SIGCHLD, SIGALRM, SIGPIPE, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
+    for (const int signal : {SIGCHLD, SIGALRM, SIGPIPE, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
       ::sigaddset(&signals_, signal);
     }
     ::sigprocmask(SIG_BLOCK, &signals_, nullptr);
@@ -80,6 +80,7 @@ class RunningStep {
     for (Labelled& each : labelled_)
       copiers.emplace_back(copy_labelled, std::move(each.from), std::move(each.to), each.label);
     if (!inputs_.empty()) std::thread{copy_input_to_all, std::move(inputs_)}.detach();
+    ::alarm(static_cast<unsigned>(options_.time_limit_seconds));
     while (!live_.empty()) follow(::sigwaitinfo(&signals_, nullptr));
     return exit_code_;
   }
@@ -137,24 +138,30 @@ class RunningStep {
     const std::vector<std::string> environment = task_environment(options_, step_, task);
     const bool entered = options_.directory.empty() || ::chdir(options_.directory.c_str()) == 0;
     const std::vector<char*> argv = null_terminated(options_.command);
-    if (entered) ::execvpe(argv.front(), argv.data(), null_terminated(environment).data());
-    if (entered && errno == ENOENT)
-      ::execve(argv.front(), argv.data(), null_terminated(environment).data());  // Slurm also looks in the folder.
+    std::vector<char*> envp = null_terminated(environment);
+    // The task's PATH is searched if it has one, and then its folder.
+    if (std::ranges::any_of(environment, [](const std::string& each) { return each.starts_with("PATH="); }))
+      environ = envp.data();
+    if (entered) ::execvpe(argv.front(), argv.data(), envp.data());
+    if (entered && errno == ENOENT) ::execve(argv.front(), argv.data(), envp.data());
     const std::string what = entered ? "cannot run " + options_.command.front() : "cannot enter " + options_.directory;
     try_writing(STDERR_FILENO, fmt::format("srun: error: {}\n", errno_text(what)));
     ::_exit(kNoSuchProgram);
   }
 
   void follow(int signal) {
+    stopping_ = stopping_ || signal == SIGCONT;  // A stop begins with it, as under Slurm.
     if (signal == SIGALRM) kill_tasks();
     if (signal != SIGCHLD && signal != SIGALRM && signal != SIGPIPE && signal > 0) {
       for (const auto& [pid, task] : live_) ::kill(pid, signal);
     }
+    if (sigset_t pending; ::sigpending(&pending) == 0 && ::sigismember(&pending, SIGCONT) == 1) stopping_ = true;
     int status = 0;
     for (pid_t child = 0; (child = ::waitpid(-1, &status, WNOHANG)) > 0;) {
       const auto ended = live_.extract(child);
       if (!ended) continue;
-      if (live_.size() + 1 == step_.tasks.size()) ::alarm(static_cast<unsigned>(options_.wait_seconds));
+      if (live_.size() + 1 == step_.tasks.size() && options_.wait_seconds > 0)
+        ::alarm(static_cast<unsigned>(options_.wait_seconds));
       if (const int code = exit_code_of(status); code != 0) fail(*ended.mapped(), code);
     }
   }
@@ -167,6 +174,7 @@ class RunningStep {
   }
 
   void kill_tasks() {
+    if (stopping_) return;  // The task that is left may be the one that saves.
     killing_ = true;
     const auto is_task = [this](const ProcessEntry& process) { return live_.contains(process.pid); };
     for (const ProcessEntry& process : process_trees(is_task)) ::kill(process.pid, SIGKILL);
@@ -180,6 +188,7 @@ class RunningStep {
   std::vector<Fd> inputs_;
   int exit_code_ = 0;
   bool killing_ = false;
+  bool stopping_ = false;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "cli/slurm/slurm_commands.hpp"
+#include "formats/durations.hpp"
 #include "formats/host_lists.hpp"
 #include "formats/input_error.hpp"
 #include "formats/numbers.hpp"
@@ -54,7 +55,7 @@ SrunReader flag_into(bool SrunOptions::* field) {
 
 SrunReader only(std::vector<std::string_view> kept) {
   return [kept = std::move(kept)](SrunOptions& /*options*/, std::string_view text) {
-    if (std::ranges::count(kept, text.substr(text.rfind(',') + 1)) > 0) return;
+    if (std::ranges::count(kept, text) > 0) return;
     throw InputError{fmt::format("{} cannot be kept without Slurm; use {}", in_quotes(text), fmt::join(kept, " or "))};
   };
 }
@@ -68,7 +69,7 @@ void read_srun_gres(SrunOptions& options, std::string_view list) {
 }
 
 void read_gpu_binding(SrunOptions& options, std::string_view text) {
-  text.remove_prefix(text.rfind(',') + 1);  // "verbose," may come first.
+  if (text.starts_with("verbose,")) text.remove_prefix(text.find(',') + 1);
   if (text == "single:1" || text.starts_with("per_task:")) {
     gpus_into (&SrunOptions::gpus_per_task)(options, text);
   } else if (text == "none") {
@@ -76,6 +77,11 @@ void read_gpu_binding(SrunOptions& options, std::string_view text) {
   } else {
     only({"none", "closest", "single:1", "per_task:N"})(options, text);
   }
+}
+
+void read_step_time(SrunOptions& options, std::string_view text) {
+  const Duration limit = std::min<Duration>(parse_slurm_time(text).value_or(Duration{}), std::chrono::years{1});
+  options.time_limit_seconds = static_cast<int>(whole_seconds(limit));
 }
 
 void read_distribution(SrunOptions& options, std::string_view text) {
@@ -104,6 +110,9 @@ const std::vector<SrunOption>& srun_option_table() {
       {"relative", 'r', required_argument, [](Options& options, Text n) { options.first_node = srun_count(n, 0); }},
       {"wait", 'W', required_argument, [](Options& options, Text n) { options.wait_seconds = srun_count(n, 0); }},
       {"overlap", 0, no_argument, flag_into(&Options::overlap)},
+      {"exclusive", 0, optional_argument, flag_into(&Options::exclusive)},
+      {"exact", 0, no_argument, flag_into(&Options::exclusive)},
+      {"time", 't', required_argument, read_step_time},
       {"label", 'l', no_argument, flag_into(&Options::label)},
       {"kill-on-bad-exit", 'K', optional_argument, flag_into(&Options::kill_on_bad_exit)},
       {"output", 'o', required_argument, text_into(&Options::output)},
@@ -119,8 +128,7 @@ const std::vector<SrunOption>& srun_option_table() {
       {"quiet", 'Q', no_argument},
       {"overcommit", 'O', no_argument},
       {"oversubscribe", 's', no_argument},
-      {"exclusive", 0, optional_argument},
-      {"exact", 0, no_argument},
+      {"preserve-env", 'E', no_argument},
       {"whole", 0, no_argument},
       {"no-kill", 'k', optional_argument},
       {"propagate", 0, optional_argument},
@@ -136,6 +144,10 @@ const std::vector<SrunOption>& srun_option_table() {
       {"mem-bind"},
       {"accel-bind"},
       {"hint"},
+      {"cpu-freq"},
+      {"gpu-freq"},
+      {"ntasks-per-core"},
+      {"ntasks-per-socket"},
       {"threads-per-core"},
       {"cpus-per-gpu"},
       {"mem"},

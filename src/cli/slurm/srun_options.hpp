@@ -19,9 +19,11 @@ struct SrunOptions {
   std::vector<std::string> excluded_nodes;
   bool cyclic = false;
   bool overlap = false;
+  bool exclusive = false;  // It waits for CPUs of its own.
   bool label = false;
   bool kill_on_bad_exit = false;
   int wait_seconds = 0;  // After the first task ends, until the rest are killed; zero for no limit.
+  int time_limit_seconds = 0;
   std::string output;
   std::string error;
   std::string input;

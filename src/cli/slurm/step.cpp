@@ -20,7 +20,9 @@ namespace bursar {
 namespace {
 
 // Steps share the job by locking bytes of one file: the first while one chooses, then a range for each node.
-constexpr off_t kBytesPerNode = 1 << 16;
+constexpr off_t kBytesPerNode = 1 << 20;
+constexpr off_t kFirstGpuByte = 1;
+constexpr off_t kFirstCpuByte = kBytesPerNode / 2;
 
 bool lock_byte(const Fd& file, off_t byte, short type, int command = F_OFD_SETLK) {
   struct flock range{.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
@@ -35,13 +37,13 @@ bool is_locked(const Fd& file, off_t byte) {
 struct JobNode {
   std::string name;
   std::vector<std::string> gpus;
-  off_t lock = 0;  // Its GPUs' follow it.
+  off_t lock = 0;  // Those of its GPUs and CPUs follow it.
 };
 
 std::optional<int> job_count(std::string_view variable) {
   const std::string text = own_variable(variable);
   const auto number = digits_in(text.substr(text.rfind(':') + 1));  // A type of GPU may come first.
-  return number > 0 && number <= kBytesPerNode ? std::optional{static_cast<int>(*number)} : std::nullopt;
+  return number > 0 && number < kFirstCpuByte ? std::optional{static_cast<int>(*number)} : std::nullopt;
 }
 
 std::vector<JobNode> job_nodes() {
@@ -101,39 +103,56 @@ std::vector<int> step_shape(const SrunOptions& options, int allowed) {
   return tasks_on_nodes(*tasks, std::min(nodes, *tasks));
 }
 
-// Empty for all that a node has, shared with any other step.
 std::optional<int> gpus_wanted(const SrunOptions& options, const std::vector<int>& shape, int gpus_per_task) {
   if (options.gpus_per_node) return options.gpus_per_node;
   if (options.gpus) return divided_up(*options.gpus, static_cast<int>(shape.size()));
   return gpus_per_task > 0 ? std::optional{gpus_per_task * shape.front()} : std::nullopt;
 }
 
-std::vector<std::size_t> free_gpus(const Fd& locks, const JobNode& node, bool overlap) {
-  std::vector<std::size_t> free;
-  for (std::size_t gpu = 0; gpu < node.gpus.size(); ++gpu) {
-    if (overlap || !is_locked(locks, node.lock + 1 + static_cast<off_t>(gpu))) free.push_back(gpu);
+// What a step must have to itself on each node.
+struct StepNeeds {
+  std::optional<int> gpus;  // Empty for all that a node has, shared with any other step.
+  int cpus = 0;
+  int cpus_on_node = 0;
+  bool overlap = false;
+};
+
+// The first `wanted` of `count` bytes that no other step has locked; fewer if there are not so many.
+std::vector<off_t> free_bytes(const Fd& locks, off_t first, off_t count, int wanted, bool overlap) {
+  std::vector<off_t> free;
+  for (off_t byte = first; byte < first + count && std::ssize(free) < wanted; ++byte) {
+    if (overlap || !is_locked(locks, byte)) free.push_back(byte);
   }
   return free;
 }
 
-// False if other steps have the GPUs.
-bool take_nodes(Step& step, std::vector<JobNode> nodes, const std::vector<int>& shape, std::optional<int> gpus,
-                bool overlap) {
-  std::erase_if(nodes, [&](const JobNode& node) { return std::ssize(free_gpus(step.locks, node, overlap)) < gpus; });
+// False if other steps have what it needs.
+bool take_nodes(Step& step, std::vector<JobNode> nodes, const std::vector<int>& shape, const StepNeeds& needs) {
+  const auto gpus_of = [&](const JobNode& node) {
+    return free_bytes(step.locks, node.lock + kFirstGpuByte, std::ssize(node.gpus), needs.gpus.value_or(0),
+                      needs.overlap);
+  };
+  const auto cpus_of = [&](const JobNode& node) {
+    return free_bytes(step.locks, node.lock + kFirstCpuByte, needs.cpus_on_node, needs.cpus, needs.overlap);
+  };
+  std::erase_if(nodes, [&](const JobNode& node) {
+    return std::ssize(gpus_of(node)) < needs.gpus || std::ssize(cpus_of(node)) < needs.cpus;
+  });
   if (nodes.size() < shape.size()) return false;
-  std::ranges::stable_partition(nodes,
-                                [&](const JobNode& node) { return overlap || !is_locked(step.locks, node.lock); });
+  std::ranges::stable_partition(
+      nodes, [&](const JobNode& node) { return needs.overlap || !is_locked(step.locks, node.lock); });
   nodes.resize(shape.size());
   std::ranges::sort(nodes, {}, &JobNode::lock);
   for (const JobNode& node : nodes) {
     StepNode taken{.name = node.name, .tasks = shape[step.nodes.size()]};
-    if (!overlap) lock_byte(step.locks, node.lock, F_RDLCK);
-    for (const std::size_t gpu : free_gpus(step.locks, node, overlap || !gpus)) {
-      if (std::ssize(taken.gpus) == gpus) break;
-      if (gpus && !overlap) lock_byte(step.locks, node.lock + 1 + static_cast<off_t>(gpu), F_WRLCK);
-      taken.gpus.push_back(node.gpus[gpu]);
-    }
+    if (!needs.gpus) taken.gpus = node.gpus;
+    for (const off_t byte : gpus_of(node)) taken.gpus.push_back(node.gpus.at(byte - node.lock - kFirstGpuByte));
     step.nodes.push_back(std::move(taken));
+    if (needs.overlap) continue;
+    lock_byte(step.locks, node.lock, F_RDLCK);
+    for (const auto& bytes : {gpus_of(node), cpus_of(node)}) {
+      for (const off_t byte : bytes) lock_byte(step.locks, byte, F_WRLCK);
+    }
   }
   return true;
 }
@@ -164,9 +183,15 @@ Step allocate_step(const SrunOptions& options) {
     throw InputError{fmt::format("the step needs {} on a node, and can have {}", counted(needed, "GPU"), has)};
   }
 
+  StepNeeds needs{
+      .gpus = gpus, .cpus_on_node = job_count("SLURM_CPUS_ON_NODE").value_or(1), .overlap = options.overlap};
+  if (options.exclusive && job_count("SLURM_NTASKS")) {
+    const std::int64_t each = options.cpus_per_task.value_or(job_count("SLURM_CPUS_PER_TASK").value_or(1));
+    needs.cpus = static_cast<int>(std::min<std::int64_t>(needs.cpus_on_node, each * shape.front()));
+  }
   for (bool taken = false; !taken;) {
     lock_byte(step.locks, 0, F_WRLCK, F_OFD_SETLKW);
-    taken = take_nodes(step, nodes, shape, gpus, options.overlap);
+    taken = take_nodes(step, nodes, shape, needs);
     if (taken) {
       write_all(step.locks.get(), "s");  // Its size counts the steps.
       step.id = static_cast<int>(::lseek(step.locks.get(), 0, SEEK_END)) - 1;

@@ -30,7 +30,7 @@ struct Step {
   Fd locks;               // On its nodes and GPUs, against the job's other steps.
 };
 
-// Waits while other steps have the GPUs that it asks for. Throws InputError if the job could never hold it.
+// Waits while other steps have the GPUs or CPUs that it asks for. Throws InputError if the job could never hold it.
 Step allocate_step(const SrunOptions& options);
 
 // With all that srun adds.

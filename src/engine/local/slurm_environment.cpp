@@ -1,6 +1,8 @@
 #include "engine/local/slurm_environment.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -9,15 +11,22 @@
 
 #include "engine/local/run/fields.hpp"
 #include "formats/sbatch_script.hpp"
+#include "os/fd.hpp"
 #include "os/run_program.hpp"
 
 namespace bursar {
 namespace {
 
-// For a script that sets its own PATH, as `bash -l` and `module purge` do.
-constexpr std::string_view kCommandNotFound =
-    R"(BASH_FUNC_command_not_found_handle%%=() { [ -x "$BURSAR_SLURM_COMMANDS/$1" ] && exec "$BURSAR_SLURM_COMMANDS/$@"; )"
-    R"(echo "$0: $1: command not found" >&2; return 127; })";
+// Bash reads it after a login's profile, which sets PATH anew. The function is for a script that does so itself.
+constexpr std::string_view kBashStartup = R"(PATH=$BURSAR_SLURM_COMMANDS:${PATH#"$BURSAR_SLURM_COMMANDS":}
+command_not_found_handle() {
+  [ -L "$BURSAR_SLURM_COMMANDS/$1" ] && exec "$BURSAR_SLURM_COMMANDS/$@"
+  echo "$0: $1: command not found" >&2
+  return 127
+}
+[ -z "${BURSAR_BASH_ENV-}" ] || . "$BURSAR_BASH_ENV"
+)";
+constexpr std::string_view kBashStartupFile = "bash-env";
 
 class Variables {
  public:
@@ -105,6 +114,10 @@ void link_slurm_commands(const std::filesystem::path& folder, const std::filesys
     std::filesystem::create_symlink(client, next);
     std::filesystem::rename(next, folder / name);  // Running jobs never find it missing.
   }
+  const Fd startup = open_file(next, O_WRONLY | O_CREAT | O_EXCL);
+  write_all(startup.get(), kBashStartup);
+  ::fchmod(startup.get(), 0644);
+  std::filesystem::rename(next, folder / kBashStartupFile);
 }
 
 void run_as_under_slurm(RunPlan& plan, const LaunchOrder& order, const std::vector<int>& first_devices) {
@@ -117,7 +130,9 @@ void run_as_under_slurm(RunPlan& plan, const LaunchOrder& order, const std::vect
   variables.set(kStepsFileVariable, plan.file(".steps").native());
   variables.set("PATH", commands + ':' + variables.text("PATH").value_or(""));
   variables.set("BURSAR_SLURM_COMMANDS", commands);
-  set_variable(plan.program.environment, kCommandNotFound);
+  const std::filesystem::path own_startup = variables.text("BASH_ENV").value_or("");
+  if (own_startup.filename() != kBashStartupFile) variables.set("BURSAR_BASH_ENV", own_startup.native());
+  variables.set("BASH_ENV", (plan.layout.slurm_commands() / kBashStartupFile).native());
 }
 
 }  // namespace bursar

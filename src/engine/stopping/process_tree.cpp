@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <csignal>
+#include <filesystem>
 #include <ranges>
 #include <span>
 #include <string_view>
@@ -54,6 +55,7 @@ std::optional<std::string> local_rank_in(const std::vector<std::string>& environ
 JobProcess describe(const ProcessEntry& entry) {
   const std::string folder = "/proc/" + std::to_string(entry.pid);
   const std::string status = read_kernel_file(folder + "/status");
+  const std::string waits_in = read_kernel_file(folder + "/wchan");
   return {.pid = entry.pid,
           .parent = entry.parent,
           .name = std::string{status_field(status, "Name:\t")},
@@ -62,7 +64,8 @@ JobProcess describe(const ProcessEntry& entry) {
           .caught = signal_mask(status, "\nSigCgt:\t"),
           .blocked = signal_mask(status, "\nSigBlk:\t"),
           .ignored = signal_mask(status, "\nSigIgn:\t"),
-          .reads_pipe = read_kernel_file(folder + "/wchan").contains("pipe_read")};
+          .suspended = status_field(status, "\nState:\t").starts_with('T'),
+          .only_waits = waits_in == "do_wait" && status_field(status, "\nThreads:\t") == "1"};
 }
 
 // Whether `outer` is some words and then `inner`, as `timeout 8h python train.py` is.
@@ -115,6 +118,21 @@ bool JobProcess::is_shell() const {
 bool JobProcess::is_interactive() const { return has_signal(ignored, SIGTTOU) || has_signal(ignored, SIGTSTP); }
 bool JobProcess::in_background() const {
   return has_signal(ignored, SIGQUIT) && (!is_shell() || has_signal(ignored, SIGINT));
+}
+
+std::vector<std::string> JobProcess::files_being_written(bool printed) const {
+  namespace fs = std::filesystem;
+  std::vector<std::string> files;
+  std::error_code gone;
+  for (fs::directory_iterator link{"/proc/" + std::to_string(pid) + "/fd", gone}, end; link != end;
+       link.increment(gone)) {
+    const bool prints = name == "tee" || link->path().filename() == "1" || link->path().filename() == "2";
+    const bool writes = (fs::symlink_status(*link, gone).permissions() & fs::perms::owner_write) != fs::perms::none;
+    const fs::path file = fs::read_symlink(*link, gone);
+    if (prints == printed && writes && file.is_absolute() && !file.native().starts_with("/dev/"))
+      files.push_back(file.filename());
+  }
+  return files;
 }
 
 std::string JobProcess::label() const {

@@ -22,7 +22,8 @@ struct JobProcess {
   std::uint64_t caught = 0;               // Signal N is bit N - 1.
   std::uint64_t blocked = 0;
   std::uint64_t ignored = 0;
-  bool reads_pipe = false;
+  bool suspended = false;
+  bool only_waits = false;  // Its one thread is waiting for a child to exit.
 
   [[nodiscard]] bool catches(int signal) const;
   [[nodiscard]] bool handles(int signal) const;  // With code of the job's own.
@@ -30,7 +31,8 @@ struct JobProcess {
   [[nodiscard]] bool is_interactive() const;
   [[nodiscard]] bool in_background() const;
   [[nodiscard]] bool is_srun() const { return name == "srun"; }
-  [[nodiscard]] std::string label() const;  // For people: "python train.py".
+  [[nodiscard]] std::vector<std::string> files_being_written(bool printed) const;  // Its output, or all the rest.
+  [[nodiscard]] std::string label() const;                                         // For people: "python train.py".
 };
 
 // A run's live processes on one machine.

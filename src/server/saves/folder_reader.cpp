@@ -19,15 +19,18 @@ constexpr Duration kLongestReading = std::chrono::seconds{20};
 constexpr int kRestPerReading = 9;
 
 // Written all the time beside checkpoints, or not yet a checkpoint.
-constexpr auto kOtherFiles = std::to_array<const char*>(
-    {"*.log", "*.out", "*.err", "*.tmp", "*.lock", "*.pyc", "events.out.tfevents*", "metrics.*", "hparams.yaml"});
+constexpr auto kOtherFiles =
+    std::to_array<const char*>({"*.log", "*.out", "*.err", "*.tmp", "*.lock", "*.pyc", "events.out.tfevents*",
+                                "metrics.*", "log*.txt", "*log.txt", "config.*", "args.*", "*.yaml"});
 constexpr auto kOtherFolders = std::to_array<const char*>({".*", "wandb", "*.tmp", "*.orbax-checkpoint-tmp*"});
 constexpr std::string_view kUnfinishedMark = "checkpoint-is-incomplete.txt";  // Of Hugging Face's Trainer.
 
-std::vector<std::string> find_command(const std::vector<std::string>& folders, Time since) {
+std::vector<std::string> find_command(const std::vector<std::string>& folders, const std::string& state_folder,
+                                      Time since) {
   std::vector<std::string> command{"find", "-H"};
   command.insert(command.end(), folders.begin(), folders.end());
   command.insert(command.end(), {"-ignore_readdir_race", "-mindepth", "1"});
+  command.insert(command.end(), {"-type", "d", "-path", state_folder, "-prune", "-o"});
   for (const char* name : kOtherFolders) command.insert(command.end(), {"-type", "d", "-name", name, "-prune", "-o"});
   for (const char* name : kOtherFiles) command.insert(command.end(), {"!", "-name", name});
   const auto milliseconds = since.time_since_epoch().count();
@@ -49,6 +52,13 @@ std::vector<Save> files_in(std::string_view listing) {
   return files;
 }
 
+std::string shown_name(const std::string& file, const std::vector<std::string>& own_folders) {
+  for (const std::string& own : own_folders) {
+    if (file.starts_with(own + '/')) return "$BURSAR_CHECKPOINT_DIR" + file.substr(own.size());
+  }
+  return file;
+}
+
 // A folder that the job has not made yet holds no save. Any other complaint hides part of one.
 bool saw_everything(const ProgramResult& result) {
   const auto is_harmless = [](std::string_view line) {
@@ -61,8 +71,10 @@ bool saw_everything(const ProgramResult& result) {
 }  // namespace
 
 FolderReading read_folders(const CheckpointFolders& where, Time since, const std::stop_token& stop) {
-  if (where.folders.empty()) return {};
-  Invocation find{.command = find_command(where.folders, since),
+  std::vector<std::string> folders = where.own;
+  if (!where.named.empty()) folders.push_back(std::filesystem::path{where.named}.lexically_normal());
+  if (folders.empty()) return {};
+  Invocation find{.command = find_command(folders, where.state_folder, since),
                   .environment = std::vector<std::string>{"LC_ALL=C"},
                   .directory = "/",
                   .timeout = kLongestReading,
@@ -84,8 +96,10 @@ FolderReading read_folders(const CheckpointFolders& where, Time since, const std
   for (const Save& each : files) {
     if (reading.newest && each.at <= reading.newest->at) continue;
     const auto holds_it = [&](const std::string& folder) { return each.file.starts_with(folder); };
-    if (std::ranges::count(where.outputs, each.file) > 0 || std::ranges::any_of(unfinished, holds_it)) continue;
-    reading.newest = Save{.at = each.at, .file = valid_utf8(each.file)};
+    const bool is_output = std::ranges::count(where.outputs, std::filesystem::path{each.file}.filename().native()) > 0;
+    if (is_output || std::ranges::any_of(unfinished, holds_it)) continue;
+    reading.newest = Save{.at = each.at, .file = valid_utf8(shown_name(each.file, where.own))};
+    reading.cut_off = std::ranges::count(where.unfinished, std::filesystem::path{each.file}.filename().native()) > 0;
   }
   reading.readable = reading.newest || saw_everything(result);
   return reading;

@@ -18,11 +18,15 @@ namespace bursar {
 // Where a job saves.
 struct CheckpointFolders {
   uid_t owner = 0;
-  std::vector<std::string> folders;
-  std::vector<std::string> outputs;  // Its --output and --error, which may lie there too.
+  std::string named;                    // By its owner.
+  std::vector<std::string> own;         // Where its BURSAR_CHECKPOINT_DIR may be.
+  std::string state_folder;             // The server's, which may lie under the named one.
+  std::vector<std::string> outputs;     // The last names of the files that it prints to,
+  std::vector<std::string> unfinished;  // and of those that it had open when it was killed.
 };
 
 // Finds the newest save in them since a time, with no more than their owner's rights. Times are the wall clock's.
+// A file of its own folder is named as in "$BURSAR_CHECKPOINT_DIR/state".
 FolderReading read_folders(const CheckpointFolders& where, Time since, const std::stop_token& stop = {});
 
 // Does that on a thread of its own, since a file server may be slow or away.

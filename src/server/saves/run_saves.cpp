@@ -36,7 +36,7 @@ void conclude(RunSaves& saves, const FolderReading& reading, const Run& run, Dur
   if (!reading.newest) return;
   const bool killed = saves.stop_report ? saves.stop_report->killed : end - run.stop->at >= grace;
   saves.cut_off = killed && !saves.asked_to_requeue && follows_signal(reading.newest->at, run) &&
-                  end - reading.newest->at < std::min(kStillWriting, grace / 2);
+                  (reading.cut_off || end - reading.newest->at < std::min(kStillWriting, grace / 2));
   saves.known = true;
   if (!saves.cut_off) add_save(saves, *reading.newest);
 }

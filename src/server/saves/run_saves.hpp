@@ -34,6 +34,7 @@ struct RunSaves {
 struct FolderReading {
   bool readable = true;
   std::optional<Save> newest;
+  bool cut_off = false;  // That file was still open when the run was killed.
 };
 
 // It was stopped so as to run again later, or for its time limit: what it had not saved by then matters.

@@ -17,19 +17,20 @@ namespace bursar {
 namespace {
 
 constexpr Duration kReadingPeriod = std::chrono::seconds{3};
+constexpr std::size_t kNewRunsInRound = 100;  // Each is read from the store, on the control thread.
 
 CheckpointFolders folders_of(const JobContext& context, const Job& job) {
   if (!job.uid) return {};
-  CheckpointFolders where{.owner = *job.uid};
-  if (!job.checkpoint_dir.empty()) where.folders.push_back(checkpoint_dir_of(job));
-  where.outputs.push_back(job.log_location);
+  const auto last_name = [](const std::filesystem::path& file) { return file.filename().string(); };
+  CheckpointFolders where{.owner = *job.uid,
+                          .named = checkpoint_dir_of(job),
+                          .state_folder = context.settings()->state,
+                          .outputs = {last_name(job.log_location)}};
   const Engine* engine = context.engine(job.cluster);
   if (!job.program || engine == nullptr) return where;
   const Program program = program_for(job, load_program(context.db(), *job.program).program);
-  for (std::string& own : engine->checkpoint_dirs(job.request, program)) where.folders.push_back(std::move(own));
-  for (const std::string& file : {program.output, program.error}) {
-    where.outputs.push_back((std::filesystem::path{program.directory} / file).lexically_normal());
-  }
+  where.outputs.insert(where.outputs.end(), {last_name(program.output), last_name(program.error)});
+  where.own = engine->checkpoint_dirs(job.request, program);
   return where;
 }
 
@@ -88,10 +89,13 @@ void SaveTracker::end_run(JobContext& context, const JobEvent& event) {
   saves.log_bytes = event.report->log_bytes;
   if (event.report->stop_report) saves.stop_report = printable(*event.report->stop_report);
   store_saves(context.db(), event.job.id(), event.run->number, saves);
-  read_after_end(context, event.job, *event.run);
+  read_after_end(context, event.job, *event.run, saves.stop_report.value_or(StopReport{}));
 }
 
-void SaveTracker::read_after_end(JobContext& context, const Job& job, const Run& run) {
+void SaveTracker::read_after_end(JobContext& context, const Job& job, const Run& run, const StopReport& report) {
+  CheckpointFolders where = folders_of(context, job);
+  where.outputs.insert(where.outputs.end(), report.outputs.begin(), report.outputs.end());
+  where.unfinished = report.unfinished;
   const Duration grace = grace_of(context.scheduler().settings(), job.request, run);
   const auto take = [this, run, grace](JobContext& later, const FolderReading& reading) {
     RunSaves saves = saves_by_run(later.db(), run.job)[run.number];
@@ -101,8 +105,7 @@ void SaveTracker::read_after_end(JobContext& context, const Job& job, const Run&
     if (const auto next = watched_.find(run.job); next != watched_.end() && saves.last) next->second.saves.known = true;
     if (const Job* live = later.live_job(run.job)) tell_owner(later, *live, run, saves);
   };
-  context.after_commit(
-      [this, request = request_for(run, folders_of(context, job), take)] { reader_.read_now(request); });
+  context.after_commit([this, request = request_for(run, std::move(where), take)] { reader_.read_now(request); });
 }
 
 FolderReader::Request SaveTracker::request_for(const Run& run, CheckpointFolders where,
@@ -118,18 +121,20 @@ void SaveTracker::tick(JobContext& context) {
   if (!std::exchange(loaded_, true)) {
     for (const auto& [id, number] : runs_with_pending_saves(context.db())) {
       for (const RunRecord& run : runs_of(context.db(), id)) {
-        if (run.number == number) read_after_end(context, context.job(id), run);
+        if (run.number == number) read_after_end(context, context.job(id), run, {});
       }
     }
   }
   if (context.now() < next_round_ || !reader_.idle()) return;
   next_round_ = context.now() + kReadingPeriod;
+  const std::size_t most_watched = watched_.size() + kNewRunsInRound;
   for (const JobId id : context.scheduler().running()) {
     const RunRecord* run = context.live_run(id);
     // What a stopping run writes is judged at its end, when it is known whether it finished.
     if (run == nullptr || !run->started || run->stop) continue;
+    if (watched_.size() >= most_watched && !watched_.contains(id)) continue;
     const Watched& watched = watch(context, *context.live_job(id));
-    if (watched.where.folders.empty()) continue;
+    if (watched.where.named.empty() && watched.where.own.empty()) continue;
     const auto take = [this, id, number = run->number](JobContext& later, const FolderReading& reading) {
       const RunRecord* live = later.live_run(id);
       if (!reading.newest || live == nullptr || live->number != number || live->stop) return;

@@ -33,7 +33,7 @@ class SaveTracker {
   Watched& watch(JobContext& context, const Job& job);
   void record(JobContext& context, JobId job, Watched& watched, Save save);
   void end_run(JobContext& context, const JobEvent& event);
-  void read_after_end(JobContext& context, const Job& job, const Run& run);
+  void read_after_end(JobContext& context, const Job& job, const Run& run, const StopReport& report);
   FolderReader::Request request_for(const Run& run, CheckpointFolders where,
                                     std::function<void(JobContext&, const FolderReading&)> take);
 

@@ -54,7 +54,10 @@ RunPlacement placement_in(const Fields& fields) {
 void add_stop_report(Fields& fields, const StopReport& report) {
   fields.add("signal", report.signal).add_each("signalled", report.signalled).add_each("spared", report.spared);
   fields.add_each("other_signal", report.other_signals).add("handled", report.handled ? 1 : 0);
-  fields.add("killed", report.killed ? 1 : 0).add("stop_lasted_ms", report.lasted.count());
+  fields.add("killed", report.killed ? 1 : 0)
+      .add("stop_lasted_ms", report.lasted.count())
+      .add_each("output", report.outputs)
+      .add_each("unfinished", report.unfinished);
 }
 
 std::optional<StopReport> stop_report_in(const Fields& fields) {
@@ -63,6 +66,8 @@ std::optional<StopReport> stop_report_in(const Fields& fields) {
                     .signalled = fields.texts("signalled"),
                     .spared = fields.texts("spared"),
                     .other_signals = fields.numbers<int>("other_signal"),
+                    .outputs = fields.texts("output"),
+                    .unfinished = fields.texts("unfinished"),
                     .handled = fields.number<bool>("handled"),
                     .killed = fields.number<bool>("killed"),
                     .lasted = fields.number<Duration>("stop_lasted_ms")};

@@ -86,7 +86,8 @@ class Supervisor {
   }
 
   void signal_job(int signal, bool batch_only) {
-    sequence_.emplace(signal, batch_only);
+    if (plan_.batch) signal_processes(family_.job_processes(), SIGCONT);  // As Slurm does. srun then kills no task.
+    sequence_.emplace(signal, batch_only, kill_at_ - time_since_boot());
     signalled_at_ = next_stop_step_ = time_since_boot();
   }
 
@@ -154,7 +155,7 @@ class Supervisor {
     if (left.empty()) family_.dismiss_log_writer();
     if (std::exchange(leftovers_unwarned_, false)) signal_processes(left, SIGTERM);
     if (now >= kill_at_) {
-      killed_any_ = killed_any_ || !std::ranges::all_of(left, &ProcessEntry::dead);
+      if (sequence_ && !killed_at_) sequence_->before_kill(left);
       signal_processes(left, SIGKILL);
       clear_cgroup(plan_.cgroup);
       if (!killed_at_) sweep_period_ = kFirstSweep;
@@ -236,7 +237,6 @@ class Supervisor {
     if (!complaint_.empty() && !has_own_code) outcome.exit_code = 1;
     if (outcome.ending == RunEnding::exited || !sequence_ || !sequence_->report()) return outcome;
     outcome.stop_report = sequence_->report();
-    outcome.stop_report->killed = killed_any_;
     outcome.stop_report->lasted = outcome.at.since_boot - signalled_at_;
     if (struct stat log{}; ::lstat(plan_.file(".log").c_str(), &log) == 0) outcome.log_bytes = log.st_size;
     return outcome;
@@ -264,7 +264,6 @@ class Supervisor {
   std::optional<StopSequence> sequence_;
   bool asked_to_requeue_ = false;
   bool leftovers_unwarned_ = false;
-  bool killed_any_ = false;
 
   // Times since boot.
   Duration time_limit_at_ = kNotPlanned;

@@ -131,7 +131,7 @@ class NodeStop {
     const ProcessTree tree{job_processes()};
     const bool chosen = readiness(tree) >= readiest;
     if (readiest != Readiness::shell_handles) pause_outer_shells(tree, steps_awaited);
-    StopSequence sequence{signal_, readiest == Readiness::shell_handles};
+    StopSequence sequence{signal_, readiest == Readiness::shell_handles, grace};
     began_ = std::chrono::steady_clock::now();
     if (chosen) {
       sequence.advance(unpaused_processes(), elapsed());
@@ -174,8 +174,7 @@ class NodeStop {
   // A trap on EXIT must run within the grace, and a shell that ignores TERM would go on when Slurm wakes it.
   static bool may_stay_paused(const JobProcess& process) {
     const bool traps_exit = process.catches(SIGTERM) && !process.handles(SIGTERM);
-    return process.is_shell() && !process.is_interactive() && !process.reads_pipe && !traps_exit &&
-           !ignores_term(process);
+    return process.is_shell() && !process.is_interactive() && !traps_exit && !ignores_term(process);
   }
 
   // These stay paused until Slurm ends the run. If the script ended first, Slurm would record the job as failed or
