@@ -799,7 +799,7 @@ paths:
                         devices: {$ref: "#/components/schemas/Devices"}
                         funded: {type: boolean}
                         started_at: {$ref: "#/components/schemas/Time"}
-                        protected_until: {$ref: "#/components/schemas/TimeOrNull"}
+                        protected_until: {$ref: "#/components/schemas/Time"}
                         ended_at: {$ref: "#/components/schemas/TimeOrNull"}
                         stop:
                           type: [object, "null"]
@@ -1457,7 +1457,7 @@ components:
         debug_lane: {type: boolean}
         rate: {type: number, description: The GPU-seconds charged for each second.}
         started: {type: boolean, description: Whether the whole job has really started.}
-        started_at: {$ref: "#/components/schemas/TimeOrNull"}
+        started_at: {$ref: "#/components/schemas/Time"}
         protected_until: {$ref: "#/components/schemas/TimeOrNull"}
         ended_at: {$ref: "#/components/schemas/TimeOrNull"}
         ending: {enum: [exited, stopped, cancelled, time_limit, node_failed, start_failed, null]}

@@ -5,7 +5,7 @@ import typescript from "typescript-eslint";
 const markup = "Job names and logs are text. Never turn a string into markup.";
 
 export default typescript.config(
-  { ignores: ["dist", "eslint.config.js"] },
+  { ignores: ["dist", "eslint.config.js", "src/dashboard/api/openapi.d.ts"] },
   js.configs.recommended,
   typescript.configs.strictTypeChecked,
   hooks.configs["recommended-latest"],

@@ -35,7 +35,7 @@ function Utilization({ job }: { job: JobInFull }) {
   const use = useGet<{ total: GpuUse }>(withQuery("utilization", { job: job.id, from: job.submitted_at }), 10).value;
   if (!use) return null;
   const { utilization, idle_gpu_seconds: idle } = use.total;
-  return <>{utilization === null ? "not measured" : `${percent(utilization, 0)}, with ${gpuTime(idle)} idle`}</>;
+  return <>{utilization === null ? "not measured" : `${percent(utilization, 0)}, with ${gpuTime(idle ?? 0)} idle`}</>;
 }
 
 function Details({ job }: { job: JobInFull }) {

@@ -4,22 +4,14 @@ import { localCalendar } from "../../text/calendar";
 import { count, duration, gpuTime, seconds } from "../../text/format";
 import { Card, Empty, Tile } from "../../ui/parts";
 import type { Measures } from "../api/measures";
+import type { Answers } from "../api/openapi";
 import type { Context } from "../api/server";
 import { repairsInWords } from "../nodes/NodesPage";
 import { Loaded, PageHeading, Sentence } from "../shell/page";
 import { PeriodChoice, usePast, usePeriod } from "../shell/period";
 import { IdleTime, NextToStart, RightNow, Standings } from "./panels";
 
-interface ApiDemand {
-  from: string;
-  to: string;
-  step_seconds: number;
-  funded: number[];
-  free: number[];
-  queued: number[];
-  in_service: number[];
-  held_by_others: number[];
-}
+type ApiDemand = Answers["getDemand"];
 
 function demandOf(answer: ApiDemand): Demand {
   const { funded, free, queued, step_seconds: step } = answer;

@@ -133,7 +133,7 @@ export function IdleTime({ cluster, period }: { cluster: string; period: number 
                 <th scope="row">
                   <BudgetLink path={budget} />
                 </th>
-                <td class="number amount">{gpuTime(idle_gpu_seconds)}</td>
+                <td class="number amount">{gpuTime(idle_gpu_seconds ?? 0)}</td>
                 <td class="number">{utilization === null ? "–" : percent(utilization, 0)}</td>
               </tr>
             ))}

@@ -3,25 +3,15 @@ import { Badge, Empty, Table } from "../../ui/parts";
 import { type Page, withQuery } from "../api/client";
 import type { Job } from "../api/jobs";
 import { useGet } from "../api/live";
+import type { Answers } from "../api/openapi";
 import type { Context } from "../api/server";
 import { Standing } from "../budgets/Standing";
 import { JobFilters, protectionOf, sizeOf } from "../job/parts";
 import { BudgetLink, Clock, JobLink, Loaded, PageHeading, Relative, Sentence } from "../shell/page";
 import { linkTo, useQuery } from "../shell/route";
 
-interface QueuedJob extends Job {
-  /** Null while it is held, as by a dependency. */
-  position: number | null;
-  standing: number | null;
-  reason: string;
-  estimated_start_at: string | null;
-  debug_lane: boolean;
-}
-
-export interface Queue extends Page<QueuedJob> {
-  total: number;
-  estimating: boolean;
-}
+export type Queue = Answers["listQueue"];
+type QueuedJob = Queue["items"][number];
 
 /** A booking is a promise and an estimate is a guess, so the two never look alike. */
 export function Start({ job, estimating }: { job: QueuedJob; estimating: boolean }) {

@@ -4,36 +4,11 @@ import { MINUTE, seconds, timestamp, words } from "../../text/format";
 import type { Booking, History, Outage, Run, TimelineNode } from "../../timeline/model";
 import { get, withQuery } from "../api/client";
 import { isPreemption } from "../api/jobs";
+import type { Answers, Schemas } from "../api/openapi";
 
-interface ApiStay {
-  job: number;
-  name: string;
-  person: string;
-  budget: string;
-  nodes: string[];
-  gpus: number;
-}
-
-interface ApiRun extends ApiStay {
-  number: number;
-  devices: number[][];
-  funded: boolean;
-  started_at: string;
-  protected_until: string;
-  ended_at: string | null;
-  stop: { at: string; cause: string } | null;
-}
-
-interface ApiTimeline {
-  from: string;
-  to: string;
-  truncated: boolean;
-  budgets: string[];
-  nodes: TimelineNode[];
-  runs: ApiRun[];
-  bookings: (ApiStay & { start_by: string; min_runtime_seconds: number })[];
-  outages: { node: string; from: string; to: string | null; reason: string }[];
-}
+type ApiStay = Schemas["Stay"];
+type ApiTimeline = Answers["getTimeline"];
+type ApiRun = ApiTimeline["runs"][number];
 
 export interface LoadedHistory extends History {
   budgets: string[];
