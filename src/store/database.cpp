@@ -4,6 +4,10 @@ namespace bursar {
 
 std::int64_t Database::execute(std::string_view sql, std::span<const SqlValue> parameters) {
   note_write();
+  for (const SqlValue& each : parameters) {
+    const auto* text = std::get_if<std::string_view>(&each.content());
+    bytes_written_ += text != nullptr ? std::ssize(*text) : std::int64_t{sizeof(std::int64_t)};
+  }
   return run(sql, parameters, {});
 }
 

@@ -126,6 +126,7 @@ class Database {
   void commit();
   void rollback() noexcept;
   [[nodiscard]] std::uint64_t writes() const { return writes_; }
+  [[nodiscard]] std::int64_t bytes_written() const { return bytes_written_; }  // Of those statements' parameters.
 
   // Runs `read` on one unchanging view of the store.
   void snapshot(const std::function<void()>& read);
@@ -150,6 +151,7 @@ class Database {
 
   bool writing_ = false;
   std::uint64_t writes_ = 0;
+  std::int64_t bytes_written_ = 0;
 };
 
 }  // namespace bursar

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "store/lists.hpp"
+#include "store/shares.hpp"
 
 namespace bursar {
 namespace {
@@ -115,33 +116,12 @@ std::map<std::pair<std::string, BudgetId>, Charge> charges_since(Database& db, T
   return charges;
 }
 
-void save_step(Database& db, const ShareStep& step) {
-  db.execute(
-      "INSERT INTO share_steps (cluster, budget, since, whole, own) VALUES (?, ?, ?, ?, ?) "
-      "ON CONFLICT (cluster, budget, since) DO UPDATE SET whole = ?4, own = ?5",
-      {step.cluster, step.budget, step.time, step.portion.whole, step.portion.own});
-}
-
 void save_step(Database& db, const CapacityStep& step) {
   db.execute(
       "INSERT INTO capacity_steps (cluster, since, gpus, out_of_service, held_by_others, in_service) "
       "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (cluster, since) "
       "DO UPDATE SET gpus = ?3, out_of_service = ?4, held_by_others = ?5, in_service = ?6",
       {step.cluster, step.time, step.gpus, step.out_of_service, step.held_by_others, step.in_service});
-}
-
-std::vector<ShareStep> share_steps(Database& db, Time from, Time to) {
-  std::vector<ShareStep> steps;
-  db.query(
-      "SELECT since, cluster, budget, whole, own FROM share_steps JOIN ("
-      "  SELECT cluster, budget, COALESCE(MAX(CASE WHEN since <= ?1 THEN since END), ?1) AS earliest "
-      "  FROM share_steps GROUP BY cluster, budget) AS firsts USING (cluster, budget) "
-      "WHERE since >= earliest AND since <= ?2 ORDER BY since, cluster, budget",
-      {from, to}, [&](const Row& row) {
-        ShareStep& step = steps.emplace_back();
-        row.read(step.time, step.cluster, step.budget, step.portion.whole, step.portion.own);
-      });
-  return steps;
 }
 
 std::vector<CapacityStep> capacity_steps(Database& db, Time from, Time to) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The tables from which every account is worked out: runs, shares and capacity.
+// The tables from which every account is worked out: runs and capacity, and those of shares.hpp.
 
 #include <functional>
 #include <map>
@@ -49,10 +49,8 @@ void for_each_holding(Database& db, std::string_view cluster, Time from, Time to
 // What each budget's own runs were charged between `from` and now, by cluster.
 std::map<std::pair<std::string, BudgetId>, Charge> charges_since(Database& db, Time from, Time now);
 
-void save_step(Database& db, const ShareStep& step);
 void save_step(Database& db, const CapacityStep& step);
-// In order of time: the steps inside the period, and for each cluster or budget the one in force at `from`.
-std::vector<ShareStep> share_steps(Database& db, Time from, Time to);
+// In order of time: the steps inside the period, and for each cluster the one in force at `from`.
 std::vector<CapacityStep> capacity_steps(Database& db, Time from, Time to);
 std::optional<Time> first_seen(Database& db, std::string_view cluster = "");  // When it first had a node.
 

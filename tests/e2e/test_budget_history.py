@@ -81,7 +81,7 @@ def past(serve, sandbox):
         ids = {json.loads(text)["path"]: key for key, text in db.execute("SELECT id, definition FROM budgets")}
         for table in ("jobs", "runs"):
             db.execute(f"DELETE FROM {table}")
-        for table in ("share_steps", "capacity_steps"):
+        for table in ("share_steps", "share_links", "capacity_steps"):
             db.execute(f"UPDATE {table} SET since = since - ?", [(DAYS + 1) * 24 * HOUR * 1000])
         for job in jobs:
             store_job(db, job, [run for run in runs if run["job"] == str(job["job"])], ids[job["budget"]], start)

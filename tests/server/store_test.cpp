@@ -9,6 +9,7 @@
 #include "store/facts.hpp"
 #include "store/ledger.hpp"
 #include "store/migrations.hpp"
+#include "store/shares.hpp"
 
 namespace bursar {
 namespace {
@@ -93,7 +94,7 @@ TEST_F(Store, AFailedStatementCostsOnlyItsTransaction) {
 TEST_F(Store, HistoryIsTheWindowAndTheStepsInForceAtItsStart) {
   for (const int time : {100, 200, 300}) {
     save_step(*db, CapacityStep{.time = at_ms(time), .cluster = "main", .gpus = time});
-    save_step(*db, ShareStep{.time = at_ms(time), .cluster = "main", .portion = {.whole = time}});
+    ShareWriter{}.save(*db, std::vector{ShareStep{.time = at_ms(time), .cluster = "main", .portion = {.whole = time}}});
     save_run(*db, preempted_run(time, at_ms(time)));
   }
   const History history = load_history(*db, at_ms(250));

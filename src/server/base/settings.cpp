@@ -90,7 +90,8 @@ std::vector<ClusterSettings> read_clusters(const YamlSection& root, const ServeO
 
 JobLimits read_job_limits(const YamlSection& jobs) {
   const JobLimits defaults;
-  return {.max_array_size = jobs.count("max_array_size", 1).value_or(defaults.max_array_size),
+  return {.max_stored_bytes = jobs.size("max_stored_per_person").value_or(defaults.max_stored_bytes),
+          .max_array_size = jobs.count("max_array_size", 1).value_or(defaults.max_array_size),
           .max_jobs_per_person = jobs.count("max_per_person", 1).value_or(defaults.max_jobs_per_person),
           .max_retries = jobs.count("max_retries").value_or(defaults.max_retries)};
 }

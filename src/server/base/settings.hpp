@@ -19,6 +19,7 @@ struct ClusterSettings {
 };
 
 struct JobLimits {
+  std::int64_t max_stored_bytes = std::int64_t{1} << 30U;  // See runtime/quota.hpp.
   int max_array_size = 10'000;
   int max_jobs_per_person = 100'000;  // Queued and running.
   int max_retries = 100;

@@ -8,11 +8,11 @@
 #include "server/budgets/account_records.hpp"
 #include "sim/curve.hpp"
 #include "store/ledger.hpp"
+#include "store/shares.hpp"
 
 namespace bursar {
 namespace {
 
-using ClusterAndBudget = std::pair<std::string, BudgetId>;
 using SpansByName = std::map<std::string, std::vector<GpuSpan>>;
 
 std::map<std::string, GpuCurve> curves_of(const SpansByName& spans) {
@@ -34,19 +34,53 @@ std::map<std::string, GpuCurve> supply_between(Database& db, std::string_view cl
   return curves_of(spans);
 }
 
-// One budget's share of one cluster over time.
-struct Allotment {
-  const GpuCurve* supply = nullptr;
-  std::vector<ShareStep> steps;
+// One source of share_history, with running totals, so that a sum over any period costs the same.
+class ShareCurve {
+ public:
+  ShareCurve(const GpuCurve& supply, std::vector<ShareStep> steps)
+      : supply_{&supply}, steps_{std::move(steps)}, before_(1) {
+    for (std::size_t step = 0; step + 1 < steps_.size(); ++step) {
+      const auto total = [&](Fraction Portion::* part) {
+        return before_.back().*part + within(step, steps_[step].time, steps_[step + 1].time, part);
+      };
+      before_.push_back({.whole = total(&Portion::whole), .own = total(&Portion::own)});
+    }
+  }
 
   [[nodiscard]] Charge between(Time from, Time to, Fraction Portion::* part) const {
-    auto step = std::ranges::upper_bound(steps, from, {}, &ShareStep::time);
-    if (step != steps.begin()) --step;
+    from = std::max(from, steps_.front().time);
+    if (from >= to) return 0;
+    const std::size_t first = step_at(from);
+    const std::size_t last = step_at(to);
+    if (first == last) return within(first, from, to, part);
+    return within(first, from, steps_[first + 1].time, part) + before_[last].*part - before_[first + 1].*part +
+           within(last, steps_[last].time, to, part);
+  }
+
+ private:
+  [[nodiscard]] std::size_t step_at(Time time) const {
+    return static_cast<std::size_t>(std::ranges::upper_bound(steps_, time, {}, &ShareStep::time) - steps_.begin()) - 1;
+  }
+
+  [[nodiscard]] Charge within(std::size_t step, Time from, Time to, Fraction Portion::* part) const {
+    return scaled(supply_->area(from, to), steps_[step].portion.*part, kWhole);
+  }
+
+  const GpuCurve* supply_;
+  std::vector<ShareStep> steps_;
+  std::vector<Portion> before_;  // The charges up to each step, for each part of a portion.
+};
+
+// One budget's share of one cluster over time.
+struct Allotment {
+  std::vector<std::pair<ShareSpan, const ShareCurve*>> spans;
+
+  [[nodiscard]] Time begin() const { return spans.front().first.from; }
+
+  [[nodiscard]] Charge between(Time from, Time to, Fraction Portion::* part) const {
     Charge total = 0;
-    for (; step != steps.end() && step->time < to; ++step) {
-      const Time end = std::next(step) == steps.end() ? to : std::min(to, std::next(step)->time);
-      total += scaled(supply->area(std::max(from, step->time), end), step->portion.*part, kWhole);
-    }
+    for (const auto& [span, curve] : spans)
+      total += curve->between(std::max(from, span.from), std::min(to, span.to), part);
     return total;
   }
 };
@@ -82,12 +116,14 @@ class Tally {
         step_(step),
         supply_(supply_between(db, cluster, from, to)),
         statements_(static_cast<std::size_t>((to - from + step - Duration{1}) / step)) {
-    for (ShareStep& share : share_steps(db, from, to)) {
-      const auto supply = supply_.find(share.cluster);
-      if (supply == supply_.end()) continue;
-      Allotment& allotment = allotments_[{share.cluster, share.budget}];
-      allotment.supply = &supply->second;
-      allotment.steps.push_back(std::move(share));
+    ShareHistory shares = share_history(db, from, to);
+    for (auto& [key, steps] : shares.steps) {
+      if (supply_.contains(key.first)) curves_.try_emplace(key, supply_.at(key.first), std::move(steps));
+    }
+    for (const auto& [key, spans] : shares.spans) {
+      if (!supply_.contains(key.first)) continue;
+      for (const ShareSpan& span : spans)
+        allotments_[key].spans.emplace_back(span, &curves_.at({key.first, span.source}));
     }
     for_each_started_run(db, from, to, [&](const StoredRun& run) { enter(run); });
     for (const auto& [key, asked] : demand_between(db, from, to)) enter_owed(key, asked);
@@ -133,7 +169,7 @@ class Tally {
     if (allotment == allotments_.end()) return;
     const std::map<std::string, GpuCurve> asking = curves_of(spans);
     Time end;
-    for (Time begin = std::max(from_, allotment->second.steps.front().time); begin < to_; begin = end) {
+    for (Time begin = std::max(from_, allotment->second.begin()); begin < to_; begin = end) {
       // Hours are the clock's, so that the reports of two periods add up to the report of both.
       end = std::min<Time>(end_of_step(begin), std::chrono::floor<std::chrono::hours>(begin) + std::chrono::hours{1});
       std::vector<std::pair<BudgetTotals*, Charge>> askers;
@@ -170,6 +206,7 @@ class Tally {
   Time to_;
   Duration step_;
   std::map<std::string, GpuCurve> supply_;
+  std::map<ClusterAndBudget, ShareCurve> curves_;
   std::map<ClusterAndBudget, Allotment> allotments_;
   std::vector<Statement> statements_;
 };

@@ -43,9 +43,10 @@ void prefer(std::vector<const Budget*>& budgets, const Keep& keep) {
 
 // Those that the person could mean by naming none: where they are a member rather than open to all, and only leaves.
 std::vector<const Budget*> likely_budgets(const BudgetTree& tree, const std::string& person) {
+  const std::set<BudgetId> open = budgets_open_to(tree, person);
   std::vector<const Budget*> budgets;
   for (const Budget& budget : tree.budgets()) {
-    if (budget.retired || !tree.may_spend(person, budget.id)) continue;
+    if (budget.retired || !open.contains(budget.id)) continue;
     if (!budgets.empty() && path_is_within(budget.path, budgets.back()->path)) budgets.pop_back();
     budgets.push_back(&budget);
   }

@@ -14,7 +14,7 @@
 namespace bursar {
 namespace {
 
-constexpr std::size_t kMostBudgets = 10'000;
+constexpr std::size_t kMostWork = 500'000;
 
 [[noreturn]] void refuse_overwriting(const Budget& budget) {
   throw Denied{Denial::conflict,
@@ -90,28 +90,50 @@ void check_new_path(std::string_view path) {
   if (holds_control(path)) throw InputError(fmt::format("{} holds a control character; remove it", in_quotes(path)));
 }
 
+void check_size(const std::vector<Budget>& budgets) {
+  std::size_t count = 0;
+  std::size_t names = 0;
+  for (const Budget& budget : budgets) {
+    if (budget.retired) continue;
+    ++count;
+    names += budget.managers.size() + budget.members.size();
+  }
+  if (count > kMostBudgets) {
+    throw InputError(fmt::format("a server holds at most {}; remove or reuse some", counted(kMostBudgets, "budget")));
+  }
+  if (names > kMostNamesInBudgets) {
+    throw InputError(fmt::format("the budgets may name at most {} in all; let children inherit their members",
+                                 counted(kMostNamesInBudgets, "member")));
+  }
+}
+
 }  // namespace
 
-Budget* BudgetDraft::find(std::string_view path) {
-  const auto found = std::ranges::find(budgets_, path, &Budget::path);
-  return found == budgets_.end() || found->retired ? nullptr : &*found;
+BudgetDraft::BudgetDraft(const BudgetTree& tree) : budgets_(tree.budgets()), loans_(tree.loans()) {
+  for (std::size_t place = 0; place < budgets_.size(); ++place) {
+    by_path_.emplace_hint(by_path_.end(), budgets_[place].path, place);
+    by_id_.emplace_hint(by_id_.end(), budgets_[place].id, place);
+  }
 }
 
-Budget& BudgetDraft::at(BudgetId id) {
-  return budgets_.at(static_cast<std::size_t>(std::ranges::find(budgets_, id, &Budget::id) - budgets_.begin()));
+Budget* BudgetDraft::find(std::string_view path) {
+  const auto found = by_path_.find(path);
+  return found == by_path_.end() || budgets_[found->second].retired ? nullptr : &budgets_[found->second];
 }
+
+Budget& BudgetDraft::at(BudgetId id) { return budgets_[by_id_.at(id)]; }
 
 Budget& BudgetDraft::open(const std::string& path) {
-  if (const auto found = std::ranges::find(budgets_, path, &Budget::path); found != budgets_.end()) {
-    if (found->retired) *found = {.id = found->id, .path = path};
-    return *found;
+  const auto [found, added] = by_path_.try_emplace(path, budgets_.size());
+  if (added) {
+    check_new_path(path);
+    const BudgetId id{by_id_.empty() ? 1 : std::to_underlying(by_id_.rbegin()->first) + 1};
+    by_id_.emplace(id, budgets_.size());
+    budgets_.push_back({.id = id, .path = path});
   }
-  check_new_path(path);
-  if (budgets_.size() >= kMostBudgets) {
-    throw InputError(fmt::format("a server holds at most {}; reuse one that exists", counted(kMostBudgets, "budget")));
-  }
-  const BudgetId highest = budgets_.empty() ? BudgetId{} : std::ranges::max_element(budgets_, {}, &Budget::id)->id;
-  return budgets_.emplace_back(Budget{.id = BudgetId{std::to_underlying(highest) + 1}, .path = path});
+  Budget& budget = budgets_[found->second];
+  if (budget.retired) budget = {.id = budget.id, .path = path};
+  return budget;
 }
 
 void BudgetDraft::move(BudgetId id, const std::string& path) {
@@ -121,7 +143,8 @@ void BudgetDraft::move(BudgetId id, const std::string& path) {
   if (path.empty() || path_is_within(path, from)) {
     throw InputError(fmt::format("{} cannot move to {}; give a path outside it", from, in_quotes(path)));
   }
-  if (const auto taken = std::ranges::find(budgets_, path, &Budget::path); taken != budgets_.end()) {
+  if (const auto place = by_path_.find(path); place != by_path_.end()) {
+    const Budget* taken = &budgets_[place->second];
     if (!taken->retired) throw InputError(fmt::format("{} exists already; give a new path, name included", path));
     rename_subtree(path, fmt::format("{}~{}", path, std::to_underlying(taken->id)));
   }
@@ -129,20 +152,20 @@ void BudgetDraft::move(BudgetId id, const std::string& path) {
 }
 
 void BudgetDraft::retire(BudgetId id) {
-  const std::string top = at(id).path;
-  for (Budget& budget : budgets_) budget.retired = budget.retired || path_is_within(budget.path, top);
+  for (const std::size_t place : subtree(at(id).path)) budgets_[place].retired = true;
 }
 
 void BudgetDraft::rebalance(const std::set<BudgetId>& kept) {
-  std::set<std::string_view> parents;
-  for (const BudgetId id : kept) parents.insert(parent_path(at(id).path));
-  for (const std::string_view parent : parents) {
-    std::vector<Budget*> siblings;
+  std::map<std::string_view, std::vector<Budget*>> families;
+  for (const BudgetId id : kept) families.try_emplace(parent_path(at(id).path));
+  for (Budget& budget : budgets_) {
+    const auto family = families.find(parent_path(budget.path));
+    if (!budget.retired && family != families.end()) family->second.push_back(&budget);
+  }
+  for (const auto& [parent, siblings] : families) {
     std::set<std::string, std::greater<>> clusters;  // "" comes last, since the others fall back on it.
-    for (Budget& budget : budgets_) {
-      if (budget.retired || parent_path(budget.path) != parent) continue;
-      siblings.push_back(&budget);
-      for (const auto& [cluster, grant] : budget.grants) clusters.insert(cluster);
+    for (const Budget* budget : siblings) {
+      for (const auto& [cluster, grant] : budget->grants) clusters.insert(cluster);
     }
     for (const std::string& cluster : clusters) rebalance_on(cluster, siblings, kept);
   }
@@ -179,16 +202,33 @@ void BudgetDraft::undo(std::span<const BudgetEdit> edits) {
 }
 
 BudgetTree BudgetDraft::tree(const BudgetsFile* file) const {
+  check_size(budgets_);
   auto made = BudgetTree::make(budgets_, loans_);
   if (made) return std::move(*made);
   const std::string message = terminal_safe(made.error().message);
   throw InputError(file == nullptr ? message : fmt::format("{}: {}", file->where(made.error().path), message));
 }
 
-void BudgetDraft::rename_subtree(const std::string& from, const std::string& to) {
-  for (Budget& budget : budgets_) {
-    if (path_is_within(budget.path, from)) budget.path.replace(0, from.size(), to);
+void BudgetDraft::count_work(std::size_t items) {
+  work_ += items;
+  if (work_ > kMostWork) throw InputError{"this change edits the same budgets too often; make it in parts"};
+}
+
+std::vector<std::size_t> BudgetDraft::subtree(const std::string& path) {
+  std::vector<std::size_t> places;
+  if (const auto top = by_path_.find(path); top != by_path_.end()) places.push_back(top->second);
+  const std::string below = path + '/';
+  for (auto each = by_path_.lower_bound(below); each != by_path_.end() && each->first.starts_with(below); ++each) {
+    places.push_back(each->second);
   }
+  count_work(places.size());
+  return places;
+}
+
+void BudgetDraft::rename_subtree(const std::string& from, const std::string& to) {
+  const std::vector<std::size_t> places = subtree(from);
+  for (const std::size_t place : places) by_path_.erase(budgets_[place].path);
+  for (const std::size_t place : places) by_path_.emplace(budgets_[place].path.replace(0, from.size(), to), place);
 }
 
 bool is_personal(const Budget& budget) { return budget.members.size() == 1 && budget.members.front() == budget.path; }

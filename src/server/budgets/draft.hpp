@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <set>
 #include <span>
 #include <string>
@@ -13,11 +14,15 @@
 
 namespace bursar {
 
+// On one server. Removed budgets do not count.
+inline constexpr std::size_t kMostBudgets = 10'000;
+inline constexpr std::size_t kMostNamesInBudgets = 200'000;  // Of managers and members.
+
 // A copy of the tree to edit. Nothing is checked as a whole until tree(), so that shares can be traded in one step.
 // A budget keeps its id, and with it its history, through every edit.
 class BudgetDraft {
  public:
-  explicit BudgetDraft(const BudgetTree& tree) : budgets_(tree.budgets()), loans_(tree.loans()) {}
+  explicit BudgetDraft(const BudgetTree& tree);
 
   // These pointers and references last until the next call that adds a budget.
   [[nodiscard]] Budget* find(std::string_view path);  // Never a retired one.
@@ -38,6 +43,10 @@ class BudgetDraft {
   // Puts back what the edits changed. Throws Denied if any of that has changed again.
   void undo(std::span<const BudgetEdit> edits);
 
+  // For an edit that goes through this many budgets or names. Throws InputError once there has been more such work than
+  // any change needs, as in a request that moves one large subtree again and again.
+  void count_work(std::size_t items);
+
   [[nodiscard]] const std::vector<Budget>& budgets() const { return budgets_; }
   [[nodiscard]] std::vector<Loan>& loans() { return loans_; }
 
@@ -45,10 +54,14 @@ class BudgetDraft {
   [[nodiscard]] BudgetTree tree(const BudgetsFile* file = nullptr) const;
 
  private:
+  [[nodiscard]] std::vector<std::size_t> subtree(const std::string& path);
   void rename_subtree(const std::string& from, const std::string& to);
 
   std::vector<Budget> budgets_;
   std::vector<Loan> loans_;
+  std::map<std::string, std::size_t, std::less<>> by_path_;
+  std::map<BudgetId, std::size_t> by_id_;
+  std::size_t work_ = 0;
 };
 
 // One that was opened for a person on first use, or looks like it.

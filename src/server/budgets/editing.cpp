@@ -5,6 +5,7 @@
 #include "server/budgets/naming.hpp"
 #include "server/budgets/proposals.hpp"
 #include "server/budgets/routes.hpp"
+#include "server/runtime/quota.hpp"
 #include "server/runtime/tasks.hpp"
 
 namespace bursar {
@@ -59,8 +60,8 @@ Response put_budgets(JobContext& context, const Request& request) {
 }  // namespace
 
 void add_budget_editing_routes(Router& router, Tasks& tasks) {
-  router.patch("/v1/budgets", Allow::managers, tasks.writes(patch_budgets));
-  router.put("/v1/budgets", Allow::managers, tasks.writes(put_budgets));
+  router.patch("/v1/budgets", Allow::managers, tasks.writes(metered(patch_budgets)));
+  router.put("/v1/budgets", Allow::managers, tasks.writes(metered(put_budgets)));
 }
 
 }  // namespace bursar

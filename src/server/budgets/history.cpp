@@ -12,6 +12,7 @@
 #include "server/budgets/proposals.hpp"
 #include "server/budgets/routes.hpp"
 #include "server/http/paging.hpp"
+#include "server/runtime/quota.hpp"
 #include "server/runtime/tasks.hpp"
 
 namespace bursar {
@@ -140,7 +141,7 @@ void add_budget_history_routes(Router& router, Tasks& tasks) {
              tasks.works([&clock = tasks.clock()](Database& db, const Request& request) {
                return list_history(clock, db, request);
              }));
-  router.post("/v1/budgets/history/{id}/revert", Allow::managers, tasks.writes(revert_change));
+  router.post("/v1/budgets/history/{id}/revert", Allow::managers, tasks.writes(metered(revert_change)));
 }
 
 }  // namespace bursar

@@ -105,6 +105,10 @@ Response list_budgets(const JobContext& context, const Request& request) {
   require_cluster(context, only_cluster);
   const BudgetRights rights{tree, request.caller};
 
+  const std::set<BudgetId> open = budgets_open_to(tree, request.caller.person);
+  const Page page = requested_page(request);
+  const std::int64_t first = page.integer_after().value_or(0);
+
   json::array items;
   for (const std::string& cluster : only_cluster.empty() ? cluster_names(context) : std::vector{only_cluster}) {
     const std::vector<BudgetStatus> statuses = statuses_on(context.scheduler(), cluster);
@@ -113,15 +117,19 @@ Response list_budgets(const JobContext& context, const Request& request) {
     for (const BudgetStatus& status : statuses) {
       const Budget& budget = *tree.find(status.budget);
       if (budget.retired || (top != nullptr && !path_is_within(budget.path, top->path))) continue;
+      if (std::ssize(items) < first || std::cmp_greater_equal(std::ssize(items) - first, page.limit)) {
+        items.emplace_back(nullptr);  // On another page.
+        continue;
+      }
       json::object item = status_json(budget, status, shares);
       item["owed_now"] = status.owed_now && waiting.contains(budget.id);
       item["may_edit"] = rights.manages(parent_path(budget.path));
       item["may_manage"] = rights.manages(budget.path);
-      item["may_spend"] = !request.caller.read_only && tree.may_spend(request.caller.person, budget.id);
+      item["may_spend"] = !request.caller.read_only && open.contains(budget.id);
       items.push_back(std::move(item));
     }
   }
-  return page_of(std::move(items), requested_page(request));
+  return page_of(std::move(items), page);
 }
 
 Response export_budgets(const Context& context, const Request& request) {

@@ -14,6 +14,7 @@
 #include "server/budgets/proposals.hpp"
 #include "server/budgets/routes.hpp"
 #include "server/http/paging.hpp"
+#include "server/runtime/quota.hpp"
 #include "server/runtime/tasks.hpp"
 
 namespace bursar {
@@ -209,7 +210,7 @@ json::object loan_difference(const BudgetTree& tree, const LoanRecord& loan, boo
 
 void add_loan_routes(Router& router, Tasks& tasks) {
   router.get("/v1/budgets/loans", Allow::readers, tasks.reads(list_loans));
-  router.post("/v1/budgets/loans", Allow::managers, tasks.writes(lend_share));
+  router.post("/v1/budgets/loans", Allow::managers, tasks.writes(metered(lend_share)));
 }
 
 }  // namespace bursar

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "formats/budgets_file.hpp"
 #include "formats/input_error.hpp"
@@ -13,29 +14,52 @@
 namespace bursar {
 namespace {
 
-template <typename Matches>
-std::vector<const Budget*> live_budgets_where(const BudgetTree& tree, const Matches& matches) {
-  std::vector<const Budget*> found;
-  for (const Budget& budget : tree.budgets()) {
-    if (!budget.retired && matches(std::string_view{budget.path})) found.push_back(&budget);
-  }
-  return found;
+std::string_view last_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+const Budget* with_path(const BudgetTree& tree, std::string_view name) {
+  const Budget* exact = tree.find(name);
+  return exact != nullptr ? exact : tree.find(tidy_budget_path(name));
 }
 
-std::string_view last_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+// Of those whose path or last name is `name` in some case, the ones that match it best.
+std::vector<const Budget*> best_matches(const std::vector<const Budget*>& alike, std::string_view name) {
+  const auto those = [&](const auto& matches) {
+    std::vector<const Budget*> found;
+    std::ranges::copy_if(alike, std::back_inserter(found), matches, &Budget::path);
+    return found;
+  };
+  auto found = those([&](std::string_view path) { return last_name_of(path) == name; });
+  if (found.empty()) found = those([&](std::string_view path) { return same_ignoring_case(path, name); });
+  return found.empty() ? alike : found;
+}
 
 }  // namespace
 
 std::vector<const Budget*> budgets_called(const BudgetTree& tree, std::string_view name) {
-  if (const Budget* exact = tree.find(name)) return {exact};
+  if (const Budget* exact = with_path(tree, name)) return {exact};
   const std::string tidy = tidy_budget_path(name);
-  if (const Budget* exact = tree.find(tidy)) return {exact};
-  auto found = live_budgets_where(tree, [&](auto path) { return last_name_of(path) == tidy; });
-  if (found.empty()) found = live_budgets_where(tree, [&](auto path) { return same_ignoring_case(path, tidy); });
-  if (found.empty()) {
-    found = live_budgets_where(tree, [&](auto path) { return same_ignoring_case(last_name_of(path), tidy); });
+  std::vector<const Budget*> alike;
+  for (const Budget& budget : tree.budgets()) {
+    if (budget.retired) continue;
+    if (same_ignoring_case(budget.path, tidy) || same_ignoring_case(last_name_of(budget.path), tidy))
+      alike.push_back(&budget);
   }
-  return found;
+  return best_matches(alike, tidy);
+}
+
+BudgetNames::BudgetNames(const BudgetTree& tree) : tree_{tree} {
+  for (const Budget& budget : tree.budgets()) {
+    if (budget.retired) continue;
+    by_name_[lowercase(budget.path)].push_back(&budget);
+    if (budget.path.contains('/')) by_name_[lowercase(last_name_of(budget.path))].push_back(&budget);
+  }
+}
+
+std::vector<const Budget*> BudgetNames::called(std::string_view name) const {
+  if (const Budget* exact = with_path(tree_, name)) return {exact};
+  const std::string tidy = tidy_budget_path(name);
+  const auto alike = by_name_.find(lowercase(tidy));
+  return alike == by_name_.end() ? std::vector<const Budget*>{} : best_matches(alike->second, tidy);
 }
 
 const Budget& budget_called(const BudgetTree& tree, std::string_view name) {
@@ -58,6 +82,16 @@ const Budget* subtree_asked_for(const BudgetTree& tree, const Request& request) 
   if (name.empty()) return nullptr;
   const auto exact = std::ranges::find(tree.budgets(), name, &Budget::path);
   return exact == tree.budgets().end() ? &budget_called(tree, name) : &*exact;
+}
+
+std::set<BudgetId> budgets_open_to(const BudgetTree& tree, std::string_view person) {
+  // Parents come first, so a list of members that many inherit is read once.
+  std::set<BudgetId> open;
+  for (const Budget& budget : tree.budgets()) {
+    const Budget* parent = budget.members.empty() ? tree.parent_of(budget.id) : nullptr;
+    if (parent != nullptr ? open.contains(parent->id) : tree.may_spend(person, budget.id)) open.insert(budget.id);
+  }
+  return open;
 }
 
 bool path_is_within(std::string_view path, std::string_view ancestor) {

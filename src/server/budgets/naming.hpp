@@ -2,6 +2,8 @@
 
 // From what people call a budget or a cluster to the thing itself.
 
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,11 +18,26 @@ class Context;
 // The budget with this path; else those with this last name; else the same in any case. Never retired ones.
 std::vector<const Budget*> budgets_called(const BudgetTree& tree, std::string_view name);
 
+// The same for many names, at a cost that does not grow with the tree for each.
+class BudgetNames {
+ public:
+  explicit BudgetNames(const BudgetTree& tree);
+
+  [[nodiscard]] std::vector<const Budget*> called(std::string_view name) const;
+
+ private:
+  const BudgetTree& tree_;
+  std::map<std::string, std::vector<const Budget*>> by_name_;  // Paths and last names, in lower case.
+};
+
 // Throws InputError unless there is exactly one.
 const Budget& budget_called(const BudgetTree& tree, std::string_view name);
 
 // The budget that ?budget= names, retired or not. Null if it names none.
 const Budget* subtree_asked_for(const BudgetTree& tree, const Request& request);
+
+// Those that the person may spend, retired or not.
+std::set<BudgetId> budgets_open_to(const BudgetTree& tree, std::string_view person);
 
 // True for the ancestor itself, and for every path if the ancestor is "".
 bool path_is_within(std::string_view path, std::string_view ancestor);

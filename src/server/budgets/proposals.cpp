@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <string>
 #include <string_view>
+#include <unordered_set>
+#include <utility>
 
 #include "formats/quantities.hpp"
 #include "formats/text.hpp"
@@ -32,25 +33,29 @@ std::vector<std::string> people_in(const JsonFields& item, const std::string& fi
   return about(field, [&] { return parse_people(all); });
 }
 
-void edit_people(Budget& budget, std::vector<std::string> Budget::* list, const JsonFields& item,
+void edit_people(BudgetDraft& draft, Budget& budget, std::vector<std::string> Budget::* list, const JsonFields& item,
                  const std::string& field) {
   std::vector<std::string>& people = budget.*list;
   if (item.has(field)) people = people_in(item, field);
-  std::set<std::string> listed{people.begin(), people.end()};
-  for (const std::string& person : people_in(item, "add_" + field)) {
-    if (listed.insert(person).second) people.push_back(person);
+  const std::vector<std::string> added = people_in(item, "add_" + field);
+  const std::vector<std::string> removed = people_in(item, "remove_" + field);
+  if (added.empty() && removed.empty()) return;
+
+  draft.count_work(people.size());
+  std::unordered_set<std::string> named{people.begin(), people.end()};
+  for (const std::string& person : added) {
+    if (named.insert(person).second) people.push_back(person);
   }
-  for (const std::string& person : people_in(item, "remove_" + field)) {
-    if (listed.erase(person) == 0) {
-      throw InputError(
-          fmt::format("{} is not among the {} of {}; see `bursar budget show`", person, field, budget.path));
-    }
-    if (listed.empty() && list == &Budget::members) {
-      throw InputError(
-          fmt::format("with no members left, {} would be open to its parent's, or to all; add another "
-                      "first, or set its members to none",
-                      budget.path));
-    }
+  for (const std::string& person : removed) {
+    if (named.erase(person) > 0) continue;
+    throw InputError(fmt::format("{} is not among the {} of {}; see `bursar budget show`", person, field, budget.path));
+  }
+  std::erase_if(people, [&](const std::string& person) { return !named.contains(person); });
+  if (people.empty() && list == &Budget::members) {
+    throw InputError(
+        fmt::format("with no members left, {} would be open to its parent's, or to all; add another first, or set its "
+                    "members to none",
+                    budget.path));
   }
   std::erase_if(people, [&](const std::string& person) { return !listed.contains(person); });
 }
@@ -64,17 +69,31 @@ void make_way_for_percentages(const Context& context, BudgetDraft& draft) {
   }
 }
 
-// A path with a share is taken exactly, since it may be a new budget's.
-Budget& budget_to_edit(const Context& context, BudgetDraft& draft, const JsonFields& item, std::optional<Share> share) {
-  const BudgetTree& tree = context.budgets();
-  const std::string path = tidy_budget_path(item.required_text("budget"));
-  if (Budget* exact = draft.find(path)) return *exact;
-  if (!share || item.has("move_to") || !item.flag("create").value_or(true)) {
-    return draft.at(budget_called(tree, path).id);
+// Finds the budget that each item of a change is about.
+class EditedBudgets {
+ public:
+  EditedBudgets(const Context& context, BudgetDraft& draft) : context_{context}, draft_{draft} {}
+
+  // A path with a share is taken exactly, since it may be a new budget's.
+  Budget& of(const JsonFields& item, std::optional<Share> share) {
+    const std::string path = tidy_budget_path(item.required_text("budget"));
+    if (Budget* exact = draft_.find(path)) return *exact;
+    if (!share || item.has("move_to") || !item.flag("create").value_or(true)) {
+      if (!names_) names_.emplace(context_.budgets());
+      const std::vector<const Budget*> called = names_->called(path);
+      return draft_.at(called.size() == 1 ? called.front()->id : budget_called(context_.budgets(), path).id);
+    }
+    if (share->percent && parent_path(path).empty() && !std::exchange(made_way_, true))
+      make_way_for_percentages(context_, draft_);
+    return draft_.open(path);
   }
-  if (share->percent && parent_path(path).empty()) make_way_for_percentages(context, draft);
-  return draft.open(path);
-}
+
+ private:
+  const Context& context_;
+  BudgetDraft& draft_;
+  std::optional<BudgetNames> names_;
+  bool made_way_ = false;
+};
 
 // Spreadsheets capitalise names. Taken as it is, "Vision" would remove vision and start a budget with no past.
 void refuse_changes_of_case(const BudgetTree& present, const BudgetsFile& file) {
@@ -96,20 +115,21 @@ void refuse_changes_of_case(const BudgetTree& present, const BudgetsFile& file) 
 
 std::string edit_budgets(const Context& context, BudgetDraft& draft, const JsonFields& body, std::set<BudgetId> kept) {
   std::string action = "set";
+  EditedBudgets edited{context, draft};
   for (const JsonFields& item : body.objects("budgets")) {
     item.allow_only({"budget", "cluster", "share", "max_gpus", "managers", "add_managers", "remove_managers", "members",
                      "add_members", "remove_members", "move_to", "remove", "create"});
     const std::string cluster = item.text("cluster").value_or("");
     require_cluster(context, cluster);
     const auto share = item.parsed("share", [](std::string_view text) { return parse_share(text); });
-    Budget& budget = budget_to_edit(context, draft, item, share);
+    Budget& budget = edited.of(item, share);
     if (share) {
       set_share(budget, cluster, *share);
       kept.insert(budget.id);
     }
     if (item.raw().contains("max_gpus")) set_in_grants(budget, cluster, &Grant::max_gpus, item.count("max_gpus"));
-    edit_people(budget, &Budget::managers, item, "managers");
-    edit_people(budget, &Budget::members, item, "members");
+    edit_people(draft, budget, &Budget::managers, item, "managers");
+    edit_people(draft, budget, &Budget::members, item, "members");
     if (const auto path = item.text("move_to")) {
       draft.move(budget.id, tidy_budget_path(*path));
       action = "move";

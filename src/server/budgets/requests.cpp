@@ -12,6 +12,7 @@
 #include "server/budgets/proposals.hpp"
 #include "server/budgets/routes.hpp"
 #include "server/http/paging.hpp"
+#include "server/runtime/quota.hpp"
 #include "server/runtime/tasks.hpp"
 
 namespace bursar {
@@ -187,8 +188,8 @@ Response deny_request(Context& context, const Request& request) {
 
 void add_share_request_routes(Router& router, Tasks& tasks) {
   router.get("/v1/budgets/requests", Allow::readers, tasks.reads(list_requests));
-  router.post("/v1/budgets/requests", Allow::people, tasks.writes(make_request));
-  router.post("/v1/budgets/requests/{id}/approve", Allow::managers, tasks.writes(approve_request));
+  router.post("/v1/budgets/requests", Allow::people, tasks.writes(metered(make_request)));
+  router.post("/v1/budgets/requests/{id}/approve", Allow::managers, tasks.writes(metered(approve_request)));
   router.post("/v1/budgets/requests/{id}/deny", Allow::managers, tasks.writes(deny_request));
 }
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "formats/text.hpp"
 #include "server/base/denied.hpp"
 
@@ -10,8 +12,15 @@ namespace bursar {
 
 bool BudgetRights::manages(std::string_view path) const {
   if (!caller_->acts_for(caller_->person)) return false;
-  const Budget* budget = nearest(path);
-  return caller_->administrator || (budget != nullptr && tree_->manages(caller_->person, budget->id));
+  return caller_->administrator || is_manager_of(nearest(path));
+}
+
+bool BudgetRights::is_manager_of(const Budget* budget) const {
+  if (budget == nullptr) return false;
+  if (const auto known = managed_.find(budget->id); known != managed_.end()) return known->second;
+  const bool manages =
+      std::ranges::count(budget->managers, caller_->person) > 0 || is_manager_of(tree_->parent_of(budget->id));
+  return managed_[budget->id] = manages;
 }
 
 std::optional<std::string> BudgetRights::objection(std::span<const BudgetEdit> edits) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -28,11 +29,13 @@ class BudgetRights {
   void require_manager(std::string_view path, std::string_view deed) const;
 
  private:
+  [[nodiscard]] bool is_manager_of(const Budget* budget) const;
   [[nodiscard]] const Budget* nearest(std::string_view path) const;
   [[nodiscard]] std::string refusal(std::string_view path, std::string_view deed) const;
 
   const BudgetTree* tree_;
   const Caller* caller_;
+  mutable std::map<BudgetId, bool> managed_;  // Since one change may ask about each of thousands of children.
 };
 
 }  // namespace bursar

@@ -13,6 +13,7 @@
 #include "server/dashboard/chart_period.hpp"
 #include "server/dashboard/records.hpp"
 #include "server/runtime/observers.hpp"
+#include "server/runtime/period.hpp"
 #include "server/runtime/tasks.hpp"
 #include "store/ledger.hpp"
 
@@ -90,6 +91,10 @@ void install_demand(Router& router, Tasks& tasks, Observers& observers) {
   const auto stored = std::make_shared<QueuedGpus>();
   observers.load.add([stored](Context& context) { *stored = last_samples(context); });
   tasks.every(kQueueSampling, [stored](Context& context) { sample_queues(context, *stored); });
+  tasks.every(kSummingPeriod, [](Context& context) {
+    for (const auto& [name, cluster] : context.clusters())
+      sum_up_queue_hour(context.db(), name, context.now() - kSamplesKept);
+  });
 
   router.get("/v1/demand", Allow::readers, [&tasks](const Request& request, const Reply& reply) {
     const std::int64_t points = request.integer_query("points").value_or(kUsualPoints);

@@ -1,6 +1,10 @@
 #include "server/dashboard/records.hpp"
 
+#include <algorithm>
+#include <chrono>
 #include <string>
+
+#include "store/facts.hpp"
 
 namespace bursar {
 
@@ -22,6 +26,36 @@ void for_each_queue_step(Database& db, const ChartPeriod& period, const std::fun
       "COALESCE((SELECT MAX(since) FROM queue_steps WHERE cluster = ?1 AND since <= ?2), ?2) ORDER BY since",
       {period.cluster, period.from, period.to},
       [&](const Row& row) { visit({.since = row.get<Time>(0), .gpus = row.get<int>(1)}); });
+}
+
+bool sum_up_queue_hour(Database& db, std::string_view cluster, Time before) {
+  constexpr Duration kHour = std::chrono::hours{1};
+  const std::string mark = "queue_summed_until " + std::string{cluster};
+  const auto next = db.scalar<Time>("SELECT MIN(since) FROM queue_steps WHERE cluster = ? AND since > ?",
+                                    {cluster, integer_fact(db, mark).value_or(0)});
+  const Time from = std::chrono::floor<std::chrono::hours>(next.value_or(before));
+  const Time to = from + kHour;
+  if (to > before) return false;
+
+  QueueStep last{.since = from};
+  std::int64_t area = 0;
+  for_each_queue_step(db, {.cluster = std::string{cluster}, .from = from, .to = to}, [&](const QueueStep& step) {
+    const Time since = std::max(step.since, from);
+    area += last.gpus * (since - last.since).count();
+    last = {.since = since, .gpus = step.gpus};
+  });
+  area += last.gpus * (to - last.since).count();
+
+  db.execute("DELETE FROM queue_steps WHERE cluster = ? AND since >= ? AND since < ?", {cluster, from, to});
+  // The mean rounded up for part of the hour, and rounded down for the rest.
+  const int mean = static_cast<int>(area / kHour.count());
+  const Duration above{area % kHour.count()};
+  save_queue_step(db, cluster, {.since = from, .gpus = mean + 1});
+  save_queue_step(db, cluster, {.since = from + above, .gpus = mean});
+  db.execute("INSERT INTO queue_steps (cluster, since, gpus) VALUES (?, ?, ?) ON CONFLICT (cluster, since) DO NOTHING",
+             {cluster, to, last.gpus});
+  save_fact(db, mark, to.time_since_epoch().count());
+  return true;
 }
 
 void for_each_timeline_booking(Database& db, const std::function<void(const TimelineBooking&)>& visit) {

@@ -21,6 +21,10 @@ int last_queued_gpus(Database& db, std::string_view cluster);
 // In order of time: the one in force when the period begins, and those inside it.
 void for_each_queue_step(Database& db, const ChartPeriod& period, const std::function<void(const QueueStep&)>& visit);
 
+// Replaces the steps of the first hour that still has its own, and that ended by `before`, with at most two that give
+// the same GPU time. False if there was no such hour.
+bool sum_up_queue_hour(Database& db, std::string_view cluster, Time before);
+
 // What the timeline shows of a run or a booking. Its text is valid only inside the call that it is given to.
 struct TimelineStay {
   std::int64_t job = 0;

@@ -70,7 +70,7 @@ Job& Runs::job_of(const Run& run) const {
 
 void Runs::carry_out(const Plan& plan) {
   Database& db = control_.db();
-  for (const ShareStep& step : plan.shares) save_step(db, step);
+  shares_.save(db, plan.shares);
   for (const CapacityStep& step : plan.capacity) save_step(db, step);
   for (const Booking& booking : plan.bookings) {
     if (booking.nodes.empty() || !control_.scheduler().booking(booking.job)) {

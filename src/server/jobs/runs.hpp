@@ -11,6 +11,7 @@
 #include "engine/events.hpp"
 #include "engine/orders.hpp"
 #include "server/jobs/job.hpp"
+#include "store/shares.hpp"
 
 namespace bursar {
 
@@ -59,6 +60,7 @@ class Runs {
 
   Control& control_;
   std::map<JobId, RunRecord> live_;
+  ShareWriter shares_;
   std::set<JobId> booked_;
   std::set<std::pair<Time, JobId>> limits_;
 };

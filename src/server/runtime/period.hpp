@@ -9,6 +9,10 @@ namespace bursar {
 
 class Context;
 
+// Samples older than this are summed up, an hour of them at a time.
+inline constexpr Duration kSamplesKept = std::chrono::days{30};
+inline constexpr Duration kSummingPeriod = std::chrono::seconds{10};
+
 // What a measure is taken over.
 struct MeasuredPeriod {
   std::string cluster;  // Empty for all.

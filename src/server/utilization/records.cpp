@@ -1,8 +1,19 @@
 #include "server/utilization/records.hpp"
 
 #include <chrono>
+#include <string_view>
+
+#include "store/facts.hpp"
 
 namespace bursar {
+namespace {
+
+constexpr std::string_view kSummedFact = "gpu_use_summed_until";
+
+// The last hour that is part of its day.
+Time summed_until(Database& db) { return Time{Duration{integer_fact(db, kSummedFact).value_or(0)}}; }
+
+}  // namespace
 
 std::optional<double> GpuUse::utilization() const {
   if (measured == 0) return std::nullopt;
@@ -26,7 +37,9 @@ void add_gpu_use(Database& db, const Run& run, Time at, GpuUse use) {
 }
 
 std::vector<JobGpuUse> gpu_use_in(Database& db, const MeasuredPeriod& period) {
-  const Time first_hour = std::chrono::floor<std::chrono::hours>(period.from);
+  const Time first_day = std::chrono::floor<std::chrono::days>(period.from);
+  const Time hour = std::chrono::floor<std::chrono::hours>(period.from);
+  const Time first_hour = hour <= summed_until(db) ? first_day : hour;
   std::vector<JobGpuUse> jobs;
   db.query(
       "SELECT job, budget, cluster, person, CAST(SUM(measured) AS BIGINT), CAST(SUM(busy) AS BIGINT), "
@@ -37,6 +50,22 @@ std::vector<JobGpuUse> gpu_use_in(Database& db, const MeasuredPeriod& period) {
         if (period.cluster.empty() || job.cluster == period.cluster) jobs.push_back(std::move(job));
       });
   return jobs;
+}
+
+bool sum_up_use_hour(Database& db, Time before) {
+  const auto hour = db.scalar<Time>("SELECT MIN(hour) FROM gpu_use WHERE hour > ?", {summed_until(db)});
+  if (!hour || *hour + std::chrono::hours{1} > before) return false;
+  if (const Time day = std::chrono::floor<std::chrono::days>(*hour); day != *hour) {
+    db.execute(
+        "INSERT INTO gpu_use (hour, job, budget, cluster, person, measured, busy, idle) "
+        "SELECT CAST(?1 AS BIGINT), job, budget, cluster, person, measured, busy, idle FROM gpu_use WHERE hour = ?2 "
+        "ON CONFLICT (hour, job, budget) DO UPDATE SET measured = gpu_use.measured + excluded.measured, "
+        "busy = gpu_use.busy + excluded.busy, idle = gpu_use.idle + excluded.idle",
+        {day, hour});
+    db.execute("DELETE FROM gpu_use WHERE hour = ?", {hour});
+  }
+  save_fact(db, kSummedFact, hour->time_since_epoch().count());
+  return true;
 }
 
 GpuUse total_of(const std::vector<JobGpuUse>& jobs) {

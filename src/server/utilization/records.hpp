@@ -33,8 +33,10 @@ struct JobGpuUse {
 };
 
 void add_gpu_use(Database& db, const Run& run, Time at, GpuUse use);
-// It is kept by the hour, so this counts every hour that the period touches.
+// It is kept by the hour, and by the day in UTC once summed up, so this counts every one that the period touches.
 std::vector<JobGpuUse> gpu_use_in(Database& db, const MeasuredPeriod& period);
+// Adds the first hour that is still kept apart, and that ended by `before`, to its day. False if there was none.
+bool sum_up_use_hour(Database& db, Time before);
 GpuUse total_of(const std::vector<JobGpuUse>& jobs);
 
 struct GpuSample {

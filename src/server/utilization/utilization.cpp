@@ -24,6 +24,7 @@ void install_utilization(Router& router, Tasks& tasks, Observers& observers, Con
   observers.stopping.add([sampler] { sampler->stop(); });
 
   tasks.every(std::chrono::seconds{1}, [sampler](JobContext& context) { sampler->tick(context); });
+  tasks.every(kSummingPeriod, [](Context& context) { sum_up_use_hour(context.db(), context.now() - kSamplesKept); });
   add_use_listing(router, tasks, *sampler);
 }
 
