@@ -1432,7 +1432,7 @@ components:
         cause:
           enum: [next_pass, clearing, booked, protected_runs, outranked, not_covered, saving_up, never_covered,
                  max_gpus, no_idle_gpus, no_nodes, debug_nodes, giving_way, pausing, dependency, array_limit,
-                 enqueuing, engine]
+                 enqueuing, engine, failed_start, no_gpu_limit]
         job: {type: [integer, "null"], description: The job that it waits for or behind.}
         until: {$ref: "#/components/schemas/TimeOrNull"}
     Booking:

@@ -67,6 +67,8 @@
   #max_per_person: 100000       # Queued and running.
   #max_array_size: 10000
   #max_retries: 100
+  #max_stored_per_person: 1G    # Of jobs and changes to budgets; half of it is forgotten every 30 days.
+  #max_without_gpus: 16         # example; under way for each person on the local engine, by default one for each CPU
 
 # What `bursar report` puts on a GPU-hour (budget-owners.md).
 #price: {gpu_hour: 2.50, currency: EUR}  # example

@@ -32,6 +32,7 @@ struct JobRequest {
   int past_runs = 0;
 
   [[nodiscard]] int gpus() const { return nodes * each.gpus; }
+  bool operator==(const JobRequest&) const = default;
 };
 
 struct Stop {

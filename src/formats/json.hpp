@@ -8,6 +8,7 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -96,7 +97,8 @@ class JsonFields {
   [[nodiscard]] std::string required_text(std::string_view name) const { return required(&JsonFields::text, name); }
   [[nodiscard]] std::int64_t required_integer(std::string_view name) const;
 
-  void allow_only(std::initializer_list<std::string_view> names) const;
+  void allow_only(std::span<const std::string_view> names) const;
+  void allow_only(std::initializer_list<std::string_view> names) const { allow_only(std::span{names}); }
   [[noreturn]] void refuse(std::string_view name, std::string_view complaint) const;  // "NAME COMPLAINT"
 
  private:

@@ -133,7 +133,7 @@ std::int64_t JsonFields::required_integer(std::string_view name) const {
   return *whole;
 }
 
-void JsonFields::allow_only(std::initializer_list<std::string_view> names) const {
+void JsonFields::allow_only(std::span<const std::string_view> names) const {
   for (const json::key_value_pair& field : *object_) {
     const std::string_view name = field.key();
     if (std::ranges::find(names, name) != names.end()) continue;

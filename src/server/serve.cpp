@@ -110,7 +110,9 @@ Clusters configure(Server& server) {
 // The control thread and the features' own, stopped in an order in which none outlives what it uses.
 class Running {
  public:
-  explicit Running(Server& server) : server_{server}, control_{[&server] { server.loop().run(); }} {}
+  explicit Running(Server& server) : server_{server}, control_{[&server] { server.loop().run(); }} {
+    pthread_setname_np(control_.native_handle(), "control");
+  }
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
   ~Running() {

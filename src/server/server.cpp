@@ -9,7 +9,7 @@
 #include "server/engines/engines.hpp"
 #include "server/explain/explain.hpp"
 #include "server/health/health.hpp"
-#include "server/jobs/routes.hpp"
+#include "server/job_api/routes.hpp"
 #include "server/metrics/metrics.hpp"
 #include "server/operations/status.hpp"
 #include "server/operations/store_routes.hpp"
@@ -48,7 +48,7 @@ Server::Server(const ServeOptions& flags, Surroundings surroundings)
       store_address_{StoreAddress::of(options_.database, options_.state)},
       clock_{surroundings_.time},
       tasks_{clock_, [this] { return surroundings_.open_store(store_address_, StoreAccess::read); }},
-      loop_{{.tasks = tasks_, .observers = observers_, .settings = settings_, .server = *this},
+      loop_{{.tasks = tasks_, .observers = observers_, .settings = settings_},
             clock_,
             {options_.state, store_address_, options_.new_store},
             [this](StoreAccess access) { return surroundings_.open_store(store_address_, access); },
@@ -66,12 +66,14 @@ void Server::add_features() {
   // First, so that the others find the tree there when the store is loaded.
   install_budgets(router_, tasks_, observers_, configuration_, settings_, options_.budgets);
   install_health(router_, tasks_, observers_, configuration_, [this] { return loop_.may_act(); });
-  for (const auto install : {install_job_routes, install_job_listing, install_job_logs, install_job_waits,
-                             install_notices, install_used_ids}) {
-    install(*this);
-  }
+  install_job_routes(router_, tasks_, observers_, loop_);
+  install_job_listing(router_, tasks_);
+  install_job_logs(router_, tasks_);
+  install_job_waits(router_, tasks_, observers_);
+  if (!options_.shadow && settings_->any_engine(&EngineAbilities::own_queue)) install_notices(tasks_, observers_);
+  install_used_ids(observers_);
   install_status(router_, tasks_, loop_, configuration_, settings_, store_address_);
-  install_explain(router_, tasks_, observers_, loop_);
+  install_explain(router_, tasks_, observers_);
   install_saves(router_, tasks_, observers_);
   install_webhooks(observers_, configuration_);
   install_utilization(router_, tasks_, observers_, configuration_);

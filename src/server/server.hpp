@@ -41,28 +41,6 @@ class Server {
   [[nodiscard]] Clusters make_clusters() const;  // With engines that have read their options, and not started.
   void reload();                                 // The configuration file. Changes nothing if it throws.
 
-  // For the routes of jobs, which need all of Control.
-  void every(Duration period, const std::function<void(Control&)>& task) {
-    tasks_.every(period, [this, task](JobContext& /*context*/) { task(loop_.control()); });
-  }
-  Handler reads(const std::function<Response(const Control&, const Request&)>& answer) {
-    return tasks_.reads([this, answer](const JobContext& /*context*/, const Request& request) {
-      return answer(loop_.control(), request);
-    });
-  }
-  Handler writes(const std::function<Response(Control&, const Request&)>& answer) {
-    return tasks_.writes(
-        [this, answer](JobContext& /*context*/, const Request& request) { return answer(loop_.control(), request); });
-  }
-  void read(const Reply& reply, const std::function<void(const Control&)>& task) {
-    tasks_.read(reply, [this, task](const JobContext& /*context*/) { task(loop_.control()); });
-  }
-  void read_after(Duration delay, const Reply& reply, const std::function<void(const Control&)>& task) {
-    tasks_.read_after(delay, reply, [this, task](const JobContext& /*context*/) { task(loop_.control()); });
-  }
-  void work(const Reply& reply, std::function<void(Database&)> task) { tasks_.work(reply, std::move(task)); }
-  void background(std::function<void()> task) { tasks_.background(std::move(task)); }
-
  private:
   void add_features();
   void keep_fixed_settings(ServerSettings& next) const;

@@ -60,7 +60,7 @@ def store_job(db, job, runs, budget, start):
     times = {"submitted_at": at(job["submit"]), "eligible_at": at(job["submit"]), "ended_at": at(end)}
     times["started_at"] = at(runs[0]["start"]) if runs else None
     terms = {"nodes": 1, "clusters": "[]", "min_runtime": job["min_runtime"] * 1000, "grace": GRACE * 1000, "resume": 1}
-    insert(db, "jobs", id=job["job"], state="completed", runs=len(runs), **whose, **times, **terms)
+    insert(db, "jobs", id=job["job"], state="completed", hold="none", runs=len(runs), **whose, **times, **terms)
 
 
 @pytest.fixture

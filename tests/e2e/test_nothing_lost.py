@@ -88,6 +88,30 @@ def test_a_full_disk_refuses_new_work_stops_no_job_and_mends_by_itself(server):
     server.bursar("verify")
 
 
+@pytest.mark.parametrize("crash", [False, True])
+def test_a_full_disk_never_prevents_a_cancel(server, ana, crash):
+    running = start_waiting_job(server, "--gpus", 8)
+    queued = server.submit("--array", "1-3", sh="echo $$ >> launches")
+    size = (server.state / "bursar.db-wal").stat().st_size
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    assert server.api("POST", f"/v1/jobs/{running}/cancel", {}, user=ana).status == 403
+    assert "Cancelled 3 jobs" in server.bursar("cancel", queued).out
+    server.bursar("cancel", running, "--reason", "it fills the disk")
+    wait_until(lambda: not is_alive(launches(server)[0]), "the job to stop while the disk is full")
+    assert server.api("GET", "/healthz").status == 503
+
+    if crash:
+        server.restart()
+    else:
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        wait_for_health(server, 200)
+    assert server.wait_for(running, "cancelled")["note"] == "it fills the disk"
+    assert [each["state"] for each in server.json("jobs", "--all")] == ["cancelled"] * 4
+    assert len(launches(server)) == 1
+    server.bursar("verify")
+
+
 def test_a_store_that_goes_missing_is_waited_for(server):
     job = start_waiting_job(server)
     store, away = server.state / "bursar.db", server.state / "away"

@@ -74,6 +74,7 @@ World::World(std::string_view configuration, std::string_view budgets)
              .database = scratch.database()} {
   write_text_file(flags_.config, configuration);
   write_text_file(flags_.budgets, budgets);
+  if (budgets.empty()) flags_.budgets.clear();
 }
 
 PlayedCluster& World::add_cluster(const std::string& name, int nodes_of_eight) {
@@ -150,11 +151,7 @@ json::value World::call(std::string_view method, std::string_view path, const js
                         .segments = split_list(path, "/"),
                         .headers = std::move(headers),
                         .body = to_text(body),
-                        .caller = {.person = "ana",
-                                   .proof = Proof::peer_credentials,
-                                   .administrator = true,
-                                   .uid = ::geteuid(),
-                                   .gid = ::getegid()}};
+                        .caller = caller};
   std::future<Response> answer;
   for (int asked_at = -1; asked_at != kills || answer.wait_for(Duration{1}) != std::future_status::ready; turn()) {
     if (std::exchange(asked_at, kills) == kills) continue;

@@ -2,6 +2,8 @@
 
 // A real server and store, turned by hand, among clocks and clusters that the test plays.
 
+#include <unistd.h>
+
 #include <chrono>
 #include <map>
 #include <memory>
@@ -33,7 +35,7 @@ class World {
   void pass_time(Duration duration);
   void settle();  // Turns the server until it has nothing more to do now.
 
-  // As an administrator, and again if the server is killed before it answers.
+  // As `caller`, and again if the server is killed before it answers.
   json::value call(std::string_view method, std::string_view path, const json::object& body = {},
                    NamedValues headers = {});
   json::value get(std::string_view path) { return call("GET", path); }
@@ -43,6 +45,8 @@ class World {
   BudgetStatus budget(std::string_view path, std::string_view cluster = "main");
   std::string faults() { return to_text(get("/v1/store/verification").at("faults")); }
 
+  Caller caller{
+      .person = "ana", .proof = Proof::peer_credentials, .administrator = true, .uid = ::geteuid(), .gid = ::getegid()};
   Scratch scratch;
   Duration since_boot = std::chrono::hours{1};
   Time wall_at_boot = std::chrono::sys_days{std::chrono::October / 24 / 2026} + std::chrono::hours{21};

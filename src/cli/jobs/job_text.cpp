@@ -26,6 +26,8 @@ std::string waiting_text(const JsonFields& job, const JsonFields& waiting, Time 
       {"no_nodes", "too few nodes in service"},
       {"dependency", "waits for another job"},
       {"array_limit", "its array is at its limit"},
+      {"no_gpu_limit", "its owner is at the limit for jobs without a GPU"},
+      {"failed_start", "pauses after a failed start"},
       {"enqueuing", "entering its engine's queue"},
   };
   const std::string cause = waiting.required_text("cause");

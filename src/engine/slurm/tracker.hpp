@@ -81,10 +81,6 @@ class SlurmTracker {
     std::optional<Time> displaced_since;
     Pacer pacer;
 
-    int failed_starts = 0;
-    Time rest_until;  // After a failed start, so that it does not keep GPUs from others.
-    std::string rest_reason;
-
     [[nodiscard]] bool in_transit() const;
   };
   struct Expected {

@@ -15,8 +15,6 @@ namespace {
 
 // A job that restarts on a node within a second or so of leaving it can be mistaken there for its last run, and fail.
 constexpr Duration kReturnPause = std::chrono::seconds{2};
-constexpr Duration kFirstRest = std::chrono::seconds{15};
-constexpr int kMostRestDoublings = 5;
 
 bool same_job(const JobSeen& left, const JobSeen& right) {
   const auto facts = [](const JobSeen& job) {
@@ -82,14 +80,9 @@ SlurmCommands SlurmTracker::follow_run(const std::string& handle, Tracked& job, 
   std::ranges::move(step.events, std::back_inserter(turn.events));
   turn.wake = std::min(turn.wake, step.wake);
   if (step.stop_step) turn.stop_steps.push_back(std::move(*step.stop_step));
-  if (run.started) job.failed_starts = 0;
   if (run.started && !had_started && !step.over) just_started_.emplace(run.order.job.id, handle);
   if (!step.over) return std::move(step.commands);
 
-  if (!run.failure.empty() && closed_.empty() && !job.row->held) {
-    job.rest_until = now_ + kFirstRest * (1 << std::min(job.failed_starts++, kMostRestDoublings));
-    job.rest_reason = run.failure + "; it will be tried again";
-  }
   job.run.reset();
   job.reported.reset();
   if (job.row->phase == JobPhase::ended) {
@@ -114,8 +107,6 @@ SlurmCommands SlurmTracker::follow_waiting(const std::string& handle, Tracked& j
   if (row.phase == JobPhase::completing) return {};
   if (job.discarded) return settings_.shadow ? SlurmCommands{} : discard_commands(handle, row, *job.discarded);
   if (job.displaced_since) {
-    // Its own wishes cannot be read until it is back, so the server hears only that it must rest.
-    if (job.live && job.rest_until > now_) report(handle, job, turn);
     return context_for(job).may_return ? return_to_queue(row, handle, settings_) : SlurmCommands{};
   }
   if (row.phase == JobPhase::pending) report(handle, job, turn);
@@ -152,7 +143,6 @@ void SlurmTracker::report(const std::string& handle, Tracked& job, SlurmTurn& tu
   seen.checkpoint_dir = named_checkpoint_dir(row, handle);
   if (row.phase == JobPhase::pending) seen.held = hold_of(job);
   if (settings_.shadow || row.phase != JobPhase::pending) seen.refusal.clear();
-  if (job.rest_until > now_) turn.wake = std::min(turn.wake, job.rest_until);
 
   const auto claimed = job.live || !row.tasks.empty() ? std::nullopt : options_in_comment(row.comment).id;
   if (const auto expected = claimed ? expected_.find(*claimed) : expected_.end(); expected != expected_.end()) {
@@ -168,8 +158,8 @@ void SlurmTracker::report(const std::string& handle, Tracked& job, SlurmTurn& tu
     }
   }
   if (job.reported && same_job(*job.reported, seen)) return;
-  // squeue shows Slurm's own holds, but knows nothing of these.
-  if (!seen.held.empty() && (seen.held == job.rest_reason || seen.held == mistake_in_comment(row))) {
+  // squeue shows Slurm's own holds, but knows nothing of this one.
+  if (!seen.held.empty() && seen.held == mistake_in_comment(row)) {
     job.reason = "Held: " + seen.held;
   }
   job.reported = seen;
@@ -180,7 +170,6 @@ void SlurmTracker::report(const std::string& handle, Tracked& job, SlurmTurn& tu
 
 std::string SlurmTracker::hold_of(const Tracked& job) {
   const JobRow& row = *job.row;
-  if (job.rest_until > now_) return job.rest_reason;
   if (auto hold = hold_on(row, snapshot_.taken); !hold.empty()) return hold;
   if (!settings_.shadow && !closed_.empty()) return closed_;
   if (row.tasks.empty()) return {};

@@ -93,7 +93,8 @@ JobLimits read_job_limits(const YamlSection& jobs) {
   return {.max_stored_bytes = jobs.size("max_stored_per_person").value_or(defaults.max_stored_bytes),
           .max_array_size = jobs.count("max_array_size", 1).value_or(defaults.max_array_size),
           .max_jobs_per_person = jobs.count("max_per_person", 1).value_or(defaults.max_jobs_per_person),
-          .max_retries = jobs.count("max_retries").value_or(defaults.max_retries)};
+          .max_retries = jobs.count("max_retries").value_or(defaults.max_retries),
+          .max_without_gpus = jobs.count("max_without_gpus", 1).value_or(defaults.max_without_gpus)};
 }
 
 void check_flags(const ServeOptions& flags, const ServerSettings& settings) {

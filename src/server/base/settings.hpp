@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <span>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "core/settings.hpp"
@@ -23,6 +25,8 @@ struct JobLimits {
   int max_array_size = 10'000;
   int max_jobs_per_person = 100'000;  // Queued and running.
   int max_retries = 100;
+  // Under way at once for each person, on an engine with no queue of its own to ration CPUs.
+  int max_without_gpus = std::max(16, static_cast<int>(std::thread::hardware_concurrency()));
 };
 
 // The parts of the configuration that belong to no feature, with the flags applied.

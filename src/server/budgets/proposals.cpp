@@ -57,7 +57,6 @@ void edit_people(BudgetDraft& draft, Budget& budget, std::vector<std::string> Bu
                     "members to none",
                     budget.path));
   }
-  std::erase_if(people, [&](const std::string& person) { return !listed.contains(person); });
 }
 
 // Personal budgets have weights, so they cannot stay beside the first budget that has a percentage.

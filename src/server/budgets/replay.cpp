@@ -1,11 +1,10 @@
 #include "server/budgets/replay.hpp"
 
 #include <algorithm>
-#include <array>
 #include <unordered_map>
 #include <utility>
 
-#include "server/jobs/job_table.hpp"
+#include "server/jobs/job_records.hpp"
 #include "store/ledger.hpp"
 
 namespace bursar {
@@ -57,8 +56,7 @@ RecordedScenario recorded_scenario(Database& db, std::vector<NodeSpec> nodes, Bu
     if (job.ended) added.give_up = *job.ended - added.request.submitted;
     if (!job.started) never_ran.push_back(jobs.size() - 1);
   };
-  for_each_job(db, "WHERE (ended_at > ? OR ended_at IS NULL) AND eligible_at < ? ORDER BY eligible_at, id",
-               std::array<SqlValue, 2>{from, to}, add);
+  for_each_eligible_job(db, from, to, add);
 
   const Duration usual = median_of(std::move(known), to - from);
   for (const std::size_t place : never_ran) jobs[place].duration = std::min(jobs[place].duration, usual);

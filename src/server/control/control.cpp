@@ -1,16 +1,16 @@
 #include "server/control/control.hpp"
 
 #include "server/base/denied.hpp"
-#include "server/jobs/engine_queues.hpp"
-#include "server/jobs/job_table.hpp"
-#include "server/jobs/jobs.hpp"
-#include "server/jobs/runs.hpp"
+#include "server/control/engine_queues.hpp"
+#include "server/control/jobs.hpp"
+#include "server/control/runs.hpp"
+#include "server/jobs/job_records.hpp"
 
 namespace bursar {
 
 Control::Control(const ControlParts& parts, Database& db, Clusters& clusters, Scheduler scheduler)
     : JobContext{parts.tasks, parts.settings, db, clusters, std::move(scheduler)},
-      server_{parts.server},
+
       observers_{parts.observers},
       jobs_{std::make_unique<Jobs>(*this)},
       runs_{std::make_unique<Runs>(*this)},
@@ -44,6 +44,10 @@ std::vector<std::string> Control::explanations(const Job& job) const {
   observers_.explain(*this, job, sentences);
   return sentences;
 }
+
+JobId Control::next_job_id() const { return jobs_->next_id(); }
+
+int Control::live_jobs_of(const std::string& person) const { return jobs_->count_of(person); }
 
 std::vector<std::string> Control::warnings(const Job& job) const {
   std::vector<std::string> sentences;

@@ -12,14 +12,12 @@ namespace bursar {
 class EngineQueues;
 class Jobs;
 class Runs;
-class Server;
 
 // The parts of the server that outlive each Control.
 struct ControlParts {
   Tasks& tasks;
   Observers& observers;
   Setting<ServerSettings> settings;
-  Server& server;
 };
 
 // All that the control thread owns. Only through this do jobs change.
@@ -28,7 +26,6 @@ class Control final : public JobContext {
   Control(const ControlParts& parts, Database& db, Clusters& clusters, Scheduler scheduler);
   ~Control() override;
 
-  [[nodiscard]] Server& server() const { return server_; }
   [[nodiscard]] const Observers& observers() const { return observers_; }
 
   [[nodiscard]] const LiveJobs& live_jobs() const override;
@@ -38,18 +35,19 @@ class Control final : public JobContext {
   [[nodiscard]] std::optional<JobId> awaited_by(const Job& job) const override;
   void describe(const Job& job, bool for_owner, boost::json::object& detail) const override;
   [[nodiscard]] std::vector<std::string> explanations(const Job& job) const override;
+  [[nodiscard]] JobId next_job_id() const override;
+  [[nodiscard]] int live_jobs_of(const std::string& person) const override;
   [[nodiscard]] std::vector<std::string> warnings(const Job& job) const override;
   [[nodiscard]] std::vector<std::string> alerts() const override;
 
   [[nodiscard]] Jobs& jobs() { return *jobs_; }
-  [[nodiscard]] const Jobs& jobs() const { return *jobs_; }
+
   [[nodiscard]] Runs& runs() { return *runs_; }
   [[nodiscard]] EngineQueues& queues() { return *queues_; }
 
   using Context::take_effects;
 
  private:
-  Server& server_;
   const Observers& observers_;
   std::unique_ptr<Jobs> jobs_;
   std::unique_ptr<Runs> runs_;

@@ -7,12 +7,16 @@
 #include "formats/input_error.hpp"
 #include "os/log.hpp"
 #include "server/base/denied.hpp"
+#include "server/control/engine_queues.hpp"
+#include "server/control/jobs.hpp"
 #include "server/control/reports.hpp"
-#include "server/jobs/runs.hpp"
+#include "server/control/runs.hpp"
 
 namespace bursar {
 namespace {
 
+// How long each batch spends on what one event set off for many jobs, so that requests get their turn meanwhile.
+constexpr Duration kCatchUpTime{15};
 constexpr Duration kLongestSleep = std::chrono::seconds{1};
 // How long the engines have to report, before requests are answered without their nodes and before the clusters that
 // have reported are scheduled without the rest.
@@ -34,7 +38,13 @@ ControlLoop::ControlLoop(ControlParts parts, Clock& clock, const StoreBinding& s
       clock_{clock},
       make_clusters_{std::move(make_clusters)},
       inbox_{parts_.tasks.inbox()},
-      leadership_{std::move(open), store, store_.is_postgres(), clock} {}
+      leadership_{std::move(open), store, store_.is_postgres(), clock} {
+  if (parts_.settings->shadow || !parts_.settings->any_engine(&EngineAbilities::own_queue)) return;
+  parts_.tasks.every(std::chrono::minutes{1}, [this](Context& /*context*/) {
+    control_->queues().forget_old_discards();
+    control_->queues().retry_refused();
+  });
+}
 
 ControlLoop::~ControlLoop() { let_go(); }
 
@@ -53,7 +63,8 @@ Time ControlLoop::next_turn() const {
   if (!deciding_) return std::min(next, next_recovery_);
   if (holds_tasks()) return next;
   for (const Tasks::Periodic& periodic : parts_.tasks.periodic()) next = std::min(next, periodic.due);
-  return std::min({next, next_pass_, control_->runs().next_time_limit()});
+  if (control_->queues().is_behind()) return clock_.now();
+  return std::min({next, next_pass_, control_->runs().next_time_limit(), control_->jobs().next_recheck()});
 }
 
 bool ControlLoop::holds_tasks() const {
@@ -103,8 +114,10 @@ void ControlLoop::decide() {
     queue_periodic_tasks();
     for (const WriteTask& task : batch_.writes) run_write(task, answers);
     eventful = control_->runs().enforce_time_limits() || eventful || !batch_.writes.empty();
+    eventful = control_->jobs().catch_up(std::chrono::steady_clock::now() + kCatchUpTime) || eventful;
   }
   if (eventful) pass();
+  control_->queues().catch_up(std::chrono::steady_clock::now() + kCatchUpTime);
 
   leadership_.commit();
   if (!held) batch_.writes.clear();

@@ -11,6 +11,7 @@
 
 #include "server/control/control.hpp"
 #include "server/control/leadership.hpp"
+#include "server/control/pending_cancels.hpp"
 #include "server/runtime/tasks.hpp"
 
 namespace bursar {
@@ -38,8 +39,12 @@ class ControlLoop {
   void run();   // Turns until the inbox is closed, then lets go of the engines and the store.
   void turn();  // One batch of whatever is due. Never waits.
 
-  // Only inside a task, which is given the same object with less to see.
-  [[nodiscard]] Control& control() const { return *control_; }
+  // Only inside a task that writes.
+  [[nodiscard]] Jobs& jobs() const { return control_->jobs(); }
+  // Only inside one that answers instead.
+  void cancel_without_store(JobRange jobs, const std::string& note) const {
+    pending_cancels_.add(*control_, jobs, note);
+  }
 
   // On any thread.
 
@@ -77,6 +82,7 @@ class ControlLoop {
   MakeClusters make_clusters_;
   Inbox& inbox_;
   Leadership leadership_;
+  PendingCancels pending_cancels_{parts_.settings->state / "pending-cancels"};
   Clusters clusters_;
   std::unique_ptr<Control> control_;  // Null while nothing can be read.
   bool deciding_ = false;

@@ -8,7 +8,7 @@
 #include "os/log.hpp"
 #include "server/control/loop.hpp"
 #include "server/control/restore.hpp"
-#include "server/jobs/runs.hpp"
+#include "server/control/runs.hpp"
 
 namespace bursar {
 namespace {
@@ -42,6 +42,7 @@ void ControlLoop::lead(Clusters clusters) {
   control_.reset();
   clusters_ = std::move(clusters);
   control_ = restore_control(parts_, leadership_.db(), clusters_);
+  pending_cancels_.apply(*control_);
   leadership_.commit();
 
   deciding_ = true;
@@ -94,6 +95,7 @@ void ControlLoop::recover() {
       set_condition({});
       return;
     }
+    leadership_.renew();
     leadership_.db().check_alive();
     try {
       leadership_.prove_writable();
@@ -124,7 +126,9 @@ void ControlLoop::let_go() noexcept {
 void ControlLoop::refuse_writes() {
   batch_.reports.clear();
   for (const WriteTask& task : std::exchange(batch_.writes, {})) {
-    if (task.reply) task.reply->send(refusal());
+    if (!task.reply) continue;
+    const bool answerable = task.instead && control_ && leadership_.may_act();
+    task.reply->guard([&] { task.reply->send(answerable ? task.instead(*control_) : refusal()); });
   }
 }
 

@@ -8,10 +8,10 @@
 #include <variant>
 
 #include "os/log.hpp"
+#include "server/control/engine_queues.hpp"
+#include "server/control/jobs.hpp"
 #include "server/control/nodes.hpp"
-#include "server/jobs/engine_queues.hpp"
-#include "server/jobs/jobs.hpp"
-#include "server/jobs/runs.hpp"
+#include "server/control/runs.hpp"
 
 namespace bursar {
 namespace {
@@ -50,7 +50,7 @@ class EventHandler {
   void operator()(const JobGone& gone) const { control_.queues().gone(cluster_.name, gone); }
 
   void operator()(const JobStartedOutside& outside) const {
-    Job* job = control_.queues().find(cluster_.name, outside.handle);
+    const Job* job = control_.queues().find(cluster_.name, outside.handle);
     if (job != nullptr) control_.runs().adopt(*job, outside, when(outside.ago));
   }
 

@@ -2,10 +2,10 @@
 
 #include <vector>
 
+#include "server/control/engine_queues.hpp"
+#include "server/control/jobs.hpp"
 #include "server/control/nodes.hpp"
-#include "server/jobs/engine_queues.hpp"
-#include "server/jobs/jobs.hpp"
-#include "server/jobs/runs.hpp"
+#include "server/control/runs.hpp"
 #include "server/runtime/tasks.hpp"
 #include "store/ledger.hpp"
 

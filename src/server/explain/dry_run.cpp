@@ -5,10 +5,9 @@
 #include <utility>
 
 #include "formats/json.hpp"
-#include "server/control/loop.hpp"
 #include "server/explain/forecaster.hpp"
-#include "server/explain/sentences.hpp"
-#include "server/jobs/submission.hpp"
+#include "server/job_api/submission.hpp"
+#include "server/runtime/sentences.hpp"
 #include "server/runtime/tasks.hpp"
 
 namespace bursar {
@@ -49,7 +48,7 @@ json::object try_choice(const DryRun& dry_run, const RuntimeChoice& choice, cons
                        {"booked_by", nullptr},
                        {"refusal", nullptr}};
   Scheduler scheduler = dry_run.scheduler;
-  JobRequest job = dry_run.submission.job.request;
+  JobRequest job = dry_run.submission.spec.request;
   job.min_runtime = choice.min_runtime;
   if (job.min_runtime == Duration{}) job.grace = std::min(job.grace, scheduler.settings().max_free_grace);
   const auto admission = scheduler.submit(job);
@@ -70,19 +69,19 @@ json::object try_choice(const DryRun& dry_run, const RuntimeChoice& choice, cons
 
 json::object dry_run_answer(const DryRun& dry_run, const Clock& clock) {
   const Submission& submission = dry_run.submission;
-  const JobRequest& job = submission.job.request;
+  const JobRequest& job = submission.spec.request;
   std::vector<std::string> warnings = submission.warnings;
-  if (!submission.dependencies.after.empty() || !submission.dependencies.after_ok.empty()) {
+  if (!submission.program.dependencies.after.empty() || !submission.program.dependencies.after_ok.empty()) {
     warnings.emplace_back("the estimates leave out the wait for the jobs that it comes after");
   }
-  if (submission.array_indices.size() > 1) warnings.emplace_back("the estimates are for the array's first job");
+  if (submission.job_count() > 1) warnings.emplace_back("the estimates are for the array's first job");
   json::array choices;
   for (const RuntimeChoice& choice : runtime_choices(job, dry_run.scheduler.settings())) {
     choices.push_back(try_choice(dry_run, choice, clock));
   }
   return {{"now", clock.text(dry_run.scheduler.now())},
           {"budget", dry_run.scheduler.budgets().find(job.budget)->path},
-          {"jobs", std::max<std::size_t>(1, submission.array_indices.size())},
+          {"jobs", submission.job_count()},
           {"total_gpus", job.gpus()},
           {"horizon_seconds", json_seconds(dry_run.inputs.horizon)},
           {"choices", std::move(choices)},
@@ -92,24 +91,24 @@ json::object dry_run_answer(const DryRun& dry_run, const Clock& clock) {
 // Each takes a copy of the scheduler and a worker, so they go one at a time.
 using DryRunUnderWay = std::shared_ptr<std::weak_ptr<DryRun>>;
 
-void begin_dry_run(Tasks& tasks, const ControlLoop& loop, const Request& request, const Reply& reply,
-                   const DryRunUnderWay& current) {
+void begin_dry_run(Tasks& tasks, const Observers& observers, const JobContext& context, const Request& request,
+                   const Reply& reply, const DryRunUnderWay& current) {
   if (!current->expired()) {
     if (reply.abandoned()) return;
-    tasks.read_after(kDryRunPause, reply, [=, &tasks, &loop](const JobContext& /*later*/) {
-      begin_dry_run(tasks, loop, request, reply, current);
+    tasks.read_after(kDryRunPause, reply, [=, &tasks, &observers](const JobContext& later) {
+      begin_dry_run(tasks, observers, later, request, reply, current);
     });
     return;
   }
-  const Control& context = loop.control();
-  Submission submission = read_submission(context, request);
+  const json::object body = request.json();
+  Submission submission = read_submission(context, observers, request.caller, JsonFields{body});
   auto dry_run = std::make_shared<DryRun>(DryRun{
       .scheduler = context.scheduler(), .inputs = live_forecast_inputs(context), .submission = std::move(submission)});
   *current = dry_run;
   tasks.work(reply, [dry_run, reply, &tasks](Database& db) {
-    const Job& job = dry_run->submission.job;
+    const JobSpec& job = dry_run->submission.spec;
     if (const auto& tree = dry_run->submission.grown_tree) dry_run->scheduler.set_budgets(*tree);
-    dry_run->inputs.progress[job.id()] = {.time_limit = job.time_limit};
+    dry_run->inputs.progress[job.request.id] = {.time_limit = job.time_limit};
     add_past_jobs(dry_run->inputs, db);
     reply.json(dry_run_answer(*dry_run, tasks.clock()));
   });
@@ -117,10 +116,10 @@ void begin_dry_run(Tasks& tasks, const ControlLoop& loop, const Request& request
 
 }  // namespace
 
-Handler dry_run_handler(Tasks& tasks, const ControlLoop& loop) {
-  return tasks.begins([&tasks, &loop, current = std::make_shared<std::weak_ptr<DryRun>>()](
-                          const JobContext& /*context*/, const Request& request, const Reply& reply) {
-    begin_dry_run(tasks, loop, request, reply, current);
+Handler dry_run_handler(Tasks& tasks, const Observers& observers) {
+  return tasks.begins([&tasks, &observers, current = std::make_shared<std::weak_ptr<DryRun>>()](
+                          const JobContext& context, const Request& request, const Reply& reply) {
+    begin_dry_run(tasks, observers, context, request, reply, current);
   });
 }
 

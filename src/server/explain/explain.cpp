@@ -8,7 +8,7 @@
 #include "server/explain/dry_run.hpp"
 #include "server/explain/queue_listing.hpp"
 #include "server/explain/why.hpp"
-#include "server/jobs/job_json.hpp"
+#include "server/job_api/job_json.hpp"
 #include "server/runtime/observers.hpp"
 #include "server/runtime/tasks.hpp"
 
@@ -65,7 +65,7 @@ void answer_why(Tasks& tasks, const JobContext& context, const WhyQuestion& ques
 
 }  // namespace
 
-void install_explain(Router& router, Tasks& tasks, Observers& observers, const ControlLoop& loop) {
+void install_explain(Router& router, Tasks& tasks, Observers& observers) {
   const auto forecaster = std::make_shared<Forecaster>(tasks);
   observers.load.add([forecaster](JobContext& /*context*/) { forecaster->note_change(); });
   observers.committed.add([forecaster] { forecaster->note_change(); });
@@ -84,7 +84,7 @@ void install_explain(Router& router, Tasks& tasks, Observers& observers, const C
   router.get("/v1/queue", Allow::readers, tasks.reads([forecaster](const JobContext& context, const Request& request) {
     return list_queue(context, request, *forecaster);
   }));
-  router.post("/v1/estimates", Allow::people, dry_run_handler(tasks, loop));
+  router.post("/v1/estimates", Allow::people, dry_run_handler(tasks, observers));
 }
 
 }  // namespace bursar

@@ -2,11 +2,10 @@
 
 namespace bursar {
 
-class ControlLoop;
 class Router;
 class Tasks;
 struct Observers;
 
-void install_explain(Router& router, Tasks& tasks, Observers& observers, const ControlLoop& loop);
+void install_explain(Router& router, Tasks& tasks, Observers& observers);
 
 }  // namespace bursar

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/jobs/job_table.hpp"
+#include "server/jobs/job_records.hpp"
 #include "server/runtime/tasks.hpp"
 
 namespace bursar {
@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::chrono::seconds kForecastLife{30};
 constexpr std::chrono::seconds kBackgroundRest{2};
+constexpr int kPastJobs = 3000;
 constexpr int kBackgroundRestFactor = 9;  // An open dashboard costs at most a tenth of a core.
 
 }  // namespace
@@ -70,7 +71,7 @@ ForecastInputs live_forecast_inputs(const JobContext& context) {
 }
 
 void add_past_jobs(ForecastInputs& inputs, Database& db) {
-  for_each_job(db, "WHERE ended_at IS NOT NULL ORDER BY ended_at DESC LIMIT 3000", {}, [&inputs](const Job& job) {
+  for_each_lately_ended_job(db, kPastJobs, [&inputs](const Job& job) {
     if (job.worked == Duration{}) return;
     inputs.past.push_back({.person = job.request.person,
                            .gpus = job.request.gpus(),

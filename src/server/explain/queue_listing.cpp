@@ -6,11 +6,11 @@
 
 #include "formats/json.hpp"
 #include "formats/text.hpp"
-#include "server/explain/sentences.hpp"
 #include "server/explain/why.hpp"
 #include "server/http/paging.hpp"
-#include "server/jobs/job_json.hpp"
+#include "server/job_api/job_json.hpp"
 #include "server/runtime/context.hpp"
+#include "server/runtime/sentences.hpp"
 
 namespace bursar {
 namespace {

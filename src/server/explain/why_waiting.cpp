@@ -6,9 +6,9 @@
 #include "formats/durations.hpp"
 #include "formats/quantities.hpp"
 #include "formats/text.hpp"
-#include "server/explain/sentences.hpp"
 #include "server/explain/why.hpp"
 #include "server/runtime/context.hpp"
+#include "server/runtime/sentences.hpp"
 
 namespace bursar {
 namespace {

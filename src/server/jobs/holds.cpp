@@ -1,73 +1,99 @@
 #include "server/jobs/holds.hpp"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 namespace bursar {
+namespace {
+
+std::optional<JobId> first_live(JobRange range, const LiveJobs& live) {
+  const auto found = live.lower_bound(range.first);
+  return found != live.end() && found->first <= range.last ? std::optional{found->first} : std::nullopt;
+}
+
+}  // namespace
 
 void DependencyGates::close(std::int64_t program, const Dependencies& dependencies, const LiveJobs& live) {
   Gate gate;
-  for (const JobId id : dependencies.after) gate.awaited[id] = false;
-  for (const JobId id : dependencies.after_ok) gate.awaited[id] = true;
-  std::erase_if(gate.awaited, [&](const auto& each) { return !live.contains(each.first); });
+  for (const JobRange range : dependencies.after) gate.awaited[range] = false;
+  for (const JobRange range : dependencies.after_ok) gate.awaited[range] = true;
+  std::erase_if(gate.awaited, [&](const auto& each) { return !first_live(each.first, live); });
   if (gate.awaited.empty()) return;
-  for (const auto& [id, must_complete] : gate.awaited) waiting_on_.emplace(id, program);
+  for (const auto& [range, must_complete] : gate.awaited) {
+    (must_complete ? waiting_on_[range].ok : waiting_on_[range].any).insert(program);
+  }
   gates_.emplace(program, std::move(gate));
+}
+
+void DependencyGates::fail(std::int64_t program, JobId needed, JobState ended_as) {
+  Gate& gate = gates_[program];
+  stop_waiting(program, gate);
+  gate.unmet = fmt::format("job {} had to complete first, and {}", to_string(needed),
+                           ended_as == JobState::failed ? "failed" : "was cancelled");
+}
+
+void DependencyGates::stop_waiting(std::int64_t program, Gate& gate) {
+  for (const auto& [range, must_complete] : std::exchange(gate.awaited, {})) {
+    const auto found = waiting_on_.find(range);
+    if (found == waiting_on_.end()) continue;
+    auto& [any, ok] = found->second;
+    (must_complete ? ok : any).erase(program);
+    if (any.empty() && ok.empty()) waiting_on_.erase(found);
+  }
 }
 
 void DependencyGates::join(const Job& job) {
   const auto gate = gates_.find(job.program.value_or(0));
-  if (gate != gates_.end()) gate->second.members.push_back(job.id());
+  if (gate != gates_.end()) gate->second.members.insert(job.id());
 }
 
-std::optional<JobId> DependencyGates::first_awaited(const Job& job) const {
+void DependencyGates::leave(const Job& job) {
   const auto gate = gates_.find(job.program.value_or(0));
-  if (gate == gates_.end()) return std::nullopt;
-  return gate->second.awaited.begin()->first;
+  if (gate == gates_.end() || gate->second.members.erase(job.id()) == 0 || !gate->second.members.empty()) return;
+  stop_waiting(gate->first, gate->second);
+  gates_.erase(gate);
 }
 
-DependencyGates::Outcome DependencyGates::on_end(JobId ended, bool completed) {
-  Outcome outcome;
-  const auto [first, last] = waiting_on_.equal_range(ended);
-  for (auto each = first; each != last; ++each) {
-    const auto found = gates_.find(each->second);
-    if (found == gates_.end()) continue;
-    Gate& gate = found->second;
-    const bool doomed = gate.awaited.at(ended) && !completed;
-    gate.awaited.erase(ended);
-    if (!doomed && !gate.awaited.empty()) continue;
-    std::vector<JobId>& fate = doomed ? outcome.doomed : outcome.freed;
-    fate.insert(fate.end(), gate.members.begin(), gate.members.end());
-    gates_.erase(found);
-  }
-  waiting_on_.erase(first, last);
-  return outcome;
+std::optional<std::string> DependencyGates::unmet(const Job& job) const {
+  const auto gate = gates_.find(job.program.value_or(0));
+  return gate == gates_.end() ? std::nullopt : gate->second.unmet;
 }
 
-bool ArraySlots::claim(const Job& job) {
-  if (!job.array || job.array->limit == 0) return true;
-  Slots& slots = arrays_[job.array->id];
-  if (!slots.holding.contains(job.id()) && std::cmp_greater_equal(slots.holding.size(), job.array->limit)) {
-    slots.waiting.insert(job.id());
-    return false;
-  }
-  slots.waiting.erase(job.id());
-  slots.holding.insert(job.id());
-  return true;
+std::optional<JobId> DependencyGates::first_awaited(const Job& job, const LiveJobs& live) const {
+  const auto gate = gates_.find(job.program.value_or(0));
+  if (gate == gates_.end() || gate->second.awaited.empty()) return std::nullopt;
+  return first_live(gate->second.awaited.begin()->first, live);
 }
 
-std::optional<JobId> ArraySlots::release(const Job& job) {
-  const auto found = job.array ? arrays_.find(job.array->id) : arrays_.end();
-  if (found == arrays_.end()) return std::nullopt;
-  Slots& slots = found->second;
-  slots.waiting.erase(job.id());
-  const bool held = slots.holding.erase(job.id()) > 0;
-  if (held && !slots.waiting.empty()) {
-    const JobId next = slots.waiting.extract(slots.waiting.begin()).value();
-    slots.holding.insert(next);
-    return next;
+std::vector<JobId> DependencyGates::on_end(const Job& job, const LiveJobs& live) {
+  std::vector<JobId> changed;
+  settle({job.id(), job.id()}, job, live, changed);
+  if (!job.array) return changed;
+  const auto whole = waiting_on_.upper_bound({job.array->id, job.array->id});
+  if (whole != waiting_on_.end() && whole->first.first == job.array->id) settle(whole->first, job, live, changed);
+  return changed;
+}
+
+void DependencyGates::settle(JobRange range, const Job& ended, const LiveJobs& live, std::vector<JobId>& changed) {
+  const auto tell = [&](const Gate& gate) { changed.insert(changed.end(), gate.members.begin(), gate.members.end()); };
+  if (const auto found = waiting_on_.find(range); found != waiting_on_.end() && ended.state != JobState::completed) {
+    for (const std::int64_t program : std::set<std::int64_t>(found->second.ok)) {
+      fail(program, ended.id(), ended.state);
+      tell(gates_.at(program));
+    }
   }
-  if (slots.holding.empty() && slots.waiting.empty()) arrays_.erase(found);
-  return std::nullopt;
+  if (first_live(range, live)) return;
+  auto waiters = waiting_on_.extract(range);
+  if (!waiters) return;
+  waiters.mapped().any.merge(waiters.mapped().ok);
+  for (const std::int64_t program : waiters.mapped().any) {
+    Gate& gate = gates_.at(program);
+    gate.awaited.erase(range);
+    if (!gate.awaited.empty()) continue;
+    tell(gate);
+    gates_.erase(program);
+  }
 }
 
 }  // namespace bursar

@@ -1,58 +1,95 @@
 #pragma once
 
-// What keeps jobs waiting for each other: dependencies, and arrays' limits. Both are worked out again from the jobs
-// when the store is loaded.
+// What keeps jobs waiting for each other. It is worked out again from the jobs when the store is loaded.
 
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "server/jobs/job.hpp"
-#include "server/jobs/programs.hpp"
+#include "server/jobs/program_records.hpp"
 
 namespace bursar {
 
-// The jobs of one submission wait together, so an array after an array costs the sum of their sizes.
+// The jobs of one submission wait together, and wait for an array as one thing, so neither side's size multiplies.
 class DependencyGates {
  public:
-  struct Outcome {
-    std::vector<JobId> freed;
-    std::vector<JobId> doomed;  // They needed the job to complete, and it did not.
-  };
-
-  // A dependency that is not live has been met.
+  // Those that are not live have been met, unless `fail` follows.
   void close(std::int64_t program, const Dependencies& dependencies, const LiveJobs& live);
-  void join(const Job& job);  // Does nothing if its program has no gate.
-  [[nodiscard]] bool holds(const Job& job) const { return job.program && gates_.contains(*job.program); }
-  [[nodiscard]] std::optional<JobId> first_awaited(const Job& job) const;
+  void fail(std::int64_t program, JobId needed, JobState ended_as);
 
-  Outcome on_end(JobId ended, bool completed);
+  // Its program's gate, if it has one, lasts for as long as any job waits at it.
+  void join(const Job& job);
+  void leave(const Job& job);
+
+  [[nodiscard]] bool holds(const Job& job) const { return job.program && gates_.contains(*job.program); }
+  [[nodiscard]] std::optional<std::string> unmet(const Job& job) const;  // Why its gate will never open.
+  [[nodiscard]] std::optional<JobId> first_awaited(const Job& job, const LiveJobs& live) const;
+
+  // For a job that has left `live`. Returns those whose gates opened or failed.
+  std::vector<JobId> on_end(const Job& job, const LiveJobs& live);
 
  private:
   struct Gate {
-    std::map<JobId, bool> awaited;  // True if it must complete.
-    std::vector<JobId> members;
+    std::map<JobRange, bool> awaited;  // True if they must complete.
+    std::set<JobId> members;
+    std::optional<std::string> unmet;
   };
 
+  struct Waiters {
+    std::set<std::int64_t> any;  // By program.
+    std::set<std::int64_t> ok;
+  };
+
+  void settle(JobRange range, const Job& ended, const LiveJobs& live, std::vector<JobId>& changed);
+  void stop_waiting(std::int64_t program, Gate& gate);
+
   std::map<std::int64_t, Gate> gates_;
-  std::multimap<JobId, std::int64_t> waiting_on_;
+  std::map<JobRange, Waiters> waiting_on_;
 };
 
-// A job keeps its slot from when it is first let through until it ends, so a preemption lets no more of them start.
-class ArraySlots {
+// Lets only so many of a group's jobs be under way. A job keeps its slot until it ends, so a preemption lets no more of
+// them start.
+template <typename Group>
+class Slots {
  public:
-  bool claim(const Job& job);                    // False if it must wait for one.
-  std::optional<JobId> release(const Job& job);  // Returns the job whose turn it is.
+  [[nodiscard]] bool is_full(const Group& group, JobId job, int limit) const {
+    const auto found = groups_.find(group);
+    return found != groups_.end() && !found->second.holding.contains(job) && std::ssize(found->second.holding) >= limit;
+  }
+
+  void take(const Group& group, JobId job) {
+    Members& members = groups_[group];
+    members.waiting.erase(job);
+    members.holding.insert(job);
+  }
+
+  void wait(const Group& group, JobId job) { groups_[group].waiting.insert(job); }
+
+  // Returns the jobs that now have slots.
+  std::vector<JobId> release(const Group& group, JobId job, int limit) {
+    const auto found = groups_.find(group);
+    if (found == groups_.end()) return {};
+    auto& [holding, waiting] = found->second;
+    waiting.erase(job);
+    holding.erase(job);
+    std::vector<JobId> next;
+    while (std::ssize(holding) < limit && !waiting.empty())
+      next.push_back(*holding.insert(waiting.extract(waiting.begin())).position);
+    if (holding.empty() && waiting.empty()) groups_.erase(found);
+    return next;
+  }
 
  private:
-  struct Slots {
+  struct Members {
     std::set<JobId> holding;
     std::set<JobId> waiting;
   };
 
-  std::map<JobId, Slots> arrays_;
+  std::map<Group, Members> groups_;
 };
 
 }  // namespace bursar

@@ -3,23 +3,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <tuple>
-
-#include "server/control/control.hpp"
-#include "server/explain/sentences.hpp"
 
 namespace bursar {
-namespace {
 
-constexpr std::size_t kLongestJobName = 255;
-constexpr int kHighestPriority = 1'000'000'000;
+void set_terms(JobSpec& spec, const AskedTerms& asked, const ServerSettings& settings) {
+  const Settings& policy = settings.policy;
+  JobRequest& request = spec.request;
+  request.min_runtime = asked.min_runtime.value_or(std::min(policy.default_min_runtime, policy.max_min_runtime));
+  if (spec.time_limit) request.min_runtime = std::min(request.min_runtime, *spec.time_limit);
+  request.grace = std::min(asked.grace.value_or(policy.default_grace), policy.max_grace);
+  if (request.min_runtime == Duration::zero()) request.grace = std::min(request.grace, policy.max_free_grace);
+  request.restart = settings.restart;
+}
 
-}  // namespace
-
-std::optional<Duration> asked_min_runtime(const JsonFields& fields, const Settings& policy) {
-  const std::optional<Duration> given = fields.duration("min_runtime_seconds");
-  const bool debug = fields.flag("debug").value_or(false);
-  const bool free = fields.flag("free").value_or(false);
+std::optional<Duration> asked_min_runtime(const JsonFields& request, const Settings& policy) {
+  const std::optional<Duration> given = request.duration("min_runtime_seconds");
+  const bool debug = request.flag("debug").value_or(false);
+  const bool free = request.flag("free").value_or(false);
   if ((given && (debug || free)) || (debug && free)) {
     throw InputError{"a minimum runtime, debug and free each say how long a job is protected: give only one"};
   }
@@ -27,38 +27,25 @@ std::optional<Duration> asked_min_runtime(const JsonFields& fields, const Settin
   return free ? Duration::zero() : given;
 }
 
-std::optional<Duration> asked_time_limit(const JsonFields& fields) {
-  const std::optional<Duration> limit = fields.duration("time_limit_seconds");
-  if (limit == Duration::zero()) throw InputError{"a time limit of zero lets nothing run: give a longer one, or none"};
-  return limit;
-}
-
-std::optional<int> asked_priority(const JsonFields& fields) {
-  const std::optional<std::int64_t> priority = fields.integer("priority", -kHighestPriority, kHighestPriority);
-  return priority ? std::optional{static_cast<int>(*priority)} : std::nullopt;
-}
-
-std::optional<std::string> asked_name(const JsonFields& fields) {
-  std::optional<std::string> name = fields.text("name");
-  if (name && name->size() > kLongestJobName) {
-    fields.refuse("name", fmt::format("is over {} bytes long; shorten it", kLongestJobName));
+void check_spec(const JobSpec& spec) {
+  const JobRequest& request = spec.request;
+  if (std::int64_t{request.nodes} * request.each.gpus > kMostGpus) {
+    throw InputError{
+        fmt::format("no cluster has {} GPUs on each of {} nodes: ask for fewer", request.each.gpus, request.nodes)};
   }
-  if (name && name->contains('\0')) fields.refuse("name", "holds a NUL character; remove it");
-  return name;
-}
-
-Duration longest_grace(const Settings& policy, Duration min_runtime) {
-  return min_runtime == Duration::zero() ? std::min(policy.max_grace, policy.max_free_grace) : policy.max_grace;
+  if (spec.time_limit == Duration::zero()) {
+    throw InputError{"a time limit of zero lets nothing run: give a longer one, or none"};
+  }
 }
 
 Duration grace_of(const Settings& policy, const JobRequest& job, const Run& run) {
   return run.funded ? job.grace : std::min(job.grace, policy.max_free_grace);
 }
 
-void append_warnings(std::vector<std::string>& warnings, const Control& control, const Job& job,
+void append_warnings(std::vector<std::string>& warnings, const BudgetTree& budgets, const JobRequest& job,
                      const Admission& admission) {
-  const std::string budget = budget_path(control, job.request.budget);
-  if (admission.no_share && job.request.min_runtime > Duration::zero()) {
+  const std::string& budget = budgets.find(job.budget)->path;
+  if (admission.no_share && job.min_runtime > Duration::zero()) {
     warnings.push_back(
         fmt::format("budget {} has no share, so this job runs as free: uncharged and unprotected", budget));
   }
@@ -68,14 +55,6 @@ void append_warnings(std::vector<std::string>& warnings, const Control& control,
         "and room coincide",
         budget));
   }
-}
-
-bool asks_the_same(const JobRequest& left, const JobRequest& right) {
-  const auto changeable = [](const JobRequest& job) {
-    return std::tie(job.budget, job.nodes, job.each, job.gpu_type, job.allowed_nodes, job.min_runtime, job.grace,
-                    job.priority, job.first, job.resume);
-  };
-  return changeable(left) == changeable(right);
 }
 
 }  // namespace bursar

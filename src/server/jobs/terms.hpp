@@ -6,29 +6,31 @@
 #include <string>
 #include <vector>
 
-#include "core/settings.hpp"
 #include "core/views.hpp"
 #include "formats/json.hpp"
-#include "server/jobs/job.hpp"
+#include "server/jobs/job_spec.hpp"
 
 namespace bursar {
 
-class Control;
+struct AskedTerms {
+  std::optional<Duration> min_runtime;
+  std::optional<Duration> grace;
+};
+
+// Gives the job these, or else the defaults. The minimum runtime is cut to the job's time limit, and the grace to the
+// most that such a job may have.
+void set_terms(JobSpec& spec, const AskedTerms& asked, const ServerSettings& settings);
 
 // From whichever of min_runtime_seconds, debug and free is given. Throws InputError if they disagree.
-std::optional<Duration> asked_min_runtime(const JsonFields& fields, const Settings& policy);
-std::optional<Duration> asked_time_limit(const JsonFields& fields);
-std::optional<int> asked_priority(const JsonFields& fields);
-std::optional<std::string> asked_name(const JsonFields& fields);
+std::optional<Duration> asked_min_runtime(const JsonFields& request, const Settings& policy);
 
-Duration longest_grace(const Settings& policy, Duration min_runtime);
+// Throws InputError for what no one field's limits rule out.
+void check_spec(const JobSpec& spec);
+
 Duration grace_of(const Settings& policy, const JobRequest& job, const Run& run);  // It may be running as free.
 
 // What a job's owner should know of how it was admitted.
-void append_warnings(std::vector<std::string>& warnings, const Control& control, const Job& job,
+void append_warnings(std::vector<std::string>& warnings, const BudgetTree& budgets, const JobRequest& job,
                      const Admission& admission);
-
-// Whether the two differ in nothing that can change while a job waits.
-bool asks_the_same(const JobRequest& left, const JobRequest& right);
 
 }  // namespace bursar

@@ -86,7 +86,7 @@ class Context {
   std::vector<std::function<void()>> effects_;
 };
 
-// The same, for a task that also looks at jobs. It cannot change one: that takes control/control.hpp.
+// The same, for a task that also looks at jobs. It cannot change one: that takes Jobs, in control/jobs.hpp.
 class JobContext : public Context {
  public:
   using Context::Context;
@@ -96,6 +96,8 @@ class JobContext : public Context {
   [[nodiscard]] virtual const RunRecord* live_run(JobId id) const = 0;  // Null unless it is running or stopping.
   [[nodiscard]] virtual Job job(JobId id) const = 0;                    // Live or ended. Throws Denied.
   [[nodiscard]] virtual std::optional<JobId> awaited_by(const Job& job) const = 0;  // The first of its dependencies.
+  [[nodiscard]] virtual JobId next_job_id() const = 0;
+  [[nodiscard]] virtual int live_jobs_of(const std::string& person) const = 0;  // How many.
 
   // What the features have to say, through Observers::describe, explain, warn and alert.
   virtual void describe(const Job& job, bool for_owner, boost::json::object& detail) const = 0;

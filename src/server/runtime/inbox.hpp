@@ -28,6 +28,8 @@ struct EngineReport {
 struct WriteTask {
   std::optional<Reply> reply;
   std::function<Response(JobContext&)> run;
+  std::function<Response(const JobContext&)>
+      instead;  // If set, it answers while the store can be read but not written.
 };
 
 struct ReadTask {

@@ -40,7 +40,7 @@ struct Observers {
   Hook<> reconfigured;                           // After SIGHUP has replaced every Setting.
 
   // Before a submission is accepted: throws to refuse it.
-  Hook<const Job&> vet;
+  Hook<const JobSpec&> vet;
   // When one job is shown: may add sentences for its owner.
   Hook<const JobContext&, const Job&, std::vector<std::string>&> warn;
   // For `bursar why`: may add sentences about its runs.

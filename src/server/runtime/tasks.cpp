@@ -34,9 +34,12 @@ Handler Tasks::reads(std::function<Response(const JobContext&, const Request&)> 
   };
 }
 
-Handler Tasks::writes(std::function<Response(JobContext&, const Request&)> answer) {
-  return [this, answer = std::move(answer)](const Request& request, const Reply& reply) {
-    write(reply, [answer, request](JobContext& context) { return answer(context, request); });
+Handler Tasks::writes(std::function<Response(JobContext&, const Request&)> answer,
+                      std::function<Response(const JobContext&, const Request&)> instead) {
+  return [this, answer = std::move(answer), instead = std::move(instead)](const Request& request, const Reply& reply) {
+    WriteTask task{.reply = reply, .run = [answer, request](JobContext& context) { return answer(context, request); }};
+    if (instead) task.instead = [instead, request](const JobContext& context) { return instead(context, request); };
+    inbox_.put(std::move(task));
   };
 }
 

@@ -32,7 +32,9 @@ class Tasks {
 
   // Handlers for the router, each answering with what it returns or throws.
   Handler reads(std::function<Response(const JobContext&, const Request&)> answer);
-  Handler writes(std::function<Response(JobContext&, const Request&)> answer);
+  // While the store can only be read, the answer is 503 unless there is one `instead`.
+  Handler writes(std::function<Response(JobContext&, const Request&)> answer,
+                 std::function<Response(const JobContext&, const Request&)> instead = {});
   Handler works(std::function<Response(Database&, const Request&)> answer);
   // One that begins by reading, and answers when it is ready.
   Handler begins(std::function<void(const JobContext&, const Request&, const Reply&)> begin);

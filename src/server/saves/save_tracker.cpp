@@ -7,6 +7,7 @@
 
 #include "formats/text.hpp"
 #include "server/jobs/patterns.hpp"
+#include "server/jobs/program_records.hpp"
 #include "server/jobs/programs.hpp"
 #include "server/jobs/terms.hpp"
 #include "server/runtime/tasks.hpp"

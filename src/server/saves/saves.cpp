@@ -9,7 +9,7 @@
 
 #include "formats/json.hpp"
 #include "formats/quantities.hpp"
-#include "server/jobs/routes.hpp"
+#include "server/job_api/routes.hpp"
 #include "server/jobs/terms.hpp"
 #include "server/runtime/observers.hpp"
 #include "server/runtime/tasks.hpp"

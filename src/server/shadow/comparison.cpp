@@ -159,15 +159,16 @@ Duration period_to_compare(const Scheduler& scheduler, const Request& request) {
 }
 
 // Anyone may ask and each replay keeps a core busy, so they take turns.
-void begin_comparison(Tasks& tasks, const Context& context, Duration period, const std::shared_ptr<bool>& turn,
+void begin_comparison(Tasks& tasks, const Context& context, Duration period, std::weak_ptr<bool>& current,
                       const Reply& reply) {
   if (!context.shadow()) {
     throw HttpError{HttpStatus::conflict,
                     "this server is not in shadow mode, so there is no other scheduler to compare"};
   }
-  if (turn.use_count() > 1) throw HttpError{HttpStatus::too_many_requests, "a comparison is running; try again soon"};
+  if (!current.expired()) throw HttpError{HttpStatus::too_many_requests, "a comparison is running; try again soon"};
   auto comparing = std::make_shared<Comparing>(
-      Comparing{.settings = context.scheduler().settings(), .to = context.now(), .turn = turn});
+      Comparing{.settings = context.scheduler().settings(), .to = context.now(), .turn = std::make_shared<bool>()});
+  current = comparing->turn;
   Scenario& scenario = comparing->recorded.scenario;
   scenario.budgets = context.budgets();
   for (const NodeStatus& node : context.scheduler().nodes()) {
@@ -190,9 +191,9 @@ void begin_comparison(Tasks& tasks, const Context& context, Duration period, con
 void install_comparison(Router& router, Tasks& tasks, Observers& observers, bool shadow) {
   if (shadow) observers.job.add(note_engine_hold);
   router.get("/v1/comparison", Allow::readers,
-             tasks.begins([&tasks, turn = std::make_shared<bool>()](const Context& context, const Request& request,
-                                                                    const Reply& reply) {
-               begin_comparison(tasks, context, period_to_compare(context.scheduler(), request), turn, reply);
+             tasks.begins([&tasks, current = std::make_shared<std::weak_ptr<bool>>()](
+                              const Context& context, const Request& request, const Reply& reply) {
+               begin_comparison(tasks, context, period_to_compare(context.scheduler(), request), *current, reply);
              }));
 }
 

@@ -9,9 +9,9 @@
 #include "formats/durations.hpp"
 #include "formats/json.hpp"
 #include "formats/text.hpp"
-#include "server/explain/sentences.hpp"
 #include "server/http/paging.hpp"
 #include "server/runtime/observers.hpp"
+#include "server/runtime/sentences.hpp"
 #include "server/runtime/tasks.hpp"
 #include "server/shadow/records.hpp"
 

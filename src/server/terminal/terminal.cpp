@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "engine/local/run/terminal_frames.hpp"
-#include "server/jobs/routes.hpp"
+#include "server/job_api/routes.hpp"
 #include "server/runtime/observers.hpp"
 #include "server/runtime/tasks.hpp"
 #include "server/terminal/relay.hpp"

@@ -11,7 +11,7 @@
 #include "formats/text.hpp"
 #include "os/log.hpp"
 #include "os/run_program.hpp"
-#include "server/explain/sentences.hpp"
+#include "server/runtime/sentences.hpp"
 #include "server/runtime/tasks.hpp"
 #include "server/utilization/attribution.hpp"
 

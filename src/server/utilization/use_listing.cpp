@@ -10,7 +10,7 @@
 #include "formats/numbers.hpp"
 #include "formats/text.hpp"
 #include "server/http/paging.hpp"
-#include "server/jobs/job_table.hpp"
+#include "server/jobs/job_records.hpp"
 #include "server/runtime/tasks.hpp"
 #include "server/utilization/sampler.hpp"
 

@@ -10,10 +10,10 @@
 #include "formats/json.hpp"
 #include "formats/text.hpp"
 #include "server/base/denied.hpp"
-#include "server/explain/sentences.hpp"
-#include "server/jobs/job_json.hpp"
+#include "server/job_api/job_json.hpp"
 #include "server/runtime/context.hpp"
 #include "server/runtime/observers.hpp"
+#include "server/runtime/sentences.hpp"
 #include "server/webhooks/address.hpp"
 #include "server/webhooks/webhook_sender.hpp"
 
@@ -71,7 +71,7 @@ void install_webhooks(Observers& observers, Configuration& configuration) {
   const auto allowed = configuration.section("webhooks", read_allowed_addresses);
   const auto senders = std::make_shared<std::map<std::string, WebhookSender>>();  // By origin, on the control thread.
 
-  observers.vet.add([allowed](const Job& job) {
+  observers.vet.add([allowed](const JobSpec& job) {
     if (job.webhook.empty() || allowed_address(*allowed.get(), job.webhook)) return;
     throw Denied{
         Denial::forbidden,

@@ -17,8 +17,6 @@ namespace {
 // A pod that bursar deletes under a live Job spends its backoffLimit, so the controller always gets to go first.
 constexpr Duration kControllersTurn = std::chrono::seconds{10};
 constexpr Duration kStuckAfterGrace = std::chrono::seconds{45};
-constexpr Duration kFirstBackoff = std::chrono::seconds{10};
-constexpr int kMostDoublings = 6;
 
 // The endings that suspend a workload, which records them so that a restarted server knows how its run ended.
 constexpr std::array<std::pair<RunEnding, std::string_view>, 3> kSuspensions{
@@ -81,13 +79,6 @@ void report_stuck(ActiveRun& run, const std::vector<const Pod*>& left, const Sur
   effects.events.emplace_back(std::move(stuck));
 }
 
-// Otherwise a job that cannot start would hold GPUs, uncharged, for one timeout after another.
-void back_off(Tracked& tracked, const std::string& fault, const Surroundings& around) {
-  const Duration pause = kFirstBackoff * (1 << std::min(tracked.failed_starts++, kMostDoublings));
-  tracked.retry_at = around.now.steady + pause;
-  tracked.retry_reason = fmt::format("it pauses for {} after a failed start ({})", format_duration(pause), fault);
-}
-
 RunEnded end_of(const Tracked& tracked, const Surroundings& around) {
   const ActiveRun& run = *tracked.run;
   RunEnded ended{.job = run.order.job.id,
@@ -117,7 +108,6 @@ void report_end(Tracked& tracked, const Surroundings& around, Effects& effects) 
     effects.events.emplace_back(
         RunStarted{.job = ended.job, .run = ended.run, .ago = around.now.since(run.last_began)});
   }
-  if (ended.ending == RunEnding::start_failed) back_off(tracked, ended.note, around);
   if (taken_back) {
     effects.remarks.push_back({.about = tracked.identity,
                                .reason = "TakenBack",

@@ -114,8 +114,6 @@ void wait_out_lost_nodes(Tracked& tracked, JobSeen& job, const Surroundings& aro
 bool keep_queued(Tracked& tracked, const Surroundings& around, Effects& effects) {
   JobSeen job = request_for(tracked, around);
   wait_out_lost_nodes(tracked, job, around);
-  const bool backing_off = around.now.steady < tracked.retry_at;
-  if (backing_off && job.held.empty()) job.held = tracked.retry_reason;
   tracked.refused_terms.reset();
   tracked.lacked_nodes = false;
   tracked.retry = false;
@@ -129,7 +127,7 @@ bool keep_queued(Tracked& tracked, const Surroundings& around, Effects& effects)
   }
   const bool loose = !tracked.workload->bare() && !tracked.workload->suspended;
   if (loose) effects.writes.push_back(suspend(tracked.identity));
-  return loose || backing_off;
+  return loose;
 }
 
 }  // namespace

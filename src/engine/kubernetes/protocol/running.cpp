@@ -84,7 +84,6 @@ void report_start(Tracked& tracked, const Surroundings& around, Effects& effects
   ActiveRun& run = *tracked.run;
   run.started = true;
   run.begun.clear();
-  tracked.failed_starts = 0;
   effects.events.emplace_back(
       RunStarted{.job = run.order.job.id, .run = run.order.run, .ago = around.now.since(run.last_began)});
   const std::string terms = run.order.min_runtime == Duration{}

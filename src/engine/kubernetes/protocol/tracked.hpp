@@ -108,10 +108,6 @@ struct Tracked {
   bool lacked_nodes = false;  // It is refused, and too few could hold it at the last step.
   bool retry = false;         // What it was refused for may have passed.
 
-  int failed_starts = 0;
-  Time retry_at;
-  std::string retry_reason;
-
   std::optional<Remark> notice;  // Why it waits. Events expire, so it is said again from time to time.
   Time noticed_at;
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "os/user.hpp"
-#include "server/jobs/routes.hpp"
-#include "server/server.hpp"
+#include "server/job_api/routes.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 namespace {
@@ -26,8 +26,8 @@ std::optional<std::uint64_t> byte_count(const Request& request, std::string_view
 // the job stands, on a worker to read, and then waiting for the caller to drain or for the job to write more.
 class LogSender : public std::enable_shared_from_this<LogSender> {
  public:
-  LogSender(Server& server, const Request& request, Reply reply)
-      : server_{server},
+  LogSender(Tasks& tasks, const Request& request, Reply reply)
+      : tasks_{tasks},
         reply_{std::move(reply)},
         caller_{request.caller},
         id_{job_id_in(request)},
@@ -41,27 +41,27 @@ class LogSender : public std::enable_shared_from_this<LogSender> {
   }
 
   void look_after(Duration pause) {
-    server_.read_after(pause, reply_, [self = shared_from_this()](const Control& control) { self->look(control); });
+    tasks_.read_after(pause, reply_, [self = shared_from_this()](const JobContext& context) { self->look(context); });
   }
 
  private:
-  void look(const Control& control) {
-    const Job job = control.job(id_);
+  void look(const JobContext& context) {
+    const Job job = context.job(id_);
     require_owner(caller_, job, "read its log");
     if (stream_ && stream_->closed()) return;
-    const auto cluster = control.clusters().find(job.cluster);
+    const auto cluster = context.clusters().find(job.cluster);
     // Whether it had ended is noted before reading, so that its last words are not missed.
     last_read_ = job.has_ended() || !follow_;
     const bool unchanged = job.state == JobState::queued && job.runs == runs_read_;
     runs_read_ = job.state == JobState::queued ? job.runs : -1;
-    if (job.runs == 0 || unchanged || cluster == control.clusters().end()) {
+    if (job.runs == 0 || unchanged || cluster == context.clusters().end()) {
       open_stream();
       pause();
       return;
     }
     query_.job = job.ref();
     query_.log_location = job.log_location;
-    server_.background([self = shared_from_this(), engine = cluster->second.engine, job] {
+    tasks_.background([self = shared_from_this(), engine = cluster->second.engine, job] {
       self->reply_.guard([&] { self->read(*engine, job); });
     });
   }
@@ -122,7 +122,7 @@ class LogSender : public std::enable_shared_from_this<LogSender> {
     pause_ = std::min(pause_ * 3 / 2, kLongestPause);
   }
 
-  Server& server_;
+  Tasks& tasks_;
   Reply reply_;
   Caller caller_;
   JobId id_;
@@ -138,9 +138,9 @@ class LogSender : public std::enable_shared_from_this<LogSender> {
 
 }  // namespace
 
-void install_job_logs(Server& server) {
-  server.router().get("/v1/jobs/{id}/logs", Allow::owner, [&server](const Request& request, const Reply& reply) {
-    std::make_shared<LogSender>(server, request, reply)->look_after({});
+void install_job_logs(Router& router, Tasks& tasks) {
+  router.get("/v1/jobs/{id}/logs", Allow::owner, [&tasks](const Request& request, const Reply& reply) {
+    std::make_shared<LogSender>(tasks, request, reply)->look_after({});
   });
 }
 

@@ -1,4 +1,4 @@
-#include "server/explain/sentences.hpp"
+#include "server/runtime/sentences.hpp"
 
 #include <fmt/format.h>
 
@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "formats/quantities.hpp"
+#include "formats/text.hpp"
 #include "formats/times.hpp"
 #include "server/runtime/context.hpp"
 
@@ -22,6 +23,13 @@ std::string hold_sentence(const JobContext& context, const Job& job) {
       return fmt::format("Waiting for {} to end", job_phrase(context.awaited_by(job)));
     case Hold::array_limit:
       return fmt::format("Waiting because its array runs only {} at a time", job.array ? job.array->limit : 0);
+    case Hold::no_gpu_limit:
+      return fmt::format("Waiting because each person runs only {} without a GPU at a time",
+                         counted(context.settings()->limits.max_without_gpus, "job"));
+    case Hold::failed_start:
+      return fmt::format("Pausing until {} after a failed start{}",
+                         clock_text(context, job.retry_at.value_or(context.now())),
+                         job.note.empty() ? "" : ": " + job.note);
     case Hold::enqueuing:
       return "Waiting to enter its engine's queue";
     case Hold::engine:

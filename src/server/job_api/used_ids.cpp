@@ -7,8 +7,9 @@
 #include "engine/local/run/layout.hpp"
 #include "formats/numbers.hpp"
 #include "os/log.hpp"
-#include "server/jobs/routes.hpp"
-#include "server/server.hpp"
+#include "server/job_api/routes.hpp"
+#include "server/runtime/context.hpp"
+#include "server/runtime/observers.hpp"
 #include "store/facts.hpp"
 
 namespace bursar {
@@ -29,18 +30,18 @@ std::int64_t highest_id_in(const std::filesystem::path& folder) {
   return highest;
 }
 
-void skip_used_ids(Context& control) {
-  if (next_job_id(control.db()) != 1) return;
-  const LocalLayout layout{.state = control.settings()->state};
+void skip_used_ids(Context& context) {
+  if (next_job_id(context.db()) != 1) return;
+  const LocalLayout layout{.state = context.settings()->state};
   const std::int64_t used = std::max(highest_id_in(layout.logs()), highest_id_in(layout.checkpoints()));
   if (used == 0) return;
   log_warning("the store is new, but {} has files of earlier jobs, so ids go on from {}", layout.state.string(),
               used + 1);
-  save_fact(control.db(), kFirstJobIdFact, used + 1);
+  save_fact(context.db(), kFirstJobIdFact, used + 1);
 }
 
 }  // namespace
 
-void install_used_ids(Server& server) { server.observers().load.add(skip_used_ids); }
+void install_used_ids(Observers& observers) { observers.load.add(skip_used_ids); }
 
 }  // namespace bursar

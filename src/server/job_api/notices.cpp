@@ -3,10 +3,11 @@
 #include <memory>
 #include <utility>
 
-#include "server/explain/sentences.hpp"
-#include "server/jobs/engine_queues.hpp"
-#include "server/jobs/routes.hpp"
-#include "server/server.hpp"
+#include "server/job_api/routes.hpp"
+#include "server/runtime/context.hpp"
+#include "server/runtime/observers.hpp"
+#include "server/runtime/sentences.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 namespace {
@@ -21,12 +22,12 @@ class Notices {
   void clear() { told_.clear(); }
   void forget(JobId id) { told_.erase(id); }
 
-  void tell_some(Control& control) {
-    const LiveJobs& live = control.live_jobs();
+  void tell_some(JobContext& context) {
+    const LiveJobs& live = context.live_jobs();
     auto each = live.lower_bound(next_);
     for (int looked = 0, sent = 0; each != live.end() && looked < kJobsLookedAt && sent < kNoticesSent;
          ++each, ++looked) {
-      if (tell_if_changed(control, each->second)) ++sent;
+      if (tell_if_changed(context, each->second)) ++sent;
     }
     next_ = each == live.end() ? JobId{} : each->first;
   }
@@ -34,9 +35,9 @@ class Notices {
  private:
   using Reason = std::pair<Hold, WaitReason>;
 
-  bool tell_if_changed(Control& control, const Job& job) {
+  bool tell_if_changed(JobContext& context, const Job& job) {
     if (job.state != JobState::queued || job.handle.empty()) return false;
-    const Reason reason{job.hold, job.is_waiting() ? control.scheduler().wait_reason(job.id()) : WaitReason{}};
+    const Reason reason{job.hold, job.is_waiting() ? context.scheduler().wait_reason(job.id()) : WaitReason{}};
     if (job.is_waiting() && reason.second.cause == WaitCause::next_pass) return false;
     const auto [told, first] = told_.try_emplace(job.id(), reason);
     if (!first && std::exchange(told->second, reason) == reason) return false;
@@ -44,8 +45,8 @@ class Notices {
     if (first && job.hold == Hold::engine) return false;
 
     Notice notice{.kind = reason.second.cause == WaitCause::booked ? "booked" : "waiting",
-                  .text = wait_sentence(control, job)};
-    control.order(job.cluster,
+                  .text = wait_sentence(context, job)};
+    context.order(job.cluster,
                   [ref = job.ref(), notice = std::move(notice)](Engine& engine) { engine.tell(ref, notice); });
     return true;
   }
@@ -56,19 +57,13 @@ class Notices {
 
 }  // namespace
 
-void install_notices(Server& server) {
-  if (server.options().shadow || !server.settings()->any_engine(&EngineAbilities::own_queue)) return;
-
+void install_notices(Tasks& tasks, Observers& observers) {
   const auto notices = std::make_shared<Notices>();
-  server.observers().synced.add([notices](const std::string& /*cluster*/) { notices->clear(); });
-  server.observers().job.add([notices](Context& /*context*/, const JobEvent& event) {
+  observers.synced.add([notices](const std::string& /*cluster*/) { notices->clear(); });
+  observers.job.add([notices](Context& /*context*/, const JobEvent& event) {
     if (event.change == JobChange::launched || event.change == JobChange::ended) notices->forget(event.job.id());
   });
-  server.every(kNoticePeriod, [notices](Control& control) { notices->tell_some(control); });
-  server.every(std::chrono::minutes{1}, [](Control& control) {
-    control.queues().forget_old_discards();
-    control.queues().retry_refused();
-  });
+  tasks.every(kNoticePeriod, [notices](JobContext& context) { notices->tell_some(context); });
 }
 
 }  // namespace bursar

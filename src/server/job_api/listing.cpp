@@ -4,7 +4,6 @@
 #include <array>
 #include <boost/json/monotonic_resource.hpp>
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <ranges>
 #include <set>
@@ -14,66 +13,22 @@
 #include "formats/json.hpp"
 #include "formats/text.hpp"
 #include "server/http/paging.hpp"
-#include "server/jobs/job_json.hpp"
-#include "server/jobs/job_table.hpp"
-#include "server/jobs/routes.hpp"
-#include "server/server.hpp"
+#include "server/job_api/job_json.hpp"
+#include "server/job_api/routes.hpp"
+#include "server/jobs/job_records.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 namespace {
 
 constexpr std::size_t kJobsPerTurn = 500;  // So that a long listing never holds up a pass.
-constexpr std::int64_t kRowsPerQuery = 1000;
-constexpr std::size_t kMostBudgetsInQuery = 100;  // Each count makes a statement of its own, which is kept.
 
 enum class ListOrder : std::uint8_t { id, newest, queue };
-
-struct JobFilter {
-  std::set<JobState> states;  // Empty for any.
-  std::optional<std::string> person;
-  std::optional<std::set<BudgetId>> budgets;
-  std::optional<std::string> cluster;
-  std::optional<std::string> name;
-  std::optional<std::string> handle;
-  std::optional<std::int64_t> array;
-
-  [[nodiscard]] bool matches(const Job& job) const {
-    const JobRequest& request = job.request;
-    return (states.empty() || states.contains(job.state)) && (!person || request.person == *person) &&
-           (!budgets || budgets->contains(request.budget)) &&
-           (!cluster || std::ranges::count(request.clusters, *cluster) > 0) && (!name || job.name.contains(*name)) &&
-           (!handle || job.handle == *handle) && (!array || (job.array && job.array->id == JobId{*array}));
-  }
-
-  // Most of the same in SQL, so that a search of the history reads few jobs whole. Appends its parameters.
-  std::string conditions(std::vector<SqlValue>& parameters) const {
-    std::string sql;
-    const auto require = [&](std::string_view condition, const auto& wanted) {
-      if (!wanted) return;
-      sql += condition;
-      parameters.emplace_back(*wanted);
-    };
-    const auto require_one_of = [&](std::string_view column, const auto& values) {
-      parameters.insert(parameters.end(), values.begin(), values.end());
-      sql += fmt::format(" AND {} IN ({})", column, fmt::join(std::vector<char>(values.size(), '?'), ", "));
-    };
-    require(" AND person = ?", person);
-    require(" AND array_id = ?", array);
-    require(" AND handle = ?", handle);
-    require(" AND REPLACE(name, ?, '') <> name", name);
-    if (budgets && budgets->size() <= kMostBudgetsInQuery) require_one_of("budget", *budgets);
-    std::vector<std::string_view> state_names;
-    state_names.reserve(states.size());
-    for (const JobState state : states) state_names.push_back(name_of(state));
-    if (!states.empty()) require_one_of("state", state_names);
-    return sql;
-  }
-};
 
 std::set<JobState> states_in(const Request& request) {
   std::set<JobState> states;
   for (const std::string& name : split_list(request.query("state").value_or(""))) {
-    const std::optional<JobState> state = job_state_named(lowercase(name));
+    const std::optional<JobState> state = enum_named<JobState>(lowercase(name));
     if (!state) {
       throw InputError{fmt::format("{} is not a state: use queued, running, stopping, completed, failed or cancelled",
                                    in_quotes(name))};
@@ -103,15 +58,14 @@ std::optional<std::string> text_in(const Request& request, std::string_view name
   return text.empty() ? std::nullopt : std::optional{text};
 }
 
-JobFilter filter_in(const Control& control, const Request& request) {
+JobFilter filter_in(const JobContext& context, const Request& request) {
   JobFilter filter{.states = states_in(request),
                    .person = text_in(request, "person"),
                    .cluster = text_in(request, "cluster"),
                    .name = text_in(request, "name"),
                    .handle = text_in(request, "handle"),
                    .array = request.integer_query("array")};
-  if (const auto budget = request.query("budget"))
-    filter.budgets = subtree_named(control.scheduler().budgets(), *budget);
+  if (const auto budget = request.query("budget")) filter.budgets = subtree_named(context.budgets(), *budget);
   return filter;
 }
 
@@ -124,10 +78,10 @@ ListOrder order_in(const Request& request) {
 }
 
 // Jobs with runs, then waiting jobs as a pass would try them, then held ones.
-std::vector<JobId> in_queue_order(const Control& control) {
-  std::vector<JobId> ids = control.scheduler().running();
-  std::ranges::copy(control.scheduler().queue(), std::back_inserter(ids));
-  for (const auto& [id, job] : control.live_jobs()) {
+std::vector<JobId> in_queue_order(const JobContext& context) {
+  std::vector<JobId> ids = context.scheduler().running();
+  std::ranges::copy(context.scheduler().queue(), std::back_inserter(ids));
+  for (const auto& [id, job] : context.live_jobs()) {
     if (job.hold != Hold::none) ids.push_back(id);
   }
   return ids;
@@ -136,10 +90,10 @@ std::vector<JobId> in_queue_order(const Control& control) {
 // One page of GET /v1/jobs: its jobs are chosen, and then written out a few hundred at a turn.
 class JobListing : public std::enable_shared_from_this<JobListing> {
  public:
-  JobListing(const Control& control, const Request& request, Reply reply)
-      : server_{control.server()},
+  JobListing(Tasks& tasks, const JobContext& context, const Request& request, Reply reply)
+      : tasks_{tasks},
         reply_{std::move(reply)},
-        filter_{filter_in(control, request)},
+        filter_{filter_in(context, request)},
         order_{order_in(request)},
         brief_{request.flag("brief")},
         page_{requested_page(request)},
@@ -149,23 +103,23 @@ class JobListing : public std::enable_shared_from_this<JobListing> {
       throw InputError{"only live jobs have a place in the queue: use another order"};
   }
 
-  void begin(const Control& control) {
+  void begin(const JobContext& context) {
     if (with_ended_) {
-      server_.work(reply_, [self = shared_from_this()](Database& db) {
+      tasks_.work(reply_, [self = shared_from_this()](Database& db) {
         self->choose_stored(db);
         self->write_later();
       });
       return;
     }
-    if (order_ == ListOrder::queue) choose_by_place(control);
-    const LiveJobs& live = control.live_jobs();
+    if (order_ == ListOrder::queue) choose_by_place(context);
+    const LiveJobs& live = context.live_jobs();
     if (order_ == ListOrder::id)
       choose_live(std::ranges::subrange{live.upper_bound(JobId{after_.value_or(0)}), live.end()});
     if (order_ == ListOrder::newest) {
       choose_live(std::ranges::subrange{live.begin(), after_ ? live.lower_bound(JobId{*after_}) : live.end()} |
                   std::views::reverse);
     }
-    write_some(control);
+    write_some(context);
   }
 
  private:
@@ -188,50 +142,38 @@ class JobListing : public std::enable_shared_from_this<JobListing> {
     }
   }
 
-  void choose_by_place(const Control& control) {
+  void choose_by_place(const JobContext& context) {
     std::int64_t place = 0;
-    for (const JobId id : in_queue_order(control)) {
+    for (const JobId id : in_queue_order(context)) {
       ++place;
-      if (place > after_.value_or(0) && !offer(*control.live_job(id), place)) return;
+      if (place > after_.value_or(0) && !offer(*context.live_job(id), place)) return;
     }
   }
 
   void choose_stored(Database& db) {
-    const bool newest = order_ == ListOrder::newest;
-    std::vector<SqlValue> parameters{std::nullopt};
-    const std::string clause = fmt::format("WHERE id {} ? {} ORDER BY id {} LIMIT {}", newest ? "<" : ">",
-                                           filter_.conditions(parameters), newest ? "DESC" : "", kRowsPerQuery);
-    std::int64_t reached = after_.value_or(newest ? std::numeric_limits<std::int64_t>::max() : 0);
-    for (std::int64_t rows = kRowsPerQuery; rows == kRowsPerQuery && !more_ && !reply_.abandoned();) {
-      rows = 0;
-      parameters.front() = reached;
-      for_each_job(db, clause, parameters, [&](const Job& job) {
-        ++rows;
-        reached = std::to_underlying(job.id());
-        offer(job, reached);
-      });
-    }
+    find_jobs(db, filter_, order_ == ListOrder::newest, after_,
+              [&](const Job& job) { return offer(job, std::to_underlying(job.id())) && !reply_.abandoned(); });
   }
 
   void write_later() {
-    server_.read(reply_, [self = shared_from_this()](const Control& control) { self->write_some(control); });
+    tasks_.read(reply_, [self = shared_from_this()](const JobContext& context) { self->write_some(context); });
   }
 
-  void write_job(const Control& control, const Job& job) {
+  void write_job(const JobContext& context, const Job& job) {
     std::array<unsigned char, 8192> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init): only ever written.
     json::monotonic_resource memory{buffer.data(), buffer.size()};
     if (body_.back() != '[') body_ += ',';
-    append_json(body_, (brief_ ? job_brief_json : job_json)(control, job, &memory));
+    append_json(body_, (brief_ ? job_brief_json : job_json)(context, job, &memory));
   }
 
-  void write_some(const Control& control) {
+  void write_some(const JobContext& context) {
     for (const std::size_t end = std::min(ids_.size(), written_ + kJobsPerTurn); written_ < end; ++written_) {
       const JobId id = ids_[written_];
-      if (const Job* live = control.live_job(id)) {
-        write_job(control, *live);
+      if (const Job* live = context.live_job(id)) {
+        write_job(context, *live);
       } else if (with_ended_) {
         const auto ended = ended_.extract(id);
-        write_job(control, ended ? ended.mapped() : control.job(id));
+        write_job(context, ended ? ended.mapped() : context.job(id));
       }
     }
     const bool done = written_ == ids_.size();
@@ -260,7 +202,7 @@ class JobListing : public std::enable_shared_from_this<JobListing> {
     });
   }
 
-  Server& server_;
+  Tasks& tasks_;
   Reply reply_;
   JobFilter filter_;
   ListOrder order_;
@@ -281,12 +223,11 @@ class JobListing : public std::enable_shared_from_this<JobListing> {
 
 }  // namespace
 
-void install_job_listing(Server& server) {
-  server.router().get("/v1/jobs", Allow::readers, [&server](const Request& request, const Reply& reply) {
-    server.read(reply, [request, reply](const Control& control) {
-      std::make_shared<JobListing>(control, request, reply)->begin(control);
-    });
-  });
+void install_job_listing(Router& router, Tasks& tasks) {
+  router.get("/v1/jobs", Allow::readers,
+             tasks.begins([&tasks](const JobContext& context, const Request& request, const Reply& reply) {
+               std::make_shared<JobListing>(tasks, context, request, reply)->begin(context);
+             }));
 }
 
 }  // namespace bursar

@@ -15,7 +15,10 @@
 
 namespace bursar {
 
+class Context;
 class Control;
+
+StopOrder stop_order(const Context& context, const Job& job, const Run& run);  // For a run that has a stop.
 
 // The runs that have not ended. Each decision is stored before the engine hears of it, and each report changes the
 // ledger at most once, so a crash between any two steps neither launches nor charges twice.
@@ -30,33 +33,30 @@ class Runs {
 
   void carry_out(const Plan& plan);
   void collect_stops();  // Those that the Scheduler made while its plans were only observed.
-  void stop(Job& job, StopReason reason);
+  void stop(JobId job, StopReason reason);
   void end_booking(JobId job);
 
   bool enforce_time_limits();  // True if it stopped any.
   [[nodiscard]] Time next_time_limit() const { return limits_.empty() ? kNever : limits_.begin()->first; }
 
   // What engines report.
-  void started(const RunStarted& event, Time at);
-  void ended(const RunEnded& event, Time at);
-  void adopt(Job& job, const JobStartedOutside& event, Time at);
+  void started(const RunStarted& report, Time at);
+  void ended(const RunEnded& report, Time at);
+  void adopt(const Job& job, const JobStartedOutside& report, Time at);
 
   // Reconciling.
   [[nodiscard]] std::vector<KnownJob> known_on(std::string_view cluster) const;
   void repeat_orders(std::string_view cluster);
   void give_orders(const Job& job);  // Whichever its run is waiting for.
+  void order_stop(const Job& job);   // If its run has a stop.
 
  private:
-  RunRecord& begin(Job& job, const Run& run);
-  void record_start(Job& job, RunRecord& run, const std::string& log_location);
+  RunRecord& begin(const Run& run);
+  void record_start(RunRecord& run, const std::string& log_location, const std::string& checkpoint_dir = {});
   void follow_stop(RunRecord& run);
-  void explain_ending(const RunRecord& run, const RunEnded& event);
-  void settle(Job& job, const RunRecord& run, const RunEnded& report, RunEnding ending, bool waits_again);
-  [[nodiscard]] bool keeps_failing_to_start(const Job& job) const;
   [[nodiscard]] RunRecord* current(JobId job, int number);
-  [[nodiscard]] Job& job_of(const Run& run) const;
+  [[nodiscard]] const Job& job_of(const Run& run) const;
   [[nodiscard]] LaunchOrder launch_order(const Job& job, const RunRecord& run) const;
-  void order_stop(const Job& job, const RunRecord& run);
 
   Control& control_;
   std::map<JobId, RunRecord> live_;

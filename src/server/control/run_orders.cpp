@@ -1,13 +1,24 @@
 // What engines are told about runs.
 
-#include "server/explain/sentences.hpp"
-#include "server/jobs/engine_queues.hpp"
+#include "server/control/control.hpp"
+#include "server/control/engine_queues.hpp"
+#include "server/control/runs.hpp"
+#include "server/jobs/life.hpp"
+#include "server/jobs/program_records.hpp"
 #include "server/jobs/programs.hpp"
-#include "server/jobs/runs.hpp"
 #include "server/jobs/terms.hpp"
-#include "server/server.hpp"
+#include "server/runtime/sentences.hpp"
 
 namespace bursar {
+
+StopOrder stop_order(const Context& context, const Job& job, const Run& run) {
+  return {.job = job.ref(),
+          .run = run.number,
+          .grace = grace_of(context.scheduler().settings(), job.request, run),
+          .requeue = resumes_after(job, run),
+          .reason = stop_sentence(context, run),
+          .cause = run.stop->reason.cause};
+}
 
 LaunchOrder Runs::launch_order(const Job& job, const RunRecord& run) const {
   LaunchOrder order{.job = job.ref(),
@@ -43,22 +54,19 @@ void Runs::repeat_orders(std::string_view cluster) {
 
 void Runs::give_orders(const Job& job) {
   const RunRecord& run = live_.at(job.id());
-  if (!run.started && !control_.queues().awaits_handle(job)) {
+  // A job that could have gone to several clusters enters an engine's queue only once it is known which.
+  if (control_.queues().awaits_handle(job)) {
+    control_.queues().enqueue(job);
+  } else if (!run.started) {
     control_.order(run.cluster, [order = launch_order(job, run)](Engine& engine) { engine.launch(order); });
   }
-  order_stop(job, run);
+  order_stop(job);
 }
 
-void Runs::order_stop(const Job& job, const RunRecord& run) {
+void Runs::order_stop(const Job& job) {
+  const RunRecord& run = live_.at(job.id());
   if (!run.stop || control_.queues().awaits_handle(job)) return;
-  const StopCause cause = run.stop->reason.cause;
-  StopOrder order{.job = job.ref(),
-                  .run = run.number,
-                  .grace = grace_of(control_.scheduler().settings(), job.request, run),
-                  .requeue = requeues(cause) && (job.request.resume || !run.started),
-                  .reason = stop_sentence(control_, run),
-                  .cause = cause};
-  control_.order(run.cluster, [order = std::move(order)](Engine& engine) { engine.stop(order); });
+  control_.order(run.cluster, [order = stop_order(control_, job, run)](Engine& engine) { engine.stop(order); });
 }
 
 }  // namespace bursar

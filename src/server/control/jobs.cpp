@@ -1,0 +1,206 @@
+#include "server/control/jobs.hpp"
+
+#include <utility>
+#include <variant>
+
+#include "server/budgets/budgets.hpp"
+#include "server/control/control.hpp"
+#include "server/control/engine_queues.hpp"
+#include "server/control/runs.hpp"
+#include "store/facts.hpp"
+
+namespace bursar {
+
+class Jobs::Effects {
+ public:
+  Effects(Jobs& jobs, const Job& job) : jobs_{jobs}, control_{jobs.control_}, job_{job} {}
+
+  void operator()(effect::Insert /*effect*/) const { insert_job(control_.db(), job_); }
+  void operator()(effect::StoreSpec /*effect*/) const { save_spec(control_.db(), job_); }
+  void operator()(effect::StoreStatus /*effect*/) const { save_status(control_.db(), job_); }
+  void operator()(effect::Place /*effect*/) const { jobs_.place(job_); }
+  void operator()(effect::RecheckAt recheck) const { jobs_.rechecks_.emplace(recheck.time, job_.id()); }
+  void operator()(effect::Enqueue /*effect*/) const { control_.queues().enqueue(job_); }
+  void operator()(const effect::ForgetHandle& forget) const { control_.queues().forget(job_.cluster, forget.handle); }
+  void operator()(effect::OrderRun /*effect*/) const { control_.runs().give_orders(job_); }
+  void operator()(effect::OrderStop /*effect*/) const { control_.runs().order_stop(job_); }
+  void operator()(const effect::StopRun& stop) const { jobs_.stop(job_.id(), stop.reason); }
+  void operator()(effect::Retire /*effect*/) const { jobs_.retire(job_.id()); }
+
+  void operator()(const effect::Announce& news) const {
+    control_.observers().job(control_,
+                             JobEvent{.change = news.change, .job = job_, .run = news.run, .report = news.report});
+  }
+
+ private:
+  Jobs& jobs_;
+  Control& control_;
+  const Job& job_;
+};
+
+void Jobs::load() {
+  Database& db = control_.db();
+  next_id_ = JobId{next_job_id(db)};
+  for_each_live_job(db, [&](Job job) {
+    ++counts_[job.request.person];
+    const JobId id = job.id();
+    live_.emplace_hint(live_.end(), id, std::move(job));
+  });
+
+  std::optional<std::int64_t> last_program;
+  for (const auto& [id, job] : live_) {
+    follow_slots(job);
+    if (job.hold == Hold::none || job.runs > 0 || !job.program) continue;
+    if (std::exchange(last_program, job.program) != job.program) {
+      const Dependencies dependencies = load_dependencies(db, *job.program);
+      gates_.close(*job.program, dependencies, live_);
+      // The last server may have stopped before it had caught up with such an end.
+      for (const JobRange needed : dependencies.after_ok) {
+        if (const auto ended = first_unsuccessful(db, needed)) gates_.fail(*job.program, ended->first, ended->second);
+      }
+    }
+    gates_.join(job);
+  }
+}
+
+void Jobs::restore_queue() {
+  for (const auto& [id, job] : live_) {
+    if (job.state != JobState::queued) continue;
+    place(job);
+    if (job.hold != Hold::none) rechecks_.emplace(job.retry_at.value_or(Time{}), id);
+  }
+  control_.runs().restore_bookings();
+}
+
+const Job* Jobs::find(JobId id) const {
+  const auto found = live_.find(id);
+  return found == live_.end() ? nullptr : &found->second;
+}
+
+int Jobs::count_of(const std::string& person) const {
+  const auto found = counts_.find(person);
+  return found == counts_.end() ? 0 : found->second;
+}
+
+JobRange Jobs::accept(Submission submission) {
+  const JobId first = next_id_;
+  const std::string& person = submission.spec.request.person;
+  if (submission.grown_tree) open_personal_budget(control_, person, *std::move(submission.grown_tree));
+  gates_.close(std::to_underlying(first), submission.program.dependencies, live_);
+  programs_.save(control_.db(), first, person, submission.program);
+
+  Job job{submission.spec, {.cluster = submission.cluster}, std::to_underlying(first)};
+  for (std::size_t place = 0; place < submission.job_count(); ++place) {
+    job.request.id = next_id_;
+    if (const auto& array = submission.array)
+      job.array = {.id = first, .index = array->indices[place], .limit = array->limit};
+    add(job);
+  }
+  return {first, job.id()};
+}
+
+void Jobs::add(Job job, std::string engine_hold) {
+  const JobId id = std::exchange(next_id_, JobId{std::to_underlying(next_id_) + 1});
+  ++counts_[job.request.person];
+  gates_.join(job);
+  live_.emplace_hint(live_.end(), id, std::move(job));
+  apply(id, event::Submitted{std::move(engine_hold)});
+}
+
+void Jobs::apply(JobId id, const LifeEvent& happened) {
+  const auto found = live_.find(id);
+  if (found == live_.end()) return;
+  Job& job = found->second;
+  const Situation situation = situation_of(job);
+  LifeStep next = step(std::move(job), happened, situation);
+  job = std::move(next.job);
+  for (const LifeEffect& each : next.effects) std::visit(Effects{*this, job}, each);
+}
+
+std::optional<Refusal> Jobs::change(const Job& job, const event::Changed& changed) {
+  if (const JobRequest& request = changed.spec.request; request != job.request) {
+    Scheduler& scheduler = control_.scheduler();
+    const auto admission = job.is_waiting() ? scheduler.update(request) : scheduler.check(request);
+    if (!admission) return admission.error();
+    control_.runs().end_booking(job.id());
+  }
+  apply(job.id(), changed);
+  return std::nullopt;
+}
+
+void Jobs::cancel(JobRange jobs, const std::string& note) {
+  const LifeEvent cancelled = event::Cancelled{note};
+  // From the last, so that no slot that comes free is given to a job that is about to go.
+  for (auto id = std::to_underlying(jobs.last); id >= std::to_underlying(jobs.first); --id) apply(JobId{id}, cancelled);
+}
+
+void Jobs::stop(JobId id, StopReason reason) { control_.runs().stop(id, std::move(reason)); }
+
+Time Jobs::next_recheck() const { return rechecks_.empty() ? kNever : rechecks_.begin()->first; }
+
+bool Jobs::catch_up(std::chrono::steady_clock::time_point until) {
+  bool any = false;
+  for (; next_recheck() <= control_.now() && (!any || std::chrono::steady_clock::now() < until); any = true) {
+    apply(rechecks_.extract(rechecks_.begin()).value().second, event::Recheck{});
+  }
+  return any;
+}
+
+// Such a job takes nothing that the Scheduler has to ration, so any number of them would start at once.
+bool Jobs::needs_no_gpu_slot(const Job& job) const {
+  return job.request.each.gpus == 0 && !control_.has_own_queue(job.cluster);
+}
+
+Situation Jobs::situation_of(const Job& job) const {
+  Situation situation{.now = control_.now(), .own_queue = control_.has_own_queue(job.cluster)};
+  if (job.runs > 0) return situation;  // Other jobs hold back only a first run.
+  situation.awaits_jobs = gates_.holds(job);
+  situation.unmet_dependency = gates_.unmet(job);
+  situation.array_full =
+      job.array && job.array->limit > 0 && array_slots_.is_full(job.array->id, job.id(), job.array->limit);
+  situation.at_no_gpu_limit =
+      needs_no_gpu_slot(job) &&
+      no_gpu_slots_.is_full(job.request.person, job.id(), control_.settings()->limits.max_without_gpus);
+  return situation;
+}
+
+void Jobs::place(const Job& job) {
+  if (!job.has_ended()) follow_slots(job);
+  if (job.has_run()) return;
+  Scheduler& scheduler = control_.scheduler();
+  const bool known = scheduler.request(job.id()) != nullptr;
+  if (job.is_waiting() && !known) scheduler.restore_job(job.request);
+  if (!job.is_waiting() && known) {
+    scheduler.withdraw(job.id());
+    control_.runs().end_booking(job.id());
+  }
+}
+
+void Jobs::follow_slots(const Job& job) {
+  const bool under_way = job.hold == Hold::none || job.runs > 0;
+  if (job.array && job.array->limit > 0) {
+    if (under_way || job.hold == Hold::no_gpu_limit) array_slots_.take(job.array->id, job.id());
+    if (!under_way && job.hold == Hold::array_limit) array_slots_.wait(job.array->id, job.id());
+  }
+  if (under_way && needs_no_gpu_slot(job)) no_gpu_slots_.take(job.request.person, job.id());
+  if (!under_way && job.hold == Hold::no_gpu_limit) no_gpu_slots_.wait(job.request.person, job.id());
+}
+
+void Jobs::retire(JobId id) {
+  const auto entry = live_.extract(id);
+  const Job& job = entry.mapped();
+  const std::string& person = job.request.person;
+  if (--counts_[person] == 0) counts_.erase(person);
+  control_.queues().on_end(job);
+
+  const auto recheck = [&](const std::vector<JobId>& jobs) {
+    for (const JobId each : jobs) rechecks_.emplace(Time{}, each);
+  };
+  gates_.leave(job);
+  recheck(gates_.on_end(job, live_));
+  if (job.array) recheck(array_slots_.release(job.array->id, id, job.array->limit));
+  if (job.request.each.gpus == 0)
+    recheck(no_gpu_slots_.release(person, id, control_.settings()->limits.max_without_gpus));
+}
+
+}  // namespace bursar

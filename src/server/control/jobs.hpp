@@ -1,0 +1,82 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/scheduler.hpp"
+#include "server/jobs/holds.hpp"
+#include "server/jobs/life.hpp"
+#include "server/jobs/patterns.hpp"
+#include "server/jobs/program_records.hpp"
+
+namespace bursar {
+
+class Control;
+
+// A job, or an array of them, that has passed every check.
+struct Submission {
+  JobSpec spec;         // With the id that it would get, and the defaults filled in.
+  std::string cluster;  // If it can go only to one engine's own queue.
+  StoredProgram program;
+  std::optional<ArrayShape> array;
+  std::optional<BudgetTree> grown_tree;  // See BudgetChoice.
+  std::vector<std::string> warnings;
+
+  [[nodiscard]] std::size_t job_count() const { return array ? array->indices.size() : 1; }
+};
+
+// The live jobs. Every change to one is a step of jobs/life.hpp, and this carries out the step's effects: on the store,
+// on the engines, and on the Scheduler, which has exactly the jobs that run or may start.
+class Jobs {
+ public:
+  explicit Jobs(Control& control) : control_{control} {}
+
+  void load();
+  void restore_queue();  // After the runs have been restored.
+
+  [[nodiscard]] const LiveJobs& live() const { return live_; }
+  [[nodiscard]] const Job* find(JobId id) const;
+  [[nodiscard]] JobId next_id() const { return next_id_; }
+  [[nodiscard]] int count_of(const std::string& person) const;
+  [[nodiscard]] std::optional<JobId> awaited_by(const Job& job) const { return gates_.first_awaited(job, live_); }
+
+  JobRange accept(Submission submission);
+  void add(Job job, std::string engine_hold = {});  // It must have next_id().
+
+  // Does nothing for a job that is not live. A job that ends is gone from live() afterwards.
+  void apply(JobId id, const LifeEvent& happened);
+  // The same for a change to a queued job, unless the Scheduler refuses it.
+  std::optional<Refusal> change(const Job& job, const event::Changed& changed);
+  void cancel(JobRange jobs, const std::string& note);
+  void stop(JobId id, StopReason reason);  // Its run, whatever its protection.
+
+  // One job's end may release or cancel any number of others, so that is done a part at a time. True if it did any.
+  bool catch_up(std::chrono::steady_clock::time_point until);
+  [[nodiscard]] Time next_recheck() const;
+
+ private:
+  class Effects;
+
+  [[nodiscard]] Situation situation_of(const Job& job) const;
+  [[nodiscard]] bool needs_no_gpu_slot(const Job& job) const;
+  void place(const Job& job);
+  void follow_slots(const Job& job);
+  void retire(JobId id);
+
+  Control& control_;
+  LiveJobs live_;
+  std::map<std::string, int, std::less<>> counts_;
+  JobId next_id_{1};
+  DependencyGates gates_;
+  Slots<JobId> array_slots_;
+  Slots<std::string> no_gpu_slots_;  // By person.
+  std::set<std::pair<Time, JobId>> rechecks_;
+  ProgramWriter programs_;
+};
+
+}  // namespace bursar

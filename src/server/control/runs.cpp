@@ -1,0 +1,164 @@
+#include "server/control/runs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "formats/input_error.hpp"
+#include "formats/text.hpp"
+#include "server/control/control.hpp"
+#include "server/control/jobs.hpp"
+
+namespace bursar {
+
+void Runs::restore() {
+  for (RunRecord& run : unended_runs(control_.db())) {
+    const Job& job = job_of(run);
+    if (control_.engine(run.cluster) == nullptr) {
+      throw InputError{
+          fmt::format("job {} runs on cluster {}, which is not configured: put the cluster back until it ends",
+                      to_string(run.job), in_quotes(run.cluster))};
+    }
+    control_.scheduler().restore_run(job.request, run);
+    if (const std::optional<Time> limit = deadline_of(job, run)) limits_.emplace(*limit, run.job);
+    live_.emplace(job.id(), std::move(run));
+  }
+}
+
+void Runs::restore_bookings() {
+  for (const Booking& booking : load_bookings(control_.db())) {
+    booked_.insert(booking.job);
+    const Job* job = control_.live_job(booking.job);
+    const auto exists = [&](const std::string& node) { return control_.scheduler().node(node).has_value(); };
+    if (job != nullptr && job->is_waiting() && std::ranges::all_of(booking.nodes, exists)) {
+      control_.scheduler().restore_booking(booking);
+    }
+  }
+}
+
+const RunRecord* Runs::find(JobId job) const {
+  const auto found = live_.find(job);
+  return found == live_.end() ? nullptr : &found->second;
+}
+
+RunRecord* Runs::current(JobId job, int number) {
+  const auto found = live_.find(job);
+  return found == live_.end() || found->second.number != number ? nullptr : &found->second;
+}
+
+const Job& Runs::job_of(const Run& run) const {
+  const Job* job = control_.jobs().find(run.job);
+  if (job == nullptr) throw StoreError{fmt::format("job {} has ended, but its run has not", to_string(run.job))};
+  return *job;
+}
+
+void Runs::carry_out(const Plan& plan) {
+  Database& db = control_.db();
+  shares_.save(db, plan.shares);
+  for (const CapacityStep& step : plan.capacity) save_step(db, step);
+  for (const Booking& booking : plan.bookings) {
+    if (booking.nodes.empty() || !control_.scheduler().booking(booking.job)) {
+      end_booking(booking.job);
+    } else {
+      booked_.insert(booking.job);
+      save_booking(db, booking);
+    }
+  }
+  for (const Run& run : plan.starts) begin(run);
+  for (const Run& stopped : plan.stops) {
+    RunRecord* run = current(stopped.job, stopped.number);
+    if (run != nullptr) follow_stop(*run);
+  }
+}
+
+void Runs::collect_stops() {
+  for (auto& [id, run] : live_) follow_stop(run);
+}
+
+void Runs::end_booking(JobId job) {
+  if (booked_.erase(job) > 0) drop_booking(control_.db(), job);
+}
+
+RunRecord& Runs::begin(const Run& run) {
+  end_booking(run.job);
+  RunRecord& record = live_[run.job];
+  static_cast<Run&>(record) = run;
+  save_run(control_.db(), record);
+  control_.jobs().apply(run.job, event::Launched{record});
+  return record;
+}
+
+void Runs::stop(JobId job, StopReason reason) {
+  control_.scheduler().stop(job, std::move(reason));
+  follow_stop(live_.at(job));
+}
+
+// Stores and orders the run's stop, if the Scheduler has one that is new.
+void Runs::follow_stop(RunRecord& run) {
+  const Run decided = control_.scheduler().run(run.job).value_or(run);
+  if (decided.stop == run.stop && decided.refunded == run.refunded) return;
+  static_cast<Run&>(run) = decided;
+  save_run(control_.db(), run);
+  control_.jobs().apply(run.job, event::Stopping{run});
+}
+
+bool Runs::enforce_time_limits() {
+  bool stopped = false;
+  while (next_time_limit() <= control_.now()) {
+    const RunRecord& run = live_.at(limits_.extract(limits_.begin()).value().second);
+    if (run.stop && !requeues(run.stop->reason.cause)) continue;
+    stop(run.job, {.cause = StopCause::time_limit});
+    stopped = true;
+  }
+  return stopped;
+}
+
+void Runs::started(const RunStarted& report, Time at) {
+  RunRecord* run = current(report.job, report.run);
+  if (run == nullptr || run->started) return;
+  control_.scheduler().started(report.job, std::max(at, run->start));
+  run->devices = report.devices;
+  record_start(*run, report.log_location, report.checkpoint_dir);
+}
+
+void Runs::record_start(RunRecord& run, const std::string& log_location, const std::string& checkpoint_dir) {
+  const Run began = control_.scheduler().run(run.job).value_or(run);
+  run.start = began.start;
+  run.started = true;
+  run.protected_until = began.protected_until;
+  save_run(control_.db(), run);
+  if (const std::optional<Time> limit = deadline_of(job_of(run), run)) limits_.emplace(*limit, run.job);
+  control_.jobs().apply(run.job, event::Started{run, log_location, checkpoint_dir});
+}
+
+void Runs::adopt(const Job& job, const JobStartedOutside& report, Time at) {
+  if (job.has_run()) return;
+  Scheduler& scheduler = control_.scheduler();
+  if (!job.is_waiting()) scheduler.restore_job(job.request);
+  record_start(begin(scheduler.adopt(job.id(), report.nodes, std::max(at, job.request.submitted))),
+               report.log_location);
+}
+
+void Runs::ended(const RunEnded& report, Time at) {
+  if (current(report.job, report.run) == nullptr) return;
+  RunRecord run = std::move(live_.extract(report.job).mapped());
+  if (const std::optional<Time> limit = deadline_of(job_of(run), run)) limits_.erase({*limit, run.job});
+  Scheduler& scheduler = control_.scheduler();
+  if (auto reason = implied_stop(scheduler.run(run.job).value_or(run).stop, report))
+    scheduler.stop(run.job, *std::move(reason));
+
+  const RunEnding ending = real_ending(run, report);
+  at = std::max(at, run.start);
+  static_cast<Run&>(run) = scheduler.ended(run.job, at, ending == RunEnding::exited);
+  // The engine knows better when the signal was sent, and may have sent it while the server was down.
+  if (run.stop && report.stop_report) run.stop->at = std::max(run.start, at - report.stop_report->lasted);
+  if (run.stop) run.stop->at = std::min(run.stop->at, at);
+  run.ending = name_of(ending);
+  run.exit_code = report.exit_code;
+  run.note = valid_utf8(report.note);
+  save_run(control_.db(), run);
+  control_.jobs().apply(run.job, event::RunOver{run, ending, report});
+}
+
+}  // namespace bursar

@@ -1,0 +1,271 @@
+#include "server/job_api/submission.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <filesystem>
+#include <set>
+
+#include "formats/durations.hpp"
+#include "formats/text.hpp"
+#include "os/run_program.hpp"
+#include "server/base/denied.hpp"
+#include "server/budgets/budgets.hpp"
+#include "server/jobs/job_records.hpp"
+#include "server/jobs/patterns.hpp"
+#include "server/jobs/spec_json.hpp"
+#include "server/jobs/terms.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr std::size_t kMostDependencies = 10'000;  // An array counts as one.
+constexpr std::size_t kLongestGivenName = 64;
+
+// The rest of what sbatch says of an array. Each job's own index is added when it runs.
+void describe_array(Program& program, const std::vector<int>& indices) {
+  const auto set = [&](std::string_view name, auto value) {
+    set_variable(program.environment, fmt::format("SLURM_ARRAY_TASK_{}={}", name, value));
+  };
+  set("COUNT", indices.size());
+  set("MIN", indices.front());
+  set("MAX", indices.back());
+  set("STEP", indices.size() > 1 ? indices[1] - indices[0] : 1);
+}
+
+std::string name_from(const Program& program) {
+  if (!program.script.empty()) return "script";
+  const std::string& first = program.command.empty() ? program.image : program.command.front();
+  return valid_utf8(std::filesystem::path{first}.filename().string().substr(0, kLongestGivenName));
+}
+
+void check_program(const Program& program, const JsonFields& request) {
+  const bool has_command = !program.command.empty() && !program.command.front().empty();
+  if (!has_command && program.script.empty() && program.image.empty()) {
+    throw InputError{"there is nothing to run: give a command or a script"};
+  }
+  if (!program.directory.empty() && !program.directory.starts_with('/'))
+    request.refuse("directory", "must be an absolute path");
+}
+
+std::string absolute_checkpoint_dir(const std::string& named, const Program& program, const JsonFields& request) {
+  if (named.empty()) return {};
+  if (!program.image.empty()) {
+    throw InputError{
+        "bursar cannot see into a container's folders: leave out --checkpoint-dir, and call `bursar saved`"};
+  }
+  if (named.starts_with('/')) return named;
+  if (program.directory.empty())
+    request.refuse("checkpoint_dir", "must be an absolute path, unless directory is given");
+  if (program.directory.size() > PATH_MAX) request.refuse("directory", "is longer than a path can be; shorten it");
+  return fmt::format("{}/{}", fmt::join(split(program.directory, '%'), "%%"), named);
+}
+
+void read_terms(Submission& submission, const JsonFields& request, const ServerSettings& settings) {
+  JobSpec& spec = submission.spec;
+  const std::optional<Duration> min_runtime = asked_min_runtime(request, settings.policy);
+  const std::optional<Duration> warning = request.duration("warning_seconds");
+  set_terms(spec, {.min_runtime = min_runtime, .grace = warning}, settings);
+  if (request.has("min_runtime_seconds") && min_runtime > spec.request.min_runtime) {
+    submission.warnings.push_back(
+        fmt::format("the minimum runtime is cut to the time limit, {}", format_duration(*spec.time_limit)));
+  }
+  if (const std::optional<Duration> grace = request.duration("grace_seconds")) {
+    spec.request.grace = *grace;  // One that is too long is refused, not cut.
+  } else if (warning > spec.request.grace) {
+    submission.warnings.push_back(
+        fmt::format("the grace is cut to {}, the most that this job may have", format_duration(spec.request.grace)));
+  }
+}
+
+// An array's id stands for all of its jobs.
+std::vector<JobRange> dependencies_in(Database& db, const JsonFields& request, std::string_view key) {
+  const std::vector<std::int64_t> listed = request.integers(key);
+  const std::set<std::int64_t> ids{listed.begin(), listed.end()};
+  if (ids.size() > kMostDependencies)
+    request.refuse(key, "names too many jobs; name their array, or chain them in stages");
+  std::vector<JobRange> ranges;
+  for (const std::int64_t id : ids) {
+    if (!ranges.empty() && JobId{id} <= ranges.back().last) continue;
+    const std::optional<JobRange> range = jobs_called(db, JobId{id});
+    if (!range) throw InputError{fmt::format("there is no job {} to come after; `bursar jobs --all` lists them", id)};
+    if (const auto ended = key == "after_ok" ? first_unsuccessful(db, *range) : std::nullopt) {
+      throw InputError{fmt::format("job {} has ended as {}, so a job that needs it to complete would never run",
+                                   to_string(ended->first), name_of(ended->second))};
+    }
+    ranges.push_back(*range);
+  }
+  return ranges;
+}
+
+// Throws unless the caller's job can run on this cluster, with no more rights than the caller's own.
+void check_cluster(const Cluster& cluster, const Submission& submission, const Caller& caller) {
+  const Program& program = submission.program.program;
+  if (submission.spec.terminal && !cluster.abilities.terminals) {
+    throw InputError{
+        fmt::format("a terminal needs the local engine, and cluster {} runs on {}: use that engine's own tools",
+                    cluster.name, cluster.engine_name)};
+  }
+  if (cluster.abilities.containers == program.image.empty()) {
+    throw InputError{program.image.empty()
+                         ? fmt::format("cluster {} runs containers: add --image", cluster.name)
+                         : fmt::format("cluster {} does not run containers: leave out --image", cluster.name)};
+  }
+  if (!program.image.empty()) return;
+  const bool vouched_for = caller.proof == Proof::peer_credentials || caller.proof == Proof::munge;
+  if (!caller.uid || !caller.gid || (caller.uid == 0 && !vouched_for)) {
+    throw Denied{Denial::forbidden,
+                 fmt::format("{} has no account here that a job may run as, and a token never runs one as root: submit "
+                             "as an ordinary user, or through the server's socket",
+                             in_quotes(caller.person))};
+  }
+  if (geteuid() != 0 && caller.uid != geteuid()) {
+    throw Denied{
+        Denial::forbidden,
+        "this server is not root, so it runs jobs only for its own user: start your own, or ask for one as root"};
+  }
+}
+
+bool has_had_nodes(const Context& context, const std::string& cluster) {
+  return std::ranges::count(context.scheduler().clusters(), cluster) > 0;
+}
+
+// Those named, or else all that can run it.
+std::vector<std::string> clusters_for(const Context& context, const Submission& submission, const Caller& caller) {
+  std::vector<std::string> named = submission.spec.request.clusters;
+  std::vector<std::string> known;
+  for (const auto& [name, cluster] : context.clusters()) known.push_back(name);
+  for (const std::string& name : named) {
+    const auto cluster = context.clusters().find(name);
+    if (cluster == context.clusters().end()) {
+      throw InputError{
+          fmt::format("there is no cluster {}: this server has {}", in_quotes(name), fmt::join(known, ", "))};
+    }
+    check_cluster(cluster->second, submission, caller);
+  }
+  std::ranges::sort(named);
+  named.erase(std::ranges::unique(named).begin(), named.end());
+  if (!named.empty()) return named;
+
+  std::exception_ptr objection;
+  for (const auto& [name, cluster] : context.clusters()) {
+    try {
+      check_cluster(cluster, submission, caller);
+      named.push_back(name);
+    } catch (const std::runtime_error&) {
+      if (!objection) objection = std::current_exception();
+    }
+  }
+  if (named.empty()) std::rethrow_exception(objection);
+  const auto is_empty = [&](const std::string& name) { return !has_had_nodes(context, name); };
+  if (!std::ranges::all_of(named, is_empty)) std::erase_if(named, is_empty);
+  return named;
+}
+
+void check_room(const JobContext& context, const Submission& submission, const JobLimits& limits) {
+  const std::size_t live = context.live_jobs_of(submission.spec.request.person);
+  if (std::cmp_less_equal(live + submission.job_count(), limits.max_jobs_per_person)) return;
+  throw Denied{Denial::conflict,
+               fmt::format("you have {} queued or running, and may have {}: wait for some to end, or cancel some",
+                           counted(live, "job"), with_thousands(limits.max_jobs_per_person))};
+}
+
+// A budget that the Scheduler lacks is tried on one with the same nodes, since a copy would cost as much as the queue.
+Scheduler scheduler_with(const BudgetTree& budgets, const Scheduler& present) {
+  Scheduler scheduler{present.settings(), present.now()};
+  scheduler.set_budgets(budgets);
+  for (const NodeStatus& node : present.nodes()) scheduler.set_node(node.spec);
+  return scheduler;
+}
+
+void check_admission(const Context& context, const Submission& submission) {
+  const JobRequest& request = submission.spec.request;
+  const bool has_nodes = std::ranges::any_of(request.clusters, [&](const std::string& name) {
+    return context.clusters().at(name).synced || has_had_nodes(context, name);
+  });
+  if (!has_nodes) throw Denied{Denial::unavailable, "the engine has not reported its nodes; `bursar status` says why"};
+  const Scheduler& scheduler = context.scheduler();
+  const auto admission = submission.grown_tree ? scheduler_with(*submission.grown_tree, scheduler).check(request)
+                                               : scheduler.check(request);
+  if (!admission) throw InputError{admission.error().message};
+}
+
+}  // namespace
+
+void refuse_in_shadow(const Context& context) {
+  if (context.shadow()) {
+    throw Denied{Denial::conflict, "this server only watches (shadow mode): use the cluster's own commands"};
+  }
+}
+
+Submission read_submission(const JobContext& context, const Observers& observers, const Caller& caller,
+                           const JsonFields& request) {
+  static const std::vector<std::string_view> keys = submission_keys();
+  refuse_in_shadow(context);
+  request.allow_only(keys);
+  const std::shared_ptr<const ServerSettings> settings = context.settings();
+
+  Submission submission{.program = {.by_administrator = caller.administrator}};
+  Program& program = submission.program.program;
+  read_fields(request, settings->limits, program);
+  check_program(program, request);
+
+  JobSpec& spec = submission.spec;
+  spec = {.request = {.id = context.next_job_id(), .person = caller.person, .submitted = context.now()},
+          .name = name_from(program),
+          .uid = caller.uid,
+          .gid = caller.gid.value_or(0)};
+  read_fields(request, settings->limits, spec);
+  check_spec(spec);
+  spec.checkpoint_dir = absolute_checkpoint_dir(spec.checkpoint_dir, program, request);
+  read_terms(submission, request, *settings);
+
+  spec.request.clusters = clusters_for(context, submission, caller);
+  const std::string& only = spec.request.clusters.front();
+  if (spec.request.clusters.size() == 1 && context.has_own_queue(only)) submission.cluster = only;
+
+  submission.array = request.parsed(
+      "array", [&](std::string_view text) { return parse_array(text, settings->limits.max_array_size); });
+  if (submission.array && !program.script.empty()) describe_array(program, submission.array->indices);
+  submission.program.dependencies = {.after = dependencies_in(context.db(), request, "after"),
+                                     .after_ok = dependencies_in(context.db(), request, "after_ok")};
+  check_room(context, submission, settings->limits);
+
+  const std::optional<std::string> budget = request.text("budget");
+  BudgetChoice choice = choose_budget(context, {.person = caller.person,
+                                                .budget = budget.value_or(request.text("account").value_or("")),
+                                                .is_account = !budget});
+  spec.request.budget = choice.budget;
+  submission.grown_tree = std::move(choice.grown_tree);
+  check_admission(context, submission);
+  observers.vet(spec);
+  return submission;
+}
+
+JobSpec read_update(const Context& context, const Job& job, const JsonFields& request) {
+  const std::shared_ptr<const ServerSettings> settings = context.settings();
+  JobSpec spec = job.spec();
+  read_fields(request, settings->limits, spec);
+  check_spec(spec);
+  if (request.has("time_limit_seconds")) {
+    if (!job.handle.empty()) throw InputError{"the engine keeps this job's time limit: cancel it and submit it again"};
+    if (spec.time_limit <= job.worked - job.limit_from) {
+      throw InputError{"the job has already run for longer than that: give a longer time limit"};
+    }
+  }
+  set_terms(spec,
+            {.min_runtime = asked_min_runtime(request, settings->policy).value_or(job.request.min_runtime),
+             .grace = job.request.grace},
+            *settings);
+  if (const std::optional<std::string> budget = request.text("budget")) {
+    const BudgetChoice choice = choose_budget(context, {.person = job.request.person, .budget = *budget});
+    if (choice.grown_tree) request.refuse("budget", "does not exist yet; `bursar budget list` shows those that do");
+    // A manager's word holds in their own budget only.
+    if (std::exchange(spec.request.budget, choice.budget) != choice.budget) spec.request.first = false;
+  }
+  return spec;
+}
+
+}  // namespace bursar

@@ -1,0 +1,182 @@
+#include "server/jobs/job_records.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/describe/members.hpp>
+#include <boost/mp11/algorithm.hpp>
+#include <limits>
+#include <string_view>
+#include <vector>
+
+#include "store/columns.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr std::int64_t kRowsPerQuery = 1000;
+constexpr std::size_t kMostBudgetsInQuery = 100;  // Each count makes a statement of its own, which is kept.
+
+// Each of these three calls `visit` with a column's name and its member.
+constexpr auto kSpecColumns = [](auto& job, const auto& visit) {
+  for_each_field(job, [&](const JobField& field, auto& member) { visit(field.column, member); });
+};
+
+constexpr auto kStatusColumns = [](auto& job, const auto& visit) {
+  using Members = boost::describe::describe_members<JobStatus, boost::describe::mod_public>;
+  boost::mp11::mp_for_each<Members>([&](auto member) { visit(member.name, job.*member.pointer); });
+};
+
+constexpr auto kAllColumns = [](auto& job, auto& array, const auto& visit) {
+  visit("id", job.request.id);
+  visit("program", job.program);
+  visit("array_id", array.id);
+  visit("array_index", array.index);
+  visit("array_limit", array.limit);
+  kSpecColumns(job, visit);
+  kStatusColumns(job, visit);
+};
+
+struct ArrayColumns {
+  std::optional<JobId> id;
+  std::optional<int> index;
+  std::optional<int> limit;
+};
+
+std::vector<std::string> column_names(const auto& columns, auto... more) {
+  std::vector<std::string> names;
+  const Job job;
+  columns(job, more..., [&]<typename T>(std::string_view name, const T& /*member*/) {
+    const bool is_time = std::same_as<T, std::optional<Time>> && !name.ends_with("_at");
+    names.push_back(fmt::format("{}{}", name, is_time ? "_at" : ""));
+  });
+  return names;
+}
+
+template <typename Columns>
+void update_columns(Database& db, const Job& job, const Columns& columns) {
+  static const std::string sql =
+      fmt::format("UPDATE jobs SET {} = ? WHERE id = ?", fmt::join(column_names(columns), " = ?, "));
+  ColumnValues values;
+  columns(job, [&](std::string_view /*name*/, const auto& member) { values.add(member); });
+  values.add(job.id());
+  db.execute(sql, values.all());
+}
+
+Job job_in(const Row& row) {
+  Job job;
+  ArrayColumns array;
+  ColumnReader reader{row};
+  kAllColumns(job, array, [&](std::string_view /*name*/, auto& member) { reader.read(member); });
+  if (array.id) job.array = {.id = *array.id, .index = array.index.value_or(0), .limit = array.limit.value_or(0)};
+  job.request.past_runs = job.has_run() ? job.runs - 1 : job.runs;
+  return job;
+}
+
+void select_jobs(Database& db, std::string_view clause, const std::vector<SqlValue>& parameters,
+                 const JobVisitor& visit) {
+  static const std::string columns = fmt::to_string(fmt::join(column_names(kAllColumns, ArrayColumns{}), ", "));
+  db.query(fmt::format("SELECT {} FROM jobs {}", columns, clause), parameters,
+           [&](const Row& row) { visit(job_in(row)); });
+}
+
+// Most of the filter in SQL, so that a search of the history reads few jobs whole. Appends its parameters.
+std::string conditions_of(const JobFilter& filter, std::vector<SqlValue>& parameters) {
+  std::string sql;
+  const auto require = [&](std::string_view condition, const auto& wanted) {
+    if (!wanted) return;
+    sql += condition;
+    parameters.emplace_back(*wanted);
+  };
+  const auto require_one_of = [&](std::string_view column, const auto& values) {
+    parameters.insert(parameters.end(), values.begin(), values.end());
+    sql += fmt::format(" AND {} IN ({})", column, fmt::join(std::vector<char>(values.size(), '?'), ", "));
+  };
+  require(" AND person = ?", filter.person);
+  require(" AND array_id = ?", filter.array);
+  require(" AND handle = ?", filter.handle);
+  require(" AND REPLACE(name, ?, '') <> name", filter.name);
+  if (filter.budgets && filter.budgets->size() <= kMostBudgetsInQuery) require_one_of("budget", *filter.budgets);
+  std::vector<std::string_view> states;
+  states.reserve(filter.states.size());
+  for (const JobState state : filter.states) states.push_back(name_of(state));
+  if (!states.empty()) require_one_of("state", states);
+  return sql;
+}
+
+}  // namespace
+
+void insert_job(Database& db, const Job& job) {
+  static const std::string sql = insert_statement("jobs", column_names(kAllColumns, ArrayColumns{}));
+  const ArrayColumns array =
+      job.array ? ArrayColumns{job.array->id, job.array->index, job.array->limit} : ArrayColumns{};
+  ColumnValues values;
+  kAllColumns(job, array, [&](std::string_view /*name*/, const auto& member) { values.add(member); });
+  db.execute(sql, values.all());
+}
+
+void save_spec(Database& db, const Job& job) { update_columns(db, job, kSpecColumns); }
+
+void save_status(Database& db, const Job& job) { update_columns(db, job, kStatusColumns); }
+
+std::optional<Job> load_job(Database& db, JobId id) {
+  std::optional<Job> found;
+  select_jobs(db, "WHERE id = ?", {id}, [&](Job job) { found = std::move(job); });
+  return found;
+}
+
+void for_each_live_job(Database& db, const JobVisitor& visit) { select_jobs(db, "WHERE ended_at IS NULL", {}, visit); }
+
+void for_each_lately_ended_job(Database& db, int most, const JobVisitor& visit) {
+  select_jobs(db, "WHERE ended_at IS NOT NULL ORDER BY ended_at DESC LIMIT ?", {most}, visit);
+}
+
+void for_each_eligible_job(Database& db, Time from, Time to, const JobVisitor& visit) {
+  select_jobs(db, "WHERE (ended_at > ? OR ended_at IS NULL) AND eligible_at < ? ORDER BY eligible_at, id", {from, to},
+              visit);
+}
+
+std::optional<JobRange> jobs_called(Database& db, JobId id) {
+  const auto last = db.scalar<JobId>(
+      "SELECT COALESCE((SELECT MAX(id) FROM jobs WHERE array_id = ?1), id) FROM jobs WHERE id = ?1", {id});
+  return last ? std::optional{JobRange{id, *last}} : std::nullopt;
+}
+
+std::optional<std::pair<JobId, JobState>> first_unsuccessful(Database& db, JobRange jobs) {
+  std::optional<std::pair<JobId, JobState>> found;
+  db.query(
+      "SELECT id, state FROM jobs WHERE id BETWEEN ? AND ? AND state IN ('failed', 'cancelled') ORDER BY id LIMIT 1",
+      {jobs.first, jobs.last}, [&](const Row& row) {
+        found.emplace();
+        ColumnReader{row}.read(found->first, found->second);
+      });
+  return found;
+}
+
+bool JobFilter::matches(const Job& job) const {
+  const JobRequest& request = job.request;
+  return (states.empty() || states.contains(job.state)) && (!person || request.person == *person) &&
+         (!budgets || budgets->contains(request.budget)) &&
+         (!cluster || std::ranges::count(request.clusters, *cluster) > 0) && (!name || job.name.contains(*name)) &&
+         (!handle || job.handle == *handle) && (!array || (job.array && job.array->id == JobId{*array}));
+}
+
+void find_jobs(Database& db, const JobFilter& filter, bool newest_first, std::optional<std::int64_t> after,
+               const std::function<bool(const Job&)>& visit) {
+  std::vector<SqlValue> parameters{std::nullopt};
+  const std::string clause = fmt::format("WHERE id {} ? {} ORDER BY id {} LIMIT {}", newest_first ? "<" : ">",
+                                         conditions_of(filter, parameters), newest_first ? "DESC" : "", kRowsPerQuery);
+  JobId reached{after.value_or(newest_first ? std::numeric_limits<std::int64_t>::max() : 0)};
+  bool wanted = true;
+  for (std::int64_t rows = kRowsPerQuery; rows == kRowsPerQuery && wanted;) {
+    rows = 0;
+    parameters.front() = reached;
+    select_jobs(db, clause, parameters, [&](const Job& job) {
+      ++rows;
+      reached = job.id();
+      wanted = wanted && (!filter.matches(job) || visit(job));
+    });
+  }
+}
+
+}  // namespace bursar

@@ -1,0 +1,58 @@
+#pragma once
+
+// Jobs in the store, live and ended. A worker's connection sees each as of the last commit.
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "server/jobs/job.hpp"
+#include "store/database.hpp"
+
+namespace bursar {
+
+using JobVisitor = std::function<void(Job)>;
+
+void insert_job(Database& db, const Job& job);
+void save_spec(Database& db, const Job& job);
+void save_status(Database& db, const Job& job);
+
+std::optional<Job> load_job(Database& db, JobId id);
+void for_each_live_job(Database& db, const JobVisitor& visit);
+void for_each_lately_ended_job(Database& db, int most, const JobVisitor& visit);  // The latest first.
+// Those that nothing held at some time in the period, in the order in which that began.
+void for_each_eligible_job(Database& db, Time from, Time to, const JobVisitor& visit);
+
+// One job, or all those of an array.
+struct JobRange {
+  JobId first{};
+  JobId last{};
+
+  auto operator<=>(const JobRange&) const = default;
+};
+
+// What an id stands for: an array's own, for all of its jobs. Empty if there is no such job.
+std::optional<JobRange> jobs_called(Database& db, JobId id);
+// The first of them that has failed or was cancelled.
+std::optional<std::pair<JobId, JobState>> first_unsuccessful(Database& db, JobRange jobs);
+
+struct JobFilter {
+  std::set<JobState> states;  // Empty for any.
+  std::optional<std::string> person;
+  std::optional<std::set<BudgetId>> budgets;
+  std::optional<std::string> cluster;
+  std::optional<std::string> name;
+  std::optional<std::string> handle;
+  std::optional<std::int64_t> array;
+
+  [[nodiscard]] bool matches(const Job& job) const;
+};
+
+// Those that match, by id and beyond the id `after`, for as long as `visit` returns true.
+void find_jobs(Database& db, const JobFilter& filter, bool newest_first, std::optional<std::int64_t> after,
+               const std::function<bool(const Job&)>& visit);
+
+}  // namespace bursar

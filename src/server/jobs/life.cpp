@@ -1,0 +1,265 @@
+#include "server/jobs/life.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <string_view>
+#include <utility>
+
+#include "formats/text.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr int kMostFailedStarts = 10;
+// Without a pause, a job that cannot start would hold GPUs, uncharged, for one timeout after another.
+constexpr Duration kFirstPause = std::chrono::seconds{10};
+constexpr int kMostDoublings = 5;
+
+struct Ending {
+  JobState state = JobState::failed;
+  EndCause cause = EndCause::exited;
+  std::string note;
+};
+
+class Stepper {
+ public:
+  Stepper(LifeStep& step, const Situation& situation) : job_{step.job}, effects_{step.effects}, situation_{situation} {}
+
+  void operator()(const event::Submitted& submitted) {
+    set_engine_hold(submitted.engine_hold);
+    job_.hold = first_hold();
+    if (job_.hold == Hold::none) job_.eligible = job_.request.submitted;
+    emit(effect::Insert{}, effect::Place{});
+    if (job_.hold == Hold::enqueuing) emit(effect::Enqueue{});
+    emit(effect::Announce{JobChange::submitted});
+  }
+
+  void operator()(const event::Changed& changed) {
+    if (job_.has_run()) return;
+    const Job before = job_;
+    job_.spec() = changed.spec;
+    if (changed.engine_hold) set_engine_hold(*changed.engine_hold);
+    update_hold();
+    if (job_ == before) return;
+    emit(effect::StoreSpec{}, effect::StoreStatus{}, effect::Place{}, effect::Announce{JobChange::updated});
+  }
+
+  // A Changed follows for a queued job, with what the engine knows of it. Until then its hold stays.
+  void operator()(const event::Enqueued& enqueued) {
+    job_.handle = enqueued.handle;
+    emit(effect::StoreStatus{});
+    if (job_.has_run()) emit(effect::OrderRun{});
+  }
+
+  void operator()(event::Recheck /*recheck*/) {
+    if (job_.has_run()) return;
+    if (situation_.unmet_dependency) {
+      end({.state = JobState::cancelled, .cause = EndCause::dependency, .note = *situation_.unmet_dependency});
+      return;
+    }
+    const Hold before = job_.hold;
+    update_hold();
+    if (job_.hold != before) emit(effect::StoreStatus{}, effect::Place{});
+  }
+
+  void operator()(const event::Launched& launched) {
+    const RunRecord& run = launched.run;
+    if (job_.has_run()) return;
+    job_.state = JobState::running;
+    job_.hold = Hold::none;
+    job_.retry_at.reset();
+    job_.eligible = std::min(job_.eligible.value_or(run.start), run.start);
+    job_.note.clear();
+    job_.runs = run.number;
+    job_.cluster = run.cluster;
+    job_.exit_code.reset();
+    if (job_.request.clusters != std::vector{run.cluster}) {
+      job_.request.clusters = {run.cluster};
+      emit(effect::StoreSpec{});
+    }
+    emit(effect::StoreStatus{}, effect::Place{}, effect::Announce{JobChange::launched, &run}, effect::OrderRun{});
+  }
+
+  void operator()(const event::Started& started) {
+    if (!job_.has_run()) return;
+    if (!job_.started) job_.started = started.run.start;
+    if (!started.log_location.empty()) job_.log_location = valid_utf8(started.log_location);
+    if (!started.checkpoint_dir.empty()) {
+      job_.checkpoint_dir = valid_utf8(started.checkpoint_dir);
+      emit(effect::StoreSpec{});
+    }
+    emit(effect::StoreStatus{}, effect::Announce{JobChange::started, &started.run});
+  }
+
+  void operator()(const event::Stopping& stopping) {
+    if (!job_.has_run()) return;
+    emit(effect::OrderStop{});
+    if (std::exchange(job_.state, JobState::stopping) == JobState::stopping) return;
+    emit(effect::StoreStatus{}, effect::Announce{JobChange::stopping, &stopping.run});
+  }
+
+  void operator()(const event::RunOver& over) {
+    if (!job_.has_run()) return;
+    const RunRecord& run = over.run;
+    job_.request.past_runs = job_.runs;
+    if (run.started) job_.worked += *run.end - run.start;
+    job_.failed_starts = over.ending == RunEnding::start_failed ? job_.failed_starts + 1 : 0;
+    // As under Slurm, where that is how Lightning and submitit outlive a time limit.
+    const bool renewed = over.report.asked_to_requeue && job_.request.resume && over.ending != RunEnding::exited;
+    if (renewed) job_.limit_from = job_.worked;
+
+    const effect::Announce run_ended{JobChange::run_ended, &run, &over.report};
+    const std::optional<Ending> ending = ending_after(run, over.ending, renewed);
+    if (!ending) {
+      requeue(run, over.ending);
+      emit(run_ended);
+      return;
+    }
+    job_.exit_code = run.exit_code;
+    emit(run_ended);
+    // After the other endings the engine may have queued it again, not knowing that it was to end.
+    if (over.ending == RunEnding::exited || over.ending == RunEnding::cancelled ||
+        over.ending == RunEnding::time_limit) {
+      emit(effect::ForgetHandle{job_.handle});
+    }
+    end(*ending, run.end);
+  }
+
+  void operator()(const event::Cancelled& cancelled) {
+    if (job_.has_run()) {
+      emit(effect::StopRun{{.cause = StopCause::cancelled, .note = cancelled.note}});
+    } else {
+      end({.state = JobState::cancelled, .cause = EndCause::cancelled, .note = cancelled.note});
+    }
+  }
+
+  void operator()(const event::Refused& refused) {
+    if (!job_.has_run()) end({.cause = EndCause::refused, .note = valid_utf8(refused.reason)});
+  }
+
+  void operator()(const event::LeftQueue& left) {
+    if (job_.has_run()) return;
+    const bool never_enqueued = job_.handle.empty();
+    emit(effect::ForgetHandle{job_.handle});
+    end({.state = never_enqueued ? JobState::failed : JobState::cancelled,
+         .cause = never_enqueued ? EndCause::refused : EndCause::left_queue,
+         .note = valid_utf8(left.reason)});
+  }
+
+ private:
+  void emit(auto&&... effects) { (effects_.emplace_back(std::forward<decltype(effects)>(effects)), ...); }
+
+  // That the engine holds it is kept in the hold itself, so no other note can be taken for that.
+  void set_engine_hold(const std::string& reason) {
+    if (!reason.empty()) {
+      job_.hold = Hold::engine;
+      job_.note = valid_utf8(reason);
+    } else if (job_.hold == Hold::engine) {
+      job_.hold = Hold::none;
+      job_.note.clear();
+    }
+  }
+
+  [[nodiscard]] Hold first_hold() const {
+    if (situation_.own_queue && job_.handle.empty()) return Hold::enqueuing;
+    if (job_.hold == Hold::engine) return Hold::engine;
+    if (job_.retry_at > situation_.now) return Hold::failed_start;
+    if (situation_.awaits_jobs) return Hold::dependency;
+    if (situation_.array_full) return Hold::array_limit;
+    return situation_.at_no_gpu_limit ? Hold::no_gpu_limit : Hold::none;
+  }
+
+  void update_hold() {
+    job_.hold = first_hold();
+    if (job_.hold != Hold::engine && job_.hold != Hold::failed_start) job_.note.clear();
+    if (job_.hold == Hold::none && !job_.eligible) job_.eligible = situation_.now;
+  }
+
+  // Empty if the job runs again.
+  [[nodiscard]] std::optional<Ending> ending_after(const RunRecord& run, RunEnding how, bool renewed) const {
+    const StopReason reason = run.stop ? run.stop->reason : StopReason{.cause = StopCause::start_failed};
+    const bool out_of_time = job_.program && job_.time_limit && job_.time_left() <= Duration{};
+    if (reason.cause == StopCause::cancelled) return Ending{JobState::cancelled, EndCause::cancelled, reason.note};
+    if (how == RunEnding::exited) {
+      if (run.exit_code == 0) return Ending{.state = JobState::completed};
+      if (job_.failures >= job_.retries || out_of_time) return Ending{.note = run.note};
+      return std::nullopt;
+    }
+    if (!renewed && (reason.cause == StopCause::time_limit || out_of_time))
+      return Ending{.cause = EndCause::time_limit};
+    if (!renewed && !resumes_after(job_, run)) return Ending{.cause = EndCause::not_resumed, .note = reason.note};
+    if (job_.failed_starts >= kMostFailedStarts) return Ending{.cause = EndCause::start_failed, .note = run.note};
+    return std::nullopt;
+  }
+
+  void requeue(const RunRecord& run, RunEnding how) {
+    job_.state = JobState::queued;
+    if (how == RunEnding::exited) {
+      ++job_.failures;
+      emit(effect::ForgetHandle{std::exchange(job_.handle, {})});
+    }
+    // Where bursar starts the processes itself a start fails in an instant, so a first failure is tried again at once.
+    const int pauses = situation_.own_queue ? job_.failed_starts : job_.failed_starts - 1;
+    if (pauses > 0) {
+      const Duration pause = kFirstPause * (1 << std::min(pauses - 1, kMostDoublings));
+      job_.retry_at = situation_.now + pause;
+      job_.note = run.note;
+      emit(effect::RecheckAt{*job_.retry_at});
+    }
+    update_hold();
+    emit(effect::StoreStatus{}, effect::Place{});
+    if (job_.hold == Hold::enqueuing) emit(effect::Enqueue{});
+  }
+
+  void end(Ending ending, std::optional<Time> at = std::nullopt) {
+    job_.state = ending.state;
+    job_.hold = Hold::none;
+    job_.retry_at.reset();
+    job_.end_cause = ending.cause;
+    job_.note = std::move(ending.note);
+    job_.ended = at.value_or(situation_.now);
+    emit(effect::StoreStatus{}, effect::Place{}, effect::Announce{JobChange::ended}, effect::Retire{});
+  }
+
+  Job& job_;
+  std::vector<LifeEffect>& effects_;
+  const Situation& situation_;
+};
+
+}  // namespace
+
+LifeStep step(Job job, const LifeEvent& happened, const Situation& situation) {
+  LifeStep next{.job = std::move(job)};
+  if (!next.job.has_ended()) std::visit(Stepper{next, situation}, happened);
+  return next;
+}
+
+bool resumes_after(const Job& job, const Run& run) {
+  return run.stop && requeues(run.stop->reason.cause) && (job.request.resume || !run.started);
+}
+
+std::optional<StopReason> implied_stop(const std::optional<Stop>& known, const RunEnded& report) {
+  const auto because = [&](StopCause cause, std::string_view otherwise = "") {
+    return StopReason{.cause = cause, .note = valid_utf8(report.note.empty() ? otherwise : report.note)};
+  };
+  if (known && !requeues(known->reason.cause)) return std::nullopt;
+  if (report.ending == RunEnding::cancelled) return because(StopCause::cancelled);
+  if (report.ending == RunEnding::time_limit) return because(StopCause::time_limit);
+  if (known || report.ending == RunEnding::exited) return std::nullopt;
+  if (report.ending == RunEnding::node_failed) return because(StopCause::node_failed);
+  if (report.ending == RunEnding::start_failed) return because(StopCause::start_failed);
+  if (report.asked_to_requeue) return because(StopCause::requested);
+  return because(StopCause::administrator, "it was stopped outside bursar");
+}
+
+RunEnding real_ending(const Run& run, const RunEnded& report) {
+  const bool lost_a_node = run.stop && run.stop->reason.cause == StopCause::node_failed && report.exit_code != 0;
+  return report.ending == RunEnding::exited && lost_a_node ? RunEnding::node_failed : report.ending;
+}
+
+std::optional<Time> deadline_of(const Job& job, const Run& run) {
+  if (!job.time_limit || !job.program || !run.started) return std::nullopt;
+  return run.start + *job.time_left();
+}
+
+}  // namespace bursar

@@ -1,0 +1,135 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "server/budgets/accounts.hpp"
+#include "server/budgets/draft.hpp"
+#include "server/jobs/job_records.hpp"
+#include "server/jobs/life.hpp"
+#include "store/migrations.hpp"
+#include "store/shares.hpp"
+#include "world.hpp"
+
+namespace bursar {
+namespace {
+
+std::int64_t count_in(World& world, std::string_view sql) {
+  return world.scratch.open(StoreAccess::read)->scalar<std::int64_t>(sql).value();
+}
+
+TEST(Growth, EachNewcomerCostsAFewRowsAndTheAccountsStayExact) {
+  constexpr int kPeople = 40;
+  World world{"", ""};
+  world.add_cluster("main", 1);
+  world.start();
+  const Time begin = world.server().clock().now();
+  Charge allotted = 0;
+  for (int people = 1; people <= kPeople; ++people) {
+    world.caller.person = "p" + std::to_string(people);
+    world.submit({{"gpus", 8}});
+    if (people == kPeople / 2) world.start();
+    world.pass_time(std::chrono::minutes{1});
+    if (people >= 3) allotted += scaled(8 * kGpuHour / 60, kWhole / people, kWhole);
+  }
+  EXPECT_LE(count_in(world, "SELECT (SELECT COUNT(*) FROM share_steps) + (SELECT COUNT(*) FROM share_links)"),
+            2 * kPeople);
+
+  const BudgetStatus third = world.budget("p3");
+  EXPECT_EQ(statement_of(*world.scratch.open(StoreAccess::read), "", begin, world.server().clock().now())
+                .at(third.budget)
+                .own.allotted,
+            allotted);
+  world.start();
+  EXPECT_EQ(world.budget("p3").allotment, third.allotment);
+}
+
+TEST(Growth, LinkedSharesReadBackAsTheStepsThatWereSaved) {
+  const Scratch scratch;
+  const auto db = scratch.open();
+  migrate(*db);
+  std::mt19937 random{1};
+  std::map<Time, std::map<BudgetId, Fraction>> expected;
+  std::map<BudgetId, Fraction> present;
+  ShareWriter writer;
+  Time now{Duration{1}};
+  for (int change = 0; change < 400; ++change) {
+    now += Duration{random() % 2};
+    if (random() % 20 == 0) writer = {};
+    const Fraction moved = random() % 4;
+    const Fraction moved_to = random() % 4;
+    std::vector<ShareStep> steps;
+    for (int number = 1; number <= std::min(8, 1 + (change / 20)); ++number) {
+      const BudgetId id{number};
+      if (present.contains(id) && (present[id] == moved) == (random() % 8 == 0)) continue;
+      present[id] = random() % 8 == 0 ? 4 : moved_to;
+      steps.push_back({.time = now, .cluster = "main", .budget = id, .portion = {.whole = present[id]}});
+    }
+    writer.save(*db, steps);
+    expected[now] = present;
+  }
+  ASSERT_GT(db->scalar<int>("SELECT COUNT(*) FROM share_links"), 50);
+
+  for (const Time from : {Time{}, Time{Duration{50}}, Time{Duration{151}}}) {
+    const std::vector<ShareStep> steps = share_steps(*db, from, kNever);
+    std::map<BudgetId, Fraction> read;
+    auto next = steps.begin();
+    for (auto each = expected.lower_bound(from); each != expected.end(); ++each) {
+      for (; next != steps.end() && next->time <= each->first; ++next) read[next->budget] = next->portion.whole;
+      ASSERT_EQ(read, each->second) << "at " << each->first.time_since_epoch().count();
+    }
+  }
+}
+
+TEST(Growth, AnArrayIsOneDependency) {
+  World world{"", "budget,share\na,1\n"};
+  PlayedCluster& cluster = world.add_cluster("main", 1);
+  world.start();
+  const std::int64_t array = world.submit({{"array", "1-100"}});
+  const std::int64_t after = world.submit({{"after", json::array{array}}});
+  const std::int64_t after_ok = world.submit({{"after_ok", json::array{array}}});
+  const std::int64_t after_one = world.submit({{"after_ok", json::array{array + 1}}});
+  EXPECT_LT(count_in(world, "SELECT MAX(LENGTH(after_any) + LENGTH(after_ok)) FROM programs"), 20);
+  EXPECT_EQ(world.job(after).at("after").as_array().size(), 100);
+
+  cluster.runs.at(0).ends = cluster.runs.at(1).ends = world.since_boot;
+  world.start();
+  EXPECT_EQ(world.job(after_ok).at("waiting").at("job"), array + 2);
+  EXPECT_NE(world.job(after_one).at("waiting").at("cause"), "dependency");
+  world.call("POST", "/v1/jobs/50/cancel");
+  EXPECT_EQ(world.job(after_ok).at("note"), "job 50 had to complete first, and was cancelled");
+  EXPECT_EQ(world.job(after).at("waiting").at("cause"), "dependency");
+  world.call("POST", "/v1/jobs/1/cancel", {{"array", true}});
+  world.pass_time(std::chrono::minutes{10});
+  EXPECT_EQ(world.job(after).at("state"), "running");
+}
+
+TEST(Growth, AServerThatHadNotCaughtUpWithAFailureLetsNoDependentRun) {
+  World world{"", "budget,share\na,1\n"};
+  const PlayedCluster& cluster = world.add_cluster("main", 1);
+  world.start();
+  world.submit({{"gpus", 8}});
+  const std::int64_t needed = world.submit({});
+  const std::int64_t dependent = world.submit({{"after_ok", json::array{needed}}});
+  world.kill();
+  {
+    const auto db = world.scratch.open();
+    save_status(*db, step(load_job(*db, JobId{needed}).value(), event::Cancelled{}, {}).job);
+    db->commit();
+  }
+  world.start();
+  EXPECT_EQ(world.job(dependent).at("end_cause"), "dependency");
+  EXPECT_EQ(cluster.runs.size(), 1);
+}
+
+TEST(Growth, AChangeThatRepeatsItsWorkIsRefused) {
+  BudgetDraft draft{BudgetTree{}};
+  const BudgetId top = draft.open("a").id;
+  for (int child = 0; child < 1000; ++child) draft.open("a/" + std::to_string(child));
+  const auto retire_often = [&] {
+    for (int times = 0; times < 1000; ++times) draft.retire(top);
+  };
+  EXPECT_THROW(retire_often(), InputError);
+}
+
+}  // namespace
+}  // namespace bursar
