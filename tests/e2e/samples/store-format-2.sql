@@ -18,8 +18,8 @@ CREATE TABLE budget_changes (
   reverts BIGINT,
   reverted_by BIGINT
 );
-INSERT INTO "budget_changes" VALUES(1,1798694373560,'','seed','from /state.csv','[{"before":{"id":1,"path":"lab","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":1,"path":"lab","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}},{"before":{"id":2,"path":"lab/a","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":2,"path":"lab/a","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}},{"before":{"id":3,"path":"lab/b","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":3,"path":"lab/b","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}}]',NULL,NULL,NULL);
-INSERT INTO "budget_changes" VALUES(2,1798694373736,'root','set','a deadline','[{"before":{"id":3,"path":"lab/b","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false},"after":{"id":3,"path":"lab/b","grants":{"":{"share":"2","max_gpus":null}},"managers":[],"members":[],"retired":false}}]',NULL,NULL,NULL);
+INSERT INTO "budget_changes" VALUES(1,1798696927586,'','seed','from /state.csv','[{"before":{"id":1,"path":"lab","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":1,"path":"lab","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}},{"before":{"id":2,"path":"lab/a","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":2,"path":"lab/a","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}},{"before":{"id":3,"path":"lab/b","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":3,"path":"lab/b","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}}]',NULL,NULL,NULL);
+INSERT INTO "budget_changes" VALUES(2,1798696927848,'root','set','a deadline','[{"before":{"id":3,"path":"lab/b","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false},"after":{"id":3,"path":"lab/b","grants":{"":{"share":"2","max_gpus":null}},"managers":[],"members":[],"retired":false}}]',NULL,NULL,NULL);
 CREATE TABLE budget_loans (
   id INTEGER PRIMARY KEY,
   lender BIGINT NOT NULL,
@@ -65,8 +65,8 @@ CREATE TABLE capacity_steps (
   in_service BIGINT NOT NULL,
   PRIMARY KEY (cluster, since)
 );
-INSERT INTO "capacity_steps" VALUES('main',1798694373572,2,0,0,2000);
-INSERT INTO "capacity_steps" VALUES('main',1798694373601,2,1,0,1000);
+INSERT INTO "capacity_steps" VALUES('main',1798696927608,2,0,0,2000);
+INSERT INTO "capacity_steps" VALUES('main',1798696927648,2,1,0,1000);
 CREATE TABLE default_budgets (
   person TEXT PRIMARY KEY,
   budget BIGINT NOT NULL
@@ -101,8 +101,9 @@ CREATE TABLE facts (
   value TEXT NOT NULL
 );
 INSERT INTO "facts" VALUES('format','2');
+INSERT INTO "facts" VALUES('store_id','092e7a402873112a');
 INSERT INTO "facts" VALUES('budgets_configured','1');
-INSERT INTO "facts" VALUES('clock','1798692596188 0 1798694373562 an-earlier-boot');
+INSERT INTO "facts" VALUES('clock','1798692596188 0 1798696927593 an-earlier-boot');
 CREATE TABLE gpu_samples (
   job INTEGER PRIMARY KEY,
   sampled_at BIGINT NOT NULL,
@@ -175,10 +176,10 @@ CREATE TABLE jobs (
   end_cause TEXT,
   exit_code BIGINT,
   note TEXT NOT NULL
-, limit_from BIGINT NOT NULL DEFAULT 0, checkpoint_dir TEXT NOT NULL DEFAULT '');
-INSERT INTO "jobs" VALUES(1,'root',0,0,1798694373605,1,0,'',NULL,NULL,NULL,'train',2,1,1,0,0,'','["main"]',NULL,0,30000,60000,0,0,1,NULL,0,'completed','none','main','','',2,0,39,1798694373605,1798694373619,1798694373699,'exited',0,'',0,'');
-INSERT INTO "jobs" VALUES(2,'root',0,0,1798694373641,2,0,'',NULL,NULL,NULL,'rival',3,1,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'failed','none','main','','',1,0,11,1798694373641,1798694373669,1798694373680,'exited',3,'',0,'');
-INSERT INTO "jobs" VALUES(3,'root',0,0,1798694373716,3,0,'',NULL,NULL,NULL,'waiting',2,2,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'queued','none','','','',0,0,0,1798694373716,NULL,NULL,NULL,NULL,'',0,'');
+, failed_starts BIGINT NOT NULL DEFAULT 0, retry_at BIGINT, limit_from BIGINT NOT NULL DEFAULT 0, checkpoint_dir TEXT NOT NULL DEFAULT '');
+INSERT INTO "jobs" VALUES(1,'root',0,0,1798696927658,1,0,'',NULL,NULL,NULL,'train',2,1,1,0,0,'','["main"]',NULL,0,30000,60000,0,0,1,NULL,0,'completed','none','main','','',2,0,74,1798696927658,1798696927679,1798696927814,'exited',0,'',0,NULL,0,'');
+INSERT INTO "jobs" VALUES(2,'root',0,0,1798696927705,2,0,'',NULL,NULL,NULL,'rival',3,1,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'failed','none','main','','',1,0,14,1798696927705,1798696927771,1798696927785,'exited',3,'',0,NULL,0,'');
+INSERT INTO "jobs" VALUES(3,'root',0,0,1798696927828,3,0,'',NULL,NULL,NULL,'waiting',2,2,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'queued','none','','','',0,0,0,1798696927828,NULL,NULL,NULL,NULL,'',0,NULL,0,'');
 CREATE TABLE node_health (
   node TEXT PRIMARY KEY,
   drained_at BIGINT,  -- NULL without an operator's drain.
@@ -196,7 +197,7 @@ CREATE TABLE node_health (
   saw_fault BIGINT NOT NULL,  -- This and the next: during that outage.
   saw_person BIGINT NOT NULL
 );
-INSERT INTO "node_health" VALUES('node2',1798694373601,'root','a new fan',NULL,NULL,'','out',0,0,0,'[]',1,0,1);
+INSERT INTO "node_health" VALUES('node2',1798696927648,'root','a new fan',NULL,NULL,'','out',0,0,0,'[]',1,0,1);
 CREATE TABLE node_outages (
   node TEXT NOT NULL,
   cluster TEXT NOT NULL,
@@ -206,7 +207,7 @@ CREATE TABLE node_outages (
   reason TEXT NOT NULL,
   needed_person BIGINT  -- NULL until it ends, and for one that the engine began and ended.
 );
-INSERT INTO "node_outages" VALUES('node2','main',1798694373601,NULL,'operator','a new fan',NULL);
+INSERT INTO "node_outages" VALUES('node2','main',1798696927648,NULL,'operator','a new fan',NULL);
 CREATE TABLE nodes (
   name TEXT PRIMARY KEY,
   cluster TEXT NOT NULL,
@@ -297,9 +298,18 @@ CREATE TABLE runs (
   favoured_standing DOUBLE PRECISION,
   PRIMARY KEY (job, number)
 );
-INSERT INTO "runs" VALUES(1,1,'main',2,'root','["node1"]',1,0,0,0,1798694373619,1,1798694373619,1798694373656,0,'stopped',143,'','[[0]]',1798694373648,'funded_job',2,'',2,0.0,3,0.0);
-INSERT INTO "runs" VALUES(2,1,'main',3,'root','["node1"]',1,1000,1,0,1798694373669,1,1798697973669,1798694373680,0,'exited',3,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "runs" VALUES(1,2,'main',2,'root','["node1"]',1,0,0,0,1798694373697,1,1798694373697,1798694373699,0,'exited',0,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(1,1,'main',2,'root','["node1"]',1,0,0,0,1798696927679,1,1798696927679,1798696927747,0,'stopped',143,'','[[0]]',1798696927713,'funded_job',2,'',2,0.0,3,0.0);
+INSERT INTO "runs" VALUES(2,1,'main',3,'root','["node1"]',1,1000,1,0,1798696927771,1,1798700527771,1798696927785,0,'exited',3,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(1,2,'main',2,'root','["node1"]',1,0,0,0,1798696927808,1,1798696927808,1798696927814,0,'exited',0,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+CREATE TABLE share_links (
+  cluster TEXT NOT NULL,
+  budget BIGINT NOT NULL,
+  since BIGINT NOT NULL,
+  leader BIGINT NOT NULL,
+  PRIMARY KEY (cluster, budget, since)
+);
+INSERT INTO "share_links" VALUES('main',3,1798696927608,2);
+INSERT INTO "share_links" VALUES('main',3,1798696927848,3);
 CREATE TABLE share_steps (
   cluster TEXT NOT NULL,
   budget BIGINT NOT NULL,
@@ -308,11 +318,15 @@ CREATE TABLE share_steps (
   own BIGINT NOT NULL,
   PRIMARY KEY (cluster, budget, since)
 );
-INSERT INTO "share_steps" VALUES('main',1,1798694373572,1000000000,0);
-INSERT INTO "share_steps" VALUES('main',2,1798694373572,500000000,500000000);
-INSERT INTO "share_steps" VALUES('main',3,1798694373572,500000000,500000000);
-INSERT INTO "share_steps" VALUES('main',2,1798694373736,333333333,333333333);
-INSERT INTO "share_steps" VALUES('main',3,1798694373736,666666666,666666666);
+INSERT INTO "share_steps" VALUES('main',1,1798696927608,1000000000,0);
+INSERT INTO "share_steps" VALUES('main',2,1798696927608,500000000,500000000);
+INSERT INTO "share_steps" VALUES('main',2,1798696927848,333333333,333333333);
+INSERT INTO "share_steps" VALUES('main',3,1798696927848,666666666,666666666);
+CREATE TABLE stored_bytes (
+  person TEXT PRIMARY KEY,
+  bytes BIGINT NOT NULL,
+  counted_at BIGINT NOT NULL
+);
 CREATE TABLE tokens (
   id TEXT PRIMARY KEY,
   hash TEXT NOT NULL,  -- SHA-256 of the secret, which is never stored.
