@@ -72,6 +72,10 @@ class Engine {
   // A socket that speaks as in local/run/terminal_frames.hpp; empty if that run has no terminal now. From any thread.
   [[nodiscard]] virtual Fd connect_terminal(JobId /*job*/, int /*run*/) const { return {}; }
 
+  // How long after its end a job keeps its log and environment, and how its log goes. The second blocks.
+  [[nodiscard]] virtual Duration log_retention() const { return kUsualLogRetention; }
+  virtual void delete_log(const JobRef& /*job*/, std::optional<uid_t> /*owner*/) {}
+
   // Blocks, so it is called off the scheduling thread. Reads only what the job's owner could read.
   virtual std::expected<LogChunk, std::string> read_log(const LogQuery& query) = 0;
 };

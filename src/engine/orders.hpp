@@ -79,12 +79,15 @@ struct KnownJob {
   bool started = false;            // The store has that run's RunStarted, so its launch will not be repeated.
 };
 
+inline constexpr Duration kUsualLogRetention = std::chrono::days{30};
+
 struct LogQuery {
   JobRef job;
   uid_t uid = 0;
   gid_t gid = 0;
   std::string log_location;  // The last that the engine reported for the job.
   std::uint64_t offset = 0;
+  std::optional<std::uint64_t> tail;  // Begin no further than this from the end.
   std::size_t limit = std::size_t{1} << 20;
   std::string person;  // Who asks.
   bool administrator = false;

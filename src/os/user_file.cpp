@@ -96,15 +96,4 @@ std::expected<Fd, std::error_code> open_as(const Credentials& reader, const std:
   return file;
 }
 
-std::expected<std::string, std::error_code> read_as(const Credentials& reader, const std::filesystem::path& path,
-                                                    std::uint64_t offset, std::size_t limit) {
-  const auto file = open_as(reader, path);
-  if (!file) return std::unexpected{file.error()};
-  try {
-    return read_at(file->get(), offset, limit);
-  } catch (const std::system_error& failure) {
-    return std::unexpected{failure.code()};
-  }
-}
-
 }  // namespace bursar

@@ -15,8 +15,4 @@ namespace bursar {
 // Anything else (a pipe, a device, a file of /proc) is refused with std::errc::invalid_argument.
 std::expected<Fd, std::error_code> open_as(const Credentials& reader, const std::filesystem::path& path);
 
-// Up to `limit` bytes of such a file, from `offset`.
-std::expected<std::string, std::error_code> read_as(const Credentials& reader, const std::filesystem::path& path,
-                                                    std::uint64_t offset, std::size_t limit);
-
 }  // namespace bursar

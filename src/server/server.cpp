@@ -7,6 +7,7 @@
 #include "server/budgets/budgets.hpp"
 #include "server/dashboard/dashboard.hpp"
 #include "server/engines/engines.hpp"
+#include "server/expiry/expiry.hpp"
 #include "server/explain/explain.hpp"
 #include "server/health/health.hpp"
 #include "server/job_api/routes.hpp"
@@ -74,6 +75,7 @@ void Server::add_features() {
   install_used_ids(observers_);
   install_status(router_, tasks_, loop_, configuration_, settings_, store_address_);
   install_explain(router_, tasks_, observers_);
+  install_expiry(tasks_);
   install_saves(router_, tasks_, observers_);
   install_webhooks(observers_, configuration_);
   install_utilization(router_, tasks_, observers_, configuration_);

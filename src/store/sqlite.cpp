@@ -75,7 +75,7 @@ class Sqlite final : public Database {
     sqlite3_busy_timeout(opened, 5000);
     // FULL syncs the log at each commit, so that what was acknowledged also survives a power cut.
     script(only_reads(access) ? "PRAGMA query_only = ON; PRAGMA cache_size = -512"
-                              : "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; "
+                              : "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; "
                                 "PRAGMA journal_size_limit = 67108864");
   }
 

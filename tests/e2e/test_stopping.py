@@ -181,6 +181,13 @@ def test_a_job_may_requeue_itself_unless_it_said_no_requeue(server):
     assert "--no-requeue" in server.bursar("logs", job["id"]).out
 
 
+def test_a_job_that_only_requeues_itself_is_slowed_down(server):
+    server.sandbox.write("job.sh", "#!/bin/sh\n#SBATCH -n 1\nscontrol requeue $SLURM_JOB_ID\n")
+    job = server.submit("job.sh")
+    paused = wait_until(lambda: "as soon as it had started" in ((found := server.job(job))["note"] or "") and found)
+    assert (paused["state"], len(paused["runs"]), paused["retries_used"]) == ("queued", 2, 0)
+
+
 def stop_by_time_limit(server):
     pass
 

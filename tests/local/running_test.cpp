@@ -1,4 +1,3 @@
-#include "engine/local/log_retention.hpp"
 #include "engine/local/machine.hpp"
 #include "engine/local/supervisor/rank.hpp"
 #include "rig.hpp"
@@ -79,23 +78,6 @@ TEST_F(LocalRunning, ALogPastItsLimitKeepsItsStartAndItsEnd) {
   EXPECT_EQ(run(job).exit_code, 0);
   EXPECT_THAT(log(job), AllOf(StartsWith("1\n2\n"), HasSubstr("limit of 4096 bytes"), EndsWith("\n100000\n")));
   EXPECT_LT(log(job).size(), 4096 + 200);
-}
-
-TEST_F(LocalRunning, OldLogsAreDeletedButNoCheckpointAndNoRunningJobsLog) {
-  const LaunchOrder ended = shell_job(1, R"(echo old; touch "$BURSAR_CHECKPOINT_DIR/weights")");
-  const LaunchOrder running = shell_job(2, "echo quiet; exec sleep 600");
-  run(ended);
-  engine->forget(ended.job, 1);
-  launch(running);
-  wait_until([&] { return !log(running).empty(); });
-
-  const LocalLayout layout{.state = state};
-  delete_old_logs(layout, 1h, {});
-  EXPECT_EQ(log(ended), "old\n");
-  delete_old_logs(layout, -1h, {});
-  EXPECT_EQ(log(ended), "");
-  EXPECT_EQ(log(running), "quiet\n");
-  EXPECT_TRUE(std::filesystem::exists(layout.checkpoint(::geteuid(), ended.job.id) / "weights"));
 }
 
 class LocalUsers : public LocalRig {

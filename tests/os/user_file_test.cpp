@@ -8,6 +8,13 @@
 namespace bursar {
 namespace {
 
+std::expected<std::string, std::error_code> read_as(const Credentials& reader, const std::filesystem::path& path,
+                                                    std::uint64_t offset, std::size_t limit) {
+  const auto file = open_as(reader, path);
+  if (!file) return std::unexpected{file.error()};
+  return read_at(file->get(), offset, limit);
+}
+
 namespace fs = std::filesystem;
 
 class UserFile : public testing::Test {

@@ -38,6 +38,8 @@ class KubernetesEngine final : public Engine {
   void start(std::vector<KnownJob> known, EngineSink sink) override;
   void enqueue(EnqueueOrder order) override;
   std::expected<LogChunk, std::string> read_log(const LogQuery& query) override;
+  [[nodiscard]] Duration log_retention() const override { return settings_.log_retention; }
+  void delete_log(const JobRef& job, std::optional<uid_t> /*owner*/) override { logs_.remove(job.handle); }
 
   void launch(LaunchOrder order) override {
     post([this, order = std::move(order)] { mirror_->launch(order, this_moment()); });
@@ -153,7 +155,6 @@ void KubernetesEngine::start(std::vector<KnownJob> known, EngineSink sink) {
 
 void KubernetesEngine::run(const std::stop_token& stop) {
   constexpr Duration kLongestSleep = std::chrono::milliseconds{500};
-  Time clean_logs_at;
   while (!stop.stop_requested()) {
     std::unique_lock lock{mutex_};
     posted_.wait_for(lock, stop, kLongestSleep, [&] { return !tasks_.empty(); });
@@ -171,10 +172,6 @@ void KubernetesEngine::run(const std::stop_token& stop) {
       events.emplace_back(condition_ = std::move(now));
     }
     if (!events.empty()) sink_(std::move(events));
-    if (steady_now() >= clean_logs_at) {
-      logs_.remove_old();
-      clean_logs_at = steady_now() + std::chrono::hours{1};
-    }
   }
 }
 

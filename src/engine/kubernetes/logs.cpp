@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "engine/kubernetes/client/permission.hpp"
+#include "engine/log_file.hpp"
 #include "os/fd.hpp"
 #include "os/log.hpp"
 
@@ -163,25 +164,16 @@ std::expected<LogChunk, std::string> Logs::read(const LogQuery& query, const std
     finished_.wait_for(lock, kWaitForLastWords, [&] { return !keeping_.contains(workload->uid); });
   }
   const std::filesystem::path file = folder_of(*workload) / kOutputFile;
-  std::string bytes =
-      std::filesystem::exists(file) ? read_at(open_file(file, O_RDONLY).get(), query.offset, query.limit) : "";
-  if (bytes.empty() && query.offset == 0 && !problem.empty())
-    return std::unexpected("cannot read its pod's log: " + problem);
-  const std::uint64_t next = query.offset + bytes.size();
-  return LogChunk{.bytes = std::move(bytes), .next_offset = next};
+  LogChunk chunk{.next_offset = query.offset};
+  if (std::filesystem::exists(file)) chunk = read_log_file(open_file(file, O_RDONLY), query);
+  if (chunk.next_offset == 0 && !problem.empty()) return std::unexpected("cannot read its pod's log: " + problem);
+  return chunk;
 }
 
-void Logs::remove_old() {
-  keepers_.post("old logs", [this](Connection& /*unused*/) {
-    const KubernetesSettings& settings = identity_.settings();
-    const auto oldest = std::filesystem::file_time_type::clock::now() -
-                        std::min<Duration>(settings.log_retention, std::chrono::years{50});
-    for (const auto& folder : std::filesystem::directory_iterator{settings.log_folder}) {
-      std::error_code error;
-      const auto written = std::filesystem::last_write_time(folder.path() / kOutputFile, error);
-      if (!error && written < oldest) std::filesystem::remove_all(folder.path(), error);
-    }
-  });
+void Logs::remove(const std::string& handle) const {
+  std::error_code gone;
+  if (const std::optional<Identity> workload = Identity::in_handle(handle))
+    std::filesystem::remove_all(folder_of(*workload), gone);
 }
 
 }  // namespace bursar::kube

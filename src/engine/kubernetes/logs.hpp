@@ -23,7 +23,7 @@ class Logs {
 
   void keep_final_logs(const Identity& workload, LogSource source);
   std::expected<LogChunk, std::string> read(const LogQuery& query, const std::vector<LogSource>& running);
-  void remove_old();
+  void remove(const std::string& handle) const;
 
  private:
   [[nodiscard]] std::filesystem::path folder_of(const Identity& workload) const;

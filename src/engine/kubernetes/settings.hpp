@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/units.hpp"
+#include "engine/orders.hpp"
 
 namespace bursar {
 
@@ -27,7 +28,7 @@ struct KubernetesSettings {
   std::string user_prefix;
   std::filesystem::path log_folder;
   std::int64_t log_limit = std::int64_t{256} << 20;
-  Duration log_retention = std::chrono::days{30};
+  Duration log_retention = kUsualLogRetention;
 
   bool shadow = false;
   std::function<bool()> may_write = [] { return true; };  // Asked before each change, for a leader that may be deposed.

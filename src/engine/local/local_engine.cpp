@@ -6,16 +6,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <thread>
 
-#include "engine/local/log_retention.hpp"
 #include "engine/local/machine.hpp"
 #include "engine/local/run/run_socket.hpp"
 #include "engine/local/run_table.hpp"
 #include "engine/local/slurm_environment.hpp"
+#include "engine/log_file.hpp"
 #include "formats/input_error.hpp"
 #include "os/child.hpp"
 #include "os/error.hpp"
@@ -48,7 +47,6 @@ class LocalEngine final : public Engine {
     link_slurm_commands(layout_.slurm_commands(), companion_program("bursar"));
     sink_ = std::move(sink);
     runner_ = std::jthread{[this, known = std::move(known)](const std::stop_token& stop) { run(known, stop); }};
-    cleaner_ = std::jthread{[this](const std::stop_token& stop) { clean(stop); }};
   }
 
   void launch(LaunchOrder order) override {
@@ -68,10 +66,18 @@ class LocalEngine final : public Engine {
     if (::lstat(path.c_str(), &status) != 0 || std::cmp_less_equal(status.st_size, query.offset)) {
       return LogChunk{.next_offset = query.offset};
     }
-    auto bytes = read_as({.uid = query.uid, .gid = query.gid}, path, query.offset, query.limit);
-    if (!bytes) return std::unexpected{fmt::format("cannot read {}: {}", path.native(), bytes.error().message())};
-    const std::uint64_t next_offset = query.offset + bytes->size();
-    return LogChunk{.bytes = std::move(*bytes), .next_offset = next_offset};
+    const auto file = open_as({.uid = query.uid, .gid = query.gid}, path);
+    if (!file) return std::unexpected{fmt::format("cannot read {}: {}", path.native(), file.error().message())};
+    return read_log_file(*file, query);
+  }
+
+  [[nodiscard]] Duration log_retention() const override { return settings_.log_retention; }
+
+  // A user controls only the last part of these paths, and unlink follows no link there.
+  void delete_log(const JobRef& job, std::optional<uid_t> owner) override {
+    for (const char* extension : {".script", ".history", ".folder", ".steps", ".log"}) {
+      if (owner) ::unlink(layout_.job_file(*owner, job.id, extension).c_str());
+    }
   }
 
   [[nodiscard]] std::vector<std::string> checkpoint_dirs(const JobRequest& job, const Program& program) const override {
@@ -119,18 +125,6 @@ class LocalEngine final : public Engine {
     for (; !taken_.empty(); taken_.pop_front()) taken_.front()();
   }
 
-  void clean(const std::stop_token& stop) const {
-    const Duration period =
-        std::clamp<Duration>(settings_.log_retention, std::chrono::seconds{1}, std::chrono::hours{1});
-    std::mutex unshared;
-    std::unique_lock lock{unshared};
-    std::condition_variable_any stopped;
-    while (!stop.stop_requested()) {
-      delete_old_logs(layout_, settings_.log_retention, stop);
-      stopped.wait_for(lock, stop, period, [] { return false; });
-    }
-  }
-
   LocalSettings settings_;
   LocalLayout layout_{.state = settings_.state_folder};
   Machine machine_ = inspect_machine(settings_);
@@ -145,7 +139,6 @@ class LocalEngine final : public Engine {
   std::deque<std::function<void()>> taken_;
 
   std::jthread runner_;
-  std::jthread cleaner_;
 };
 
 }  // namespace

@@ -22,8 +22,8 @@ struct LocalSettings {
   bool confine_devices = true;
 
   std::uint64_t log_limit = std::uint64_t{1} << 30U;  // Bytes, for each job.
-  Duration log_retention = std::chrono::days{30};     // From a job's last run.
-  Duration kill_timeout = std::chrono::seconds{30};   // A run that outlives its kill by this long is stuck.
+  Duration log_retention = kUsualLogRetention;
+  Duration kill_timeout = std::chrono::seconds{30};  // A run that outlives its kill by this long is stuck.
 };
 
 // Runs jobs as processes of this machine. Throws InputError if it cannot work with these settings.

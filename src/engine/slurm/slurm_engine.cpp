@@ -16,6 +16,7 @@
 #include <thread>
 #include <utility>
 
+#include "engine/log_file.hpp"
 #include "engine/slurm/look_schedule.hpp"
 #include "engine/slurm/mailbox.hpp"
 #include "engine/slurm/slurm_client.hpp"
@@ -99,15 +100,11 @@ class SlurmEngine final : public Engine {
   std::expected<LogChunk, std::string> read_log(const LogQuery& query) override {
     LogChunk chunk{.next_offset = query.offset};
     if (query.log_location.empty()) return chunk;  // It has not run, or srun sent its output to a terminal.
-    auto bytes = read_as(credentials_of(query.uid, query.gid), query.log_location, query.offset, query.limit);
-    if (!bytes && bytes.error() == std::errc::no_such_file_or_directory) return chunk;
-    if (!bytes) {
-      return std::unexpected(
-          fmt::format("its owner cannot read {}: {}", terminal_safe(query.log_location), bytes.error().message()));
-    }
-    chunk.next_offset += bytes->size();
-    chunk.bytes = std::move(*bytes);
-    return chunk;
+    const auto file = open_as(credentials_of(query.uid, query.gid), query.log_location);
+    if (file) return read_log_file(*file, query);
+    if (file.error() == std::errc::no_such_file_or_directory) return chunk;
+    return std::unexpected(
+        fmt::format("its owner cannot read {}: {}", terminal_safe(query.log_location), file.error().message()));
   }
 
  private:

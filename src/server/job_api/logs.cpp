@@ -31,13 +31,13 @@ class LogSender : public std::enable_shared_from_this<LogSender> {
         reply_{std::move(reply)},
         caller_{request.caller},
         id_{job_id_in(request)},
-        follow_{request.flag("follow")},
-        tail_{byte_count(request, "tail")} {
+        follow_{request.flag("follow")} {
     query_.offset = byte_count(request, "offset").value_or(0);
     query_.limit = kLogChunkBytes;
     query_.person = caller_.person;
     query_.administrator = caller_.administrator;
-    if (tail_) tail_ = std::min<std::uint64_t>(*tail_, kLongestTail);
+    query_.tail = byte_count(request, "tail");
+    if (query_.tail) query_.tail = std::min<std::uint64_t>(*query_.tail, kLongestTail);
   }
 
   void look_after(Duration pause) {
@@ -69,13 +69,6 @@ class LogSender : public std::enable_shared_from_this<LogSender> {
   void read(Engine& engine, const Job& job) {
     if (!knows_account_) find_account(job);
     std::string bytes = next_chunk(engine);
-    if (const auto tail = std::exchange(tail_, std::nullopt)) {
-      for (std::string more; !(more = next_chunk(engine)).empty();) {
-        if (bytes.size() > 2 * *tail) bytes.erase(0, bytes.size() - *tail);
-        bytes += more;
-      }
-      bytes.erase(0, bytes.size() - std::min<std::size_t>(bytes.size(), *tail));
-    }
     open_stream(bytes.size());
     if (bytes.empty()) {
       pause();
@@ -100,6 +93,7 @@ class LogSender : public std::enable_shared_from_this<LogSender> {
 
   std::string next_chunk(Engine& engine) {
     auto chunk = engine.read_log(query_);
+    query_.tail.reset();
     // A follower waits for a log that is not there yet.
     if (!chunk && last_read_) throw HttpError{HttpStatus::not_found, chunk.error()};
     if (!chunk) return {};
@@ -127,7 +121,6 @@ class LogSender : public std::enable_shared_from_this<LogSender> {
   Caller caller_;
   JobId id_;
   bool follow_;
-  std::optional<std::uint64_t> tail_;
   LogQuery query_;
   bool knows_account_ = false;
   std::shared_ptr<Stream> stream_;

@@ -111,6 +111,7 @@ class Stepper {
     const effect::Announce run_ended{JobChange::run_ended, &run, &over.report};
     const std::optional<Ending> ending = ending_after(run, over.ending, renewed);
     if (!ending) {
+      if (renewed) slow_down_if_spinning(run);
       requeue(run, over.ending);
       emit(run_ended);
       return;
@@ -190,6 +191,15 @@ class Stepper {
     if (!renewed && !resumes_after(job_, run)) return Ending{.cause = EndCause::not_resumed, .note = reason.note};
     if (job_.failed_starts >= kMostFailedStarts) return Ending{.cause = EndCause::start_failed, .note = run.note};
     return std::nullopt;
+  }
+
+  // A script that waits for something by requeueing itself would otherwise run many times a second.
+  void slow_down_if_spinning(const RunRecord& run) {
+    const bool unprompted = run.stop && run.stop->reason.cause == StopCause::requested;
+    if (!unprompted || run.number == 1 || *run.end - run.start >= kFirstPause) return;
+    job_.retry_at = situation_.now + kFirstPause;
+    job_.note = "it asked to be requeued as soon as it had started";
+    emit(effect::RecheckAt{*job_.retry_at});
   }
 
   void requeue(const RunRecord& run, RunEnding how) {

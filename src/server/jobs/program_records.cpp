@@ -49,7 +49,10 @@ std::vector<JobRange> ranges_from(std::string_view text) {
 JobId ProgramWriter::save_environment(Database& db, JobId first, const std::string& person,
                                       const std::vector<std::string>& variables) {
   const auto last = last_of_.find(person);
-  if (last != last_of_.end() && last->second.variables == variables) return last->second.id;
+  const auto is_kept = [&](JobId id) {
+    return db.scalar<int>("SELECT 1 FROM environments WHERE id = ?", {id}).has_value();
+  };
+  if (last != last_of_.end() && last->second.variables == variables && is_kept(last->second.id)) return last->second.id;
   db.execute("INSERT INTO environments (id, variables) VALUES (?, ?)", {first, list_text(variables)});
   if (last_of_.size() >= kEnvironmentsRemembered) last_of_.clear();
   last_of_[person] = {.variables = variables, .id = first};
