@@ -1,6 +1,5 @@
 """How long logs and environments are kept, what a tail reads, and a disk that logs would fill."""
 
-import os
 import subprocess
 
 import pytest
@@ -57,7 +56,8 @@ def test_a_tail_reads_only_the_tail(server):
 def small_disk(sandbox):
     server = Server(sandbox)
     server.state.mkdir()
-    if os.geteuid() != 0 or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m,mode=755", "none", server.state], check=False).returncode:
+    mount = ["mount", "-t", "tmpfs", "-o", "size=32m,mode=755", "none", server.state]
+    if subprocess.run(mount, check=False).returncode != 0:
         cannot_run("a small disk needs root")
     yield server.start()
     subprocess.run(["umount", "--lazy", server.state], check=True)

@@ -58,7 +58,9 @@ def test_the_work_since_the_last_save_is_lost(server, ana):
     assert run["saves"]["on_signal"] is False
     assert run["saves"]["lost_seconds"] == pytest.approx(lost, abs=0.01)
     assert lost > 1
-    assert total(server)["lost_gpu_seconds"] == pytest.approx(4 * seconds_between(live["last_at"], run["ended_at"]), abs=0.05)
+    assert total(server)["lost_gpu_seconds"] == pytest.approx(
+        4 * seconds_between(live["last_at"], run["ended_at"]), abs=0.05
+    )
     assert "None of its processes has a handler for TERM" in server.bursar("show", job).out
 
 
@@ -133,7 +135,9 @@ def rehearse(server, user, *words):
 
 
 def test_a_rehearsal_shows_what_was_signalled_saved_and_resumed(server, ana):
-    server.sandbox.write("job.sh", "#!/bin/bash\n#SBATCH --gpus=1 -a 4-9\npython3 train.py TERM 1 | tee train.log\n", ana)
+    server.sandbox.write(
+        "job.sh", "#!/bin/bash\n#SBATCH --gpus=1 -a 4-9\npython3 train.py TERM 1 | tee train.log\n", ana
+    )
     result = rehearse(server, ana, "job.sh")
     assert result.code == 0, result
     facts = dict(line.split("  ", 1) for line in result.out.split("\n\n")[0].splitlines())

@@ -38,8 +38,8 @@ if __name__ == "__main__":
 # As torchrun does, it gives each rank a group of its own, and answers TERM by killing those groups.
 LAUNCHER = """
 import os, signal, subprocess, sys
-ranks = [subprocess.Popen([sys.executable, *sys.argv[1:]], env=os.environ | {"LOCAL_RANK": rank}, start_new_session=True)
-         for rank in "01"]
+command = [sys.executable, *sys.argv[1:]]
+ranks = [subprocess.Popen(command, env=os.environ | {"LOCAL_RANK": rank}, start_new_session=True) for rank in "01"]
 signal.signal(signal.SIGTERM, lambda *_: [os.killpg(rank.pid, signal.SIGKILL) for rank in ranks])
 sys.exit(max(rank.wait() for rank in ranks))
 """
@@ -84,7 +84,11 @@ def preempt(server, job):
         ("python3 launch.py train.py & trap 'kill $!; wait; exit' TERM; wait", 2),
         ("""python3 -c 'import os; os.system("exec python3 train.py"); open("went-on", "w")'""", 1),
         ("seq 3 | xargs -I{} sh -c 'test {} = 1 && exec python3 train.py; touch went-on'", 1),
-        ("#SBATCH -n 2 --gpus=1\nsrun -K sh -c '[ $SLURM_PROCID = 0 ] && exec python3 train.py; trap exit TERM; sleep 600'", 1),
+        (
+            "#SBATCH -n 2 --gpus=1\n"
+            "srun -K sh -c '[ $SLURM_PROCID = 0 ] && exec python3 train.py; trap exit TERM; sleep 600'",
+            1,
+        ),
         ("python3 launch.py train.py | tee train.log", 2),
         ("python3 first.py", 2),
         ("#SBATCH -n 2 --gpus=1\nsrun python3 train.py", 2),
@@ -157,7 +161,11 @@ def test_a_job_that_answers_with_scontrol_requeue_was_preempted_once(server):
     server.bursar("run", "--gpus", 8, "--", "true")
     ended = server.wait_for(job, "completed")
     first, _ = ended["runs"]
-    assert (first["stop"]["cause"], first["saves"]["asked_to_requeue"], ended["retries_used"]) == ("funded_job", True, 0)
+    assert (first["stop"]["cause"], first["saves"]["asked_to_requeue"], ended["retries_used"]) == (
+        "funded_job",
+        True,
+        0,
+    )
     assert not first["saves"]["processes"]["killed"]
     assert len(server.json("jobs", "--all")) == 2
 
