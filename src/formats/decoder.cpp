@@ -20,11 +20,11 @@ struct Encoding {
   int least_confidence;  // ICU gives UTF-16 a 10 for any bytes at all.
 };
 
-// Only these: among all that ICU knows, a short Western file often passes for Polish or Chinese.
+// The first that ICU finds likely. Among all that it knows, a short Western file may pass for Polish or Chinese.
 constexpr auto kEncodings = std::to_array<Encoding>({
-    {"UTF-8", "UTF-8", 1},
     {"UTF-16LE", "UTF-16LE", 11},
     {"UTF-16BE", "UTF-16BE", 11},
+    {"UTF-8", "UTF-8", 1},  // With a stray byte, as where sacct has cut a name short.
     {"windows-1252", "windows-1252", 1},
     {"ISO-8859-1", "windows-1252", 1},  // Its superset, for a euro sign beyond the sample.
 });
@@ -34,9 +34,9 @@ UConverter* converter_for(std::string_view sample, std::string_view file_name) {
   const icu::LocalUCharsetDetectorPointer detector{ucsdet_open(&status)};
   ucsdet_setText(detector.getAlias(), sample.data(), static_cast<std::int32_t>(sample.size()), &status);
   std::int32_t count = 0;
-  const UCharsetMatch** best_first = ucsdet_detectAll(detector.getAlias(), &count, &status);
-  for (const UCharsetMatch* match : std::span{best_first, static_cast<std::size_t>(count)}) {
-    for (const Encoding& known : kEncodings) {
+  const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
+  for (const Encoding& known : kEncodings) {
+    for (const UCharsetMatch* match : std::span{matches, static_cast<std::size_t>(count)}) {
       if (known.detected_as != ucsdet_getName(match, &status)) continue;
       if (ucsdet_getConfidence(match, &status) >= known.least_confidence) return ucnv_open(known.converter, &status);
     }

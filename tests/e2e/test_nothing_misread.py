@@ -60,7 +60,9 @@ def test_the_stores_path_is_from_the_configurations_folder(sandbox, serve):
 def test_an_accent_names_the_same_budget_however_it_is_composed(sandbox):
     sandbox.write("s/nodes.csv", "node,gpus\nn,8\n")
     sandbox.write("s/budgets.csv", "budget,share\ncaf\u00e9,1\n")
-    sandbox.write("s/jobs.csv", "job,user,budget,submit,nodes,gpus_per_node,duration,min_runtime\nj,u,cafe\u0301,0,1,1,9,9")
+    sandbox.write(
+        "s/jobs.csv", "job,user,budget,submit,nodes,gpus_per_node,duration,min_runtime\nj,u,cafe\u0301,0,1,1,9,9"
+    )
     sandbox.bursar("simulate", "s", "--out", "out")
     assert "completed" in (sandbox.home() / "out/runs.csv").read_text()
 

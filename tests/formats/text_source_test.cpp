@@ -32,6 +32,12 @@ TEST(TextSource, ReadsACharacterThatTwoPiecesShare) {
   EXPECT_TRUE(text_of_file(wide + std::string{"\x3D\xD8\x00\xDE", 4}) == rows + "\U0001F600");
 }
 
+TEST(TextSource, LetsAStrayByteSpoilNothingElseOfUtf8) {
+  std::string text = rows_of_length(1000);
+  for (int row = 0; row < 20; ++row) text += "café,1\n";
+  EXPECT_EQ(text_of_file(text + "caf\xC3\n"), text + "caf\uFFFD\n");
+}
+
 TEST(TextSource, ReadsAFileWhoseFirstAccentComesLate) {
   const std::string rows = rows_of_length(3 * kPiece - 100);
   EXPECT_TRUE(text_of_file(rows + "café €") == rows + "café €");

@@ -122,7 +122,9 @@ def test_a_leader_never_stays_on_a_replica_and_follows_a_promotion(serve, sandbo
 def test_an_empty_database_does_not_replace_the_store(postgres, serve):
     server = serve("--database", postgres.new_database())
     server.stop()
-    assert "is empty" in server.mistake("serve", *server.flags[:2], *server.flags[4:], "--database", postgres.new_database())
+    assert "is empty" in server.mistake(
+        "serve", *server.flags[:2], *server.flags[4:], "--database", postgres.new_database()
+    )
 
 
 def test_a_lab_moves_from_sqlite_to_postgres_and_back_with_a_job_running(postgres, server):
