@@ -132,6 +132,19 @@ paths:
                   ids: {$ref: "#/components/schemas/Ids"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/jobs/{id}/release:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: releaseJob
+      summary: Let a queued job run that has been held since a restore
+      tags: [jobs]
+      x-allow: owner
+      responses:
+        "200":
+          description: The job.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/jobs/{id}/requeue:
     parameters: [$ref: "#/components/parameters/id"]
     post:
@@ -1432,7 +1445,7 @@ components:
         cause:
           enum: [next_pass, clearing, booked, protected_runs, outranked, not_covered, saving_up, never_covered,
                  max_gpus, no_idle_gpus, no_nodes, debug_nodes, giving_way, pausing, dependency, array_limit,
-                 enqueuing, engine, failed_start, no_gpu_limit]
+                 enqueuing, engine, failed_start, no_gpu_limit, restored]
         job: {type: [integer, "null"], description: The job that it waits for or behind.}
         until: {$ref: "#/components/schemas/TimeOrNull"}
     Booking:

@@ -72,7 +72,6 @@ void Server::add_features() {
   install_job_logs(router_, tasks_);
   install_job_waits(router_, tasks_, observers_);
   if (!options_.shadow && settings_->any_engine(&EngineAbilities::own_queue)) install_notices(tasks_, observers_);
-  install_used_ids(observers_);
   install_status(router_, tasks_, loop_, configuration_, settings_, store_address_);
   install_explain(router_, tasks_, observers_);
   install_expiry(tasks_);
@@ -88,6 +87,7 @@ void Server::add_features() {
 }
 
 void Server::add_access() {
+  install_closed_accounts(tasks_, loop_);
   install_access(router_, tasks_, observers_, configuration_, options_, store_address_, loop_);
 }
 

@@ -15,8 +15,6 @@
 namespace bursar {
 namespace {
 
-constexpr std::string_view kStoreIdFact = "store_id";
-
 std::string new_store_id() {
   std::random_device random;
   return fmt::format("{:08x}{:08x}", random(), random());

@@ -31,6 +31,8 @@ inline std::optional<std::int64_t> integer_fact(Database& db, std::string_view n
   return db.scalar<std::int64_t>("SELECT value FROM facts WHERE name = ?", {name});
 }
 
+inline constexpr std::string_view kStoreIdFact = "store_id";
+
 // Set by a restore, until a server has found out which jobs have moved on since the backup.
 inline constexpr std::string_view kRestoredFact = "restored";
 

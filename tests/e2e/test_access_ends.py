@@ -115,3 +115,8 @@ def test_a_jobs_environment_is_for_its_owner_alone(serve, ana, ben):
     for user in (ben, None):
         shown = server.json("show", job, user=user)
         assert ("command" in shown, "environment" in shown) == (True, False)
+
+
+def test_a_command_given_as_one_word_is_not_shown_as_the_jobs_name(server, ana):
+    job = server.api("POST", "/v1/jobs", {"command": ["python train.py --key a/made-up"]}, user=ana).json()
+    assert job["name"] == "python"

@@ -97,7 +97,7 @@ def test_without_a_server_a_command_says_how_to_get_one(sandbox):
 def test_the_client_loads_no_heavy_library(sandbox):
     libraries = sandbox.run("ldd", sandbox.programs / "bursar").out
     assert "libc." in libraries
-    assert not re.search(r"curl|ssl|crypto|sqlite|libpq", libraries)
+    assert not re.search(r"curl|ssl|crypto|sqlite|libpq|libicu|libcsv", libraries)
 
 
 def test_the_command_reference_is_current(sandbox):

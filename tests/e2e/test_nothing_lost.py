@@ -1,5 +1,6 @@
 """Crashes, a full disk, a lost store, backups, and what `bursar verify` finds."""
 
+import os
 import resource
 import shutil
 import sqlite3
@@ -205,6 +206,69 @@ def test_a_new_store_in_an_old_state_folder_reuses_no_id(server):
     server.flags.append("--new-store")
     server.start()
     assert server.bursar("run", "--", "printenv", "BURSAR_JOB_ID").out == f"{old + 1}\n"
+
+
+def restore(server, backup):
+    server.stop()
+    lose_store(server)
+    server.bursar("restore", backup, "--state", server.state)
+    server.start()
+
+
+def test_after_a_restore_no_job_runs_again_by_itself_or_beside_itself(server):
+    finishes = start_waiting_job(server, "--gpus", 8)
+    fails = server.submit("--after", finishes, sh="echo fails >> ran; exit 3")
+    cancelled = server.submit("--after", finishes, sh="echo cancelled >> ran")
+    runs = server.submit("--after", fails, sh="echo runs >> ran; sleep 600")
+    server.bursar("backup", "b.db")
+    server.bursar("cancel", cancelled)
+    server.sandbox.write("go", "")
+    ran = server.sandbox.home() / "ran"
+    wait_until(lambda: ran.exists() and "runs" in ran.read_text(), "the last job to start")
+
+    for _ in range(2):
+        restore(server, "b.db")
+        server.restart()
+        ends = [(server.job(job)["state"], server.job(job)["exit_code"]) for job in (finishes, fails, cancelled)]
+        assert ends == [("completed", 0), ("failed", 3), ("cancelled", None)]
+        assert f"bursar release {runs}" in server.bursar("why", runs).out
+    server.bursar("release", runs)
+    wait_until(lambda: "still going" in (server.job(runs)["note"] or ""), "it to be kept from starting")
+    assert (ran.read_text().split(), len(launches(server))) == (["fails", "runs"], 1)
+    server.bursar("verify")
+
+
+def test_a_restore_in_another_state_folder_holds_every_job_until_it_is_released(server):
+    running = start_waiting_job(server, "--gpus", 8)
+    queued = server.submit(sh="true")
+    server.bursar("backup", "b.db")
+    elsewhere = Server(server.sandbox)
+    server.bursar("restore", "b.db", "--state", elsewhere.state)
+    elsewhere.start()
+    for job in (running, queued):
+        assert elsewhere.wait_for(job, "queued")["waiting"]["cause"] == "restored"
+    elsewhere.bursar("release", queued)
+    elsewhere.wait_for(queued, "completed")
+    assert len(launches(server)) == 1
+
+
+def test_no_id_is_given_twice_after_restores_or_a_cut_log(server):
+    def submit_array():
+        return server.api("POST", "/v1/jobs", {"command": ["sleep", "600"], "gpus": 8, "array": "1-500"}).json()["ids"]
+
+    ids = submit_array()
+    server.bursar("backup", "b.db")
+    for _ in range(2):
+        restore(server, "b.db")
+        ids += submit_array()
+    server.stop()
+    server.start()
+    ids += submit_array()
+    server.kill()
+    os.truncate(server.state / "bursar.db-wal", 100)
+    server.start()
+    ids += submit_array()
+    assert ids == sorted(set(ids))
 
 
 def test_only_a_store_is_backed_up_verified_or_restored(server, ana):

@@ -49,6 +49,9 @@ def test_a_change_with_a_query_is_refused(serve):
     reply = server.api("PUT", "/v1/budgets?dry_run=true", {"csv": "budget,share\nlanguage,1\n"})
     assert (reply.status, "'dry_run'" in reply.json()["detail"]) == (400, True)
     assert len(server.json("budget", "list")) == 2
+    token = server.json("token", "create")["id"]
+    for method, target in (("DELETE", f"/v1/tokens/{token}"), ("POST", "/v1/nodes/node1/undrain")):
+        assert server.api(method, target, {"dry_run": True}).status == 400
 
 
 def test_the_stores_path_is_from_the_configurations_folder(sandbox, serve):

@@ -57,6 +57,7 @@ WALK = {
     "PATCH /v1/jobs/{id}": (OWNER, "/v1/jobs/<queued>", {"priority": 1}),
     "POST /v1/jobs/{id}/cancel": (OWNER, "/v1/jobs/<queued>/cancel", {}),
     "GET /v1/jobs/{id}/logs": (OWNER, "/v1/jobs/<ended>/logs", None),
+    "POST /v1/jobs/{id}/release": (OWNER, "/v1/jobs/<queued>/release", None),
     "POST /v1/jobs/{id}/requeue": (OWNER, "/v1/jobs/<slow>/requeue", None),
     "POST /v1/jobs/{id}/saved": (OWNER, "/v1/jobs/<running>/saved", None),
     "GET /v1/jobs/{id}/terminal": ({"owner"}, "/v1/jobs/<running>/terminal", None),

@@ -169,6 +169,23 @@ TEST_F(Life, HoldsAreLiftedInOrderAndOnlyThenIsAJobEligible) {
   EXPECT_EQ(job.eligible, situation.now);
 }
 
+TEST_F(Life, AJobThatMayHaveRunWaitsToBeReleasedUnlessItsEngineStillHasItsRun) {
+  launch();
+  happen(event::MayHaveRun{});
+  end_run({.ending = RunEnding::stopped}, StopCause::administrator);
+  EXPECT_TRUE(job.is_waiting());
+
+  launch();
+  happen(event::MayHaveRun{});
+  end_run({.ending = RunEnding::node_failed});
+  happen(event::Recheck{});
+  happen(event::Changed{.spec = job.spec(), .engine_hold = ""});
+  EXPECT_EQ(job.hold, Hold::restored);
+  situation.own_queue = true;
+  happen(event::Released{});
+  EXPECT_TRUE(job.hold == Hold::enqueuing && did<effect::Enqueue>());
+}
+
 TEST_F(Life, AnUnmetDependencyCancelsAQueuedJobAndNoRunningOne) {
   launch();
   situation.unmet_dependency = "job 6 failed";

@@ -11,6 +11,7 @@ Command attach_command();
 Command backup_command();
 Command restore_command();
 Command budget_command();
+Command release_command();
 Command cancel_command();
 Command completion_command();
 Command dashboard_command();

@@ -28,6 +28,7 @@ std::string waiting_text(const JsonFields& job, const JsonFields& waiting, Time 
       {"array_limit", "its array is at its limit"},
       {"no_gpu_limit", "its owner is at the limit for jobs without a GPU"},
       {"failed_start", "pauses after a failed start"},
+      {"restored", "held since a restore; see `bursar why`"},
       {"enqueuing", "entering its engine's queue"},
   };
   const std::string cause = waiting.required_text("cause");

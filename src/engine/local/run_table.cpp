@@ -18,6 +18,8 @@ namespace {
 
 constexpr Duration kLocalRetry = std::chrono::milliseconds{200};
 
+std::string stray_prefix(std::string_view job) { return fmt::format("stray-{}-", job); }
+
 bool has_exited(pid_t child) { return ::waitpid(child, nullptr, WNOHANG) != 0; }
 
 std::vector<int> lowest_free(const std::set<int>& in_use, int of, int wanted) {
@@ -86,7 +88,8 @@ void RunTable::set_aside_unknown_runs() {
       continue;
     }
     log_warning("run {} is running but the store does not have it: its GPUs count as held by others", name);
-    const std::string stray = "stray-" + run.placement().token;
+    const std::string stray =
+        name.starts_with("stray-") ? name : stray_prefix(name.substr(0, name.find('.'))) + run.placement().token;
     std::error_code absent;
     std::filesystem::rename(layout.control(name), layout.control(stray), absent);
     std::filesystem::rename(layout.journal(name), layout.journal(stray));
@@ -186,6 +189,11 @@ void RunTable::launch_waiting() {
 void RunTable::try_launch(const LaunchOrder& order, WatchedRun& run, DevicesInUse& in_use) {
   if (!order.program || (::geteuid() != 0 && order.program->uid != ::geteuid())) {
     run.conclude(RunEnding::start_failed, "this server is not root, so it runs only its own user's jobs");
+    return;
+  }
+  const std::string prefix = stray_prefix(std::to_string(std::to_underlying(order.job.id)));
+  if (const auto stray = strays_.lower_bound(prefix); stray != strays_.end() && stray->first.starts_with(prefix)) {
+    run.conclude(RunEnding::start_failed, "a run of it that the store has forgotten is still going");
     return;
   }
   if (const auto owner = user_with_uid(order.program->uid); owner && is_locked_or_expired(*owner)) {

@@ -99,7 +99,7 @@ const Job* EngineQueues::find(const std::string& cluster, const std::string& han
 }
 
 bool EngineQueues::awaits_handle(const Job& job) const {
-  return job.handle.empty() && control_.has_own_queue(job.cluster);
+  return job.handle.empty() && job.hold != Hold::restored && control_.has_own_queue(job.cluster);
 }
 
 void EngineQueues::seen(const std::string& cluster, const JobSeen& seen, Time submitted, bool observed) {

@@ -15,9 +15,15 @@ class Jobs::Effects {
  public:
   Effects(Jobs& jobs, const Job& job) : jobs_{jobs}, control_{jobs.control_}, job_{job} {}
 
-  void operator()(effect::Insert /*effect*/) const { insert_job(control_.db(), job_); }
+  void operator()(effect::Insert /*effect*/) const {
+    insert_job(control_.db(), job_);
+    jobs_.mark(job_);
+  }
   void operator()(effect::StoreSpec /*effect*/) const { save_spec(control_.db(), job_); }
-  void operator()(effect::StoreStatus /*effect*/) const { save_status(control_.db(), job_); }
+  void operator()(effect::StoreStatus /*effect*/) const {
+    save_status(control_.db(), job_);
+    jobs_.mark(job_);
+  }
   void operator()(effect::Place /*effect*/) const { jobs_.place(job_); }
   void operator()(effect::RecheckAt recheck) const { jobs_.rechecks_.emplace(recheck.time, job_.id()); }
   void operator()(effect::Enqueue /*effect*/) const { control_.queues().enqueue(job_); }
@@ -37,6 +43,13 @@ class Jobs::Effects {
   Control& control_;
   const Job& job_;
 };
+
+Jobs::Jobs(Control& control)
+    : control_{control}, marks_{control.settings()->state, fact(control.db(), kStoreIdFact).value_or("")} {}
+
+void Jobs::mark(const Job& job) {
+  if (marks_.note(job, control_.now())) control_.after_commit([this] { marks_.write(); });
+}
 
 void Jobs::load() {
   Database& db = control_.db();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/scheduler.hpp"
+#include "server/control/job_marks.hpp"
 #include "server/jobs/holds.hpp"
 #include "server/jobs/life.hpp"
 #include "server/jobs/patterns.hpp"
@@ -34,7 +35,7 @@ struct Submission {
 // on the engines, and on the Scheduler, which has exactly the jobs that run or may start.
 class Jobs {
  public:
-  explicit Jobs(Control& control) : control_{control} {}
+  explicit Jobs(Control& control);
 
   void load();
   void restore_queue();  // After the runs have been restored.
@@ -44,6 +45,9 @@ class Jobs {
   [[nodiscard]] JobId next_id() const { return next_id_; }
   [[nodiscard]] int count_of(const std::string& person) const;
   [[nodiscard]] std::optional<JobId> awaited_by(const Job& job) const { return gates_.first_awaited(job, live_); }
+
+  [[nodiscard]] const JobMarks& marks() const { return marks_; }
+  void mark(const Job& job);
 
   JobRange accept(Submission submission);
   void add(Job job, std::string engine_hold = {});  // It must have next_id().
@@ -69,6 +73,7 @@ class Jobs {
   void retire(JobId id);
 
   Control& control_;
+  JobMarks marks_;
   LiveJobs live_;
   std::map<std::string, int, std::less<>> counts_;
   JobId next_id_{1};

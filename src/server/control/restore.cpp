@@ -4,6 +4,7 @@
 
 #include "server/control/engine_queues.hpp"
 #include "server/control/jobs.hpp"
+#include "server/control/lost_commits.hpp"
 #include "server/control/nodes.hpp"
 #include "server/control/runs.hpp"
 #include "server/runtime/tasks.hpp"
@@ -17,6 +18,7 @@ std::unique_ptr<Control> restore_control(const ControlParts& parts, Database& db
   auto control =
       std::make_unique<Control>(parts, db, clusters, Scheduler{policy, now, load_history(db, now - policy.window)});
 
+  skip_used_ids(*control);
   const std::vector<NodeSeen> nodes = restore_nodes(*control);
   parts.observers.load(*control);
   for (const NodeSeen& node : nodes) parts.observers.node_seen(*control, node);
@@ -25,6 +27,7 @@ std::unique_ptr<Control> restore_control(const ControlParts& parts, Database& db
   control->runs().restore();
   control->jobs().restore_queue();
   control->queues().restore();
+  settle_forgotten_runs(*control);
   return control;
 }
 

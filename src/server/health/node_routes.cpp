@@ -85,6 +85,7 @@ Response drain_node(JobContext& context, const Request& request, NodeState& node
 }
 
 Response undrain_node(JobContext& context, const Request& request, NodeState& node) {
+  request.refuse_body();
   refuse_drains_in_shadow(context);
   if (node.health.at_stage(FaultStage::repairing)) {
     throw HttpError{HttpStatus::conflict,

@@ -63,6 +63,10 @@ std::optional<std::string> Request::header(std::string_view lower_case_name) con
   return copy_named(headers, lower_case_name);
 }
 
+void Request::refuse_body() const {
+  if (!json().empty()) throw InputError{"this takes no fields, so nothing was done; send no body"};
+}
+
 boost::json::object Request::json() const {
   if (body.empty()) return {};
   boost::json::value value = about("the request's body", [this] { return parse_json(body); });

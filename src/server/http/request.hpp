@@ -50,6 +50,7 @@ struct Request {
 
   // Parses the body, which must be a JSON object. No body is an empty object.
   [[nodiscard]] boost::json::object json() const;
+  void refuse_body() const;  // For a change that takes no fields, where {"dry_run": true} must not be ignored.
 };
 
 // Reads a whole number from a path or a query. The error names it.

@@ -69,6 +69,7 @@ void require_role(Allow allow, const Caller& caller) {
 // To ignore ?dry_run=true would be to make the change.
 void refuse_query_on_change(const Route& route, const Request& request) {
   if (route.method == "GET") return;
+  if (route.method == "DELETE") request.refuse_body();
   for (const auto& [name, value] : request.query_values) {
     if (name.empty() && value.empty()) continue;
     throw InputError{

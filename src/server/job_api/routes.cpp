@@ -136,7 +136,21 @@ Response cancel_without_store(const JobContext& context, const ControlLoop& loop
   return cancelled(context, job, asked);
 }
 
+Response release_job(JobContext& context, Jobs& jobs, const Request& request) {
+  request.refuse_body();
+  const Job job = context.job(job_id_in(request));
+  require_owner(request.caller, job, "release it");
+  refuse_in_shadow(context);
+  if (job.state != JobState::queued || job.hold == Hold::engine) {
+    throw Denied{Denial::conflict, fmt::format("job {} is {}, so bursar cannot release it", to_string(job.id()),
+                                               job.hold == Hold::engine ? "held by its engine" : name_of(job.state))};
+  }
+  jobs.apply(job.id(), event::Released{});
+  return json_response(job_json(context, context.job(job.id())));
+}
+
 Response requeue_job(JobContext& context, Jobs& jobs, const Request& request) {
+  request.refuse_body();
   const Job job = context.job(job_id_in(request));
   require_owner(request.caller, job, "requeue it");
   refuse_in_shadow(context);
@@ -212,6 +226,7 @@ void install_job_routes(Router& router, Tasks& tasks, const Observers& observers
               tasks.writes(with_jobs(cancel_job), [&loop](const JobContext& context, const Request& request) {
                 return cancel_without_store(context, loop, request);
               }));
+  router.post("/v1/jobs/{id}/release", Allow::owner, tasks.writes(with_jobs(release_job)));
   router.post("/v1/jobs/{id}/requeue", Allow::owner, tasks.writes(with_jobs(requeue_job)));
   tasks.every(std::chrono::hours{1},
               [](Context& context) { drop_submission_keys_before(context.db(), context.now() - kKeysKept); });

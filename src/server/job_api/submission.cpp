@@ -37,7 +37,9 @@ void describe_array(Program& program, const std::vector<int>& indices) {
 
 std::string name_from(const Program& program) {
   if (!program.script.empty()) return "script";
-  const std::string& first = program.command.empty() ? program.image : program.command.front();
+  // Everyone sees a name, and a whole command line may have been given as one word.
+  const std::string& word = program.command.empty() ? program.image : program.command.front();
+  const std::string first = word.substr(0, word.find_first_of(" \t\n="));
   return valid_utf8(std::filesystem::path{first}.filename().string().substr(0, kLongestGivenName));
 }
 

@@ -19,6 +19,7 @@ BOOST_DEFINE_FIXED_ENUM_CLASS(JobState, std::uint8_t, queued, running, stopping,
 
 // Why a queued job is kept from the Scheduler, which knows only jobs that may start. The first that applies counts.
 BOOST_DEFINE_FIXED_ENUM_CLASS(Hold, std::uint8_t, none,
+                              restored,      // It may have run since the backup that the store was restored from.
                               enqueuing,     // Its engine has yet to create it in its own queue.
                               engine,        // Its engine holds it, for the reason in its note.
                               failed_start,  // It pauses until retry_at.

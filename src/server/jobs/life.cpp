@@ -147,11 +147,32 @@ class Stepper {
          .note = valid_utf8(left.reason)});
   }
 
+  void operator()(event::MayHaveRun /*doubt*/) {
+    if (std::exchange(job_.hold, Hold::restored) == Hold::restored) return;
+    job_.note.clear();
+    emit(effect::StoreStatus{}, effect::Place{});
+  }
+
+  void operator()(const event::EndedUnseen& unseen) {
+    if (job_.has_run()) return;
+    job_.exit_code = unseen.exit_code;
+    end({unseen.state, unseen.cause, "it ended after the backup that the store was restored from"}, unseen.at);
+  }
+
+  void operator()(event::Released /*released*/) {
+    if (job_.has_run() || job_.hold != Hold::restored) return;
+    job_.hold = Hold::none;
+    update_hold();
+    emit(effect::StoreStatus{}, effect::Place{}, effect::Announce{JobChange::updated});
+    if (job_.hold == Hold::enqueuing) emit(effect::Enqueue{});
+  }
+
  private:
   void emit(auto&&... effects) { (effects_.emplace_back(std::forward<decltype(effects)>(effects)), ...); }
 
   // That the engine holds it is kept in the hold itself, so no other note can be taken for that.
   void set_engine_hold(const std::string& reason) {
+    if (job_.hold == Hold::restored) return;
     if (!reason.empty()) {
       job_.hold = Hold::engine;
       job_.note = valid_utf8(reason);
@@ -162,6 +183,7 @@ class Stepper {
   }
 
   [[nodiscard]] Hold first_hold() const {
+    if (job_.hold == Hold::restored) return Hold::restored;
     if (situation_.own_queue && job_.handle.empty()) return Hold::enqueuing;
     if (job_.hold == Hold::engine) return Hold::engine;
     if (job_.retry_at > situation_.now) return Hold::failed_start;
@@ -204,6 +226,7 @@ class Stepper {
 
   void requeue(const RunRecord& run, RunEnding how) {
     job_.state = JobState::queued;
+    if (how != RunEnding::node_failed) job_.hold = Hold::none;  // Its engine did know the run.
     if (how == RunEnding::exited) {
       ++job_.failures;
       emit(effect::ForgetHandle{std::exchange(job_.handle, {})});

@@ -54,12 +54,23 @@ struct Refused {
 struct LeftQueue {
   std::string reason;
 };
+// The store has lost part of its past, in which the job may have run. If it has a run, that is taken on trust until its
+// engine says that it has none.
+struct MayHaveRun {};
+// The same, where it is known to have ended.
+struct EndedUnseen {
+  JobState state{};
+  EndCause cause{};
+  std::optional<int> exit_code;
+  Time at;
+};
+struct Released {};
 
 }  // namespace event
 
-using LifeEvent =
-    std::variant<event::Submitted, event::Changed, event::Enqueued, event::Recheck, event::Launched, event::Started,
-                 event::Stopping, event::RunOver, event::Cancelled, event::Refused, event::LeftQueue>;
+using LifeEvent = std::variant<event::Submitted, event::Changed, event::Enqueued, event::Recheck, event::Launched,
+                               event::Started, event::Stopping, event::RunOver, event::Cancelled, event::Refused,
+                               event::LeftQueue, event::MayHaveRun, event::EndedUnseen, event::Released>;
 
 // What has to be done about it.
 namespace effect {

@@ -30,6 +30,11 @@ std::string hold_sentence(const JobContext& context, const Job& job) {
       return fmt::format("Pausing until {} after a failed start{}",
                          clock_text(context, job.retry_at.value_or(context.now())),
                          job.note.empty() ? "" : ": " + job.note);
+    case Hold::restored:
+      return fmt::format(
+          "Held because it may have run since the backup that the store was restored from; `bursar release {}` lets it "
+          "run",
+          to_string(job.id()));
     case Hold::enqueuing:
       return "Waiting to enter its engine's queue";
     case Hold::engine:

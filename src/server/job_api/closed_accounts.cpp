@@ -1,0 +1,53 @@
+// The queued jobs of a Unix account that is locked or has expired are refused, on every engine.
+
+#include <memory>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "os/user.hpp"
+#include "server/control/jobs.hpp"
+#include "server/control/loop.hpp"
+#include "server/job_api/routes.hpp"
+#include "server/runtime/tasks.hpp"
+
+namespace bursar {
+namespace {
+
+constexpr Duration kAccountCheckPeriod = std::chrono::seconds{2};
+
+bool is_queued_under_account(const Job& job) { return job.state == JobState::queued && job.uid.has_value(); }
+
+void refuse_jobs_of(const std::set<uid_t>& closed, Jobs& jobs) {
+  std::vector<JobId> ids;
+  for (const auto& [id, job] : jobs.live()) {
+    if (is_queued_under_account(job) && closed.contains(*job.uid)) ids.push_back(id);
+  }
+  for (const JobId id : ids) jobs.apply(id, event::Refused{"its owner's account is locked or has expired"});
+}
+
+}  // namespace
+
+void install_closed_accounts(Tasks& tasks, const ControlLoop& loop) {
+  // Held by a look-up, so that a slow directory service takes only one worker.
+  const auto last_look = std::make_shared<std::weak_ptr<std::set<uid_t>>>();
+  tasks.every(kAccountCheckPeriod, [&tasks, &loop, last_look](JobContext& context) {
+    if (context.shadow() || !last_look->expired()) return;
+    const auto owners = std::make_shared<std::set<uid_t>>();
+    for (const auto& [id, job] : context.live_jobs()) {
+      if (is_queued_under_account(job)) owners->insert(*job.uid);
+    }
+    if (owners->empty()) return;
+    *last_look = owners;
+    tasks.background([&tasks, &loop, owners] {
+      std::erase_if(*owners, [](uid_t uid) {
+        const auto user = user_with_uid(uid);
+        return !user || !is_locked_or_expired(*user);
+      });
+      if (!owners->empty())
+        tasks.post([&loop, owners](JobContext& /*context*/) { refuse_jobs_of(*owners, loop.jobs()); });
+    });
+  });
+}
+
+}  // namespace bursar
