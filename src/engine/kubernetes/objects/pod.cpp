@@ -47,7 +47,10 @@ void read_container_state(Field state, bool decides_exit_code, Pod& pod) {
   }
   if (std::ranges::count(kStalls, waiting["reason"].view()) > 0) {
     pod.stalled = true;
-    pod.complaint = fmt::format("{}: {}", waiting["reason"].view(), waiting["message"].view());
+    // Everyone sees a job's note, and the runtime's message may quote its command or name its secrets.
+    const bool is_private = waiting["reason"].view().starts_with("CreateContainer");
+    pod.complaint = fmt::format("{}: {}", waiting["reason"].view(),
+                                is_private ? "see `kubectl describe pod`" : waiting["message"].view());
   }
 }
 
