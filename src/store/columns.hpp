@@ -23,6 +23,8 @@ namespace bursar {
 // Gathers a row's values, and keeps the text that it had to make for them.
 class ColumnValues {
  public:
+  ColumnValues() { values_.reserve(kUsualMost); }
+
   template <typename T>
   void add(const T& value) {
     if constexpr (DescribedEnum<T>) {
@@ -45,6 +47,8 @@ class ColumnValues {
   [[nodiscard]] std::span<const SqlValue> all() const { return values_; }
 
  private:
+  static constexpr std::size_t kUsualMost = 64;
+
   std::vector<SqlValue> values_;
   std::forward_list<std::string> texts_;
 };

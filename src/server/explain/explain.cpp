@@ -81,9 +81,10 @@ void install_explain(Router& router, Tasks& tasks, Observers& observers) {
                   .asked = context.now()});
     });
   });
-  router.get("/v1/queue", Allow::readers, tasks.reads([forecaster](const JobContext& context, const Request& request) {
-    return list_queue(context, request, *forecaster);
-  }));
+  router.get("/v1/queue", Allow::readers,
+             tasks.begins([&tasks, forecaster](const JobContext& context, const Request& request, const Reply& reply) {
+               list_queue(tasks, context, request, reply, *forecaster);
+             }));
   router.post("/v1/estimates", Allow::people, dry_run_handler(tasks, observers));
 }
 

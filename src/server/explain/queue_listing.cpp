@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "formats/json.hpp"
@@ -9,8 +11,8 @@
 #include "server/explain/why.hpp"
 #include "server/http/paging.hpp"
 #include "server/job_api/job_json.hpp"
-#include "server/runtime/context.hpp"
 #include "server/runtime/sentences.hpp"
+#include "server/runtime/tasks.hpp"
 
 namespace bursar {
 namespace {
@@ -75,28 +77,58 @@ class QueueRows {
   std::map<std::string, std::vector<BudgetStatus>> statuses_;
 };
 
+// One page, whose rows are written a few hundred at a turn. A job that has left the queue by its turn is left out.
+struct QueuePage {
+  Reply reply;
+  std::shared_ptr<const Estimates> estimates;
+  std::vector<std::pair<JobId, std::size_t>> jobs;  // With their positions.
+  std::size_t written = 0;
+  std::string body;
+};
+
+void write_rows(Tasks& tasks, const JobContext& context, const std::shared_ptr<QueuePage>& page) {
+  constexpr std::size_t kRowsPerTurn = 500;
+  const QueueRows rows{context, *page->estimates};
+  for (const std::size_t end = std::min(page->jobs.size(), page->written + kRowsPerTurn); page->written < end;
+       ++page->written) {
+    const auto [id, position] = page->jobs[page->written];
+    const Job* job = context.live_job(id);
+    if (job == nullptr || job->state != JobState::queued) continue;
+    if (page->body.back() != '[') page->body += ',';
+    append_json(page->body, rows.row(*job, position));
+  }
+  if (page->written < page->jobs.size()) {
+    tasks.read(page->reply, [&tasks, page](const JobContext& later) { write_rows(tasks, later, page); });
+    return;
+  }
+  page->body += "]}\n";
+  page->reply.send({.content_type = "application/json", .body = std::move(page->body)});
+}
+
 }  // namespace
 
-Response list_queue(const JobContext& context, const Request& request, Forecaster& forecaster) {
-  const Page page = requested_page(request);
-  const auto skipped = static_cast<std::size_t>(std::max<std::int64_t>(0, page.integer_after().value_or(0)));
+void list_queue(Tasks& tasks, const JobContext& context, const Request& request, const Reply& reply,
+                Forecaster& forecaster) {
+  const Page asked = requested_page(request);
+  const auto skipped = static_cast<std::size_t>(std::max<std::int64_t>(0, asked.integer_after().value_or(0)));
   const auto wanted = queue_filter(context, request);
   const auto estimates = forecaster.latest(context, Forecaster::Urgency::background);
-  const QueueRows rows{context, *estimates};
+  const auto page = std::make_shared<QueuePage>(QueuePage{.reply = reply, .estimates = estimates});
 
-  json::array items;
   std::size_t position = 0;
   std::size_t total = 0;
   for (const Job* const job : queued_in_order(context)) {
     ++position;
-    if (wanted(*job) && ++total > skipped && items.size() < page.limit) items.push_back(rows.row(*job, position));
+    if (wanted(*job) && ++total > skipped && page->jobs.size() < asked.limit)
+      page->jobs.emplace_back(job->id(), position);
   }
-  const std::size_t reached = skipped + items.size();
-  json::object answer{{"total", total}, {"estimating", !forecaster.is_current(*estimates, context.now())}};
-  answer["estimated_at"] = estimates->made ? json::value(context.clock().text(*estimates->made)) : json::value(nullptr);
-  answer["next"] = reached < total ? json::value(std::to_string(reached)) : json::value(nullptr);
-  answer["items"] = std::move(items);
-  return json_response(answer);
+  const std::size_t reached = skipped + page->jobs.size();
+  json::object head{{"total", total}, {"estimating", !forecaster.is_current(*estimates, context.now())}};
+  head["estimated_at"] = estimates->made ? json::value(context.clock().text(*estimates->made)) : json::value(nullptr);
+  head["next"] = reached < total ? json::value(std::to_string(reached)) : json::value(nullptr);
+  page->body = to_text(head);
+  page->body.replace(page->body.size() - 1, 1, R"(,"items":[)");
+  write_rows(tasks, context, page);
 }
 
 }  // namespace bursar

@@ -10,6 +10,7 @@
 namespace bursar {
 namespace {
 
+constexpr std::size_t kUsualEffects = 4;
 constexpr int kMostFailedStarts = 10;
 // Without a pause, a job that cannot start would hold GPUs, uncharged, for one timeout after another.
 constexpr Duration kFirstPause = std::chrono::seconds{10};
@@ -263,6 +264,7 @@ class Stepper {
 
 LifeStep step(Job job, const LifeEvent& happened, const Situation& situation) {
   LifeStep next{.job = std::move(job)};
+  next.effects.reserve(kUsualEffects);
   if (!next.job.has_ended()) std::visit(Stepper{next, situation}, happened);
   return next;
 }
