@@ -126,6 +126,29 @@ TEST(EngineQueue, ACancelledJobDoesNotComeBackAsANewOneAfterARestart) {
   EXPECT_EQ(cluster.orders.back(), "discard 42");
 }
 
+TEST(OwnQueue, AJobPausesAfterAFailedStartEvenAcrossARestart) {
+  World world{"engine: slurm\n"};
+  PlayedCluster& cluster = world.add_cluster("main", 1);
+  world.start();
+  const std::int64_t job = world.submit({{"budget", "a"}});
+  cluster.runs.at(0).ending = RunEnding::start_failed;
+  cluster.runs.at(0).ends = world.since_boot;
+  world.settle();
+  world.start();
+  world.pass_time(9s);
+  EXPECT_EQ(world.job(job).at("waiting").at("cause"), "failed_start");
+  world.pass_time(1s);
+  EXPECT_EQ(cluster.runs.size(), 2);
+}
+
+TEST(Shadow, OneComparisonFollowsAnother) {
+  World world{"engine: slurm\nshadow: true\n"};
+  world.add_cluster("main", 1);
+  world.start();
+  world.pass_time(1min);
+  for (int times = 0; times < 2; ++times) EXPECT_TRUE(world.get("/v1/comparison").as_object().contains("total"));
+}
+
 TEST(Shadow, KeepsTheLedgerSaysWhatItWouldChangeAndGivesNoOrder) {
   World world{"engine: slurm\nshadow: true\n"};
   const PlayedCluster& cluster = world.add_cluster("main", 1);

@@ -14,9 +14,7 @@ namespace bursar {
 enum class HttpStatus : std::uint16_t {
   ok = 200,
   created = 201,
-  accepted = 202,
   no_content = 204,
-  see_other = 303,
   not_modified = 304,
   bad_request = 400,
   unauthorized = 401,
@@ -25,15 +23,12 @@ enum class HttpStatus : std::uint16_t {
   method_not_allowed = 405,
   request_timeout = 408,
   conflict = 409,
-  gone = 410,
   length_required = 411,
   content_too_large = 413,
   unprocessable = 422,
   too_many_requests = 429,
   headers_too_large = 431,
   internal_error = 500,
-  not_implemented = 501,
-  bad_gateway = 502,
   unavailable = 503,
 };
 

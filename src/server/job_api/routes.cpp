@@ -227,7 +227,7 @@ void install_job_routes(Router& router, Tasks& tasks, const Observers& observers
                 return cancel_without_store(context, loop, request);
               }));
   router.post("/v1/jobs/{id}/release", Allow::owner, tasks.writes(with_jobs(release_job)));
-  router.post("/v1/jobs/{id}/requeue", Allow::owner, tasks.writes(with_jobs(requeue_job)));
+  router.post("/v1/jobs/{id}/requeue", Allow::owner, tasks.writes(metered(with_jobs(requeue_job))));
   tasks.every(std::chrono::hours{1},
               [](Context& context) { drop_submission_keys_before(context.db(), context.now() - kKeysKept); });
 }

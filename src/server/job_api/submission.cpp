@@ -21,7 +21,8 @@
 namespace bursar {
 namespace {
 
-constexpr std::size_t kMostDependencies = 10'000;  // An array counts as one.
+constexpr std::size_t kMostDependencies = 10'000;   // An array counts as one.
+constexpr std::int64_t kMostJobsAwaited = 100'000;  // Here all its jobs count.
 constexpr std::size_t kLongestGivenName = 64;
 
 // The rest of what sbatch says of an array. Each job's own index is added when it runs.
@@ -89,10 +90,13 @@ std::vector<JobRange> dependencies_in(Database& db, const JsonFields& request, s
   if (ids.size() > kMostDependencies)
     request.refuse(key, "names too many jobs; name their array, or chain them in stages");
   std::vector<JobRange> ranges;
+  std::int64_t jobs = 0;
   for (const std::int64_t id : ids) {
     if (!ranges.empty() && JobId{id} <= ranges.back().last) continue;
     const std::optional<JobRange> range = jobs_called(db, JobId{id});
     if (!range) throw InputError{fmt::format("there is no job {} to come after; `bursar jobs --all` lists them", id)};
+    jobs += std::to_underlying(range->last) - id + 1;
+    if (jobs > kMostJobsAwaited) request.refuse(key, "names too many jobs; chain them in stages");
     if (const auto ended = key == "after_ok" ? first_unsuccessful(db, *range) : std::nullopt) {
       throw InputError{fmt::format("job {} has ended as {}, so a job that needs it to complete would never run",
                                    to_string(ended->first), name_of(ended->second))};
