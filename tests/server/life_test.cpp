@@ -36,13 +36,13 @@ class Life : public testing::Test {
     happen(event::Launched{run});
   }
 
-  // As Runs does it, with a run of ten minutes unless it never started.
+  // As Runs does it, with a run of `length` unless it never started.
   void end_run(RunEnded reported, std::optional<StopCause> stopped_for = std::nullopt) {
     report = std::move(reported);
     run.started = report.ending != RunEnding::start_failed;
     if (stopped_for) run.stop = {.reason = {.cause = *stopped_for}};
     if (const auto reason = implied_stop(run.stop, report)) run.stop = {.reason = *reason};
-    situation.now += run.started ? minutes{10} : minutes{0};
+    situation.now += run.started ? length : Duration{};
     run.end = situation.now;
     run.exit_code = report.exit_code;
     run.note = report.note;
@@ -56,6 +56,7 @@ class Life : public testing::Test {
 
   Situation situation{.now = Time{std::chrono::days{1}}};
   Job job;
+  Duration length = minutes{10};
   RunRecord run;
   RunEnded report;
   std::vector<LifeEffect> effects;
@@ -143,6 +144,15 @@ TEST_F(Life, AStartThatWorksForgivesThoseThatFailed) {
   EXPECT_EQ(job.hold, Hold::failed_start);
   run_once({.ending = RunEnding::node_failed});
   run_once({.ending = RunEnding::start_failed});
+  EXPECT_TRUE(job.is_waiting());
+}
+
+TEST_F(Life, AJobThatOnlyRequeuesItselfPausesAndNeverFailsForIt) {
+  length = seconds{1};
+  for (int times = 0; times < 20; ++times) run_once({.ending = RunEnding::stopped, .asked_to_requeue = true});
+  EXPECT_EQ(job.retry_at, situation.now + seconds{320});
+  length = seconds{10};
+  run_once({.ending = RunEnding::stopped, .asked_to_requeue = true});
   EXPECT_TRUE(job.is_waiting());
 }
 

@@ -22,6 +22,14 @@ struct Ending {
   std::string note;
 };
 
+// A script that only requeues itself would otherwise run many times a second.
+bool came_to_nothing(const event::RunOver& over) {
+  const RunRecord& run = over.run;
+  const bool requeued_itself =
+      over.report.asked_to_requeue && run.stop && run.stop->reason.cause == StopCause::requested;
+  return over.ending == RunEnding::start_failed || (requeued_itself && *run.end - run.start < kFirstPause);
+}
+
 class Stepper {
  public:
   Stepper(LifeStep& step, const Situation& situation) : job_{step.job}, effects_{step.effects}, situation_{situation} {}
@@ -104,7 +112,7 @@ class Stepper {
     const RunRecord& run = over.run;
     job_.request.past_runs = job_.runs;
     if (run.started) job_.worked += *run.end - run.start;
-    job_.failed_starts = over.ending == RunEnding::start_failed ? job_.failed_starts + 1 : 0;
+    job_.failed_starts = came_to_nothing(over) ? job_.failed_starts + 1 : 0;
     // As under Slurm, where that is how Lightning and submitit outlive a time limit.
     const bool renewed = over.report.asked_to_requeue && job_.request.resume && over.ending != RunEnding::exited;
     if (renewed) job_.limit_from = job_.worked;
@@ -212,7 +220,8 @@ class Stepper {
     if (!renewed && (reason.cause == StopCause::time_limit || out_of_time))
       return Ending{.cause = EndCause::time_limit};
     if (!renewed && !resumes_after(job_, run)) return Ending{.cause = EndCause::not_resumed, .note = reason.note};
-    if (job_.failed_starts >= kMostFailedStarts) return Ending{.cause = EndCause::start_failed, .note = run.note};
+    if (how == RunEnding::start_failed && job_.failed_starts >= kMostFailedStarts)
+      return Ending{.cause = EndCause::start_failed, .note = run.note};
     return std::nullopt;
   }
 
@@ -237,7 +246,7 @@ class Stepper {
     if (pauses > 0) {
       const Duration pause = kFirstPause * (1 << std::min(pauses - 1, kMostDoublings));
       job_.retry_at = situation_.now + pause;
-      job_.note = run.note;
+      job_.note = how == RunEnding::start_failed ? run.note : "it asked to be requeued as soon as it began";
       emit(effect::RecheckAt{*job_.retry_at});
     }
     update_hold();
