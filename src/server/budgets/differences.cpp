@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <set>
+#include <algorithm>
+#include <utility>
 
 #include "formats/quantities.hpp"
 
@@ -21,7 +22,9 @@ struct Difference {
 std::string limit_text(const Grant& grant) { return grant.max_gpus ? std::to_string(*grant.max_gpus) : ""; }
 
 std::string people_text(const std::vector<std::string>& people) {
-  return fmt::to_string(fmt::join(std::set<std::string>{people.begin(), people.end()}, " "));
+  std::vector<std::string_view> sorted{people.begin(), people.end()};
+  std::ranges::sort(sorted);
+  return fmt::to_string(fmt::join(sorted, " "));
 }
 
 std::vector<Difference> differences_in(const Budget& before, const Budget& after) {
@@ -36,8 +39,9 @@ std::vector<Difference> differences_in(const Budget& before, const Budget& after
     all.push_back({"share", cluster, old_share, format_share(new_grant.share)});
     all.push_back({"max_gpus", cluster, limit_text(old_grant), limit_text(new_grant)});
   }
-  all.push_back({"managers", "", people_text(before.managers), people_text(after.managers)});
-  all.push_back({"members", "", people_text(before.members), people_text(after.members)});
+  for (const auto& [field, list] : {std::pair{"managers", &Budget::managers}, {"members", &Budget::members}}) {
+    if (before.*list != after.*list) all.push_back({field, "", people_text(before.*list), people_text(after.*list)});
+  }
   std::erase_if(all, [](const Difference& difference) { return difference.before == difference.after; });
   return all;
 }

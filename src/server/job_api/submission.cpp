@@ -84,7 +84,7 @@ void read_terms(Submission& submission, const JsonFields& request, const ServerS
 }
 
 // An array's id stands for all of its jobs.
-std::vector<JobRange> dependencies_in(Database& db, const JsonFields& request, std::string_view key) {
+std::vector<JobRange> dependencies_in(const JobContext& context, const JsonFields& request, std::string_view key) {
   const std::vector<std::int64_t> listed = request.integers(key);
   const std::set<std::int64_t> ids{listed.begin(), listed.end()};
   if (ids.size() > kMostDependencies)
@@ -93,11 +93,15 @@ std::vector<JobRange> dependencies_in(Database& db, const JsonFields& request, s
   std::int64_t jobs = 0;
   for (const std::int64_t id : ids) {
     if (!ranges.empty() && JobId{id} <= ranges.back().last) continue;
-    const std::optional<JobRange> range = jobs_called(db, JobId{id});
+    const Job* live = context.live_job(JobId{id});
+    const bool one_live_job = live != nullptr && (!live->array || live->array->id != live->id());
+    const std::optional<JobRange> range =
+        one_live_job ? JobRange{live->id(), live->id()} : jobs_called(context.db(), JobId{id});
     if (!range) throw InputError{fmt::format("there is no job {} to come after; `bursar jobs --all` lists them", id)};
     jobs += std::to_underlying(range->last) - id + 1;
     if (jobs > kMostJobsAwaited) request.refuse(key, "names too many jobs; chain them in stages");
-    if (const auto ended = key == "after_ok" ? first_unsuccessful(db, *range) : std::nullopt) {
+    if (const auto ended =
+            key == "after_ok" && !one_live_job ? first_unsuccessful(context.db(), *range) : std::nullopt) {
       throw InputError{fmt::format("job {} has ended as {}, so a job that needs it to complete would never run",
                                    to_string(ended->first), name_of(ended->second))};
     }
@@ -235,8 +239,8 @@ Submission read_submission(const JobContext& context, const Observers& observers
   submission.array = request.parsed(
       "array", [&](std::string_view text) { return parse_array(text, settings->limits.max_array_size); });
   if (submission.array && !program.script.empty()) describe_array(program, submission.array->indices);
-  submission.program.dependencies = {.after = dependencies_in(context.db(), request, "after"),
-                                     .after_ok = dependencies_in(context.db(), request, "after_ok")};
+  submission.program.dependencies = {.after = dependencies_in(context, request, "after"),
+                                     .after_ok = dependencies_in(context, request, "after_ok")};
   check_room(context, submission, settings->limits);
 
   const std::optional<std::string> budget = request.text("budget");
