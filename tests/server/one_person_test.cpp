@@ -101,7 +101,7 @@ class OldSamples : public testing::Test {
 
   OldSamples() { migrate(*db); }
 
-  std::vector<std::int64_t> queued_each_hour() {
+  [[nodiscard]] std::vector<std::int64_t> queued_each_hour() const {
     std::vector<std::int64_t> areas;
     for (Time from = kDay; from < kDay + 8 * kHour; from += kHour) {
       std::int64_t& area = areas.emplace_back();
