@@ -47,10 +47,12 @@ def test_a_preempted_array_finishes_and_every_run_is_accounted_for(slurm, server
 
     def accounted():
         """By a window of time, as a site's billing reads them. Asked for by id, Slurm lists even the hidden runs."""
-        command = ("sacct", "-a", "-X", "-D", "-P", "-n", "-S", "now-1hour", "-E", "now+60", "-o", "JobID,State,CPUTimeRAW")
+        command = ("sacct", "-aXDPn", "-S", "now-1hour", "-E", "now+60", "-o", "JobID,State,CPUTimeRAW")
         return [line.split("|") for line in slurm.run(*command).out.splitlines()]
 
-    expected = Counter([(task, "REQUEUED") for task in tasks[:8]] + [(job, "COMPLETED") for job in (*tasks, urgent, after)])
+    expected = Counter(
+        [(task, "REQUEUED") for task in tasks[:8]] + [(job, "COMPLETED") for job in (*tasks, urgent, after)]
+    )
     try:
         wait_until(lambda: Counter((job, state) for job, state, _ in accounted()) == expected, "sacct to list each run")
     finally:

@@ -113,3 +113,18 @@ def test_a_requeued_job_does_not_start_while_bursar_is_down(slurm, server, ana):
     for handle in handles:
         slurm.wait_for_output(ana, handle, "run 2")
     assert [server.job(id_of(server, handle))["run_count"] for handle in handles[:3]] == [2] * 3
+
+
+def test_doctor_notices_an_earlier_plugin_and_a_prolog_that_cannot_run(slurm):
+    earlier = 'function slurm_job_submit() slurm.log_user("bursar: no") return slurm.ESLURM_ACCESS_DENIED end'
+    prolog = slurm.rig.folder / "bursar-prolog"
+    prolog.chmod(0o644)
+    try:
+        with slurm.rig.plugin_ending_in(earlier):
+            findings = slurm.run("bursar", "doctor", "--json", check=False).json()
+    finally:
+        prolog.chmod(0o755)
+    assert {each["check"] for each in findings if each["verdict"] == "problem"} == {
+        "plugin's version",
+        "PrologSlurmctld",
+    }

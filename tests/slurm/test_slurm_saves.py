@@ -36,14 +36,17 @@ def test_a_comment_names_the_folder_of_each_task(slurm, server, ana, ben):
     for index, task in enumerate(tasks):
         slurm.wait_for_output(ana, task, "start at step 7")
         saves = first_saves(server, id_of(server, task))
-        assert saves["file"] == f"{slurm.sandbox.home(ana)}/{ana}/fit-{array}-{index}-{slurm.field(task, 'JobID')}/state"
+        own_id = slurm.field(task, "JobID")
+        assert saves["file"] == f"{slurm.sandbox.home(ana)}/{ana}/fit-{array}-{index}-{own_id}/state"
         assert saves["processes"]["signalled"] == ["python3 train.py"]
         assert set(saves["processes"]["spared"]) == {"cat", "bash slurm_script"}
 
 
 def test_a_job_from_sbatch_says_that_it_saved(slurm, server, ana):
     script = "until bursar saved; do sleep 0.2; done; sleep 600"
-    submitted = slurm.run("sbatch", "--parsable", "--gpus=1", "--array=4", "--wrap", script, user=ana, env=server.environment())
+    submitted = slurm.run(
+        "sbatch", "--parsable", "--gpus=1", "--array=4", "--wrap", script, user=ana, env=server.environment()
+    )
     job = id_of(server, f"{submitted.out.strip()}_4")
     wait_until(lambda: server.job(job)["runs"] and first_saves(server, job)["last_at"], "the save to be known")
 

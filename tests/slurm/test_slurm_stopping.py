@@ -1,7 +1,5 @@
 """Which of a job's processes get its stop signal, and for how long they may save."""
 
-
-
 import re
 
 import pytest
@@ -101,7 +99,8 @@ def test_a_scripts_signal_is_read_as_sbatch_reads_it(slurm, ana):
         "##SBATCH --signal=USR1\ntrue\n#SBATCH --signal=USR2": "",
     }
     for script, signal in scripts.items():
-        assert slurm.field(slurm.sbatch(ana, script=script), "admin_comment") in (f"bursar{{signal={signal}}}", "(null)" * (not signal))
+        marks = slurm.field(slurm.sbatch(ana, script=script), "admin_comment")
+        assert marks == (f"bursar{{signal={signal}}}" if signal else "(null)")
     handle = slurm.run("sbatch", "--parsable", "--wrap=true", user=ana, env={"SBATCH_SIGNAL": "USR1@9"}).out.strip()
     assert slurm.field(handle, "admin_comment") == "bursar{signal=USR1@9}"
 
@@ -121,7 +120,9 @@ python3 saver.py USR1 0 & wait; wait"""
 
 
 def test_a_job_that_cannot_resume_and_exits_zero_is_not_completed(slurm, server, ana, ben):
-    handle = slurm.sbatch(ana, "--gpus=4", "--no-requeue", "--comment=bursar:free", script="exec python3 saver.py TERM 0")
+    handle = slurm.sbatch(
+        ana, "--gpus=4", "--no-requeue", "--comment=bursar:free", script="exec python3 saver.py TERM 0"
+    )
     after_ok = slurm.sbatch(ana, "--partition=other", f"--dependency=afterok:{handle}", script="true")
     after_any = slurm.sbatch(ana, "--partition=other", f"--dependency=afterany:{handle}", script="true")
     slurm.wait_for_output(ana, handle, "ready")
@@ -129,7 +130,10 @@ def test_a_job_that_cannot_resume_and_exits_zero_is_not_completed(slurm, server,
 
     slurm.wait_for(after_any, "COMPLETED")
     assert "saved" in slurm.output(ana, handle)
-    assert (slurm.field(handle, "State"), server.job(id_of(server, handle))["end_cause"]) == ("CANCELLED", "not_resumed")
+    assert (slurm.field(handle, "State"), server.job(id_of(server, handle))["end_cause"]) == (
+        "CANCELLED",
+        "not_resumed",
+    )
     wait_until(lambda: slurm.field(after_ok, "Reason") == "DependencyNeverSatisfied", "afterok to fail")
 
 
@@ -191,10 +195,25 @@ def test_slurms_own_signal_is_sent_if_no_step_can_start(slurm, serve_slurm, ana,
 
 def test_a_stop_outlives_the_server_and_is_not_sent_twice(slurm, server, ana, ben):
     script = "python3 saver.py TERM 0 bash -c 'until [ -e go ]; do sleep 0.1; done'\necho next"
-    handle = slurm.sbatch(ana, *WHOLE_CLUSTER, "--comment=bursar:free,grace=8s", script=script)
+    handle = slurm.sbatch(ana, *WHOLE_CLUSTER, "--comment=bursar:free,grace=5s", script=script)
     slurm.wait_for_output(ana, handle, "ready")
     urgent = slurm.sbatch(ben, "--gpus=1", script="true")
     slurm.wait_for_output(ana, handle, "saved")
     server.restart()
     server.wait_for(id_of(server, urgent), "completed")
     assert first_run(slurm, ana, handle) == ["saved on n1"]
+
+
+def test_hand_back_leaves_no_job_paused(slurm, server, ana, ben):
+    handle = slurm.sbatch(ana, *WHOLE_CLUSTER, "--comment=bursar:free", script="python3 saver.py TERM 0 sleep 60; true")
+    slurm.wait_for_output(ana, handle, "ready")
+    urgent = slurm.sbatch(ben, "--gpus=1", script="true")
+    slurm.wait_for_output(ana, handle, "saved")
+    server.kill()
+    try:
+        slurm.run("bursar", "hand-back")
+        slurm.wait_for_output(ana, handle, "run 1")
+        slurm.run("scancel", handle)
+        slurm.wait_for(urgent, "COMPLETED")
+    finally:
+        slurm.run("scontrol", "update", "PartitionName=gpu", "State=DOWN")

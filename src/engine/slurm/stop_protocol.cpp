@@ -12,6 +12,7 @@ namespace bursar {
 namespace {
 
 constexpr Duration kSlurmLimitPeriod = std::chrono::seconds{30};  // How often slurmctld looks at time limits.
+constexpr Duration kStepAllowance = std::chrono::seconds{15};
 constexpr Duration kOvertimeLead = std::chrono::seconds{10};
 
 bool is_to_stop(const SlurmRun& run, const JobRow& row) {
@@ -117,8 +118,9 @@ class Stopper {
                          .grace = left,
                          .handlers_only = !row_.batch || (is_out_of_time() && time_left() > Duration::zero())};
     }
-    // The step keeps the grace itself, from the moment of the signal. A person at a terminal was promised all of it.
-    return progress.result && ((progress.result->finished && row_.batch) || is_due(left));
+    // The step keeps the grace itself, from the moment of the signal, but the job's owner could hold it up.
+    if (!progress.result) return is_due(left + kStepAllowance);
+    return (progress.result->finished && row_.batch) || is_due(left);  // A person at a terminal was promised all of it.
   }
 
   void finish() {

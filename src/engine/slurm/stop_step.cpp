@@ -17,7 +17,7 @@
 namespace bursar {
 namespace {
 
-constexpr Duration kStepTimeout = std::chrono::seconds{20};  // Beyond any grace.
+constexpr Duration kStepTimeout = std::chrono::seconds{12};  // Beyond any grace.
 constexpr std::size_t kLongestAnswer = 1 << 20;
 constexpr std::size_t kMostProcessLabels = 24;
 
@@ -93,7 +93,7 @@ Invocation srun_invocation(const StopStep& step, const UnixUser& owner, const Sl
                                        "--jobid=" + step.job_id,
                                        "--job-name=bursar-stop",
                                        "--overlap",
-                                       "--immediate=10",
+                                       "--immediate=5",
                                        fmt::format("--nodelist={}", fmt::join(step.nodes, ",")),
                                        fmt::format("--nodes={}", count),
                                        fmt::format("--ntasks={}", count),

@@ -26,6 +26,11 @@ std::string sentences(const std::string& first, const std::string& second) {
   return fmt::format("{}{} {}", first, first.ends_with('.') ? "" : ".", second);
 }
 
+// That must wait for a whole look, which holds every job that depends on it.
+bool is_about_to_be_signalled(const std::optional<SlurmRun>& run, const JobRow& row) {
+  return run && in_grace(*run, row) && !stop_is_marked(*run, row);
+}
+
 }  // namespace
 
 SlurmTracker::SlurmTracker(SlurmSettings settings, const std::vector<KnownJob>& known, Time now)
@@ -180,9 +185,7 @@ std::optional<JobFamilies> SlurmTracker::likely_changed(const std::vector<NodeRo
   JobFamilies families;
   std::set<std::string> launched_on;
   for (const auto& [handle, job] : jobs_) {
-    if (job.row == nullptr) return std::nullopt;
-    // A stop signal must wait for every dependent to be held.
-    if (job.run && in_grace(*job.run, *job.row) && !stop_is_marked(*job.run, *job.row)) return std::nullopt;
+    if (job.row == nullptr || is_about_to_be_signalled(job.run, *job.row)) return std::nullopt;
     if (job.in_transit()) families.insert(job.row->array_id);
     if (job.run && !job.run->seen_again) launched_on.insert(job.run->order.nodes.begin(), job.run->order.nodes.end());
   }
