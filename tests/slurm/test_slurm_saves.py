@@ -64,3 +64,19 @@ def test_a_rehearsal(slurm, server, ana):
     assert "start at step 7\n" in found["second_run_output"]
     code, found = rehearse("USR1")
     assert (code, found["saved"], found["suggested"]["signal"]) == (1, False, "USR1")
+
+
+def test_output_and_a_file_that_was_cut_off_are_no_saves(slurm, server, ana, ben):
+    slurm.sandbox.write("slow.py", TRAINER.replace('.write("7")', ".write(str(time.sleep(600)))"), ana)
+    terms = ("--gpus=4", "--comment=bursar:free,grace=3s,checkpoint-dir=%j")
+    cut_off = slurm.sbatch(ana, *terms, script="python3 slow.py TERM $SLURM_JOB_ID")
+    printing = "trap 'echo bye; exit' TERM; echo working >&2; sleep 600 & wait"
+    talker = slurm.sbatch(ana, *terms, script=f'mkdir $SLURM_JOB_ID; bash -c "{printing}" >$SLURM_JOB_ID/progress')
+    for handle in (cut_off, talker):
+        slurm.wait_for_output(ana, handle, "working")
+    server.wait_for(id_of(server, slurm.sbatch(ben, "--nodes=2", "--gpus-per-node=4", script="true")), "completed")
+
+    jobs = [id_of(server, handle) for handle in (cut_off, talker)]
+    wait_until(lambda: not any(first_saves(server, job)["pending"] for job in jobs), "their folders to be read")
+    assert [first_saves(server, job)["on_signal"] for job in jobs] == [False, False]
+    assert [first_saves(server, job)["cut_off"] for job in jobs] == [True, False]

@@ -217,3 +217,14 @@ def test_hand_back_leaves_no_job_paused(slurm, server, ana, ben):
         slurm.wait_for(urgent, "COMPLETED")
     finally:
         slurm.run("scontrol", "update", "PartitionName=gpu", "State=DOWN")
+
+
+def test_a_rank_that_exits_with_an_error_does_not_end_the_others_save(slurm, server, ana, ben):
+    by_rank = SAVER.replace("float(sys.argv[2])", "4 * int(os.environ['SLURM_PROCID'])")
+    slurm.sandbox.write("rank.py", by_rank.replace("exit(0)", "exit(143)"), ana)
+    script = "srun --kill-on-bad-exit=1 python3 rank.py TERM"
+    handle = slurm.sbatch(ana, *WHOLE_CLUSTER, "--comment=bursar:free", script=script)
+    for node in ("n1", "n2"):
+        slurm.wait_for_output(ana, handle, f"on {node}")
+    preempt_all(slurm, server, ben)
+    assert first_run(slurm, ana, handle) == ["saved on n1", "saved on n2"]

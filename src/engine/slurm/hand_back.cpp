@@ -27,13 +27,21 @@ bool is_half_stopped(const JobRow& row) {
 
 bool is_half_preempted(const JobRow& row) { return is_half_stopped(row) && row.marks.requeue; }
 
-bool is_unsettled(const JobRow& row) {
-  return is_half_preempted(row) || (row.phase == JobPhase::completing && row.marks.requeue);
+bool is_unsettled(const JobRow& row, const SlurmSettings& settings) {
+  return is_half_preempted(row) || needs_return(row, settings) ||
+         (row.phase == JobPhase::completing && row.marks.requeue);
 }
 
-SlurmCommands undo_job(const JobRow& row, const SlurmSettings& settings) {
+// A requeue renews the submit time, which Slurm rounds down to a second.
+bool was_just_requeued(const JobRow& row, Time now) {
+  return row.restarts > 0 && now - row.submitted < kReturnPause + std::chrono::seconds{1};
+}
+
+SlurmCommands undo_job(const JobRow& row, const SlurmSettings& settings, Time now) {
   if (row.phase == JobPhase::pending && row.marks.once) return {{"scancel", row.address()}};
-  if (needs_return(row, settings)) return return_to_queue(row, row.address(), settings);
+  if (needs_return(row, settings)) {
+    return was_just_requeued(row, now) ? SlurmCommands{} : return_to_queue(row, row.address(), settings);
+  }
   if (is_half_preempted(row)) return {{"scontrol", "requeue", row.address()}};
   // Its shell may be paused. One that is at its time limit is about to be ended by Slurm.
   if (is_half_stopped(row) && row.phase == JobPhase::running && !row.marks.timeout) return {{"scancel", row.address()}};
@@ -49,7 +57,7 @@ SlurmCommands undoing_commands(const SlurmSnapshot& snapshot, const SlurmSetting
   SlurmCommands commands;
   std::vector<const JobRow*> signalled;
   for (const JobRow& row : snapshot.jobs) {
-    append(commands, undo_job(row, settings));
+    append(commands, undo_job(row, settings, snapshot.taken));
     if (is_half_preempted(row)) signalled.push_back(&row);
   }
   for (const JobRow& row : snapshot.jobs) append(commands, guard_dependent(row, signalled));
@@ -73,7 +81,8 @@ std::size_t hand_back(const SlurmSettings& settings) {
     if (!snapshot) throw std::runtime_error(snapshot.error());
     const SlurmCommands commands = undoing_commands(*snapshot, settings);
     complaint = client.write(commands);
-    if (!commands.empty() || std::ranges::any_of(snapshot->jobs, is_unsettled)) continue;
+    const auto unsettled = [&](const JobRow& row) { return is_unsettled(row, settings); };
+    if (!commands.empty() || std::ranges::any_of(snapshot->jobs, unsettled)) continue;
 
     std::size_t waiting = 0;
     SlurmCommands erasures;

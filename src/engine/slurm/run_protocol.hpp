@@ -23,6 +23,9 @@
 
 namespace bursar {
 
+// A job that restarts on a node within a second or so of leaving it can be mistaken there for its last run, and fail.
+inline constexpr Duration kReturnPause = std::chrono::seconds{2};
+
 // How far this server has taken a run's stop.
 struct StopProgress {
   bool out_of_time = false;  // It is to be stopped for sbatch's --time.

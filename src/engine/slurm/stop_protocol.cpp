@@ -111,6 +111,7 @@ class Stopper {
                          .restarts = row_.restarts,
                          .job_id = row_.id,
                          .cluster = context_.snapshot.config.value("ClusterName"),
+                         .kill_on_bad_exit = context_.snapshot.config.value("KillOnBadExit") == "1",
                          .owner = row_.uid,
                          .nodes = std::move(nodes),
                          .signal = asked_signal(row_),

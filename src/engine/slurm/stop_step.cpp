@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <set>
 #include <utility>
 
 #include "engine/slurm/notation.hpp"
@@ -19,6 +20,7 @@ namespace {
 
 constexpr Duration kStepTimeout = std::chrono::seconds{12};  // Beyond any grace.
 constexpr std::size_t kLongestAnswer = 1 << 20;
+constexpr std::size_t kMostFiles = 1000;
 constexpr std::size_t kMostProcessLabels = 24;
 
 // Runs its input, from a file that is already unlinked. Some sites mount /tmp with noexec.
@@ -64,6 +66,14 @@ class StopAnswers {
              });
     });
     return signals;
+  }
+
+  [[nodiscard]] std::vector<std::string> files(std::string_view word) const {
+    std::set<std::string> names;
+    for (const Line& line : lines_) {
+      if (line.word == word && names.size() < kMostFiles) names.insert(valid_utf8(line.value));
+    }
+    return {names.begin(), names.end()};
   }
 
   [[nodiscard]] std::vector<std::string> labels(std::string_view word) const {
@@ -113,6 +123,7 @@ Invocation srun_invocation(const StopStep& step, const UnixUser& owner, const Sl
   srun.environment = client.cluster_variables();
   srun.extra_environment = {std::string{kStopStepVariable}, "PATH=/usr/bin:/bin", "HOME=" + owner.home,
                             "SLURM_CLUSTER_NAME=" + step.cluster};
+  if (step.kill_on_bad_exit) srun.extra_environment.emplace_back(kKillOnBadExitVariable);
   srun.as = credentials_of(owner.uid, owner.gid);
   srun.directory = "/";
   srun.output_limit = kLongestAnswer;
@@ -157,6 +168,8 @@ StopStepResult stop_by_steps(const StopStep& step, const std::string& program, c
                                .signalled = stop.labels(stop_answer::kSignalled),
                                .spared = stop.labels(stop_answer::kSpared),
                                .other_signals = survey.handled_signals_but(sent),
+                               .outputs = stop.files(stop_answer::kOutput),
+                               .unfinished = stop.files(stop_answer::kUnfinished),
                                .handled = handled,
                                .killed = stop.has(stop_answer::kKilled),
                                .lasted = Duration{stop.greatest(stop_answer::kLasted)}},

@@ -20,6 +20,7 @@ struct StopStep {
   int restarts = 0;
   std::string job_id;  // Slurm's own, which srun needs even for a task of an array.
   std::string cluster;
+  bool kill_on_bad_exit = false;  // By the cluster's setting.
   uid_t owner = 0;
   std::vector<std::string> nodes;
   std::optional<GraceSignal> signal;  // Empty if the job asked for neither a signal nor a grace, and gets TERM.

@@ -13,9 +13,6 @@
 namespace bursar {
 namespace {
 
-// A job that restarts on a node within a second or so of leaving it can be mistaken there for its last run, and fail.
-constexpr Duration kReturnPause = std::chrono::seconds{2};
-
 bool same_job(const JobSeen& left, const JobSeen& right) {
   const auto facts = [](const JobSeen& job) {
     return std::tie(job.name, job.budget, job.nodes, job.each, job.gpu_type, job.min_runtime, job.grace, job.time_limit,

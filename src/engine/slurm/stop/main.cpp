@@ -92,6 +92,13 @@ bool is_task(const JobProcess& root) {
   return step.empty() ? Environment{root.pid}.has("SLURM_STEP_ID=") : step != "batch";
 }
 
+bool kills_on_bad_exit(const JobProcess& srun) {
+  for (const std::string& word : srun.arguments) {
+    if (word.starts_with("-K") || word.starts_with("--kill-on")) return !word.ends_with('0');
+  }
+  return Environment{srun.pid}.has("SLURM_KILL_BAD_EXIT=1") || Environment{::getpid()}.has(kKillOnBadExitVariable);
+}
+
 // The job's processes on this node, with its tasks below srun, where there is one.
 std::vector<ProcessEntry> job_processes() {
   std::vector<ProcessEntry> entries = process_trees(belongs_to_job);
@@ -131,6 +138,7 @@ class NodeStop {
     const ProcessTree tree{job_processes()};
     const bool chosen = readiness(tree) >= readiest;
     if (readiest != Readiness::shell_handles) pause_outer_shells(tree, steps_awaited);
+    if (!steps_awaited) pause_strict_sruns(tree);
     StopSequence sequence{signal_, readiest == Readiness::shell_handles, grace};
     began_ = std::chrono::steady_clock::now();
     if (chosen) {
@@ -200,6 +208,16 @@ class NodeStop {
     }
   }
 
+  // One rank may save and exit 143 while another still writes. What they print meanwhile waits in Slurm's buffers.
+  void pause_strict_sruns(const ProcessTree& tree) {
+    const auto is_paused = [&](const JobProcess* task) { return paused_.contains(task->pid); };
+    for (const auto& [pid, srun] : tree.all()) {
+      if (!srun.is_srun() || !kills_on_bad_exit(srun) || std::ranges::any_of(tree.children(srun), is_paused)) continue;
+      ::kill(pid, SIGSTOP);
+      paused_[pid] = srun.label();
+    }
+  }
+
   [[nodiscard]] std::vector<ProcessEntry> unpaused_processes() const {
     std::vector<ProcessEntry> entries = job_processes();
     std::erase_if(entries, [&](const ProcessEntry& entry) { return entry.dead || paused_.contains(entry.pid); });
@@ -210,6 +228,7 @@ class NodeStop {
     answer(stop_answer::kSignal, std::to_string(report.signal));
     for (const auto& label : report.signalled) answer(stop_answer::kSignalled, label);
     for (const auto& label : report.spared) answer(stop_answer::kSpared, label);
+    for (const auto& file : report.outputs) answer(stop_answer::kOutput, file);
     for (const auto& [pid, label] : paused_) answer(stop_answer::kSpared, label);
   }
 
@@ -228,6 +247,8 @@ class NodeStop {
       }
       if (left.empty()) return;
       if (elapsed() >= grace) {
+        sequence.before_kill(entries);
+        for (const auto& file : sequence.report()->unfinished) answer(stop_answer::kUnfinished, file);
         answer(stop_answer::kKilled);
         for (const pid_t pid : left) ::kill(pid, SIGSTOP);  // Or a shell could outlive its command, and run the next.
         for (const pid_t pid : left) ::kill(pid, SIGKILL);

@@ -21,6 +21,9 @@ enum class Readiness : std::uint8_t { dies, ignores, handles, shell_handles };
 // Set in the stop's own steps, which are no part of the job's work.
 inline constexpr std::string_view kStopStepVariable = "BURSAR_STOP_STEP=1";
 
+// Set there if the cluster has KillOnBadExit=1.
+inline constexpr std::string_view kKillOnBadExitVariable = "BURSAR_KILL_ON_BAD_EXIT=1";
+
 namespace stop_answer {
 inline constexpr std::string_view kReadiness = "readiness";
 inline constexpr std::string_view kAwaitsSteps = "awaits-steps";  // A process that will be signalled runs srun.
@@ -30,6 +33,8 @@ inline constexpr std::string_view kHandles = "handles";  // USR1 or USR2, by its
 inline constexpr std::string_view kSignal = "signal";
 inline constexpr std::string_view kSignalled = "signalled";
 inline constexpr std::string_view kSpared = "spared";
+inline constexpr std::string_view kOutput = "output";
+inline constexpr std::string_view kUnfinished = "unfinished";
 inline constexpr std::string_view kKilled = "killed";
 inline constexpr std::string_view kLasted = "lasted";  // In milliseconds. It comes last.
 }  // namespace stop_answer
