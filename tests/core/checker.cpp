@@ -58,14 +58,17 @@ bool is_capped(const Scheduler& scheduler, BudgetId id, const std::string& clust
   return false;
 }
 
-// Only a long or large job, and the reason may have lapsed since the last review wherever nodes can be kept for the
-// lane.
-bool may_be_held_back(const Scheduler& scheduler, const JobRequest& job, WaitCause cause) {
-  const bool keeps_nodes = scheduler.settings().debug_nodes * static_cast<double>(scheduler.nodes().size()) >= 1;
-  const bool exceeds_debug =
-      job.min_runtime > scheduler.settings().debug_min_runtime || job.gpus() > scheduler.settings().debug_gpus;
-  return exceeds_debug && (keeps_nodes || cause == WaitCause::giving_way);
+// How many nodes may be kept from this job for the debug lane.
+int kept_from(const Scheduler& scheduler, const JobRequest& job, const std::string& cluster) {
+  const Settings& settings = scheduler.settings();
+  if (job.min_runtime <= settings.debug_min_runtime && job.gpus() <= settings.debug_gpus) return 0;
+  const auto nodes = std::ranges::count_if(scheduler.nodes(), [&](const NodeStatus& node) {
+    return node.spec.cluster == cluster && node.service == Service::up;
+  });
+  return static_cast<int>(settings.debug_nodes * static_cast<double>(nodes));
 }
+
+bool is_unplanned(const NodeStatus& node) { return node.booked_for.empty() && !node.drain_by; }
 
 }  // namespace
 
@@ -110,7 +113,7 @@ void Checker::check(const Scheduler& scheduler, const Plan& plan) {
   if (any_fault_) check_drains(scheduler);
   const bool eventful = std::exchange(changed_, false) || !plan.stops.empty() || !plan.capacity.empty();
   if (++turns_ % kRecount != 0 && (!eventful || past_.size() > kRecount)) return;
-  check_no_funded_job_waits_for_free_ones(scheduler);
+  check_waits(scheduler);
   for (const std::string& cluster : scheduler.clusters()) {
     check_gpus_add_up(scheduler, cluster);
     check_ledger(scheduler, cluster);
@@ -125,8 +128,7 @@ void Checker::check_stop(const Scheduler& scheduler, const Run& run) {
   const StopReason& reason = run.stop->reason;
   const bool first_signal = !std::exchange(stay.stopped, reason.cause);
   if (!first_signal || !is_preemption(reason.cause)) return;
-  require(!stay.funded || (stay.start && scheduler.now() >= *stay.start + stay.job.min_runtime), run.job,
-          "no run is preempted inside its minimum runtime");
+  require(!is_protected(stay, scheduler.now()), run.job, "no run is preempted inside its minimum runtime");
   if (reason.cause == StopCause::drain) return;
   require(reason.for_job.has_value(), run.job, "a preemption names the job that it is for");
   require(scheduler.booking(*reason.for_job) || scheduler.run(*reason.for_job), run.job,
@@ -149,7 +151,8 @@ void Checker::check_start(const Scheduler& scheduler, const Run& run) {
     const NodeStatus node = scheduler.node(name).value();
     require(node.service == Service::up, run.job, "a draining or dead node takes no new work");
     require(may_run_on(stay.job, node.spec) && node.spec.cluster == run.cluster, run.job, "a job runs where it may");
-    require(holds(node.spec.resources, held_on(name, false) + node.held_by_others), run.job, "no GPU is given twice");
+    require(holds(node.spec.resources, held_on(name, any_stay) + node.held_by_others), run.job,
+            "no GPU is given twice");
     if (run.funded) stay.rate += dominant_rate(scheduler.settings(), node.spec, stay.job.each);
   }
   require_equal(run.rate, stay.rate, "the rate of a run");
@@ -194,33 +197,84 @@ void Checker::check_drains(const Scheduler& scheduler) const {
     if (node.service == Service::up) continue;
     for (const auto& [job, stay] : stays_) {
       if (stay.stopped || !has(stay.nodes, node.spec.name)) continue;
-      const bool still_protected = stay.funded && (!stay.start || scheduler.now() < *stay.start + stay.job.min_runtime);
-      require(node.service == Service::draining && still_protected, job, "a node empties as protections end");
+      require(node.service == Service::draining && is_protected(stay, scheduler.now()), job,
+              "a node empties as protections end");
     }
   }
 }
 
-bool Checker::fits_over_free_runs(const std::vector<NodeStatus>& nodes, const JobRequest& job,
-                                  const std::string& cluster) const {
-  return std::ranges::count_if(nodes, [&](const NodeStatus& node) {
-           return node.spec.cluster == cluster && node.service == Service::up && node.booked_for.empty() &&
-                  !node.drain_by && may_run_on(job, node.spec) &&
-                  holds(node.spec.resources, held_on(node.spec.name, true) + node.held_by_others + job.each);
-         }) >= job.nodes;
+bool Checker::is_protected(const Stay& stay, Time now) {
+  return stay.funded && (!stay.start || now < *stay.start + stay.job.min_runtime);
 }
 
-void Checker::check_no_funded_job_waits_for_free_ones(const Scheduler& scheduler) const {
-  const std::vector<NodeStatus> nodes = scheduler.nodes();
+Checker::Options Checker::options_of(const Scheduler& scheduler, const JobRequest& job,
+                                     const std::string& cluster) const {
+  Options options;
+  for (const NodeStatus& node : scheduler.nodes()) {
+    if (node.spec.cluster != cluster || node.service != Service::up || !may_run_on(job, node.spec)) continue;
+    const auto fits_beside = [&](const Resources& held) {
+      return holds(node.spec.resources, held + node.held_by_others + job.each) ? 1 : 0;
+    };
+    const auto held_by = [&](const auto& counts) { return held_on(node.spec.name, counts); };
+    const int over_unprotected = fits_beside(held_by(
+        [&](const Stay& stay) { return stay.stuck || (!stay.stopped && is_protected(stay, scheduler.now())); }));
+    options.in_service += holds(node.spec.resources, job.each) ? 1 : 0;
+    options.ignoring_promises += over_unprotected;
+    if (!is_unplanned(node)) continue;
+    options.idle += fits_beside(held_by(any_stay));
+    options.over_free_runs += fits_beside(held_by([](const Stay& stay) { return stay.funded || stay.stuck; }));
+    options.over_unprotected_runs += over_unprotected;
+  }
+  return options;
+}
+
+bool Checker::is_true(const Scheduler& scheduler, const JobRequest& job, const std::string& cluster,
+                      WaitCause cause) const {
+  const Options options = options_of(scheduler, job, cluster);
+  const bool funded = job.min_runtime > Duration::zero() && has_share_of(scheduler, job.budget, cluster);
+  const int kept = kept_from(scheduler, job, cluster);
+  switch (cause) {
+    case WaitCause::clearing:
+    case WaitCause::booked:
+      return scheduler.booking(job.id).has_value();
+    case WaitCause::no_nodes:
+      return options.in_service < job.nodes;
+    case WaitCause::max_gpus:
+      return is_capped(scheduler, job.budget, cluster);
+    case WaitCause::no_idle_gpus:
+      return !funded && options.idle < job.nodes;
+    case WaitCause::protected_runs:
+      return funded && options.over_unprotected_runs - kept < job.nodes;
+    case WaitCause::outranked:
+      return funded && options.ignoring_promises >= job.nodes;
+    case WaitCause::debug_nodes:
+      return funded && kept > 0;
+    case WaitCause::not_covered:
+    case WaitCause::saving_up:
+    case WaitCause::never_covered:
+    case WaitCause::giving_way:
+    case WaitCause::pausing:
+      return funded;
+    case WaitCause::next_pass:
+      break;
+  }
+  return false;
+}
+
+void Checker::check_waits(const Scheduler& scheduler) const {
   const std::vector<std::string> clusters = scheduler.clusters();
   for (const auto& [id, job] : waiting_) {
     const WaitCause cause = scheduler.wait_reason(id).cause;
-    require(cause != WaitCause::next_pass, id, "every wait has a reason");
-    if (job.min_runtime == Duration::zero() || scheduler.booking(id)) continue;
     for (const std::string& cluster : clusters) {
-      if (!fits_over_free_runs(nodes, job, cluster) || !has_share_of(scheduler, job.budget, cluster)) continue;
-      require(is_capped(scheduler, job.budget, cluster) || may_be_held_back(scheduler, job, cause), id,
+      const bool funded = job.min_runtime > Duration::zero() && has_share_of(scheduler, job.budget, cluster);
+      if (!funded || scheduler.booking(id) || is_capped(scheduler, job.budget, cluster)) continue;
+      const int room = options_of(scheduler, job, cluster).over_free_runs - kept_from(scheduler, job, cluster);
+      require(room < job.nodes || cause == WaitCause::giving_way, id,
               fmt::format("a free job never delays a funded one, which waits as {}", name_of(cause)));
     }
+    const auto is_true_on = [&](const std::string& cluster) { return is_true(scheduler, job, cluster, cause); };
+    require(std::ranges::any_of(clusters, is_true_on), id,
+            fmt::format("every wait has a true reason, which {} is not", name_of(cause)));
   }
 }
 
@@ -233,7 +287,7 @@ void Checker::check_gpus_add_up(const Scheduler& scheduler, const std::string& c
     if (node.spec.cluster != cluster) continue;
     counted.capacity += node.spec.resources.gpus;
     (node.service == Service::up ? counted.idle : counted.out_of_service) +=
-        node.spec.resources.gpus - held_on(node.spec.name, false).gpus - node.held_by_others.gpus;
+        node.spec.resources.gpus - held_on(node.spec.name, any_stay).gpus - node.held_by_others.gpus;
   }
   const GpuAccount told = scheduler.gpu_account(cluster);
   require_equal(told.capacity, counted.capacity, "capacity");
@@ -267,10 +321,10 @@ void Checker::check_ledger(const Scheduler& scheduler, const std::string& cluste
   }
 }
 
-Resources Checker::held_on(const std::string& node, bool funded_only) const {
+Resources Checker::held_on(const std::string& node, const std::function<bool(const Stay&)>& counts) const {
   Resources held;
   for (const auto& [id, stay] : stays_) {
-    if ((stay.funded || !funded_only) && has(stay.nodes, node)) held += stay.job.each;
+    if (counts(stay) && has(stay.nodes, node)) held += stay.job.each;
   }
   return held;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -23,6 +24,7 @@ class Checker {
   void started(JobId job, Time at);
   void ended(const Scheduler& scheduler, JobId job, bool finished);
   void refunded(JobId job) { stays_.at(job).refunded = true; }
+  void stuck(JobId job) { stays_.at(job).stuck = true; }
   void node_faulted(const std::string& node);
 
   void check(const Scheduler& scheduler, const Plan& plan);
@@ -38,6 +40,15 @@ class Checker {
     std::optional<StopCause> stopped;
     Time end = kNever;
     bool refunded = false;
+    bool stuck = false;
+  };
+  // How many nodes could hold a waiting job.
+  struct Options {
+    int idle = 0;  // These three count only nodes with no booking and no planned drain.
+    int over_free_runs = 0;
+    int over_unprotected_runs = 0;
+    int ignoring_promises = 0;  // Over unprotected runs.
+    int in_service = 0;         // If they were empty.
   };
   struct Promise {
     Time by;
@@ -49,13 +60,16 @@ class Checker {
   void check_caps(const Scheduler& scheduler, const Stay& stay) const;
   void check_bookings(const Scheduler& scheduler, const Plan& plan);
   void check_drains(const Scheduler& scheduler) const;
-  void check_no_funded_job_waits_for_free_ones(const Scheduler& scheduler) const;
+  void check_waits(const Scheduler& scheduler) const;
   void check_gpus_add_up(const Scheduler& scheduler, const std::string& cluster) const;
   void check_ledger(const Scheduler& scheduler, const std::string& cluster) const;
 
-  [[nodiscard]] Resources held_on(const std::string& node, bool funded_only) const;
-  [[nodiscard]] bool fits_over_free_runs(const std::vector<NodeStatus>& nodes, const JobRequest& job,
-                                         const std::string& cluster) const;
+  static bool any_stay(const Stay& /*stay*/) { return true; }
+  static bool is_protected(const Stay& stay, Time now);
+  [[nodiscard]] Resources held_on(const std::string& node, const std::function<bool(const Stay&)>& counts) const;
+  [[nodiscard]] Options options_of(const Scheduler& scheduler, const JobRequest& job, const std::string& cluster) const;
+  [[nodiscard]] bool is_true(const Scheduler& scheduler, const JobRequest& job, const std::string& cluster,
+                             WaitCause cause) const;
 
   Duration lateness_;
   std::map<JobId, JobRequest> waiting_;

@@ -79,7 +79,7 @@ std::string Script::play(std::string_view line) {
   const std::string verb = words.next();
   std::string printed;
   if (verb == "new") {
-    *this = {};
+    *this = Script{defect_};
     configure(words);
   } else if (verb == "nodes") {
     add_nodes(words);
@@ -91,6 +91,10 @@ std::string Script::play(std::string_view line) {
     printed = run(words);
   } else if (verb == "why") {
     printed = why(words);
+  } else if (verb == "queue") {
+    printed = names_of(world().scheduler().queue());
+  } else if (verb == "rivals") {
+    printed = rivals(words);
   } else if (verb == "expect") {
     expect(words);
   } else if (verb == "mark") {
@@ -110,7 +114,7 @@ void Script::configure(Words& words) {
   settings_.policy = policy_named(words.text("policy", "bursar")).value();
   settings_.debug_nodes = words.number("debug_nodes_percent", 2) / 100.0;
   settings_.rates["b200"] = 2 * kOneGpu;
-  world_.emplace(settings_, words.duration("launch", {}));
+  world_.emplace(settings_, words.duration("launch", {}), defect_);
 }
 
 void Script::add_nodes(Words& words) {
@@ -183,6 +187,20 @@ std::string Script::why(Words& words) {
   return fmt::format("{}{}{}\n", name_of(reason.cause),
                      reason.job ? " for " + world().jobs().at(static_cast<std::size_t>(*reason.job)).name : "",
                      reason.until ? " until " + clock_text(*reason.until) : "");
+}
+
+std::string Script::rivals(Words& words) {
+  std::string printed;
+  for (const BudgetId budget : world().scheduler().exposure(job_named(words.next())).outranked_by) {
+    printed += world().scheduler().budgets().find(budget)->path + "\n";
+  }
+  return printed;
+}
+
+std::string Script::names_of(const std::vector<JobId>& jobs) {
+  std::string printed;
+  for (const JobId job : jobs) printed += world().jobs().at(static_cast<std::size_t>(job)).name + "\n";
+  return printed;
 }
 
 void Script::expect(Words& words) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "world.hpp"
@@ -13,6 +14,8 @@ namespace bursar::testing {
 // Plays the commands of a text scenario, which scenarios/README.md describes. Throws on one that it does not know.
 class Script {
  public:
+  explicit Script(Defect defect = {}) : defect_(std::move(defect)) {}
+
   std::string play(std::string_view line);  // Returns what the command prints.
 
  private:
@@ -24,6 +27,8 @@ class Script {
   std::string submit(Words& words);
   std::string run(Words& words);
   std::string why(Words& words);
+  std::string rivals(Words& words);
+  std::string names_of(const std::vector<JobId>& jobs);
   void expect(Words& words);
   void act(const std::string& verb, const std::string& subject);
 
@@ -33,6 +38,7 @@ class Script {
   [[nodiscard]] double measure(const std::string& what, const std::string& subject, const std::string& cluster);
   [[nodiscard]] double gpu_hours_since_mark(const std::string& subject, bool funded_only);
 
+  Defect defect_;
   Settings settings_;
   std::optional<World> world_;
   std::vector<Budget> budgets_;

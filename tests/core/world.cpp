@@ -16,8 +16,8 @@ std::string clock_text(Time time) {
 }
 
 // A booking may wait for a job that itself waited for one, each a little late.
-World::World(const Settings& settings, Duration launch)
-    : scheduler_(settings, Time{}), launch_(launch), checker_(8 * launch) {}
+World::World(const Settings& settings, Duration launch, Defect defect)
+    : scheduler_(settings, Time{}), launch_(launch), defect_(std::move(defect)), checker_(8 * launch) {}
 
 void World::set_service(const std::string& node, Service service) {
   if (service != Service::up) checker_.node_faulted(node);
@@ -32,7 +32,9 @@ void World::set_drain_by(const std::string& node, std::optional<Time> deadline) 
 std::expected<Admission, Refusal> World::submit(Work work) {
   work.request.id = static_cast<JobId>(jobs_.size());
   work.request.submitted = now();
-  auto admission = scheduler_.submit(work.request);
+  JobRequest as_read = work.request;
+  defect_.misread(as_read);
+  auto admission = scheduler_.submit(std::move(as_read));
   if (admission) checker_.submitted(work.request);
   jobs_.push_back(std::move(work));
   return admission;
@@ -62,6 +64,7 @@ void World::restart() {
   turn();
   History history = history_;
   std::erase_if(history.runs, [&](const Run& run) { return run.end < now() - scheduler_.settings().window; });
+  defect_.forget(history);
   Scheduler restored{scheduler_.settings(), now(), history};
   restored.set_budgets(scheduler_.budgets());
   for (const NodeStatus& node : scheduler_.nodes()) {
@@ -102,7 +105,8 @@ Time World::turn() {
   Time next = kNever;
   for (bool again = true; again;) {
     const std::size_t jobs_before = jobs_.size();
-    const Plan plan = scheduler_.pass();
+    Plan plan = scheduler_.pass();
+    defect_.misplan(plan);
     checker_.check(scheduler_, plan);
     carry_out(plan);
     next = plan.next_pass;
@@ -128,6 +132,7 @@ bool World::report_processes() {
       const Run run = scheduler_.run(job).value();
       for (const std::string& node : run.nodes) checker_.node_faulted(node);
       scheduler_.stuck(job);
+      checker_.stuck(job);
       note(job, "will not die");
     } else {
       end(job, !process.signalled);

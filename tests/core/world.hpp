@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -27,11 +28,18 @@ struct Event {
   bool operator==(const Event&) const = default;
 };
 
+// Stands between a sound Scheduler and the World, so that together they act as a broken policy would.
+struct Defect {
+  std::function<void(JobRequest&)> misread = [](JobRequest& /*job*/) {};
+  std::function<void(Plan&)> misplan = [](Plan& /*plan*/) {};
+  std::function<void(History&)> forget = [](History& /*history*/) {};
+};
+
 // Plays the engine and the store for a Scheduler, and has a Checker look at every turn.
 class World {
  public:
   // The engine takes `launch` to start a job.
-  explicit World(const Settings& settings, Duration launch = {});
+  explicit World(const Settings& settings, Duration launch = {}, Defect defect = {});
 
   void add_node(const NodeSpec& node) { scheduler_.set_node(node); }
   void set_budgets(BudgetTree tree) { scheduler_.set_budgets(std::move(tree)); }
@@ -73,6 +81,7 @@ class World {
 
   Scheduler scheduler_;
   Duration launch_;
+  Defect defect_;
   Checker checker_;
   History history_;
   std::vector<Work> jobs_;
