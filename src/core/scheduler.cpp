@@ -408,9 +408,9 @@ std::optional<NodeStatus> Scheduler::node(std::string_view name) const {
   return core::node_status(found->first, found->first.nodes[found->second]);
 }
 
-GpuAccount Scheduler::gpu_account(std::string_view cluster) const {
+GpuCounts Scheduler::gpu_account(std::string_view cluster) const {
   const Cluster* found = state_->find_cluster(cluster);
-  return found == nullptr ? GpuAccount{} : core::gpu_account(*found);
+  return found == nullptr ? GpuCounts{} : core::gpu_account(*found);
 }
 
 std::vector<BudgetStatus> Scheduler::budget_statuses(std::string_view cluster) const {

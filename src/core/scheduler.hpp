@@ -84,7 +84,7 @@ class Scheduler {
   [[nodiscard]] std::vector<std::string> clusters() const;
   [[nodiscard]] std::vector<NodeStatus> nodes() const;
   [[nodiscard]] std::optional<NodeStatus> node(std::string_view name) const;
-  [[nodiscard]] GpuAccount gpu_account(std::string_view cluster) const;
+  [[nodiscard]] GpuCounts gpu_account(std::string_view cluster) const;
   [[nodiscard]] std::vector<BudgetStatus> budget_statuses(std::string_view cluster) const;  // In the tree's order.
   [[nodiscard]] Charge used_by(std::string_view person, BudgetId budget, std::string_view cluster) const;
 

@@ -29,7 +29,7 @@ struct BudgetStatus {
 };
 
 // Where a cluster's GPUs are now: funded + free + held_by_others + idle + out_of_service = capacity.
-struct GpuAccount {
+struct GpuCounts {
   int capacity = 0;
   int funded = 0;
   int free = 0;

@@ -279,7 +279,7 @@ void Checker::check_waits(const Scheduler& scheduler) const {
 }
 
 void Checker::check_gpus_add_up(const Scheduler& scheduler, const std::string& cluster) const {
-  GpuAccount counted;
+  GpuCounts counted;
   for (const auto& [id, stay] : stays_) {
     if (stay.cluster == cluster) (stay.funded ? counted.funded : counted.free) += stay.job.gpus();
   }
@@ -289,7 +289,7 @@ void Checker::check_gpus_add_up(const Scheduler& scheduler, const std::string& c
     (node.service == Service::up ? counted.idle : counted.out_of_service) +=
         node.spec.resources.gpus - held_on(node.spec.name, any_stay).gpus - node.held_by_others.gpus;
   }
-  const GpuAccount told = scheduler.gpu_account(cluster);
+  const GpuCounts told = scheduler.gpu_account(cluster);
   require_equal(told.capacity, counted.capacity, "capacity");
   require_equal(told.funded, counted.funded, "funded GPUs");
   require_equal(told.free, counted.free, "free GPUs");

@@ -39,7 +39,7 @@ struct Shape {
 enum class Phase : std::uint8_t { gone, waiting, booked, clearing, launching, running, stopping };
 
 // Room that a clearing job takes over when a stopped run has left.
-struct Bequest {
+struct Handover {
   JobIndex from = 0;
   NodeIndex node = 0;
   Resources amount;
@@ -66,11 +66,11 @@ struct LiveJob {
   std::optional<Time> booked_by;         // Kept while clearing, so that a promise broken by a failure can be renewed.
   std::optional<Time> booked_elsewhere;  // The time that another cluster has promised it.
   Time booked_at;
-  Time review_at;                  // While booked: when to look for an earlier time.
-  Time start;                      // While clearing: when the last victim must have left.
-  std::vector<Bequest> bequests;   // While clearing.
-  std::vector<JobIndex> heirs;     // The clearing jobs that wait for this run.
-  std::optional<StopReason> doom;  // Why it is stopping, or will be once its protection ends.
+  Time review_at;                          // While booked: when to look for an earlier time.
+  Time start;                              // While clearing: when the last victim must have left.
+  std::vector<Handover> handovers;         // While clearing.
+  std::vector<JobIndex> successors;        // The clearing jobs that wait for this run.
+  std::optional<StopReason> pending_stop;  // Why it is stopping, or will be once its protection ends.
   Time signalled;
   Commitment commitment;       // Its present part in the ledger.
   Commitment lane_commitment;  // And in its owner's allowance.

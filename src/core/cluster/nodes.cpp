@@ -29,8 +29,8 @@ Readiness readiness_of(const Node& node) {
   }
   Readiness readiness = Readiness::short_work;
   for (const Occupant& occupant : node.occupants) {
-    if (!occupant.exceeds_debug || occupant.grip == Grip::leaving) continue;
-    if (occupant.grip != Grip::exposed || occupant.is_gang) return Readiness::taken;
+    if (!occupant.exceeds_debug || occupant.preemptibility == Preemptibility::leaving) continue;
+    if (occupant.preemptibility != Preemptibility::unprotected || occupant.is_gang) return Readiness::taken;
     readiness = Readiness::stoppable;
   }
   return readiness;
@@ -128,8 +128,8 @@ void Nodes::refile(NodeIndex index) {
   int open = node.idle.gpus;
   int exposed = 0;
   for (const Occupant& occupant : node.occupants) {
-    if (occupant.grip <= Grip::free) open += occupant.held.gpus;
-    if (occupant.grip == Grip::exposed) exposed += occupant.held.gpus;
+    if (occupant.preemptibility <= Preemptibility::free) open += occupant.held.gpus;
+    if (occupant.preemptibility == Preemptibility::unprotected) exposed += occupant.held.gpus;
   }
   --by_readiness_[static_cast<std::size_t>(node.readiness)];
   node.readiness = readiness_of(node);

@@ -16,28 +16,29 @@
 namespace bursar::core {
 
 // How firmly a job holds its room, from the loosest.
-enum class Grip : std::uint8_t {
+enum class Preemptibility : std::uint8_t {
   leaving,  // Told to stop, or sure to be: its room is anyone's to inherit.
   free,
-  exposed,  // Funded, and past its protection.
-  firm,     // Protected, or clearing.
-  stuck,    // Would not die.
+  unprotected,  // Funded, and past its protection.
+  guaranteed,   // Protected, or clearing.
+  stuck,        // Would not die.
 };
 
 // A job's place on one node.
 struct Occupant {
   JobIndex job = 0;
   AccountIndex account = 0;
-  Grip grip = Grip::firm;
+  Preemptibility preemptibility = Preemptibility::guaranteed;
   bool exceeds_debug = false;
   bool is_gang = false;
-  Resources held;  // When leaving: the part that no heir has yet.
+  Resources held;  // When leaving: the part that no successor has yet.
   Time stoppable;  // When it was signalled, or else may first be.
   Duration grace{};
 
   [[nodiscard]] Time gone_by(Time now) const {
-    if (grip == Grip::stuck) return kNever;
-    return grip == Grip::leaving ? std::max(now, stoppable + grace) : std::max(now, stoppable) + grace;
+    if (preemptibility == Preemptibility::stuck) return kNever;
+    return preemptibility == Preemptibility::leaving ? std::max(now, stoppable + grace)
+                                                     : std::max(now, stoppable) + grace;
   }
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "core/cluster/room.hpp"
+#include "core/cluster/handover.hpp"
 #include "core/cluster/service.hpp"
 #include "core/cluster/waiting.hpp"
 
@@ -40,7 +40,7 @@ void expire_protections(Cluster& cluster) {
     if (job.in_lane) round_up_lane_run(cluster, job.person, job.shape.gpus(), job.start, until);
     end_protection(cluster, job, until);
     recommit(cluster, job);
-    regrip(cluster, index);
+    update_occupants(cluster, index);
     cluster.to_check.push_back(index);
   }
 }
@@ -87,16 +87,16 @@ void confirm_start(Cluster& cluster, JobIndex index, Time at) {
   recommit(cluster, job);
   if (!job.is_protected) return;
   if (job.in_lane) cluster.allowances.draw(job.person, at, job.shape.gpus(), cluster.now);
-  if (moved) regrip(cluster, index);
+  if (moved) update_occupants(cluster, index);
   cluster.protections.emplace(job.protected_until(), index);
   expire_protections(cluster);
 }
 
-void condemn(Cluster& cluster, JobIndex index, StopReason reason) {
+void schedule_stop(Cluster& cluster, JobIndex index, StopReason reason) {
   LiveJob& job = cluster.jobs[index];
   if (job.is_protected) {
-    job.doom = std::move(reason);
-    regrip(cluster, index);
+    job.pending_stop = std::move(reason);
+    update_occupants(cluster, index);
   } else {
     signal_stop(cluster, index, std::move(reason));
   }
@@ -108,11 +108,11 @@ void signal_stop(Cluster& cluster, JobIndex index, StopReason reason) {
     end_protection(cluster, job, cluster.now);
     job.phase = Phase::stopping;
     job.signalled = cluster.now;
-    job.doom = std::move(reason);
+    job.pending_stop = std::move(reason);
     recommit(cluster, job);
-    regrip(cluster, index);
+    update_occupants(cluster, index);
   } else if (!requeues(reason.cause)) {
-    job.doom = std::move(reason);
+    job.pending_stop = std::move(reason);
   }
   cluster.plan.stops.push_back(run_of(cluster, job));
 }
@@ -120,10 +120,10 @@ void signal_stop(Cluster& cluster, JobIndex index, StopReason reason) {
 void carry_out_due(Cluster& cluster) {
   for (const JobIndex index : cluster.cleared) {
     const LiveJob& job = cluster.jobs[index];
-    if (job.phase != Phase::clearing || !job.bequests.empty()) continue;
+    if (job.phase != Phase::clearing || !job.handovers.empty()) continue;
     cluster.queued_gpus -= job.shape.gpus();
     launch(cluster, index);
-    regrip(cluster, index);
+    update_occupants(cluster, index);
   }
   cluster.cleared.clear();
 
@@ -133,8 +133,8 @@ void carry_out_due(Cluster& cluster) {
     if (!job.runs() || job.phase == Phase::stopping || job.is_protected) continue;
     const auto closed =
         std::ranges::find_if(job.nodes, [&](NodeIndex n) { return cluster.nodes[n].service != Service::up; });
-    if (job.doom) {
-      signal_stop(cluster, index, *job.doom);
+    if (job.pending_stop) {
+      signal_stop(cluster, index, *job.pending_stop);
     } else if (closed != job.nodes.end()) {
       signal_stop(cluster, index, {.cause = StopCause::drain, .note = cluster.nodes[*closed].spec.name});
     }
@@ -143,10 +143,10 @@ void carry_out_due(Cluster& cluster) {
 }
 
 void mark_stuck(Cluster& cluster, JobIndex index) {
-  for (const JobIndex heir : std::vector{cluster.jobs[index].heirs}) break_promise(cluster, heir);
+  for (const JobIndex successor : std::vector{cluster.jobs[index].successors}) break_promise(cluster, successor);
   LiveJob& job = cluster.jobs[index];
   job.stuck = true;
-  regrip(cluster, index);
+  update_occupants(cluster, index);
   for (const NodeIndex node : job.nodes) {
     if (const auto booked = cluster.nodes[node].booked_for) break_promise(cluster, *booked);
   }
@@ -159,13 +159,13 @@ Run end_run(Cluster& cluster, JobIndex index, Time at, bool finished) {
   Run run = run_of(cluster, job);
   run.end = end;
 
-  const bool again = job.phase == Phase::stopping && job.doom && requeues(job.doom->cause) && !finished &&
-                     (job.request.resume || !job.started);
+  const bool again = job.phase == Phase::stopping && job.pending_stop && requeues(job.pending_stop->cause) &&
+                     !finished && (job.request.resume || !job.started);
   end_protection(cluster, job, end);
   vacate(cluster, index);
   gpus_running_like(cluster, job) -= job.shape.gpus();
   job.phase = Phase::gone;
-  job.doom.reset();
+  job.pending_stop.reset();
   recommit(cluster, job);
   review_after_release(cluster, job);
   if (again) {
@@ -193,7 +193,7 @@ void resume_run(Cluster& cluster, JobIndex index, const Run& run) {
     if (const auto node = cluster.nodes.find(name)) nodes.push_back(*node);
   }
   const bool whole = nodes.size() == run.nodes.size();
-  seat(cluster, index, std::move(nodes));
+  place_running(cluster, index, std::move(nodes));
   if (run.rate > 0) job.rate = run.rate;
   job.in_lane = run.debug_lane;
   if (job.in_lane) cluster.lane_used_at = std::max(cluster.lane_used_at, run.start);
@@ -203,13 +203,13 @@ void resume_run(Cluster& cluster, JobIndex index, const Run& run) {
   job.booked_by.reset();
   gpus_running_like(cluster, job) += job.shape.gpus();
   recommit(cluster, job);
-  regrip(cluster, index);
+  update_occupants(cluster, index);
   if (run.started) confirm_start(cluster, index, run.start);
   if (run.stop) {
     signal_stop(cluster, index, run.stop->reason);
     cluster.plan.stops.pop_back();  // It was sent before.
     job.signalled = run.stop->at;
-    regrip(cluster, index);
+    update_occupants(cluster, index);
   } else if (!whole) {
     signal_stop(cluster, index, {.cause = StopCause::node_failed});
   }
@@ -258,7 +258,8 @@ Run run_of(const Cluster& cluster, const LiveJob& job) {
           .started = job.started,
           .protected_until = job.protected_until(),
           .refunded = job.refund};
-  if (job.phase == Phase::stopping && job.doom) run.stop = Stop{.at = job.signalled, .reason = *job.doom};
+  if (job.phase == Phase::stopping && job.pending_stop)
+    run.stop = Stop{.at = job.signalled, .reason = *job.pending_stop};
   return run;
 }
 

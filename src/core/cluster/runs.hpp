@@ -13,7 +13,7 @@ void launch(Cluster& cluster, JobIndex index);
 void confirm_start(Cluster& cluster, JobIndex index, Time at);
 
 // Signals a run now, or as soon as its protection ends. From now on its room can be inherited.
-void condemn(Cluster& cluster, JobIndex index, StopReason reason);
+void schedule_stop(Cluster& cluster, JobIndex index, StopReason reason);
 // Signals a run now, whatever its protection.
 void signal_stop(Cluster& cluster, JobIndex index, StopReason reason);
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/cluster/room.hpp"
+#include "core/cluster/handover.hpp"
 
 namespace bursar::core {
 namespace {

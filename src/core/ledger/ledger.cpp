@@ -153,7 +153,7 @@ double Ledger::compute_standing(AccountIndex index) const {
   return standing;
 }
 
-Charge Ledger::room(AccountIndex index) const {
+Charge Ledger::unspent(AccountIndex index) const {
   return whole_window_allotment(index) - accounts_[index].usage.spent(now_, window_);
 }
 
@@ -168,7 +168,7 @@ Charge Ledger::used_by(std::string_view person, BudgetId budget) const {
 }
 
 BudgetStatus Ledger::status(AccountIndex index) const {
-  const Account& account = accounts_[index];
+  const LedgerAccount& account = accounts_[index];
   return {.budget = account.budget,
           .portion = {.whole = account.fraction(), .own = accounts_[account_of(account.budget)].fraction()},
           .share_now = share_now(index),

@@ -21,7 +21,7 @@ using SpenderIndex = std::uint32_t;
 
 // Every budget has an account for the jobs that name it. A parent has a second one, for its whole subtree, under
 // which its own jobs stand as one more child.
-struct Account {
+struct LedgerAccount {
   BudgetId budget{};
   std::vector<AccountIndex> path;  // From the top of the tree down to this account.
   std::optional<int> max_gpus;
@@ -63,7 +63,7 @@ class Ledger {
   void commit(SpenderIndex spender, const Commitment& before, const Commitment& after);
 
   [[nodiscard]] std::size_t size() const { return accounts_.size(); }
-  [[nodiscard]] const Account& operator[](AccountIndex index) const { return accounts_[index]; }
+  [[nodiscard]] const LedgerAccount& operator[](AccountIndex index) const { return accounts_[index]; }
   [[nodiscard]] AccountIndex account_of(BudgetId budget) const { return by_budget_.at(budget); }
   [[nodiscard]] AccountIndex subtree_of(BudgetId budget) const;
   [[nodiscard]] AccountIndex account_of_spender(SpenderIndex spender) const { return spenders_[spender].account; }
@@ -84,7 +84,7 @@ class Ledger {
   }
   [[nodiscard]] Charge whole_window_allotment(AccountIndex index) const { return allotment(index, window_); }
   // What a whole window's allotment leaves, after time used and protected time to come.
-  [[nodiscard]] Charge room(AccountIndex index) const;
+  [[nodiscard]] Charge unspent(AccountIndex index) const;
   // What the allotment so far leaves, after time used alone.
   [[nodiscard]] Charge unused(AccountIndex index) const;
   [[nodiscard]] BudgetStatus status(AccountIndex index) const;
@@ -114,7 +114,7 @@ class Ledger {
   Duration window_;
   Time now_;
   Level in_service_;
-  std::vector<Account> accounts_;  // For each budget, its own and then its subtree's, which a leaf leaves unused.
+  std::vector<LedgerAccount> accounts_;  // For each budget, its own and then its subtree's, which a leaf leaves unused.
   std::vector<Spender> spenders_;
   std::unordered_map<BudgetId, AccountIndex> by_budget_;
   mutable std::vector<Memo> standings_;

@@ -41,7 +41,7 @@ std::optional<std::string> breach_of_limits(const Settings& settings, const JobR
 }
 
 // A budget whose max_gpus the job exceeds by itself.
-const Account* too_small_a_cap(const Cluster& cluster, const JobRequest& job) {
+const LedgerAccount* too_small_a_cap(const Cluster& cluster, const JobRequest& job) {
   for (const AccountIndex above : cluster.ledger[cluster.ledger.account_of(job.budget)].path) {
     const std::optional<int> cap = cluster.ledger[above].max_gpus;
     if (cap && job.gpus() > *cap) return &cluster.ledger[above];
@@ -87,7 +87,7 @@ std::string why_no_nodes_hold(const Cluster& cluster, const JobRequest& job) {
 Refusal why_not(const Cluster& cluster, const BudgetTree& budgets, const JobRequest& job) {
   const std::optional<Shape> shape = shape_of(cluster, job);
   if (!shape || cluster.nodes.capability(*shape).nodes < job.nodes) return {why_no_nodes_hold(cluster, job)};
-  const Account& capped = *too_small_a_cap(cluster, job);
+  const LedgerAccount& capped = *too_small_a_cap(cluster, job);
   return {fmt::format("the job needs {} GPUs and max_gpus of budget {} is {}; ask for fewer, or use another budget",
                       job.gpus(), budgets.find(capped.budget)->path, capped.max_gpus.value_or(0))};
 }

@@ -53,25 +53,25 @@ bool book_by(Cluster& cluster, JobIndex index, Time latest, BookingCause cause) 
   Opening opening = first_opening(cluster, index);
   opening.time = std::max(opening.time, under_cap_by(cluster, cluster.jobs[index]));
   if (opening.time > latest) return false;
-  auto room = find_room_among(cluster, {.job = index, .footing = Footing::booking, .by = opening.time}, opening.nodes);
+  auto room = find_room_among(cluster, {.job = index, .kind = ClaimKind::booking, .by = opening.time}, opening.nodes);
   if (room) book(cluster, index, std::move(room->nodes), opening.time, cause);
   return room.has_value();
 }
 
 // When the last of the runs that are in the way would have left.
-Time clear_by(const Cluster& cluster, const LiveJob& job, const Room& room) {
+Time clear_by(const Cluster& cluster, const LiveJob& job, const Placement& room) {
   Time time = under_cap_by(cluster, job);
   for (const Victim& victim : room.victims) time = std::max(time, cluster.now + cluster.jobs[victim.job].shape.grace);
   for (const NodeIndex node : room.nodes) {
     for (const Occupant& occupant : cluster.nodes[node].occupants) {
-      if (occupant.grip == Grip::leaving) time = std::max(time, occupant.gone_by(cluster.now));
+      if (occupant.preemptibility == Preemptibility::leaving) time = std::max(time, occupant.gone_by(cluster.now));
     }
   }
   return time;
 }
 
 bool start_now(Cluster& cluster, JobIndex index) {
-  auto room = find_room(cluster, {.job = index, .footing = Footing::booking});
+  auto room = find_room(cluster, {.job = index, .kind = ClaimKind::booking});
   if (!room || !is_in_time(cluster, cluster.jobs[index], *room)) return false;
   take_room_within_caps(cluster, index, std::move(*room));
   return true;
@@ -90,8 +90,8 @@ Time clearing_time(const Cluster& cluster, const LiveJob& job) {
 }
 
 // A real engine starts and stops runs a little late, so the nodes may be clear only a little after the promised time.
-std::optional<Room> room_as_promised(const Cluster& cluster, JobIndex index, std::span<const NodeIndex> nodes,
-                                     Time promised) {
+std::optional<Placement> room_as_promised(const Cluster& cluster, JobIndex index, std::span<const NodeIndex> nodes,
+                                          Time promised) {
   std::set<Time> times{promised};
   for (const NodeIndex node : nodes) {
     for (const Occupant& occupant : cluster.nodes[node].occupants) {
@@ -101,7 +101,7 @@ std::optional<Room> room_as_promised(const Cluster& cluster, JobIndex index, std
     }
   }
   for (const Time by : times) {
-    if (auto room = find_room_among(cluster, {.job = index, .footing = Footing::promise, .by = by}, nodes)) return room;
+    if (auto room = find_room_among(cluster, {.job = index, .kind = ClaimKind::promise, .by = by}, nodes)) return room;
   }
   return std::nullopt;
 }
@@ -121,7 +121,7 @@ bool may_be_booked(const Cluster& cluster, const LiveJob& job) {
   if (job.booked_elsewhere || (job.shape.nodes > 1 && is_pausing(cluster, job))) return false;
   if (needs_no_cover(cluster, job)) return true;
   const Charge booked = cluster.ledger[job.account].usage.commitment.booked;
-  return is_covered(cluster, job) && booked + job.min_charge() <= cluster.ledger.room(job.account);
+  return is_covered(cluster, job) && booked + job.min_charge() <= cluster.ledger.unspent(job.account);
 }
 
 bool is_brief_gang(const Cluster& cluster, const Shape& shape) {
@@ -182,7 +182,8 @@ bool may_have_gained_room(const Cluster& cluster, JobIndex index, std::span<cons
 }  // namespace
 
 bool is_covered(const Cluster& cluster, const LiveJob& job) {
-  return job.funded && cluster.ledger.standing(job.account) < 1 && job.min_charge() <= cluster.ledger.room(job.account);
+  return job.funded && cluster.ledger.standing(job.account) < 1 &&
+         job.min_charge() <= cluster.ledger.unspent(job.account);
 }
 
 bool could_be_covered(const Cluster& cluster, const LiveJob& job) {
@@ -193,7 +194,7 @@ bool needs_no_cover(const Cluster& cluster, const LiveJob& job) {
   return is_debug_gang(cluster.settings, job) && job.min_charge() <= cluster.ledger.unused(job.account);
 }
 
-bool is_in_time(const Cluster& cluster, const LiveJob& job, const Room& room) {
+bool is_in_time(const Cluster& cluster, const LiveJob& job, const Placement& room) {
   const std::optional<Time> promised = job.booked_by ? job.booked_by : job.booked_elsewhere;
   return !promised || clear_by(cluster, job, room) <= *promised;
 }

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "core/cluster/cluster.hpp"
-#include "core/cluster/room.hpp"
+#include "core/cluster/handover.hpp"
 
 namespace bursar::core {
 
@@ -15,7 +15,7 @@ bool could_be_covered(const Cluster& cluster, const LiveJob& job);
 bool needs_no_cover(const Cluster& cluster, const LiveJob& job);
 
 // Whether the room would be clear by the time promised to the job, here or on another cluster, if there is one.
-bool is_in_time(const Cluster& cluster, const LiveJob& job, const Room& room);
+bool is_in_time(const Cluster& cluster, const LiveJob& job, const Placement& room);
 
 // Whether a job that has found no room on its turn is due a booking.
 bool deserves_booking(const Cluster& cluster, const LiveJob& job);

@@ -22,7 +22,7 @@ std::optional<int> cap_on(const Cluster& cluster, AccountIndex above, AccountInd
 }
 
 // Those that are leaving anyway come first, then the cheapest.
-std::vector<JobIndex> free_runs_under(const Cluster& cluster, AccountIndex above, const Room& room) {
+std::vector<JobIndex> free_runs_under(const Cluster& cluster, AccountIndex above, const Placement& room) {
   std::vector<JobIndex> runs;
   for (const Node& node : cluster.nodes.all()) {
     for (const Occupant& occupant : node.occupants) {
@@ -33,7 +33,7 @@ std::vector<JobIndex> free_runs_under(const Cluster& cluster, AccountIndex above
   }
   std::ranges::sort(runs, {}, [&](JobIndex run) {
     const bool stays =
-        !cluster.jobs[run].doom && std::ranges::find(room.victims, run, &Victim::job) == room.victims.end();
+        !cluster.jobs[run].pending_stop && std::ranges::find(room.victims, run, &Victim::job) == room.victims.end();
     return std::tuple{stays, cluster.jobs[run].stop_cost(), run};
   });
   runs.erase(std::ranges::unique(runs).begin(), runs.end());
@@ -61,7 +61,7 @@ bool within_caps(const Cluster& cluster, AccountIndex account, const Shape& shap
   });
 }
 
-void take_room_within_caps(Cluster& cluster, JobIndex index, Room room) {
+void take_room_within_caps(Cluster& cluster, JobIndex index, Placement room) {
   const LiveJob& job = cluster.jobs[index];
   for (const AccountIndex above : cluster.ledger[job.account].path) {
     const std::optional<int> cap = cap_on(cluster, above, job.account);
@@ -75,8 +75,8 @@ void take_room_within_caps(Cluster& cluster, JobIndex index, Room room) {
       if (victim.shape.gpus() == 0) continue;
       excess -= victim.shape.gpus();
       room.must_leave.push_back(run);
-      if (!victim.doom && std::ranges::find(room.victims, run, &Victim::job) == room.victims.end()) {
-        room.victims.push_back({run, stop_reason(cluster, job, Footing::turn, victim)});
+      if (!victim.pending_stop && std::ranges::find(room.victims, run, &Victim::job) == room.victims.end()) {
+        room.victims.push_back({run, stop_reason(cluster, job, ClaimKind::turn, victim)});
       }
     }
   }

@@ -33,7 +33,7 @@ bool has_unprotected_room(const Cluster& cluster, const LiveJob& job) {
   return enough_nodes(cluster, job.shape, job.shape.each.gpus, [&](const Node& node) {
     Resources room = node.idle;
     for (const Occupant& occupant : node.occupants) {
-      if (occupant.grip <= Grip::exposed) room += occupant.held;
+      if (occupant.preemptibility <= Preemptibility::unprotected) room += occupant.held;
     }
     return room.covers(job.shape.each) && keeps_promises(cluster, node, job, false);
   });
@@ -115,7 +115,7 @@ WaitExplanation explain_wait(const Cluster& cluster, JobIndex index) {
   if (job.funded && !explanation.covered) {
     const BudgetStatus own = cluster.ledger.status(job.account);
     explanation.short_by =
-        std::max(job.min_charge() - cluster.ledger.room(job.account), own.used + own.promised - own.allotment);
+        std::max(job.min_charge() - cluster.ledger.unspent(job.account), own.used + own.promised - own.allotment);
   }
   for (const JobId ahead : queue_order(cluster)) {
     if (ahead == job.request.id) break;
@@ -195,7 +195,7 @@ NodeStatus node_status(const Cluster& cluster, const Node& node) {
   return status;
 }
 
-GpuAccount gpu_account(const Cluster& cluster) {
+GpuCounts gpu_account(const Cluster& cluster) {
   const CapacityStep capacity = cluster.capacity_changed ? count_capacity(cluster) : cluster.capacity;
   return {.capacity = capacity.gpus,
           .funded = cluster.funded_gpus,

@@ -18,6 +18,6 @@ std::vector<JobId> queue_order(const Cluster& cluster);
 
 BudgetStatus budget_status(const Cluster& cluster, BudgetId budget);
 NodeStatus node_status(const Cluster& cluster, const Node& node);
-GpuAccount gpu_account(const Cluster& cluster);
+GpuCounts gpu_account(const Cluster& cluster);
 
 }  // namespace bursar::core

@@ -37,11 +37,11 @@ void fill_by_rack(const Cluster& cluster, const OfferList& pool, std::size_t cou
 
 // Offers that stop only free runs are as good as each other, and racks decide between them.
 bool as_good(const Cluster& cluster, const NodeOffer& left, const NodeOffer& right) {
-  if (left.reluctance != right.reluctance || left.victims.empty() != right.victims.empty()) return false;
+  if (left.victim_tier != right.victim_tier || left.victims.empty() != right.victims.empty()) return false;
   const auto spans_nodes = [&](JobIndex victim) { return cluster.jobs[victim].shape.nodes > 1; };
   if (left.victims == right.victims) return true;
   if (std::ranges::any_of(left.victims, spans_nodes) || std::ranges::any_of(right.victims, spans_nodes)) return false;
-  return left.reluctance <= Reluctance::free_run || left.cost == right.cost;
+  return left.victim_tier <= VictimTier::free_run || left.cost == right.cost;
 }
 
 OfferList cheapest_offers(const Cluster& cluster, const std::vector<NodeOffer>& offers, std::size_t count) {
@@ -112,13 +112,13 @@ class Clearance {
 
 }  // namespace
 
-std::optional<Room> assemble_gang(const Cluster& cluster, const Ask& ask, std::vector<NodeOffer> offers) {
+std::optional<Placement> assemble_gang(const Cluster& cluster, const Ask& ask, std::vector<NodeOffer> offers) {
   const int nodes_needed = cluster.jobs[ask.job].shape.nodes;
   const auto count = static_cast<std::size_t>(nodes_needed);
   if (offers.size() < count) return std::nullopt;
   std::ranges::sort(offers, {}, [&](const NodeOffer& offer) {
-    return std::tuple<Reluctance, std::int64_t, const std::vector<JobIndex>&, Duration, int, NodeIndex>{
-        offer.reluctance, offer.cost, offer.victims, offer.delay, cluster.nodes[offer.node].idle.gpus, offer.node};
+    return std::tuple<VictimTier, std::int64_t, const std::vector<JobIndex>&, Duration, int, NodeIndex>{
+        offer.victim_tier, offer.cost, offer.victims, offer.delay, cluster.nodes[offer.node].idle.gpus, offer.node};
   });
 
   std::vector<JobIndex> victims;
@@ -142,11 +142,11 @@ std::optional<Room> assemble_gang(const Cluster& cluster, const Ask& ask, std::v
   return room_of(cluster, ask, std::move(nodes), clearance.victims());
 }
 
-Room room_of(const Cluster& cluster, const Ask& ask, std::vector<NodeIndex> nodes,
-             const std::vector<JobIndex>& victims) {
-  Room room{.nodes = std::move(nodes), .through_lane = ask.footing == Footing::lane};
+Placement room_of(const Cluster& cluster, const Ask& ask, std::vector<NodeIndex> nodes,
+                  const std::vector<JobIndex>& victims) {
+  Placement room{.nodes = std::move(nodes), .through_lane = ask.kind == ClaimKind::lane};
   for (const JobIndex victim : victims) {
-    room.victims.push_back({victim, stop_reason(cluster, cluster.jobs[ask.job], ask.footing, cluster.jobs[victim])});
+    room.victims.push_back({victim, stop_reason(cluster, cluster.jobs[ask.job], ask.kind, cluster.jobs[victim])});
   }
   return room;
 }

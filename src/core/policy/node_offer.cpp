@@ -13,30 +13,30 @@ namespace bursar::core {
 namespace {
 
 struct Candidate {
-  Reluctance reluctance = Reluctance::none;
+  VictimTier victim_tier = VictimTier::none;
   std::int64_t cost = 0;
   Time start;
   const Occupant* occupant = nullptr;
 
   // Of equals, the run that has had longest goes first.
   bool operator<(const Candidate& other) const {
-    return std::tie(reluctance, cost, start, occupant) <
-           std::tie(other.reluctance, other.cost, other.start, other.occupant);
+    return std::tie(victim_tier, cost, start, occupant) <
+           std::tie(other.victim_tier, other.cost, other.start, other.occupant);
   }
 };
 using Candidates = boost::container::small_vector<Candidate, 16>;
 
 bool can_be_gone(const Cluster& cluster, const Ask& ask, const Occupant& occupant) {
-  return ask.by ? occupant.gone_by(cluster.now) <= *ask.by : occupant.grip <= ask.firmest;
+  return ask.by ? occupant.gone_by(cluster.now) <= *ask.by : occupant.preemptibility <= ask.firmest;
 }
 
 bool is_open_to(const Cluster& cluster, const Ask& ask, const Node& node) {
   const LiveJob& job = cluster.jobs[ask.job];
   if (node.service != Service::up || !Nodes::suits(node, job.shape)) return false;
-  if (ask.footing == Footing::turn && holdback(cluster, job, node)) return false;
-  if (ask.footing == Footing::booking && LaneNodes{cluster, job.shape}.keeps(node)) return false;
+  if (ask.kind == ClaimKind::turn && holdback(cluster, job, node)) return false;
+  if (ask.kind == ClaimKind::booking && LaneNodes{cluster, job.shape}.keeps(node)) return false;
   if (!ask.by) return keeps_promises(cluster, node, job, job.shape.nodes == 1 && node.idle.covers(job.shape.each));
-  if (ask.footing == Footing::promise) return true;
+  if (ask.kind == ClaimKind::promise) return true;
   return node.booked_for.value_or(ask.job) == ask.job && can_stay_from(cluster, job.shape, *ask.by, node);
 }
 
@@ -73,7 +73,7 @@ void keep_needed(Candidates& candidates, Resources room, const Resources& need) 
     }
   }
   // One run that is enough alone may cost less than several cheaper ones.
-  if (single && single->reluctance <= candidates.back().reluctance && single->cost <= cost) candidates = {*single};
+  if (single && single->victim_tier <= candidates.back().victim_tier && single->cost <= cost) candidates = {*single};
 }
 
 }  // namespace
@@ -96,7 +96,8 @@ Resources room_without_victims(const Cluster& cluster, const Ask& ask, const Nod
   Resources room = node.idle;
   if (!cluster.jobs[ask.job].funded) return room;
   for (const Occupant& occupant : node.occupants) {
-    if (occupant.grip == Grip::leaving && can_be_gone(cluster, ask, occupant)) room += occupant.held;
+    if (occupant.preemptibility == Preemptibility::leaving && can_be_gone(cluster, ask, occupant))
+      room += occupant.held;
   }
   return room;
 }
@@ -106,7 +107,7 @@ bool make_offer(const Cluster& cluster, const Ask& ask, NodeIndex index, NodeOff
   const LiveJob& job = cluster.jobs[ask.job];
   if (!is_open_to(cluster, ask, node)) return false;
   offer.node = index;
-  offer.reluctance = Reluctance::none;
+  offer.victim_tier = VictimTier::none;
   offer.cost = 0;
   offer.delay = {};
   offer.victims.clear();
@@ -117,15 +118,15 @@ bool make_offer(const Cluster& cluster, const Ask& ask, NodeIndex index, NodeOff
   Candidates candidates;
   for (const Occupant& occupant : node.occupants) {
     if (!can_be_gone(cluster, ask, occupant)) continue;
-    if (occupant.grip == Grip::leaving) {
+    if (occupant.preemptibility == Preemptibility::leaving) {
       if (occupant.held != Resources{})
         offer.delay = std::max(offer.delay, occupant.gone_by(cluster.now) - cluster.now);
       continue;
     }
-    const Reluctance how = reluctance(cluster, job, ask.footing, occupant);
-    if (how == Reluctance::forbidden) continue;
+    const VictimTier how = victim_tier(cluster, job, ask.kind, occupant);
+    if (how == VictimTier::forbidden) continue;
     most += occupant.held;
-    candidates.push_back({.reluctance = how, .occupant = &occupant});
+    candidates.push_back({.victim_tier = how, .occupant = &occupant});
   }
   if (!most.covers(job.shape.each)) return false;
   if (room.covers(job.shape.each)) return true;
@@ -139,7 +140,7 @@ bool make_offer(const Cluster& cluster, const Ask& ask, NodeIndex index, NodeOff
   std::ranges::sort(candidates, std::less{});
   keep_needed(candidates, room, job.shape.each);
   for (const Candidate& candidate : candidates) {
-    offer.reluctance = std::max(offer.reluctance, candidate.reluctance);
+    offer.victim_tier = std::max(offer.victim_tier, candidate.victim_tier);
     offer.cost += candidate.cost;
     offer.delay = std::max(offer.delay, candidate.occupant->gone_by(cluster.now) - cluster.now);
     offer.victims.push_back(candidate.occupant->job);
@@ -149,10 +150,10 @@ bool make_offer(const Cluster& cluster, const Ask& ask, NodeIndex index, NodeOff
 
 Time earliest_on(const Cluster& cluster, JobIndex job, const Node& node) {
   const LiveJob& booked = cluster.jobs[job];
-  if (!is_open_to(cluster, {.job = job, .footing = Footing::booking, .by = cluster.now}, node)) return kNever;
+  if (!is_open_to(cluster, {.job = job, .kind = ClaimKind::booking, .by = cluster.now}, node)) return kNever;
   boost::container::small_vector<std::pair<Time, Resources>, 16> departures;
   for (const Occupant& occupant : node.occupants) {
-    const bool may_take = occupant.grip == Grip::leaving || occupant.account != booked.account ||
+    const bool may_take = occupant.preemptibility == Preemptibility::leaving || occupant.account != booked.account ||
                           booking_may_stop(cluster, booked, cluster.jobs[occupant.job]);
     if (may_take) departures.emplace_back(occupant.gone_by(cluster.now), occupant.held);
   }

@@ -13,14 +13,14 @@ namespace bursar::core {
 // A job's request for room: now, or for a booking, by a later time.
 struct Ask {
   JobIndex job = 0;
-  Footing footing = Footing::turn;
+  ClaimKind kind = ClaimKind::turn;
   std::optional<Time> by;
-  Grip firmest = Grip::exposed;  // Of the runs that it may stop now.
+  Preemptibility firmest = Preemptibility::unprotected;  // Of the runs that it may stop now.
 };
 
 struct NodeOffer {
   NodeIndex node = 0;
-  Reluctance reluctance = Reluctance::none;  // The greatest, among the victims.
+  VictimTier victim_tier = VictimTier::none;  // The greatest, among the victims.
   std::int64_t cost = 0;
   Duration delay{};  // Until the room is clear.
   std::vector<JobIndex> victims;

@@ -10,10 +10,10 @@
 #include "core/cluster/service.hpp"
 #include "core/policy/bookings.hpp"
 #include "core/policy/caps.hpp"
+#include "core/policy/feasibility.hpp"
 #include "core/policy/holdbacks.hpp"
 #include "core/policy/order.hpp"
 #include "core/policy/placement.hpp"
-#include "core/policy/prospects.hpp"
 #include "core/policy/saving.hpp"
 #include "core/policy/timing.hpp"
 
@@ -25,13 +25,13 @@ namespace {
 constexpr std::size_t kMostTurnsInPass = 256;
 
 // The job at the head of a line, and what is worth trying for it.
-struct Hopeful {
+struct LineHead {
   Line* line = nullptr;
   JobIndex job = 0;
   bool search = false;
   bool book = false;
 };
-using Hopefuls = boost::container::small_vector<Hopeful, 16>;
+using LineHeads = boost::container::small_vector<LineHead, 16>;
 
 // A budget, or in the debug lane a person, with lines to try.
 struct Turn {
@@ -47,7 +47,7 @@ class Round {
       : cluster_(cluster),
         queue_(queue),
         fresh_(fresh),
-        footing_(&queue == &cluster.lane ? Footing::lane : Footing::turn),
+        kind_(&queue == &cluster.lane ? ClaimKind::lane : ClaimKind::turn),
         funded_(&queue != &cluster.free) {
     ++cluster.round;
     call_turns();
@@ -87,20 +87,20 @@ class Round {
     const auto later = [&](const Entry& left, const Entry& right) { return goes_first(right.first, left.first); };
     std::priority_queue<Entry, std::vector<Entry>, decltype(later)> line{later};
     const auto line_up = [&](const Turn& turn) {
-      Hopefuls hopefuls = gather(turn);
-      if (hopefuls.empty()) queue_[turn.owner].untried = false;
-      if (!hopefuls.empty()) line.emplace(first_of(hopefuls)->job, turn);
+      LineHeads line_heads = gather(turn);
+      if (line_heads.empty()) queue_[turn.owner].untried = false;
+      if (!line_heads.empty()) line.emplace(first_of(line_heads)->job, turn);
     };
     for (const Turn& turn : turns_) {
-      const bool crowded = footing_ == Footing::lane && line.size() >= kMostTurnsInPass;
+      const bool crowded = kind_ == ClaimKind::lane && line.size() >= kMostTurnsInPass;
       if (!crowded || turn.review || queue_[turn.owner].untried) line_up(turn);
     }
     while (!line.empty()) {
       const auto [job, turn] = line.top();
       line.pop();
-      Hopefuls hopefuls = gather(turn);  // The room may have gone meanwhile.
-      const auto hopeful = std::ranges::find(hopefuls, job, &Hopeful::job);
-      if (hopeful != hopefuls.end() && !serve(*hopeful)) pass_over(*hopeful->line);
+      LineHeads line_heads = gather(turn);  // The room may have gone meanwhile.
+      const auto line_head = std::ranges::find(line_heads, job, &LineHead::job);
+      if (line_head != line_heads.end() && !serve(*line_head)) pass_over(*line_head->line);
       line_up(turn);
     }
   }
@@ -157,47 +157,47 @@ class Round {
   [[nodiscard]] bool goes_first(JobIndex left, JobIndex right) const {
     return job_goes_first(cluster_, cluster_.jobs[left], cluster_.jobs[right]);
   }
-  [[nodiscard]] Hopefuls::iterator first_of(Hopefuls& hopefuls) const {
+  [[nodiscard]] LineHeads::iterator first_of(LineHeads& line_heads) const {
     return std::ranges::min_element(
-        hopefuls, [&](JobIndex left, JobIndex right) { return goes_first(left, right); }, &Hopeful::job);
+        line_heads, [&](JobIndex left, JobIndex right) { return goes_first(left, right); }, &LineHead::job);
   }
 
   // Starts or books the first job of this turn that it can. False once there is none.
   bool serve_one(const Turn& turn) {
-    Hopefuls hopefuls = gather(turn);
-    while (!hopefuls.empty()) {
-      const auto first = first_of(hopefuls);
+    LineHeads line_heads = gather(turn);
+    while (!line_heads.empty()) {
+      const auto first = first_of(line_heads);
       if (serve(*first)) return true;
       pass_over(*first->line);
-      hopefuls.erase(first);
+      line_heads.erase(first);
     }
     queue_[turn.owner].untried = false;
     return false;
   }
 
-  Hopefuls gather(const Turn& turn) {
-    Hopefuls hopefuls;
+  LineHeads gather(const Turn& turn) {
+    LineHeads line_heads;
     Lines& lines = queue_[turn.owner];
-    if (lines.empty()) return hopefuls;
-    Prospects prospects{cluster_, footing_, funded_, turn.owner, fresh_};
-    if (!turn.review && !lines.untried && !prospects.any_on_fresh_nodes()) return hopefuls;
+    if (lines.empty()) return line_heads;
+    FeasibilityFilter filter{cluster_, kind_, funded_, turn.owner, fresh_};
+    if (!turn.review && !lines.untried && !filter.any_on_fresh_nodes()) return line_heads;
     for (Line& line : lines) {
       if (line.passed_in == cluster_.round) continue;
-      if (footing_ == Footing::lane && !may_ride_lane(turn.owner, line.shape)) {
+      if (kind_ == ClaimKind::lane && !may_ride_lane(turn.owner, line.shape)) {
         pass_over(line);
         continue;
       }
       const bool may_book = &queue_ == &cluster_.funded && (turn.review || (line.untried && line.shape.nodes > 1));
-      const bool search = prospects.worth_a_search(line, turn.review);
+      const bool search = filter.worth_a_search(line, turn.review);
       const JobIndex head = search || may_book ? head_of(cluster_, line) : 0;
       const bool book = may_book && deserves_booking(cluster_, cluster_.jobs[head]);
       if ((search || book) && within_caps(cluster_, cluster_.jobs[head].account, line.shape)) {
-        hopefuls.push_back({.line = &line, .job = head, .search = search, .book = book});
+        line_heads.push_back({.line = &line, .job = head, .search = search, .book = book});
       } else {
         pass_over(line);
       }
     }
-    return hopefuls;
+    return line_heads;
   }
 
   [[nodiscard]] bool may_ride_lane(PersonIndex person, const Shape& shape) const {
@@ -205,12 +205,12 @@ class Round {
            cluster_.allowances.has_room(person, shape, cluster_.settings, cluster_.now);
   }
 
-  bool serve(const Hopeful& hopeful) {
-    if (hopeful.search && (start(hopeful.job) || start_by_own_priority(hopeful))) return true;
-    if (hopeful.book) return try_booking(cluster_, hopeful.job);
-    if (footing_ == Footing::lane) {
-      const LiveJob& job = cluster_.jobs[hopeful.job];
-      const Time out_of_patience = job.waiting_since + patience(cluster_.settings, footing_);
+  bool serve(const LineHead& line_head) {
+    if (line_head.search && (start(line_head.job) || start_by_own_priority(line_head))) return true;
+    if (line_head.book) return try_booking(cluster_, line_head.job);
+    if (kind_ == ClaimKind::lane) {
+      const LiveJob& job = cluster_.jobs[line_head.job];
+      const Time out_of_patience = job.waiting_since + patience(cluster_.settings, kind_);
       if (out_of_patience > cluster_.now) {
         queue_.review_by(job.person, out_of_patience);
       } else if (has_full_rights(job)) {
@@ -228,16 +228,16 @@ class Round {
   }
 
   // A job behind the head of its line may still be able to stop its owner's own runs.
-  bool start_by_own_priority(const Hopeful& hopeful) {
-    if (&queue_ != &cluster_.funded || cluster_.ranked_jobs[cluster_.jobs[hopeful.job].account] == 0) return false;
-    return std::ranges::any_of(hopeful.line->people, [&](const PersonalLine& own) {
+  bool start_by_own_priority(const LineHead& line_head) {
+    if (&queue_ != &cluster_.funded || cluster_.ranked_jobs[cluster_.jobs[line_head.job].account] == 0) return false;
+    return std::ranges::any_of(line_head.line->people, [&](const PersonalLine& own) {
       const JobIndex job = own.tickets.begin()->job;
-      return job != hopeful.job && start(job);
+      return job != line_head.job && start(job);
     });
   }
 
   bool start(JobIndex job) {
-    auto room = find_room(cluster_, {.job = job, .footing = footing_});
+    auto room = find_room(cluster_, {.job = job, .kind = kind_});
     if (!room || !is_in_time(cluster_, cluster_.jobs[job], *room)) return false;
     take_room_within_caps(cluster_, job, std::move(*room));
     return true;
@@ -251,7 +251,7 @@ class Round {
   Cluster& cluster_;
   Queue& queue_;
   const std::vector<NodeIndex>& fresh_;
-  Footing footing_;
+  ClaimKind kind_;
   bool funded_;
   Turns turns_;
   std::vector<Shape> without_room_;  // In the lane: shapes for which a job with full rights found none.

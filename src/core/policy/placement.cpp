@@ -18,9 +18,9 @@ bool is_choice_enough(const std::vector<NodeOffer>& offers, const LiveJob& job) 
   return std::cmp_greater_equal(offers.size(), 128 + (4 * job.shape.nodes));
 }
 
-Grip firmest_at(Depth depth) {
-  if (depth == Depth::unprotected) return Grip::exposed;
-  return depth == Depth::open ? Grip::free : Grip::leaving;
+Preemptibility firmest_at(Depth depth) {
+  if (depth == Depth::unprotected) return Preemptibility::unprotected;
+  return depth == Depth::open ? Preemptibility::free : Preemptibility::leaving;
 }
 
 std::span<const Depth> depths_for(const Cluster& cluster, const LiveJob& job) {
@@ -39,16 +39,16 @@ Duration misalignment(const Cluster& cluster, const LiveJob& job, const Node& no
 auto merit_of(const Cluster& cluster, const Ask& ask, const NodeOffer& offer) {
   const LiveJob& job = cluster.jobs[ask.job];
   const Node& node = cluster.nodes[offer.node];
-  const Duration delay = ask.footing == Footing::lane ? offer.delay : Duration{};
+  const Duration delay = ask.kind == ClaimKind::lane ? offer.delay : Duration{};
   // Packing protected runs together keeps other nodes whole, whatever free work fills them meanwhile.
   const int loose = cluster.nodes.index(job.funded ? Depth::open : Depth::idle).gpus_on(offer.node);
   // Only short work can use a booked node, so short work should.
   const bool unbooked = !node.booked_for;
   return std::tuple{
-      delay, offer.reluctance, offer.cost, node.rate, unbooked, loose, misalignment(cluster, job, node), offer.node};
+      delay, offer.victim_tier, offer.cost, node.rate, unbooked, loose, misalignment(cluster, job, node), offer.node};
 }
 
-std::optional<Room> find_node(const Cluster& cluster, const Ask& ask, Depth depth) {
+std::optional<Placement> find_node(const Cluster& cluster, const Ask& ask, Depth depth) {
   NodeOffer best;
   NodeOffer offer;
   decltype(merit_of(cluster, ask, offer)) best_merit;
@@ -66,7 +66,7 @@ std::optional<Room> find_node(const Cluster& cluster, const Ask& ask, Depth dept
   return room_of(cluster, ask, {best.node}, best.victims);
 }
 
-std::optional<Room> find_nodes(const Cluster& cluster, const Ask& ask, Depth depth) {
+std::optional<Placement> find_nodes(const Cluster& cluster, const Ask& ask, Depth depth) {
   std::vector<NodeOffer> offers;
   NodeOffer offer;
   const LiveJob& job = cluster.jobs[ask.job];
@@ -81,7 +81,7 @@ std::optional<Room> find_nodes(const Cluster& cluster, const Ask& ask, Depth dep
 
 }  // namespace
 
-std::optional<Room> find_room(const Cluster& cluster, Ask ask) {
+std::optional<Placement> find_room(const Cluster& cluster, Ask ask) {
   const LiveJob& job = cluster.jobs[ask.job];
   const std::span<const Depth> depths = depths_for(cluster, job);
   // An idle run goes before a free one, and only the deepest search sees it.
@@ -95,7 +95,7 @@ std::optional<Room> find_room(const Cluster& cluster, Ask ask) {
   return std::nullopt;
 }
 
-std::optional<Room> find_room_among(const Cluster& cluster, const Ask& ask, std::span<const NodeIndex> nodes) {
+std::optional<Placement> find_room_among(const Cluster& cluster, const Ask& ask, std::span<const NodeIndex> nodes) {
   std::vector<NodeOffer> offers;
   NodeOffer offer;
   for (const NodeIndex node : nodes) {

@@ -5,15 +5,15 @@
 #include <optional>
 #include <span>
 
-#include "core/cluster/room.hpp"
+#include "core/cluster/handover.hpp"
 #include "core/policy/node_offer.hpp"
 
 namespace bursar::core {
 
 // Idle GPUs if there are enough, else those of free runs, else the cheapest funded victims.
-std::optional<Room> find_room(const Cluster& cluster, Ask ask);
+std::optional<Placement> find_room(const Cluster& cluster, Ask ask);
 
 // The same, among the given nodes only.
-std::optional<Room> find_room_among(const Cluster& cluster, const Ask& ask, std::span<const NodeIndex> nodes);
+std::optional<Placement> find_room_among(const Cluster& cluster, const Ask& ask, std::span<const NodeIndex> nodes);
 
 }  // namespace bursar::core

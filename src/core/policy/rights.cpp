@@ -38,11 +38,11 @@ std::optional<StopCause> colleague_outranks(const Cluster& cluster, const LiveJo
   return std::nullopt;
 }
 
-bool must_be_patient(const Cluster& cluster, const LiveJob& job, Footing footing, const LiveJob& victim) {
+bool must_be_patient(const Cluster& cluster, const LiveJob& job, ClaimKind kind, const LiveJob& victim) {
   if (victim.shape.nodes == 1) return false;
-  if (footing == Footing::turn && is_pausing(cluster, job)) return true;
+  if (kind == ClaimKind::turn && is_pausing(cluster, job)) return true;
   return victim.shape.gpus() >= kFarLarger * job.shape.gpus() &&
-         cluster.now - job.waiting_since < patience(cluster.settings, footing);
+         cluster.now - job.waiting_since < patience(cluster.settings, kind);
 }
 
 }  // namespace
@@ -52,9 +52,9 @@ bool is_pausing(const Cluster& cluster, const LiveJob& job) {
          cluster.now - job.waiting_since < pause_after_stop(cluster.settings);
 }
 
-Duration patience(const Settings& settings, Footing footing) {
-  if (settings.policy != Policy::bursar || footing >= Footing::booking) return {};
-  return footing == Footing::lane ? lane_patience(settings) : 2 * review_interval(settings);
+Duration patience(const Settings& settings, ClaimKind kind) {
+  if (settings.policy != Policy::bursar || kind >= ClaimKind::booking) return {};
+  return kind == ClaimKind::lane ? lane_patience(settings) : 2 * review_interval(settings);
 }
 
 std::optional<StopCause> budget_outranks(const Cluster& cluster, AccountIndex budget, AccountIndex victim,
@@ -90,27 +90,27 @@ bool booking_may_stop(const Cluster& cluster, const LiveJob& booked, const LiveJ
   return (later || smaller || borrows) && !colleague_outranks(cluster, victim, booked);
 }
 
-Reluctance reluctance(const Cluster& cluster, const LiveJob& job, Footing footing, const Occupant& occupant) {
-  if (!job.funded || occupant.grip == Grip::stuck) return Reluctance::forbidden;
-  if (occupant.grip == Grip::leaving) return Reluctance::none;
-  if (occupant.grip == Grip::free) return Reluctance::free_run;
+VictimTier victim_tier(const Cluster& cluster, const LiveJob& job, ClaimKind kind, const Occupant& occupant) {
+  if (!job.funded || occupant.preemptibility == Preemptibility::stuck) return VictimTier::forbidden;
+  if (occupant.preemptibility == Preemptibility::leaving) return VictimTier::none;
+  if (occupant.preemptibility == Preemptibility::free) return VictimTier::free_run;
 
   const LiveJob& victim = cluster.jobs[occupant.job];
-  if (cluster.settings.stop_idle_runs && victim.idle) return Reluctance::none;
-  if (footing == Footing::lane || job_outranks(cluster, job, victim)) {
-    return must_be_patient(cluster, job, footing, victim) ? Reluctance::forbidden : Reluctance::outranked_run;
+  if (cluster.settings.stop_idle_runs && victim.idle) return VictimTier::none;
+  if (kind == ClaimKind::lane || job_outranks(cluster, job, victim)) {
+    return must_be_patient(cluster, job, kind, victim) ? VictimTier::forbidden : VictimTier::outranked_run;
   }
-  if (footing == Footing::promise || (footing == Footing::booking && booking_may_stop(cluster, job, victim))) {
-    return Reluctance::any_run;
+  if (kind == ClaimKind::promise || (kind == ClaimKind::booking && booking_may_stop(cluster, job, victim))) {
+    return VictimTier::any_run;
   }
-  return Reluctance::forbidden;
+  return VictimTier::forbidden;
 }
 
-StopReason stop_reason(const Cluster& cluster, const LiveJob& job, Footing footing, const LiveJob& victim) {
+StopReason stop_reason(const Cluster& cluster, const LiveJob& job, ClaimKind kind, const LiveJob& victim) {
   StopReason reason{.cause = StopCause::funded_job, .for_job = job.request.id};
   if (victim.funded) {
-    const auto merit = footing == Footing::lane ? std::nullopt : job_outranks(cluster, job, victim);
-    reason.cause = merit.value_or(footing == Footing::lane ? StopCause::debug_job : StopCause::booking);
+    const auto merit = kind == ClaimKind::lane ? std::nullopt : job_outranks(cluster, job, victim);
+    reason.cause = merit.value_or(kind == ClaimKind::lane ? StopCause::debug_job : StopCause::booking);
   }
   const bool compared_at_parting = reason.cause == StopCause::lower_standing;
   const auto [favoured, stopped] = compared_at_parting ? cluster.ledger.parting(job.account, victim.account)

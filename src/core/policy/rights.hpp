@@ -10,7 +10,7 @@
 namespace bursar::core {
 
 // On what footing a job asks for room.
-enum class Footing : std::uint8_t {
+enum class ClaimKind : std::uint8_t {
   turn,     // Its budget's: it may stop only what it outranks.
   lane,     // It may stop any run past its protection.
   booking,  // The same, but for its own budget's.
@@ -18,7 +18,7 @@ enum class Footing : std::uint8_t {
 };
 
 // How readily a job takes an occupant's room, from the most.
-enum class Reluctance : std::uint8_t { none, free_run, outranked_run, any_run, forbidden };
+enum class VictimTier : std::uint8_t { none, free_run, outranked_run, any_run, forbidden };
 
 inline Depth deepest_reach(const Settings& settings, bool funded) {
   if (!funded) return Depth::idle;
@@ -36,7 +36,7 @@ inline bool is_debug_gang(const Settings& settings, const LiveJob& job) {
 bool is_pausing(const Cluster& cluster, const LiveJob& job);
 
 // How long a small job waits before it stops a far larger one, in the hope of cheaper room.
-Duration patience(const Settings& settings, Footing footing);
+Duration patience(const Settings& settings, ClaimKind kind);
 
 // Why one budget may stop another's runs for a job of this rate, if it may.
 std::optional<StopCause> budget_outranks(const Cluster& cluster, AccountIndex budget, AccountIndex victim,
@@ -49,8 +49,8 @@ std::optional<StopCause> job_outranks(const Cluster& cluster, const LiveJob& job
 bool booking_may_stop(const Cluster& cluster, const LiveJob& booked, const LiveJob& victim);
 
 // Protection aside: the caller decides whether it will have ended.
-Reluctance reluctance(const Cluster& cluster, const LiveJob& job, Footing footing, const Occupant& occupant);
+VictimTier victim_tier(const Cluster& cluster, const LiveJob& job, ClaimKind kind, const Occupant& occupant);
 
-StopReason stop_reason(const Cluster& cluster, const LiveJob& job, Footing footing, const LiveJob& victim);
+StopReason stop_reason(const Cluster& cluster, const LiveJob& job, ClaimKind kind, const LiveJob& victim);
 
 }  // namespace bursar::core

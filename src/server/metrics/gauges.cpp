@@ -11,7 +11,7 @@
 namespace bursar {
 namespace {
 
-void expose_gpus(const GpuAccount& gpus, const std::string& cluster, Exposition& metrics) {
+void expose_gpus(const GpuCounts& gpus, const std::string& cluster, Exposition& metrics) {
   for (const auto& [state, count] : {std::pair{"funded", gpus.funded},
                                      {"free", gpus.free},
                                      {"held_by_others", gpus.held_by_others},

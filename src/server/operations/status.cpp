@@ -21,7 +21,7 @@ std::string_view role_of(const LoopCondition& condition) { return condition.lead
 
 json::object cluster_json(const Scheduler& scheduler, const Cluster& cluster, const std::vector<NodeStatus>& nodes) {
   const auto count = std::ranges::count(nodes, cluster.name, [](const NodeStatus& node) { return node.spec.cluster; });
-  const GpuAccount gpus = count > 0 ? scheduler.gpu_account(cluster.name) : GpuAccount{};
+  const GpuCounts gpus = count > 0 ? scheduler.gpu_account(cluster.name) : GpuCounts{};
   return {{"name", cluster.name},
           {"engine", cluster.engine_name},
           {"synced", cluster.synced},

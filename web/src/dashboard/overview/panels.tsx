@@ -5,7 +5,7 @@ import type { Budget } from "../api/budgets";
 import type { Page } from "../api/client";
 import { useGet } from "../api/live";
 import type { GpuUse } from "../api/measures";
-import type { GpuAccount } from "../api/server";
+import type { GpuCounts } from "../api/server";
 import { useBudgets } from "../budgets/BudgetsPage";
 import { Standing, StandingMeter } from "../budgets/Standing";
 import { sizeOf } from "../job/parts";
@@ -16,7 +16,7 @@ import { linkTo } from "../shell/route";
 
 const LISTED = 6;
 
-export function RightNow({ gpus }: { gpus: GpuAccount }) {
+export function RightNow({ gpus }: { gpus: GpuCounts }) {
   const parts = [
     { name: "Funded", value: gpus.funded, colour: "series-1" },
     { name: "Free", value: gpus.free, colour: "series-1", faint: true },

@@ -1,4 +1,4 @@
-#include "core/policy/prospects.hpp"
+#include "core/policy/feasibility.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -47,18 +47,18 @@ bool FreshRoom::might_serve(const Lines& lines) const {
          });
 }
 
-Prospects::Prospects(const Cluster& cluster, Footing footing, bool funded, std::uint32_t owner,
-                     std::span<const NodeIndex> fresh)
+FeasibilityFilter::FeasibilityFilter(const Cluster& cluster, ClaimKind kind, bool funded, std::uint32_t owner,
+                                     std::span<const NodeIndex> fresh)
     : cluster_(cluster),
       depth_(deepest_reach(cluster.settings, funded)),
-      by_standing_(depth_ == Depth::unprotected && footing == Footing::turn),
+      by_standing_(depth_ == Depth::unprotected && kind == ClaimKind::turn),
       owner_(owner),
       all_fresh_(std::cmp_greater(fresh.size(), kMany)) {
   if (all_fresh_) return;
   for (const NodeIndex node : fresh) add_if_any(node, fresh_);
 }
 
-bool Prospects::worth_a_search(const Line& line, bool review) {
+bool FeasibilityFilter::worth_a_search(const Line& line, bool review) {
   const Shape& shape = line.shape;
   if (!cluster_.nodes.index(depth_).counts().might_hold(shape)) return false;
   const bool anywhere = review || all_fresh_;
@@ -68,12 +68,12 @@ bool Prospects::worth_a_search(const Line& line, bool review) {
          has_room_on(everywhere(), line, shape.nodes);
 }
 
-void Prospects::add_if_any(NodeIndex node, Reaches& reaches) {
+void FeasibilityFilter::add_if_any(NodeIndex node, Reaches& reaches) {
   int gpus = cluster_.nodes.index(depth_).gpus_on(node);
   if (by_standing_ && gpus > cluster_.nodes.index(Depth::open).gpus_on(node)) {
     gpus = cluster_.nodes.index(Depth::open).gpus_on(node);
     for (const Occupant& occupant : cluster_.nodes[node].occupants) {
-      if (occupant.grip == Grip::exposed && may_stop(occupant)) gpus += occupant.held.gpus;
+      if (occupant.preemptibility == Preemptibility::unprotected && may_stop(occupant)) gpus += occupant.held.gpus;
     }
   }
   if (gpus > 0 || cluster_.gpuless_jobs > 0) {
@@ -81,7 +81,7 @@ void Prospects::add_if_any(NodeIndex node, Reaches& reaches) {
   }
 }
 
-bool Prospects::has_room_on(const Reaches& reaches, const Line& line, int nodes) const {
+bool FeasibilityFilter::has_room_on(const Reaches& reaches, const Line& line, int nodes) const {
   const LiveJob& job = cluster_.jobs[line.people.front().tickets.begin()->job];
   LaneNodes lane_nodes{cluster_, line.shape};
   return std::ranges::any_of(reaches, [&](const Reach& reach) {
@@ -92,7 +92,7 @@ bool Prospects::has_room_on(const Reaches& reaches, const Line& line, int nodes)
   });
 }
 
-bool Prospects::may_stop(const Occupant& occupant) {
+bool FeasibilityFilter::may_stop(const Occupant& occupant) {
   if (cluster_.settings.stop_idle_runs && cluster_.jobs[occupant.job].idle) return true;
   if (occupant.account == owner_) return may_stop_own(cluster_.jobs[occupant.job]);
   std::optional<bool> unremembered;
@@ -101,7 +101,7 @@ bool Prospects::may_stop(const Occupant& occupant) {
   return *outranks;
 }
 
-bool Prospects::may_stop_own(const LiveJob& victim) {
+bool FeasibilityFilter::may_stop_own(const LiveJob& victim) {
   if (cluster_.ranked_jobs[owner_] > 0) return true;
   if (!lightest_waiting_) {
     Charge lightest = std::numeric_limits<Charge>::max();
@@ -116,7 +116,7 @@ bool Prospects::may_stop_own(const LiveJob& victim) {
   return is_much_heavier(cluster_.ledger.spent_by(victim.spender), *lightest_waiting_);
 }
 
-const Prospects::Reaches& Prospects::everywhere() {
+const FeasibilityFilter::Reaches& FeasibilityFilter::everywhere() {
   if (everywhere_) return *everywhere_;
   Reaches& reaches = everywhere_.emplace();
   outranks_.resize(cluster_.ledger.size());

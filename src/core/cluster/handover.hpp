@@ -15,7 +15,7 @@ struct Victim {
 };
 
 // Nodes that hold a job for certain once the victims, and the runs already leaving them, have gone.
-struct Room {
+struct Placement {
   std::vector<NodeIndex> nodes;
   std::vector<Victim> victims;
   std::vector<JobIndex> must_leave;  // Runs elsewhere that would keep its budget over max_gpus.
@@ -23,19 +23,19 @@ struct Room {
 };
 
 // Launches the job, or else stops the victims and holds their room for it.
-void take_room(Cluster& cluster, JobIndex index, Room room);
+void take_room(Cluster& cluster, JobIndex index, Placement room);
 
 // Puts a job on its nodes whether or not they have room: it is already running there.
-void seat(Cluster& cluster, JobIndex index, std::vector<NodeIndex> nodes);
+void place_running(Cluster& cluster, JobIndex index, std::vector<NodeIndex> nodes);
 
 // For a clearing job that will not start after all.
 void give_back_room(Cluster& cluster, JobIndex index);
 
-// For a run that has ended: its heirs get their parts.
+// For a run that has ended: its successors get their parts.
 void vacate(Cluster& cluster, JobIndex index);
 
 // Brings the job's occupants in line with its phase.
-void regrip(Cluster& cluster, JobIndex index);
+void update_occupants(Cluster& cluster, JobIndex index);
 
 std::vector<std::string> names_of(const Cluster& cluster, const std::vector<NodeIndex>& nodes);
 

@@ -1,4 +1,4 @@
-#include "core/cluster/room.hpp"
+#include "core/cluster/handover.hpp"
 
 #include <algorithm>
 #include <stdexcept>
@@ -11,11 +11,11 @@ namespace {
 
 auto occupant_of(Node& node, JobIndex job) { return std::ranges::find(node.occupants, job, &Occupant::job); }
 
-Grip grip_of(const LiveJob& job) {
-  if (job.stuck) return Grip::stuck;
-  if (job.doom) return Grip::leaving;
-  if (!job.funded) return Grip::free;
-  return job.is_protected ? Grip::firm : Grip::exposed;
+Preemptibility preemptibility_of(const LiveJob& job) {
+  if (job.stuck) return Preemptibility::stuck;
+  if (job.pending_stop) return Preemptibility::leaving;
+  if (!job.funded) return Preemptibility::free;
+  return job.is_protected ? Preemptibility::guaranteed : Preemptibility::unprotected;
 }
 
 Time stoppable_from(const Cluster& cluster, const LiveJob& job) {
@@ -26,10 +26,10 @@ Time stoppable_from(const Cluster& cluster, const LiveJob& job) {
   return job.protected_until();
 }
 
-void await(Cluster& cluster, JobIndex heir, const Bequest& bequest) {
-  cluster.jobs[heir].bequests.push_back(bequest);
-  std::vector<JobIndex>& heirs = cluster.jobs[bequest.from].heirs;
-  if (std::ranges::find(heirs, heir) == heirs.end()) heirs.push_back(heir);
+void await(Cluster& cluster, JobIndex successor, const Handover& handover) {
+  cluster.jobs[successor].handovers.push_back(handover);
+  std::vector<JobIndex>& successors = cluster.jobs[handover.from].successors;
+  if (std::ranges::find(successors, successor) == successors.end()) successors.push_back(successor);
 }
 
 // Takes idle room first, then that of the runs that leave soonest.
@@ -42,7 +42,7 @@ void claim(Cluster& cluster, JobIndex index, NodeIndex place, Node& node) {
   while (need != Resources{}) {
     Occupant* soonest = nullptr;
     for (Occupant& other : node.occupants) {
-      if (other.grip != Grip::leaving || other.held.toward(need) == Resources{}) continue;
+      if (other.preemptibility != Preemptibility::leaving || other.held.toward(need) == Resources{}) continue;
       if (soonest == nullptr || other.gone_by(cluster.now) < soonest->gone_by(cluster.now)) soonest = &other;
     }
     if (soonest == nullptr) throw std::logic_error("a job was given a node that cannot hold it");
@@ -67,7 +67,7 @@ void move_in(Cluster& cluster, JobIndex index, std::vector<NodeIndex> nodes) {
 Occupant new_occupant(const LiveJob& job, JobIndex index) {
   return {.job = index,
           .account = job.account,
-          .grip = grip_of(job),
+          .preemptibility = preemptibility_of(job),
           .exceeds_debug = job.exceeds_debug,
           .is_gang = job.shape.nodes > 1,
           .held = job.shape.each,
@@ -77,9 +77,9 @@ Occupant new_occupant(const LiveJob& job, JobIndex index) {
 
 }  // namespace
 
-void take_room(Cluster& cluster, JobIndex index, Room room) {
+void take_room(Cluster& cluster, JobIndex index, Placement room) {
   dequeue(cluster, index);
-  for (Victim& victim : room.victims) condemn(cluster, victim.job, std::move(victim.reason));
+  for (Victim& victim : room.victims) schedule_stop(cluster, victim.job, std::move(victim.reason));
 
   LiveJob& job = cluster.jobs[index];
   // The job is about to leave the other cluster, so this one must keep that promise or renew it.
@@ -99,7 +99,7 @@ void take_room(Cluster& cluster, JobIndex index, Room room) {
     job.start = std::max(job.start, run.signalled + run.shape.grace);
     await(cluster, index, {.from = leaving, .node = run.nodes.front()});
   }
-  if (job.bequests.empty()) {
+  if (job.handovers.empty()) {
     launch(cluster, index);
     return;
   }
@@ -107,11 +107,11 @@ void take_room(Cluster& cluster, JobIndex index, Room room) {
   job.booked_at = cluster.now;
   cluster.queued_gpus += job.shape.gpus();
   recommit(cluster, job);
-  regrip(cluster, index);
+  update_occupants(cluster, index);
   cluster.plan.bookings.push_back(booking_of(cluster, job, BookingCause::clearing));
 }
 
-void seat(Cluster& cluster, JobIndex index, std::vector<NodeIndex> nodes) {
+void place_running(Cluster& cluster, JobIndex index, std::vector<NodeIndex> nodes) {
   move_in(cluster, index, std::move(nodes));
   const LiveJob& job = cluster.jobs[index];
   for (const NodeIndex place : job.nodes) {
@@ -132,22 +132,22 @@ void give_back_room(Cluster& cluster, JobIndex index) {
     });
     cluster.nodes.freshen(place);
   }
-  const std::vector<Bequest> bequests = std::exchange(job.bequests, {});
-  for (const Bequest& bequest : bequests) {
-    cluster.nodes.change(bequest.node, [&](Node& node) {
-      node.idle -= bequest.amount;
-      occupant_of(node, bequest.from)->held += bequest.amount;
+  const std::vector<Handover> handovers = std::exchange(job.handovers, {});
+  for (const Handover& handover : handovers) {
+    cluster.nodes.change(handover.node, [&](Node& node) {
+      node.idle -= handover.amount;
+      occupant_of(node, handover.from)->held += handover.amount;
     });
   }
-  for (const Bequest& bequest : bequests) {
-    LiveJob& run = cluster.jobs[bequest.from];
-    std::erase(run.heirs, index);
-    if (run.phase == Phase::stopping || !run.doom) continue;
-    if (run.heirs.empty()) {  // Not signalled yet, and now needed by nobody.
-      run.doom.reset();
-      regrip(cluster, bequest.from);
-    } else if (run.doom->for_job == job.request.id) {
-      run.doom = {.cause = StopCause::booking, .for_job = cluster.jobs[run.heirs.front()].request.id};
+  for (const Handover& handover : handovers) {
+    LiveJob& run = cluster.jobs[handover.from];
+    std::erase(run.successors, index);
+    if (run.phase == Phase::stopping || !run.pending_stop) continue;
+    if (run.successors.empty()) {  // Not signalled yet, and now needed by nobody.
+      run.pending_stop.reset();
+      update_occupants(cluster, handover.from);
+    } else if (run.pending_stop->for_job == job.request.id) {
+      run.pending_stop = {.cause = StopCause::booking, .for_job = cluster.jobs[run.successors.front()].request.id};
     }
   }
 }
@@ -163,21 +163,21 @@ void vacate(Cluster& cluster, JobIndex index) {
     cluster.nodes.freshen(place);
     cluster.capacity_changed = cluster.capacity_changed || cluster.nodes[place].service != Service::up;
   }
-  for (const JobIndex heir : job.heirs) {
-    std::erase_if(cluster.jobs[heir].bequests, [&](const Bequest& bequest) { return bequest.from == index; });
-    if (cluster.jobs[heir].bequests.empty()) cluster.cleared.push_back(heir);
+  for (const JobIndex successor : job.successors) {
+    std::erase_if(cluster.jobs[successor].handovers, [&](const Handover& handover) { return handover.from == index; });
+    if (cluster.jobs[successor].handovers.empty()) cluster.cleared.push_back(successor);
   }
-  job.heirs.clear();
+  job.successors.clear();
 }
 
-void regrip(Cluster& cluster, JobIndex index) {
+void update_occupants(Cluster& cluster, JobIndex index) {
   const LiveJob& job = cluster.jobs[index];
-  const Grip grip = grip_of(job);
+  const Preemptibility preemptibility = preemptibility_of(job);
   for (const NodeIndex place : job.nodes) {
     cluster.nodes.change(place, [&](Node& node) {
       const auto occupant = occupant_of(node, index);
-      if (grip < occupant->grip) cluster.nodes.freshen(place);
-      occupant->grip = grip;
+      if (preemptibility < occupant->preemptibility) cluster.nodes.freshen(place);
+      occupant->preemptibility = preemptibility;
       occupant->stoppable = stoppable_from(cluster, job);
     });
   }

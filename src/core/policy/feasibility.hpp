@@ -30,11 +30,11 @@ class FreshRoom {
 //
 // A line that found no room can fit now only if a fresh node has room for it, or if standings have moved. The first
 // is checked on every pass and the second at each review.
-class Prospects {
+class FeasibilityFilter {
  public:
   // `owner` is an account, or in the debug lane a person.
-  Prospects(const Cluster& cluster, Footing footing, bool funded, std::uint32_t owner,
-            std::span<const NodeIndex> fresh);
+  FeasibilityFilter(const Cluster& cluster, ClaimKind kind, bool funded, std::uint32_t owner,
+                    std::span<const NodeIndex> fresh);
 
   [[nodiscard]] bool any_on_fresh_nodes() const { return all_fresh_ || !fresh_.empty(); }
   [[nodiscard]] bool worth_a_search(const Line& line, bool review);
