@@ -103,10 +103,8 @@ void take_room(Cluster& cluster, JobIndex index, Placement room) {
     launch(cluster, index);
     return;
   }
-  job.phase = Phase::clearing;
   job.booked_at = cluster.now;
-  cluster.queued_gpus += job.shape.gpus();
-  recommit(cluster, job);
+  transition(cluster, index, Phase::clearing);
   update_occupants(cluster, index);
   cluster.plan.bookings.push_back(booking_of(cluster, job, BookingCause::clearing));
 }

@@ -10,10 +10,6 @@
 namespace bursar::core {
 namespace {
 
-int& gpus_running_like(Cluster& cluster, const LiveJob& job) {
-  return job.funded ? cluster.funded_gpus : cluster.free_gpus;
-}
-
 void end_protection(Cluster& cluster, LiveJob& job, Time at) {
   if (!std::exchange(job.is_protected, false) || !job.in_lane) return;
   if (job.started) cluster.allowances.draw(job.person, at, -job.shape.gpus(), cluster.now);
@@ -68,12 +64,10 @@ void advance(Cluster& cluster, Time now) {
 
 void launch(Cluster& cluster, JobIndex index) {
   LiveJob& job = cluster.jobs[index];
-  job.phase = Phase::launching;
   job.start = cluster.now;
   job.booked_by.reset();
   if (job.in_lane) cluster.lane_used_at = cluster.now;
-  gpus_running_like(cluster, job) += job.shape.gpus();
-  recommit(cluster, job);
+  transition(cluster, index, Phase::launching);
   cluster.plan.starts.push_back(run_of(cluster, job));
 }
 
@@ -83,8 +77,7 @@ void confirm_start(Cluster& cluster, JobIndex index, Time at) {
   const bool moved = std::exchange(job.start, at) != at;
   cluster.ledger.charge(job.spender, at, job.rate);
   if (job.phase == Phase::stopping) return;
-  job.phase = Phase::running;
-  recommit(cluster, job);
+  transition(cluster, index, Phase::running);
   if (!job.is_protected) return;
   if (job.in_lane) cluster.allowances.draw(job.person, at, job.shape.gpus(), cluster.now);
   if (moved) update_occupants(cluster, index);
@@ -106,10 +99,9 @@ void signal_stop(Cluster& cluster, JobIndex index, StopReason reason) {
   LiveJob& job = cluster.jobs[index];
   if (job.phase != Phase::stopping) {
     end_protection(cluster, job, cluster.now);
-    job.phase = Phase::stopping;
     job.signalled = cluster.now;
     job.pending_stop = std::move(reason);
-    recommit(cluster, job);
+    transition(cluster, index, Phase::stopping);
     update_occupants(cluster, index);
   } else if (!requeues(reason.cause)) {
     job.pending_stop = std::move(reason);
@@ -121,7 +113,6 @@ void carry_out_due(Cluster& cluster) {
   for (const JobIndex index : cluster.cleared) {
     const LiveJob& job = cluster.jobs[index];
     if (job.phase != Phase::clearing || !job.handovers.empty()) continue;
-    cluster.queued_gpus -= job.shape.gpus();
     launch(cluster, index);
     update_occupants(cluster, index);
   }
@@ -163,10 +154,8 @@ Run end_run(Cluster& cluster, JobIndex index, Time at, bool finished) {
                      !finished && (job.request.resume || !job.started);
   end_protection(cluster, job, end);
   vacate(cluster, index);
-  gpus_running_like(cluster, job) -= job.shape.gpus();
-  job.phase = Phase::gone;
   job.pending_stop.reset();
-  recommit(cluster, job);
+  transition(cluster, index, Phase::gone);
   review_after_release(cluster, job);
   if (again) {
     ++job.request.past_runs;
@@ -198,11 +187,9 @@ void resume_run(Cluster& cluster, JobIndex index, const Run& run) {
   job.in_lane = run.debug_lane;
   if (job.in_lane) cluster.lane_used_at = std::max(cluster.lane_used_at, run.start);
   job.refund = run.refunded;
-  job.phase = Phase::launching;
   job.start = run.start;
   job.booked_by.reset();
-  gpus_running_like(cluster, job) += job.shape.gpus();
-  recommit(cluster, job);
+  transition(cluster, index, Phase::launching);
   update_occupants(cluster, index);
   if (run.started) confirm_start(cluster, index, run.start);
   if (run.stop) {

@@ -80,6 +80,25 @@ bool qualifies_for_lane(const Cluster& cluster, const JobRequest& request, const
          !shape.exceeds_debug(settings);
 }
 
+void transition(Cluster& cluster, JobIndex index, Phase next) {
+  LiveJob& job = cluster.jobs[index];
+  Queue& queue = job.funded ? cluster.funded : cluster.free;
+  const auto count = [&](int sign) {
+    if (job.waits()) cluster.queued_gpus += sign * job.shape.gpus();
+    if (job.runs()) (job.funded ? cluster.funded_gpus : cluster.free_gpus) += sign * job.shape.gpus();
+  };
+  if (job.phase == Phase::waiting) queue.remove(job.account, job, index);
+  if (job.phase == Phase::waiting && job.in_lane) cluster.lane.remove(job.person, job, index);
+  if (job.phase == Phase::booked) std::erase(cluster.booked, index);
+  count(-1);
+  job.phase = next;
+  count(1);
+  if (job.phase == Phase::waiting) queue.add(job.account, job, index);
+  if (job.phase == Phase::waiting && job.in_lane) cluster.lane.add(job.person, job, index);
+  if (job.phase == Phase::booked) cluster.booked.push_back(index);
+  recommit(cluster, job);
+}
+
 JobIndex admit(Cluster& cluster, JobRequest request) {
   auto index = static_cast<JobIndex>(cluster.jobs.size());
   if (cluster.vacant_jobs.empty()) {
@@ -107,25 +126,19 @@ JobIndex admit(Cluster& cluster, JobRequest request) {
 
 void enqueue(Cluster& cluster, JobIndex index) {
   LiveJob& job = cluster.jobs[index];
-  job.phase = Phase::waiting;
   job.nodes.clear();
   fit_to_cluster(cluster, job);
   job.in_lane = qualifies_for_lane(cluster, job.request, job.shape);
-  (job.funded ? cluster.funded : cluster.free).add(job.account, job, index);
-  if (job.in_lane) cluster.lane.add(job.person, job, index);
-  cluster.queued_gpus += job.shape.gpus();
+  transition(cluster, index, Phase::waiting);
 }
 
 void dequeue(Cluster& cluster, JobIndex index) {
   LiveJob& job = cluster.jobs[index];
   if (!job.waits()) return;
   if (job.phase == Phase::waiting) {
-    (job.funded ? cluster.funded : cluster.free).remove(job.account, job, index);
-    if (job.in_lane) cluster.lane.remove(job.person, job, index);
     if (std::erase(cluster.overdue, index) > 0) stop_giving_way(cluster);
   } else if (job.phase == Phase::booked) {
     release_booked_nodes(cluster, job);
-    std::erase(cluster.booked, index);
     cluster.funded.review_by(job.account, cluster.now);  // The budget's next job may now be due a booking.
   } else {
     give_back_room(cluster, index);
@@ -134,10 +147,8 @@ void dequeue(Cluster& cluster, JobIndex index) {
     cluster.saving_for[job.account].reset();
     cluster.funded.review_by(job.account, cluster.now);
   }
-  cluster.queued_gpus -= job.shape.gpus();
-  job.phase = Phase::gone;
+  transition(cluster, index, Phase::gone);
   job.in_lane = job.is_protected = false;
-  recommit(cluster, job);
 }
 
 void discard(Cluster& cluster, JobIndex index) {
@@ -158,10 +169,7 @@ void book(Cluster& cluster, JobIndex index, std::vector<NodeIndex> nodes, Time s
     release_booked_nodes(cluster, job);
   } else {
     dequeue(cluster, index);
-    job.phase = Phase::booked;
-    cluster.queued_gpus += job.shape.gpus();
-    cluster.booked.push_back(index);
-    recommit(cluster, job);
+    transition(cluster, index, Phase::booked);
   }
   job.nodes = std::move(nodes);
   job.booked_at = cluster.now;

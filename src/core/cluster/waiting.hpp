@@ -14,6 +14,9 @@ bool has_share(const Cluster& cluster, BudgetId budget);
 std::optional<Shape> shape_of(const Cluster& cluster, const JobRequest& request);
 bool qualifies_for_lane(const Cluster& cluster, const JobRequest& request, const Shape& shape);
 
+// The only way to change a phase, so that the queues, the counts and the ledger follow.
+void transition(Cluster& cluster, JobIndex index, Phase next);
+
 // Makes a record that is in no queue yet.
 JobIndex admit(Cluster& cluster, JobRequest request);
 void enqueue(Cluster& cluster, JobIndex index);
