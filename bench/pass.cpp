@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <ctime>
 #include <map>
 #include <random>
 #include <set>
@@ -16,6 +15,7 @@
 #include <vector>
 
 #include "core/scheduler.hpp"
+#include "cpu_time.hpp"
 
 namespace bursar {
 namespace {
@@ -24,12 +24,6 @@ using namespace std::chrono_literals;
 
 constexpr int kBudgetsInProgramme = 10;
 constexpr int kPeopleInBudget = 10;
-
-double cpu_milliseconds() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return (static_cast<double>(time.tv_sec) * 1e3) + (static_cast<double>(time.tv_nsec) / 1e6);
-}
 
 class BusyCluster {
  public:

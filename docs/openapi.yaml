@@ -1443,10 +1443,10 @@ components:
       type: [object, "null"]
       properties:
         cause:
-          enum: [next_pass, clearing, booked, protected_runs, outranked, not_covered, saving_up, never_covered,
-                 max_gpus, no_idle_gpus, no_nodes, debug_nodes, giving_way, pausing, dependency, array_limit,
-                 enqueuing, engine, failed_start, no_gpu_limit, restored]
-        job: {type: [integer, "null"], description: The job that it waits for or behind.}
+          enum: [next_pass, clearing, booked, protected_runs, outranked, costly_victims, unpaid_harm, debug_nodes,
+                 not_covered, never_covered, max_gpus, no_idle_gpus, no_nodes, dependency, array_limit, enqueuing,
+                 engine, failed_start, no_gpu_limit, restored]
+        job: {type: [integer, "null"], description: The job that it depends on.}
         until: {$ref: "#/components/schemas/TimeOrNull"}
     Booking:
       type: [object, "null"]
@@ -1455,6 +1455,7 @@ components:
         nodes: {$ref: "#/components/schemas/Texts"}
         cause: {enum: [booked, earlier, node_failed, clearing]}
     StopCause:
+      description: Only runs that an earlier release stored have saving_up.
       enum: [funded_job, debug_job, booking, drain, priority, put_first, lighter_user, owed_budget, lower_standing,
              saving_up, idle, node_failed, administrator, requested, start_failed, cancelled, time_limit]
     Run:
@@ -1548,7 +1549,6 @@ components:
         share_gpus: {type: number}
         holding_gpus: {type: number}
         owed_now: {type: boolean}
-        saving_for: {type: [integer, "null"], description: The large job that it saves up for.}
         max_gpus: {type: [integer, "null"]}
         managers: {$ref: "#/components/schemas/Texts"}
         members: {$ref: "#/components/schemas/Texts"}

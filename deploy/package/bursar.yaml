@@ -57,8 +57,11 @@
   #debug_allowance_gpus: 16     # For each person, at once.
   #debug_allowance_per_day: 8h  # For each person, in GPU time.
   #debug_nodes: 2%              # The part of the nodes kept for debug jobs while the lane is in use.
-  #preemption_margin: 0.02      # How much lower a standing must be to stop a run.
-  #book_after: 1h               # How long a one-node job waits before it may be booked.
+  #floor: 60%                   # The part of its share that a budget keeps however much it has used.
+  #preemption_margin: 0.1       # How much lower a standing must be to stop a run.
+  #book_after: 30m              # How long a covered one-node job waits before it may be booked,
+  #rebook_after: 4h             # a covered job that has run before,
+  #book_uncovered_after: 40h    # and a job that its budget does not cover.
   #stop_idle_runs: false        # Make a run that idles past its protection the first victim.
   #rates: {b200: 2.2}           # example; what a GPU-hour of each type is charged, 1 for any other
 

@@ -3,12 +3,16 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/reasons.hpp"
 #include "core/units.hpp"
 
 namespace bursar {
+
+// As a job's GPU type: any, and its nodes need not all have the same.
+inline constexpr std::string_view kMixedGpuTypes = "mixed";
 
 // All that the policy knows of a job. How long it will take is not part of it.
 struct JobRequest {
@@ -19,7 +23,7 @@ struct JobRequest {
 
   int nodes = 1;
   Resources each{.gpus = 1};          // On each node.
-  std::string gpu_type;               // Empty for any. Case does not matter.
+  std::string gpu_type;               // Empty for any one type. Case does not matter.
   std::vector<std::string> clusters;  // Empty for any. A job stays on the first one that it runs on.
   std::shared_ptr<const std::vector<std::string>> allowed_nodes;  // Null for any.
 
@@ -33,6 +37,14 @@ struct JobRequest {
 
   [[nodiscard]] int gpus() const { return nodes * each.gpus; }
   bool operator==(const JobRequest&) const = default;
+};
+
+// What is known of a job's checkpoints. Empty means that bursar cannot know.
+struct Saves {
+  std::optional<Time> last_save;  // Of the current run.
+  std::optional<bool> on_signal;  // Whether it saved on its last stop signal.
+
+  bool operator==(const Saves&) const = default;
 };
 
 struct Stop {

@@ -3,7 +3,6 @@
 
 #include "core/node.hpp"
 #include "core/reasons.hpp"
-#include "core/settings.hpp"
 
 namespace bursar {
 namespace {
@@ -11,19 +10,13 @@ namespace {
 using namespace std::string_view_literals;
 
 // Each in the order of its enumeration.
-constexpr std::array kPolicyNames{"bursar"sv, "fairshare"sv, "priority"sv, "quota"sv};
 constexpr std::array kServiceNames{"up"sv, "draining"sv, "down"sv};
 constexpr std::array kBookingCauseNames{"booked"sv, "earlier"sv, "node_failed"sv, "clearing"sv};
-constexpr std::array kWaitCauseNames{"next_pass"sv,  "clearing"sv,     "booked"sv,    "protected_runs"sv,
-                                     "outranked"sv,  "not_covered"sv,  "saving_up"sv, "never_covered"sv,
-                                     "max_gpus"sv,   "no_idle_gpus"sv, "no_nodes"sv,  "debug_nodes"sv,
-                                     "giving_way"sv, "pausing"sv};
 constexpr std::array kStopCauseNames{
     "funded_job"sv,    "debug_job"sv,   "booking"sv,        "drain"sv,     "priority"sv,  "put_first"sv,
     "lighter_user"sv,  "owed_budget"sv, "lower_standing"sv, "saving_up"sv, "idle"sv,      "node_failed"sv,
     "administrator"sv, "requested"sv,   "start_failed"sv,   "cancelled"sv, "time_limit"sv};
 
-static_assert(kWaitCauseNames.size() == std::to_underlying(WaitCause::pausing) + 1U);
 static_assert(kStopCauseNames.size() == std::to_underlying(StopCause::time_limit) + 1U);
 
 template <typename Enum, std::size_t kCount>
@@ -35,13 +28,10 @@ std::optional<Enum> enumerator_named(const std::array<std::string_view, kCount>&
 
 }  // namespace
 
-std::string_view name_of(Policy policy) { return kPolicyNames.at(std::to_underlying(policy)); }
 std::string_view name_of(Service service) { return kServiceNames.at(std::to_underlying(service)); }
-std::string_view name_of(WaitCause cause) { return kWaitCauseNames.at(std::to_underlying(cause)); }
 std::string_view name_of(StopCause cause) { return kStopCauseNames.at(std::to_underlying(cause)); }
 std::string_view name_of(BookingCause cause) { return kBookingCauseNames.at(std::to_underlying(cause)); }
 
-std::optional<Policy> policy_named(std::string_view name) { return enumerator_named<Policy>(kPolicyNames, name); }
 
 std::optional<StopCause> stop_cause_named(std::string_view name) {
   return enumerator_named<StopCause>(kStopCauseNames, name);

@@ -27,6 +27,14 @@ struct CapacityStep {
   MilliGpus in_service = 0;  // Weighted by rate: what shares are shares of.
 };
 
+// GPU time that others lost for a budget's job: to its preemptions, or to GPUs that idled for its booking.
+struct Harm {
+  Time time;
+  std::string cluster;
+  BudgetId budget{};
+  Charge amount = 0;
+};
+
 // What was decided since the last plan. The caller stores it, then acts on it.
 struct Plan {
   std::vector<Run> starts;
@@ -34,6 +42,7 @@ struct Plan {
   std::vector<Booking> bookings;  // Each replaces the job's last. A job's start, update or withdrawal ends it.
   std::vector<ShareStep> shares;
   std::vector<CapacityStep> capacity;
+  std::vector<Harm> harms;
   Time next_pass = kNever;  // When to pass again if nothing else happens.
 };
 
@@ -43,6 +52,7 @@ struct History {
   std::vector<ShareStep> shares;
   std::vector<CapacityStep> capacity;
   std::vector<Run> runs;  // Those that ended inside the window.
+  std::vector<Harm> harms;  // Those inside the window.
 };
 
 }  // namespace bursar

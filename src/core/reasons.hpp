@@ -6,29 +6,12 @@
 #include <string_view>
 
 #include "core/units.hpp"
+#include "core/wait_causes.hpp"
 
 namespace bursar {
 
-enum class WaitCause : std::uint8_t {
-  next_pass,       // No pass has looked at it yet.
-  clearing,        // Its room is held for it while the last runs there stop.
-  booked,          // It has a booking.
-  protected_runs,  // The room that it needs is held by runs inside their minimum runtime, or booked.
-  outranked,       // Runs past their protection hold the room, and it may not stop them.
-  not_covered,     // A large job that its budget's window has no room for yet.
-  saving_up,       // Its budget is saving up: for this job, or for the one in WaitReason::job.
-  never_covered,   // It asks for more than a whole window's allotment: it runs when its turn and room coincide.
-  max_gpus,        // Its budget, or one above, holds as many GPUs as it may.
-  no_idle_gpus,    // A free job takes only idle GPUs.
-  no_nodes,        // Too few of the nodes that could hold it are in service.
-  debug_nodes,     // The only room for it is on nodes that are kept for short, small jobs.
-  giving_way,      // Its budget is overdrawn, and it would shut out the larger job in WaitReason::job.
-  pausing,         // A gang that was just stopped, and is not booked until its pause is over.
-};
-
 struct WaitReason {
   WaitCause cause = WaitCause::next_pass;
-  std::optional<JobId> job;   // saving_up, giving_way: the job that it is for.
   std::optional<Time> until;  // clearing, booked: when it starts at the latest.
 
   bool operator==(const WaitReason&) const = default;
@@ -45,7 +28,7 @@ enum class StopCause : std::uint8_t {
   lighter_user,  // A job of a colleague who has used much less.
   owed_budget,
   lower_standing,
-  saving_up,  // Its budget gave way, to save up for a large job.
+  saving_up,  // No longer given, but stored runs have it.
   idle,       // It left its GPUs unused.
   // These may come inside the minimum runtime. The first four requeue like a preemption.
   node_failed,
@@ -86,7 +69,6 @@ enum class BookingCause : std::uint8_t {
 [[nodiscard]] constexpr bool requeues(StopCause cause) { return cause <= StopCause::start_failed; }
 
 // The names are the enumerators' own. They are stored, and part of the API.
-std::string_view name_of(WaitCause cause);
 std::string_view name_of(StopCause cause);
 std::string_view name_of(BookingCause cause);
 std::optional<StopCause> stop_cause_named(std::string_view name);

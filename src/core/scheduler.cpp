@@ -1,14 +1,10 @@
 #include "core/scheduler.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <stdexcept>
 #include <unordered_set>
 #include <utility>
 
-#include "core/cluster/runs.hpp"
-#include "core/cluster/service.hpp"
-#include "core/cluster/waiting.hpp"
 #include "core/policy/admission.hpp"
 #include "core/policy/bookings.hpp"
 #include "core/policy/explain.hpp"
@@ -48,7 +44,7 @@ struct Scheduler::State {
     Cluster& cluster;
     JobIndex index;
 
-    [[nodiscard]] LiveJob& job() const { return cluster.jobs[index]; }
+    [[nodiscard]] const LiveJob& job() const { return cluster.job(index); }
   };
 
   Settings settings;
@@ -61,7 +57,7 @@ struct Scheduler::State {
     const auto found = std::ranges::find(clusters, name, &Cluster::name);
     if (found != clusters.end()) return *found;
     Cluster& cluster = clusters.emplace_back(std::string{name}, settings, now);
-    if (!budgets.budgets().empty()) core::set_budgets(cluster, budgets);
+    if (!budgets.budgets().empty()) cluster.set_budgets(budgets);
     return cluster;
   }
 
@@ -75,7 +71,7 @@ struct Scheduler::State {
     std::optional<Place> best;
     for (Cluster& cluster : clusters) {
       const auto index = cluster.find(id);
-      if (index && (!best || cluster.jobs[*index].phase > best->job().phase)) best.emplace(cluster, *index);
+      if (index && (!best || cluster.job(*index).phase > best->job().phase)) best.emplace(cluster, *index);
     }
     return best;
   }
@@ -95,7 +91,7 @@ struct Scheduler::State {
       const auto index = cluster.find(id);
       if (!index) continue;
       const WaitCause cause = core::wait_reason(cluster, *index).cause;
-      if (cause == WaitCause::debug_nodes || cause == WaitCause::giving_way) return {cluster, *index};
+      if (cause == WaitCause::debug_nodes) return {cluster, *index};
       if (cause != WaitCause::no_nodes && !with_nodes) with_nodes.emplace(cluster, *index);
     }
     return with_nodes.value_or(first);
@@ -109,8 +105,8 @@ struct Scheduler::State {
 
   std::optional<std::pair<Cluster&, core::NodeIndex>> find_node(std::string_view name) {
     for (Cluster& cluster : clusters) {
-      const auto index = cluster.nodes.find(name);
-      if (index && !cluster.nodes[*index].removed) return {{cluster, *index}};
+      const auto index = cluster.nodes().find(name);
+      if (index && !cluster.node(*index).removed) return {{cluster, *index}};
     }
     return std::nullopt;
   }
@@ -124,7 +120,7 @@ struct Scheduler::State {
   void enqueue(JobRequest job) {
     if (find(job.id)) throw std::logic_error("the scheduler already has this job");
     if (clusters.size() == 1) {
-      core::enqueue(clusters.front(), core::admit(clusters.front(), std::move(job)));
+      clusters.front().submit(std::move(job));
       return;
     }
     // A job is not free by accident on one cluster while its budget has a share of another.
@@ -132,58 +128,59 @@ struct Scheduler::State {
     for (Cluster& cluster : clusters) {
       if (core::could_run(cluster, job)) able.push_back(&cluster);
     }
-    const auto no_share = [&](Cluster* cluster) { return !core::has_share(*cluster, job.budget); };
+    const auto no_share = [&](Cluster* cluster) { return !cluster->has_share(job.budget); };
     if (job.min_runtime > Duration::zero() && !std::ranges::all_of(able, no_share)) std::erase_if(able, no_share);
     if (able.empty()) {
       const bool anywhere = job.clusters.empty();
       able.push_back(anywhere && !clusters.empty() ? &clusters.front()
                                                    : &open_cluster(anywhere ? kDefaultCluster : job.clusters.front()));
     }
-    for (Cluster* cluster : able) core::enqueue(*cluster, core::admit(*cluster, job));
+    for (Cluster* cluster : able) cluster->submit(job);
   }
 
   void discard_outside(const Cluster* kept, JobId id) {
     for (Cluster& cluster : clusters) {
       const auto index = &cluster == kept ? std::nullopt : cluster.find(id);
-      if (index) core::discard(cluster, *index);
+      if (index) cluster.discard(*index);
     }
   }
 
   // A job that has room on one cluster leaves the others' queues. One with a booking may still start sooner there.
   void settle_shared_jobs(const Cluster& decided) {
-    for (const Run& run : decided.plan.starts) discard_outside(&decided, run.job);
-    for (const Booking& booking : decided.plan.bookings) settle_booking(decided, booking.job);
+    for (const Run& run : decided.plan().starts) discard_outside(&decided, run.job);
+    for (const Booking& booking : decided.plan().bookings) settle_booking(decided, booking.job);
   }
 
   void settle_booking(const Cluster& decided, JobId job) {
     const auto index = decided.find(job);
     if (!index) return;
-    const Phase phase = decided.jobs[*index].phase;
+    const Phase phase = decided.job(*index).phase;
     if (phase >= Phase::clearing) discard_outside(&decided, job);
     for (Cluster& other : clusters) {
       const auto there = &other == &decided ? std::nullopt : other.find(job);
       if (there)
-        other.jobs[*there].booked_elsewhere = phase == Phase::waiting ? std::nullopt : decided.jobs[*index].booked_by;
-      if (!there && &other != &decided && phase == Phase::waiting) offer_again(other, decided.jobs[*index]);
+        other.set_booked_elsewhere(*there, phase == Phase::waiting ? std::nullopt : decided.job(*index).booked_by);
+      if (!there && &other != &decided && phase == Phase::waiting) offer_again(other, decided.job(*index));
     }
   }
 
   // The room for which the job left this cluster's queue has failed before it ran.
   void offer_again(Cluster& cluster, const LiveJob& job) {
-    if (!core::could_run(cluster, job.request) || (job.funded && !core::has_share(cluster, job.request.budget))) return;
-    core::enqueue(cluster, core::admit(cluster, job.request));
+    if (!core::could_run(cluster, job.request) || (job.funded && !cluster.has_share(job.request.budget))) return;
+    cluster.submit(job.request);
     offered_again = true;
   }
 
   Plan take_plan() {
     Plan plan;
     for (Cluster& cluster : clusters) {
-      core::recount_capacity(cluster);
-      move_append(cluster.plan.starts, plan.starts);
-      move_append(cluster.plan.stops, plan.stops);
-      move_append(cluster.plan.bookings, plan.bookings);
-      move_append(cluster.plan.shares, plan.shares);
-      move_append(cluster.plan.capacity, plan.capacity);
+      Plan decided = cluster.take_plan();
+      move_append(decided.starts, plan.starts);
+      move_append(decided.stops, plan.stops);
+      move_append(decided.bookings, plan.bookings);
+      move_append(decided.shares, plan.shares);
+      move_append(decided.capacity, plan.capacity);
+      move_append(decided.harms, plan.harms);
     }
     return plan;
   }
@@ -191,13 +188,9 @@ struct Scheduler::State {
 
 Scheduler::Scheduler(Settings settings, Time now, const History& history)
     : state_(std::make_unique<State>(State{.settings = std::move(settings), .now = now})) {
-  for (const CapacityStep& step : history.capacity) {
-    Cluster& cluster = state_->open_cluster(step.cluster);
-    cluster.ledger.record_in_service(step.time, step.in_service);
-    cluster.capacity = step;
-  }
-  for (const ShareStep& step : history.shares) state_->open_cluster(step.cluster).ledger.record(step);
-  for (Cluster& cluster : state_->clusters) core::recall_runs(cluster, history.runs);
+  for (const CapacityStep& step : history.capacity) state_->open_cluster(step.cluster);
+  for (const ShareStep& step : history.shares) state_->open_cluster(step.cluster);
+  for (Cluster& cluster : state_->clusters) cluster.recall(history);
 }
 
 Scheduler::Scheduler(const Scheduler& other) : state_(std::make_unique<State>(*other.state_)) {}
@@ -209,7 +202,7 @@ Scheduler::~Scheduler() = default;
 void Scheduler::advance(Time now) {
   if (now <= state_->now) return;
   state_->now = now;
-  for (Cluster& cluster : state_->clusters) core::advance(cluster, now);
+  for (Cluster& cluster : state_->clusters) cluster.advance(now);
 }
 
 Plan Scheduler::pass() {
@@ -220,15 +213,15 @@ Plan Scheduler::pass() {
     // The emptiest first, so that a job with a choice stops nobody while another cluster has room.
     std::vector<Cluster*> order;
     for (Cluster& cluster : clusters) {
-      core::carry_out_due(cluster);
+      cluster.carry_out_due();
       order.push_back(&cluster);
     }
     std::ranges::sort(order, {}, [](const Cluster* cluster) {
-      return std::tuple{-cluster->nodes.index(core::Depth::idle).gpus(),
-                        -cluster->nodes.index(core::Depth::open).gpus(), std::string_view{cluster->name}};
+      return std::tuple{-cluster->nodes().index(core::Depth::idle).gpus(),
+                        -cluster->nodes().index(core::Depth::open).gpus(), std::string_view{cluster->name()}};
     });
     // A job that finds room on one cluster gives up its booking on another, which may have had its turn.
-    const auto has_fresh_room = [](const Cluster& cluster) { return cluster.nodes.any_fresh(); };
+    const auto has_fresh_room = [](const Cluster& cluster) { return cluster.nodes().any_fresh(true); };
     for (bool again = true; again;) {
       for (Cluster* cluster : order) {
         core::run_pass(*cluster);
@@ -250,44 +243,36 @@ Plan Scheduler::observe() {
 
 void Scheduler::set_settings(Settings settings) {
   settings.window = state_->settings.window;
-  settings.policy = state_->settings.policy;
+  settings.baseline = state_->settings.baseline;
   state_->settings = settings;
-  for (Cluster& cluster : state_->clusters) {
-    cluster.settings = settings;
-    for (const core::Node& node : cluster.nodes.all()) {
-      if (!node.removed) core::set_node(cluster, NodeSpec{node.spec});
-    }
-  }
+  for (Cluster& cluster : state_->clusters) cluster.set_settings(settings);
 }
 
 void Scheduler::set_budgets(BudgetTree budgets) {
   state_->budgets = std::move(budgets);
-  for (Cluster& cluster : state_->clusters) core::set_budgets(cluster, state_->budgets);
+  for (Cluster& cluster : state_->clusters) cluster.set_budgets(state_->budgets);
 }
 
-void Scheduler::set_node(const NodeSpec& node) { core::set_node(state_->open_cluster(node.cluster), node); }
+void Scheduler::set_node(const NodeSpec& node) { state_->open_cluster(node.cluster).set_node(node); }
 
 void Scheduler::remove_node(std::string_view node) {
   const auto [cluster, index] = state_->node(node);
-  core::set_service(cluster, index, Service::down);
-  core::set_drain_by(cluster, index, kNever);
-  cluster.nodes.remove(index);
-  cluster.capacity_changed = true;
+  cluster.remove_node(index);
 }
 
 void Scheduler::set_service(std::string_view node, Service service) {
   const auto [cluster, index] = state_->node(node);
-  core::set_service(cluster, index, service);
+  cluster.set_service(index, service);
 }
 
 void Scheduler::set_drain_by(std::string_view node, std::optional<Time> deadline) {
   const auto [cluster, index] = state_->node(node);
-  core::set_drain_by(cluster, index, deadline.value_or(kNever));
+  cluster.set_drain_by(index, deadline.value_or(kNever));
 }
 
 void Scheduler::set_held_by_others(std::string_view node, Resources held) {
   const auto [cluster, index] = state_->node(node);
-  core::set_held_by_others(cluster, index, held);
+  cluster.set_held_by_others(index, held);
 }
 
 std::expected<Admission, Refusal> Scheduler::check(const JobRequest& job) const {
@@ -298,7 +283,7 @@ std::expected<Admission, Refusal> Scheduler::check(const JobRequest& job) const 
 }
 
 std::expected<Admission, Refusal> Scheduler::submit(JobRequest job) {
-  for (Cluster& cluster : state_->clusters) core::recount_capacity(cluster);
+  for (Cluster& cluster : state_->clusters) cluster.recount_capacity();
   auto admission = check(job);
   if (admission) restore_job(std::move(job));
   return admission;
@@ -308,7 +293,7 @@ std::expected<Admission, Refusal> Scheduler::update(JobRequest job) {
   const auto place = state_->waiting(job.id);
   auto admission = check(job);
   if (!admission) return admission;
-  if (job.past_runs > 0) place.cluster.requeued_at[job.id] = place.job().waiting_since;
+  if (job.past_runs > 0) place.cluster.keep_waiting_time(place.index);
   withdraw(job.id);
   restore_job(std::move(job));
   return admission;
@@ -321,36 +306,39 @@ void Scheduler::withdraw(JobId job) {
 
 void Scheduler::stop(JobId job, StopReason reason, bool refund) {
   const auto place = state_->running(job);
-  place.job().refund = place.job().refund || refund;
-  core::signal_stop(place.cluster, place.index, std::move(reason));
+  place.cluster.signal_stop(place.index, std::move(reason), refund);
 }
 
 void Scheduler::started(JobId job, Time at) {
   const auto place = state_->running(job);
-  core::confirm_start(place.cluster, place.index, std::min(std::max(at, place.job().start), state_->now));
+  place.cluster.confirm_start(place.index, std::min(std::max(at, place.job().start), state_->now));
 }
 
 void Scheduler::stuck(JobId job) {
   const auto place = state_->running(job);
-  core::mark_stuck(place.cluster, place.index);
+  place.cluster.mark_stuck(place.index);
 }
 
 void Scheduler::set_idle(JobId job, bool idle) {
   const auto place = state_->running(job);
-  if (std::exchange(place.job().idle, idle) == idle) return;
-  for (const core::NodeIndex node : place.job().nodes) place.cluster.nodes.freshen(node);
+  place.cluster.set_idle(place.index, idle);
+}
+
+void Scheduler::set_saves(JobId job, Saves saves) {
+  const auto place = state_->running(job);
+  place.cluster.set_saves(place.index, saves);
 }
 
 Run Scheduler::ended(JobId job, Time at, bool finished) {
   const auto place = state_->running(job);
-  return core::end_run(place.cluster, place.index, at, finished);
+  return place.cluster.end_run(place.index, at, finished);
 }
 
 Run Scheduler::adopt(JobId job, const std::vector<std::string>& nodes, Time at) {
   const auto place = state_->waiting(job);
   const JobRequest request = place.job().request;
   const auto first = nodes.empty() ? std::nullopt : state_->find_node(nodes.front());
-  const std::string cluster = first ? first->first.name : place.cluster.name;
+  const std::string cluster = first ? first->first.name() : place.cluster.name();
   const bool funded = place.job().funded;
   withdraw(job);
   restore_run(request, {.number = request.past_runs + 1,
@@ -360,7 +348,7 @@ Run Scheduler::adopt(JobId job, const std::vector<std::string>& nodes, Time at) 
                         .start = std::min(at, state_->now),
                         .started = true});
   const auto adopted = state_->running(job);
-  return core::run_of(adopted.cluster, adopted.job());
+  return adopted.cluster.run_of(adopted.job());
 }
 
 void Scheduler::restore_job(JobRequest job) {
@@ -370,8 +358,7 @@ void Scheduler::restore_job(JobRequest job) {
 
 void Scheduler::restore_run(JobRequest job, const Run& run) {
   sort_allowed_nodes(job);
-  Cluster& cluster = state_->open_cluster(run.cluster);
-  core::resume_run(cluster, core::admit(cluster, std::move(job)), run);
+  state_->open_cluster(run.cluster).resume_run(std::move(job), run);
 }
 
 void Scheduler::restore_booking(const Booking& booking) {
@@ -388,15 +375,15 @@ const BudgetTree& Scheduler::budgets() const { return state_->budgets; }
 
 std::vector<std::string> Scheduler::clusters() const {
   std::vector<std::string> names;
-  for (const Cluster& cluster : state_->clusters) names.push_back(cluster.name);
+  for (const Cluster& cluster : state_->clusters) names.push_back(cluster.name());
   return names;
 }
 
 std::vector<NodeStatus> Scheduler::nodes() const {
   std::vector<NodeStatus> statuses;
   for (const Cluster& cluster : state_->clusters) {
-    for (const core::Node& node : cluster.nodes.all()) {
-      if (!node.removed) statuses.push_back(core::node_status(cluster, node));
+    for (const core::Node& node : cluster.nodes().all()) {
+      if (!node.removed) statuses.push_back(cluster.status_of(node));
     }
   }
   return statuses;
@@ -405,12 +392,12 @@ std::vector<NodeStatus> Scheduler::nodes() const {
 std::optional<NodeStatus> Scheduler::node(std::string_view name) const {
   const auto found = state_->find_node(name);
   if (!found) return std::nullopt;
-  return core::node_status(found->first, found->first.nodes[found->second]);
+  return found->first.status_of(found->first.node(found->second));
 }
 
 GpuCounts Scheduler::gpu_account(std::string_view cluster) const {
   const Cluster* found = state_->find_cluster(cluster);
-  return found == nullptr ? GpuCounts{} : core::gpu_account(*found);
+  return found == nullptr ? GpuCounts{} : found->gpu_counts();
 }
 
 std::vector<BudgetStatus> Scheduler::budget_statuses(std::string_view cluster) const {
@@ -419,7 +406,7 @@ std::vector<BudgetStatus> Scheduler::budget_statuses(std::string_view cluster) c
   const Cluster* found = state_->find_cluster(cluster);
   if (found == nullptr) {
     found = &empty.emplace(std::string{cluster}, state_->settings, state_->now);
-    core::set_budgets(*empty, state_->budgets);
+    empty->set_budgets(state_->budgets);
   }
   std::vector<BudgetStatus> statuses;
   for (const Budget& budget : state_->budgets.budgets()) statuses.push_back(core::budget_status(*found, budget.id));
@@ -428,7 +415,7 @@ std::vector<BudgetStatus> Scheduler::budget_statuses(std::string_view cluster) c
 
 Charge Scheduler::used_by(std::string_view person, BudgetId budget, std::string_view cluster) const {
   const Cluster* found = state_->find_cluster(cluster);
-  return found == nullptr ? 0 : found->ledger.used_by(person, budget);
+  return found == nullptr ? 0 : found->ledger().used_by(person, budget);
 }
 
 const JobRequest* Scheduler::request(JobId job) const {
@@ -439,20 +426,20 @@ const JobRequest* Scheduler::request(JobId job) const {
 std::optional<Run> Scheduler::run(JobId job) const {
   const auto place = state_->find(job);
   if (!place || !place->job().runs()) return std::nullopt;
-  return core::run_of(place->cluster, place->job());
+  return place->cluster.run_of(place->job());
 }
 
 std::optional<Booking> Scheduler::booking(JobId job) const {
   const auto place = state_->find(job);
   if (!place || (place->job().phase != Phase::booked && place->job().phase != Phase::clearing)) return std::nullopt;
   const bool clearing = place->job().phase == Phase::clearing;
-  return core::booking_of(place->cluster, place->job(), clearing ? BookingCause::clearing : BookingCause::booked);
+  return place->cluster.booking_of(place->job(), clearing ? BookingCause::clearing : BookingCause::booked);
 }
 
 std::vector<JobId> Scheduler::running() const {
   std::vector<JobId> ids;
   for (const Cluster& cluster : state_->clusters) {
-    for (const LiveJob& job : cluster.jobs) {
+    for (const LiveJob& job : cluster.jobs()) {
       if (job.runs()) ids.push_back(job.request.id);
     }
   }
@@ -464,7 +451,8 @@ std::vector<JobId> Scheduler::queue() const {
   std::vector<JobId> ids;
   std::unordered_set<JobId> seen;
   for (const Cluster& cluster : state_->clusters) {
-    for (const JobId id : core::queue_order(cluster)) {
+    for (const JobIndex index : core::queue_order(cluster)) {
+      const JobId id = cluster.job(index).request.id;
       if (state_->clusters.size() == 1 || seen.insert(id).second) ids.push_back(id);
     }
   }

@@ -42,7 +42,7 @@ class Scheduler {
   Plan pass();
   Plan observe();  // The plan of a pass that starts and stops nothing, for a caller that only watches.
 
-  // Configuration. The window and the policy are fixed at construction.
+  // Configuration. The window and the baseline are fixed at construction.
   void set_settings(Settings settings);
   void set_budgets(BudgetTree budgets);     // Must have every budget that it had before: retire, never drop.
   void set_node(const NodeSpec& node);      // Adds or changes it; a cluster exists from its first node.
@@ -65,6 +65,7 @@ class Scheduler {
   void started(JobId job, Time at);
   void stuck(JobId job);  // It outlived its kill: jobs that waited for its room are placed elsewhere.
   void set_idle(JobId job, bool idle);
+  void set_saves(JobId job, Saves saves);  // A running job. A new run begins with only `on_signal` known.
   // Returns the finished run. The job waits again if its stop requeues, it may resume (or never started) and it is
   // not `finished`; otherwise it is gone. Pass `finished` for a job that was done before the stop reached it.
   Run ended(JobId job, Time at, bool finished = false);

@@ -1,26 +1,19 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
-#include <string_view>
 
 #include "core/units.hpp"
 
 namespace bursar {
 
-// `bursar` is the product. The others are baselines for the simulator.
-enum class Policy : std::uint8_t { bursar, fairshare, priority, quota };
-inline constexpr std::array kPolicies{Policy::bursar, Policy::fairshare, Policy::priority, Policy::quota};
-
-std::string_view name_of(Policy policy);
-std::optional<Policy> policy_named(std::string_view name);
+namespace core {
+class Rules;
+}  // namespace core
 
 // docs/policy.md gives the reason for each default.
 struct Settings {
-  Policy policy = Policy::bursar;
+  const core::Rules* baseline = nullptr;  // For the simulator: other rules than bursar's. Never freed.
   Duration window = std::chrono::days{7};
 
   Duration default_min_runtime = std::chrono::hours{1};
@@ -35,9 +28,15 @@ struct Settings {
   Duration debug_allowance_per_day = std::chrono::hours{8};  // For each person, in GPU time.
   double debug_nodes = 0.02;                                 // The part of the nodes kept for it while it is in use.
 
-  double preemption_margin = 0.02;              // How much lower a standing must be to stop a run.
-  Duration book_after = std::chrono::hours{1};  // How long a one-node job waits before it may be booked.
-  bool stop_idle_runs = false;                  // A run that idles past its protection is the first victim.
+  double floor = 0.6;              // The part of its share that a budget keeps however much it has used.
+  double preemption_margin = 0.1;  // How much lower a standing must be to stop a run.
+
+  // How long a job waits before it may be booked:
+  Duration book_after = std::chrono::minutes{30};          // a covered one on one node,
+  Duration rebook_after = std::chrono::hours{4};           // a covered one that has run before,
+  Duration book_uncovered_after = std::chrono::hours{40};  // and any that is not covered.
+
+  bool stop_idle_runs = false;  // A run that idles past its protection is the first victim.
 
   std::map<std::string, MilliGpus, std::less<>> rates;  // By GPU type; kOneGpu for any other.
 };

@@ -2,6 +2,7 @@
 
 // What the scheduler tells about itself. Every number here is the one that it decides by.
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,7 +26,6 @@ struct BudgetStatus {
   Charge promised = 0;      // Protected time still to come.
   double standing = 0;      // (used + promised) ÷ allotment; infinite for use without an allotment.
   bool owed_now = false;
-  std::optional<JobId> saving_for;
 };
 
 // Where a cluster's GPUs are now: funded + free + held_by_others + idle + out_of_service = capacity.
@@ -47,6 +47,28 @@ struct Admission {
   MilliGpus rate = 0;          // What it will be charged while it runs, on the cheapest nodes that can hold it.
 };
 
+// A job that goes before another, and what decided that.
+struct JobAhead {
+  enum class Ground : std::uint8_t {
+    booking,
+    debug_lane,
+    funded,           // The other is free.
+    owed,             // Its budget is owed GPUs now, at every level.
+    under_allotment,  // Its budget stands under 1, and the other's does not.
+    floor,            // Its budget holds less than the floor.
+    standing,
+    free_turn,  // Both are free, and it is its budget's turn.
+    put_first,  // These four are within one budget.
+    lighter,    // Its owner's use and its size are less.
+    priority,
+    age,
+  };
+
+  JobId job{};
+  Ground ground = Ground::age;
+  std::optional<Comparison> standings;  // For funded jobs of two budgets. The job ahead is the favoured one.
+};
+
 // The facts behind `bursar why`, for a waiting job.
 struct WaitExplanation {
   WaitReason reason;
@@ -54,21 +76,24 @@ struct WaitExplanation {
   BudgetStatus budget;
   bool funded = false;
   bool covered = false;
-  Charge short_by = 0;  // How much its budget's use must fall before it is covered.
+  BudgetId short_budget{};  // If it is not covered: its own, or one above,
+  Charge short_by = 0;      // whose use must fall by this much.
   bool debug_lane = false;
   bool over_debug_allowance = false;
   std::size_t jobs_ahead = 0;
-  std::vector<JobId> first_ahead;        // The first few of them.
+  std::vector<JobAhead> first_ahead;     // The first few of them.
   std::optional<Time> room_unprotected;  // When protections alone no longer stand in its way.
+  std::optional<Time> patient_until;     // For costly_victims: when it stops them, if nothing changes.
+  std::optional<Time> bookable_from;     // When it will have waited long enough for a booking.
 };
 
 // The same for a running job: who could stop it once its protection has ended, as things stand.
 struct Exposure {
   bool free = false;                   // Any funded job.
   bool draining = false;               // One of its nodes is draining.
-  bool saving_up = false;              // Any other budget: its own is saving up.
   std::optional<Booking> booking;      // A booking on its nodes.
   std::vector<BudgetId> outranked_by;  // Budgets with waiting jobs that outrank it.
+  std::vector<Comparison> standings;   // For each of those, where its path parts from the run's.
 };
 
 }  // namespace bursar

@@ -38,6 +38,9 @@ Settings read_settings(const YamlSection& policy) {
   read_duration(policy, "debug_min_runtime", settings.debug_min_runtime, 0s, settings.max_min_runtime);
   read_duration(policy, "debug_allowance_per_day", settings.debug_allowance_per_day, 0s, kLongestWindow);
   read_duration(policy, "book_after", settings.book_after, 0s, kLongestWindow);
+  read_duration(policy, "rebook_after", settings.rebook_after, 0s, kLongestWindow);
+  read_duration(policy, "book_uncovered_after", settings.book_uncovered_after, 0s, kLongestWindow);
+  settings.floor = policy.ratio("floor").value_or(settings.floor);
   settings.debug_gpus = policy.count("debug_gpus").value_or(settings.debug_gpus);
   settings.debug_allowance_gpus = policy.count("debug_allowance_gpus").value_or(settings.debug_allowance_gpus);
   settings.debug_nodes = policy.ratio("debug_nodes").value_or(settings.debug_nodes);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/settings.hpp"
+#include "sim/baselines.hpp"
 #include "sim/scenario.hpp"
 #include "sim/scores.hpp"
 #include "sim/simulate.hpp"

@@ -17,6 +17,7 @@ struct ScenarioJob {
   JobRequest request;  // Its id is its place in Scenario::jobs.
   Duration duration{};
   std::optional<Duration> give_up;
+  std::optional<Duration> checkpoint;  // It ignores the stop signal, and saves after each such stretch of a run's work.
   std::optional<Duration> recorded_wait;  // In an imported history: how long it really waited.
 };
 
@@ -34,6 +35,7 @@ struct Scenario {
   BudgetTree budgets;
   std::vector<ScenarioJob> jobs;  // In any order.
   std::vector<Fault> faults;      // In any order.
+  bool hides_saves = false;  // From the policy, to show what it gains by knowing of them.
 };
 
 }  // namespace bursar

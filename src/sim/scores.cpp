@@ -7,11 +7,13 @@
 
 #include "sim/curve.hpp"
 #include "sim/inspection.hpp"
+#include "sim/owed.hpp"
 #include "sim/work.hpp"
 
 namespace bursar {
 namespace {
 
+using std::chrono::days;
 using std::chrono::hours;
 using std::chrono::seconds;
 
@@ -28,6 +30,7 @@ struct Fate {
   bool funded = false;
   std::optional<Time> first_start;
   std::optional<Time> completed;
+  Duration held{};  // In all its runs.
 
   [[nodiscard]] const JobRequest& request() const { return job->request; }
 
@@ -130,6 +133,23 @@ Waits waits_of(const std::vector<const Fate*>& measured, Time until) {
           .gang = percentiles_of(std::move(gang))};
 }
 
+void count_outcomes(const std::vector<const Fate*>& measured, Time until, Scores& scores) {
+  std::int64_t ordinary = 0;
+  std::int64_t gangs_started = 0;
+  Duration waited{};
+  for (const Fate* fate : measured) {
+    if (fate->completed) ++scores.funded_completed;
+    if (!fate->first_start && fate->leaves_at(until) < until) ++scores.funded_withdrawn;
+    if (fate->first_start && fate->request().gpus() >= kGangGpus) ++gangs_started;
+    if (fate->request().min_runtime <= kDebugMinRuntime) continue;
+    ++ordinary;
+    waited += fate->leaves_at(until) - fate->request().submitted - fate->held;
+  }
+  scores.mean_total_wait = ratio(waited / seconds{1}, ordinary);
+  const auto gangs = static_cast<std::int64_t>(scores.waits.gang.count);
+  if (gangs > 0) scores.gangs_started = ratio(gangs_started, gangs);
+}
+
 // Scores that compare each budget's use with its share. All amounts are GPU-milliseconds.
 class Delivery {
  public:
@@ -143,11 +163,8 @@ class Delivery {
     const GpuCurve demand{asked};
     const GpuCurve used{record.used};
 
-    double owed = 0;
-    for (Time hour = warmup_; hour < until_; hour += hours{1}) {
-      const Time end = std::min<Time>(hour + hours{1}, until_);
-      owed += std::min(allotted(budget.id, hour, end), static_cast<double>(demand.area(hour, end)));
-    }
+    const double owed = owed_between(budget.id, demand, warmup_, until_);
+    for (Time day = warmup_; day + days{1} <= until_; day += days{1}) count_day(budget.id, demand, used, day);
     const auto received = static_cast<double>(used.area(warmup_, until_));
     owed_ += owed;
     delivered_ += std::min(owed, received);
@@ -158,7 +175,10 @@ class Delivery {
       const JobRequest& request = fate->request();
       if (request.submitted < warmup_) continue;
       waits.push_back(fate->wait(until_));
-      if (request.gpus() >= kGangGpus && has_room(request, demand, used)) covered_gang_waits_.push_back(waits.back());
+      const bool is_gang = request.gpus() >= kGangGpus;
+      if ((is_gang || request.min_runtime > kDebugMinRuntime) && is_covered(request, demand, used)) {
+        (is_gang ? covered_gang_waits_ : covered_waits_).push_back(waits.back());
+      }
     }
     constexpr double kHour = Duration{hours{1}}.count();
     scores.budgets.push_back({.budget = budget.path,
@@ -169,6 +189,8 @@ class Delivery {
 
   void finish(Scores& scores) {
     scores.delivered = owed_ > 0 ? delivered_ / owed_ : 1;
+    scores.lean_days = ratio(lean_days_, owed_days_);
+    scores.covered_wait = percentiles_of(std::move(covered_waits_));
     scores.covered_gang_wait = percentiles_of(std::move(covered_gang_waits_));
     std::ranges::sort(scores.budgets, {}, &BudgetScore::budget);
   }
@@ -182,8 +204,26 @@ class Delivery {
     return total;
   }
 
+  [[nodiscard]] double owed_between(BudgetId budget, const GpuCurve& demand, Time from, Time to) const {
+    double total = 0;
+    for_each_hour_owed(
+        from, to, [&](Time begin, Time end) { return allotted(budget, begin, end); },
+        [&](Time begin, Time end) { return static_cast<double>(demand.area(begin, end)); },
+        [&](double owed) { total += owed; });
+    return total;
+  }
+
+  // A day counts if the budget was owed at least half its share, and is lean if it got under half of that.
+  void count_day(BudgetId budget, const GpuCurve& demand, const GpuCurve& used, Time day) {
+    const Time end = day + days{1};
+    const double owed = owed_between(budget, demand, day, end);
+    if (owed == 0 || owed < allotted(budget, day, end) / 2) return;
+    ++owed_days_;
+    if (static_cast<double>(used.area(day, end)) < owed / 2) ++lean_days_;
+  }
+
   // Whether the budget's window had room for everything that it was asking when the job came.
-  [[nodiscard]] bool has_room(const JobRequest& request, const GpuCurve& demand, const GpuCurve& used) const {
+  [[nodiscard]] bool is_covered(const JobRequest& request, const GpuCurve& demand, const GpuCurve& used) const {
     const Time now = request.submitted;
     const std::int64_t asking = demand.area(now, now + Duration{1}) * request.min_runtime.count();
     return static_cast<double>(used.area(now - kScoredWindow, now) + asking) <=
@@ -195,6 +235,9 @@ class Delivery {
   Time until_;
   double owed_ = 0;
   double delivered_ = 0;
+  int owed_days_ = 0;
+  int lean_days_ = 0;
+  std::vector<std::int64_t> covered_waits_;
   std::vector<std::int64_t> covered_gang_waits_;
 };
 
@@ -222,6 +265,7 @@ Scores score(const Scenario& scenario, const Schedule& schedule, Time warmup) {
   for (const ScheduledRun& run : schedule.runs) {
     Fate& fate = fates[static_cast<std::size_t>(run.job)];
     if (!fate.first_start) fate.first_start = run.start;
+    fate.held += run.end - run.start;
     if (run.outcome == Outcome::completed) fate.completed = run.end;
     const GpuSpan span{run.start, run.end, fate.request().gpus()};
     const Time began = run.stop - work_done(*fate.job, run);
@@ -256,10 +300,7 @@ Scores score(const Scenario& scenario, const Schedule& schedule, Time warmup) {
 
   const std::vector<const Fate*> measured = measured_fates(fates, warmup, until);
   scores.waits = waits_of(measured, until);
-  for (const Fate* fate : measured) {
-    if (fate->completed) ++scores.funded_completed;
-    if (!fate->first_start && fate->leaves_at(until) < until) ++scores.funded_withdrawn;
-  }
+  count_outcomes(measured, until, scores);
   return scores;
 }
 

@@ -44,7 +44,11 @@ struct Scores {
   double delivered = 1;
   double delivered_worst = 1;
   Waits waits;
+  double lean_days = 0;
+  Percentiles covered_wait;
   Percentiles covered_gang_wait;
+  double mean_total_wait = 0;  // In seconds.
+  double gangs_started = 1;
   std::size_t funded_completed = 0;
   std::size_t funded_withdrawn = 0;
   std::size_t funded_preemptions = 0;

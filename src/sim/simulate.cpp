@@ -65,7 +65,7 @@ class Simulation {
   }
 
  private:
-  enum class Kind : std::uint8_t { run_over, fault, repaired };  // In their order within a second.
+  enum class Kind : std::uint8_t { run_over, saved, fault, repaired };  // In their order within a second.
 
   struct Event {
     Time time;
@@ -83,6 +83,7 @@ class Simulation {
     std::uint32_t run = kNoRun;  // The current one.
     bool has_run = false;
     bool signalled = false;
+    std::optional<bool> saves_on_signal;  // A server learns this only from a stop.
   };
 
   struct NodeState {
@@ -108,9 +109,9 @@ class Simulation {
   }
 
   [[nodiscard]] bool is_stale(const Event& event) const {
-    if (event.kind != Kind::run_over) return false;
+    if (event.kind > Kind::saved) return false;
     const JobState& job = jobs_[place_of(schedule_.runs[event.subject].job)];
-    return job.run != event.subject || job.over_at != event.time;
+    return job.run != event.subject || (event.kind == Kind::saved ? job.signalled : job.over_at != event.time);
   }
 
   bool handle_events(Kind last) {
@@ -124,6 +125,8 @@ class Simulation {
         strike(event.subject);
       } else if (event.kind == Kind::repaired) {
         repair(scenario_.faults[event.subject]);
+      } else if (event.kind == Kind::saved) {
+        report_saves(event.subject, now_, now_);
       } else {
         const JobId job = schedule_.runs[event.subject].job;
         end_run(job, jobs_[place_of(job)].signalled ? Outcome::preempted : Outcome::completed);
@@ -186,6 +189,16 @@ class Simulation {
                                                                        .resumed = run.number > 1});
     scheduled.nodes.reserve(run.nodes.size());
     for (const std::string& name : run.nodes) ++nodes_[scheduled.nodes.emplace_back(node_places_.at(name))].runs;
+    report_saves(job.run, std::nullopt, now_ + (scheduled.resumed ? asked.request.restart : Duration{}));
+  }
+
+  // Tells the scheduler what a server would know by now, and sets the time of the run's next save.
+  void report_saves(std::uint32_t run, std::optional<Time> last_save, Time works_from) {
+    if (scenario_.hides_saves) return;
+    const JobId id = schedule_.runs[run].job;
+    const Saves saves{.last_save = last_save, .on_signal = jobs_[place_of(id)].saves_on_signal};
+    if (saves != Saves{}) scheduler_.set_saves(id, saves);
+    if (const auto every = scenario_.jobs[place_of(id)].checkpoint) events_.push({works_from + *every, Kind::saved, run});
   }
 
   void signal(const Run& run) {
@@ -204,6 +217,7 @@ class Simulation {
     if (!job.signalled) run.stop = now_;
     run.end = now_;
     run.outcome = outcome;
+    if (outcome == Outcome::preempted) job.saves_on_signal = !scenario_.jobs[place_of(id)].checkpoint;
     job.done += work_kept(scenario_.jobs[place_of(id)], run);
     scheduler_.ended(id, now_, outcome == Outcome::completed);
     for (const std::uint32_t node : run.nodes) {

@@ -15,10 +15,11 @@ inline Duration work_done(const ScenarioJob& job, const ScheduledRun& run) {
   return std::max(Duration{}, run.stop - run.start - (run.resumed ? job.request.restart : Duration{}));
 }
 
-// A crash loses what came after the last checkpoint.
+// A crash loses what came after the last save. So does a preemption, if the job ignores the signal.
 inline Duration work_kept(const ScenarioJob& job, const ScheduledRun& run) {
   const Duration work = work_done(job, run);
-  return run.outcome == Outcome::crashed ? work / kCheckpointEvery * kCheckpointEvery : work;
+  const bool loses = run.outcome == Outcome::crashed || (run.outcome == Outcome::preempted && job.checkpoint);
+  return loses ? work - (work % job.checkpoint.value_or(kCheckpointEvery)) : work;
 }
 
 }  // namespace bursar

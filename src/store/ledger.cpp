@@ -143,10 +143,23 @@ std::optional<Time> first_seen(Database& db, std::string_view cluster) {
   return db.scalar<Time>("SELECT MIN(since) FROM capacity_steps WHERE cluster = ?", {cluster});
 }
 
+void save_harm(Database& db, const Harm& harm, Time keep_from) {
+  db.execute("DELETE FROM harms WHERE done_at < ?", {keep_from});
+  db.execute(
+      "INSERT INTO harms (done_at, cluster, budget, amount) VALUES (?, ?, ?, ?) "
+      "ON CONFLICT (done_at, cluster, budget) DO UPDATE SET amount = harms.amount + ?4",
+      {harm.time, harm.cluster, harm.budget, harm.amount});
+}
+
 History load_history(Database& db, Time from) {
   History history{.shares = share_steps(db, from, kNever), .capacity = capacity_steps(db, from, kNever)};
   select_runs(db, "WHERE ended_at >= ? ORDER BY ended_at, job", {from},
               [&](RunRecord run) { history.runs.push_back(std::move(static_cast<Run&>(run))); });
+  db.query("SELECT done_at, cluster, budget, amount FROM harms WHERE done_at >= ? ORDER BY done_at", {from},
+           [&](const Row& row) {
+             Harm& harm = history.harms.emplace_back();
+             row.read(harm.time, harm.cluster, harm.budget, harm.amount);
+           });
   return history;
 }
 

@@ -54,6 +54,9 @@ void save_step(Database& db, const CapacityStep& step);
 std::vector<CapacityStep> capacity_steps(Database& db, Time from, Time to);
 std::optional<Time> first_seen(Database& db, std::string_view cluster = "");  // When it first had a node.
 
+// Also deletes those before `keep_from`, which no longer count.
+void save_harm(Database& db, const Harm& harm, Time keep_from);
+
 // What a Scheduler whose window begins at `from` is restored from.
 History load_history(Database& db, Time from);
 

@@ -11,7 +11,7 @@ NODES = 12
 QUEUED = 14
 
 SETTINGS = """
-policy: {{window: 10m, default_grace: 2s, debug_min_runtime: 10s, book_after: 45s}}
+policy: {{window: 10m, default_grace: 2s, debug_min_runtime: 10s, book_after: 45s, rebook_after: 45s}}
 health:
   check: "test ! -e {folder}/{{node}}.broken || {{ echo 'GPU 3 has fallen off the bus'; exit 1; }}"
   repair: "sleep 25; rm {folder}/{{node}}.broken"

@@ -1,1 +1,1 @@
-bursar_test(core_tests bursar_core bursar_formats)
+bursar_test(core_tests bursar_sim)

@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "sim/baselines.hpp"
+
 namespace bursar::testing {
 namespace {
 
@@ -25,8 +27,10 @@ bool has(const std::vector<Item>& items, const Item& item) {
   return std::ranges::find(items, item) != items.end();
 }
 
+bool needs_one_type(const JobRequest& job) { return job.gpu_type.empty() && job.each.gpus > 0; }
+
 bool may_run_on(const JobRequest& job, const NodeSpec& node) {
-  return (job.gpu_type.empty() || job.gpu_type == node.gpu_type) &&
+  return (job.gpu_type.empty() || job.gpu_type == kMixedGpuTypes || job.gpu_type == node.gpu_type) &&
          (job.clusters.empty() || has(job.clusters, node.cluster)) &&
          (!job.allowed_nodes || has(*job.allowed_nodes, node.name));
 }
@@ -50,7 +54,8 @@ bool has_share_of(const Scheduler& scheduler, BudgetId budget, const std::string
 }
 
 bool is_capped(const Scheduler& scheduler, BudgetId id, const std::string& cluster) {
-  if (scheduler.settings().policy == Policy::quota || scheduler.settings().policy == Policy::priority) return true;
+  const Policy policy = policy_of(scheduler.settings());
+  if (policy == Policy::quota || policy == Policy::priority) return true;
   const BudgetTree& tree = scheduler.budgets();
   for (const Budget* budget = tree.find(id); budget != nullptr; budget = tree.parent_of(budget->id)) {
     if (budget->grant_on(cluster).max_gpus) return true;
@@ -151,6 +156,8 @@ void Checker::check_start(const Scheduler& scheduler, const Run& run) {
     const NodeStatus node = scheduler.node(name).value();
     require(node.service == Service::up, run.job, "a draining or dead node takes no new work");
     require(may_run_on(stay.job, node.spec) && node.spec.cluster == run.cluster, run.job, "a job runs where it may");
+    require(!needs_one_type(stay.job) || node.spec.gpu_type == scheduler.node(run.nodes.front())->spec.gpu_type,
+            run.job, "a gang has one type of GPU");
     require(holds(node.spec.resources, held_on(name, any_stay) + node.held_by_others), run.job,
             "no GPU is given twice");
     if (run.funded) stay.rate += dominant_rate(scheduler.settings(), node.spec, stay.job.each);
@@ -209,9 +216,10 @@ bool Checker::is_protected(const Stay& stay, Time now) {
 
 Checker::Options Checker::options_of(const Scheduler& scheduler, const JobRequest& job,
                                      const std::string& cluster) const {
-  Options options;
+  std::map<std::string, Options> by_type;
   for (const NodeStatus& node : scheduler.nodes()) {
     if (node.spec.cluster != cluster || node.service != Service::up || !may_run_on(job, node.spec)) continue;
+    Options& options = by_type[needs_one_type(job) ? node.spec.gpu_type : ""];
     const auto fits_beside = [&](const Resources& held) {
       return holds(node.spec.resources, held + node.held_by_others + job.each) ? 1 : 0;
     };
@@ -219,13 +227,21 @@ Checker::Options Checker::options_of(const Scheduler& scheduler, const JobReques
     const int over_unprotected = fits_beside(held_by(
         [&](const Stay& stay) { return stay.stuck || (!stay.stopped && is_protected(stay, scheduler.now())); }));
     options.in_service += holds(node.spec.resources, job.each) ? 1 : 0;
-    options.ignoring_promises += over_unprotected;
+    // Where a booking is clearing, runs that are still protected may already be sure to leave.
+    options.ignoring_promises += node.booked_for.empty() ? over_unprotected : fits_beside({});
     if (!is_unplanned(node)) continue;
     options.idle += fits_beside(held_by(any_stay));
     options.over_free_runs += fits_beside(held_by([](const Stay& stay) { return stay.funded || stay.stuck; }));
     options.over_unprotected_runs += over_unprotected;
   }
-  return options;
+  Options best;
+  for (const auto& [type, options] : by_type) {
+    for (const auto count : {&Options::idle, &Options::over_free_runs, &Options::over_unprotected_runs,
+                             &Options::ignoring_promises, &Options::in_service}) {
+      best.*count = std::max(best.*count, options.*count);
+    }
+  }
+  return best;
 }
 
 bool Checker::is_true(const Scheduler& scheduler, const JobRequest& job, const std::string& cluster,
@@ -246,17 +262,15 @@ bool Checker::is_true(const Scheduler& scheduler, const JobRequest& job, const s
     case WaitCause::protected_runs:
       return funded && options.over_unprotected_runs - kept < job.nodes;
     case WaitCause::outranked:
+    case WaitCause::costly_victims:
+    case WaitCause::next_pass:
       return funded && options.ignoring_promises >= job.nodes;
     case WaitCause::debug_nodes:
       return funded && kept > 0;
     case WaitCause::not_covered:
-    case WaitCause::saving_up:
     case WaitCause::never_covered:
-    case WaitCause::giving_way:
-    case WaitCause::pausing:
+    case WaitCause::unpaid_harm:
       return funded;
-    case WaitCause::next_pass:
-      break;
   }
   return false;
 }
@@ -269,7 +283,7 @@ void Checker::check_waits(const Scheduler& scheduler) const {
       const bool funded = job.min_runtime > Duration::zero() && has_share_of(scheduler, job.budget, cluster);
       if (!funded || scheduler.booking(id) || is_capped(scheduler, job.budget, cluster)) continue;
       const int room = options_of(scheduler, job, cluster).over_free_runs - kept_from(scheduler, job, cluster);
-      require(room < job.nodes || cause == WaitCause::giving_way, id,
+      require(room < job.nodes, id,
               fmt::format("a free job never delays a funded one, which waits as {}", name_of(cause)));
     }
     const auto is_true_on = [&](const std::string& cluster) { return is_true(scheduler, job, cluster, cause); };

@@ -4,7 +4,6 @@
 
 #include <exception>
 #include <memory>
-#include <sstream>
 #include <string>
 #include <utility>
 #include <vector>
@@ -19,9 +18,8 @@ using ::testing::HasSubstr;
 // What the checker says of the commands, which are separated by semicolons; empty if it has no complaint.
 std::string complaint_about(const std::string& commands, Defect defect) {
   Script script{std::move(defect)};
-  std::istringstream lines{commands};
   try {
-    for (std::string line; std::getline(lines, line, ';');) script.play(line);
+    script.play_all(commands);
   } catch (const std::exception& error) {
     return error.what();
   }

@@ -65,6 +65,8 @@ class RandomLab {
 
   Settings random_settings() {
     Settings settings{.window = one_of<Duration>({24h, 168h}), .debug_nodes = one_of({0.0, 0.0, 0.3})};
+    settings.book_uncovered_after = one_of<Duration>({2h, 40h});
+    settings.rebook_after = one_of<Duration>({0s, 4h});
     settings.rates["b200"] = 2200;
     return settings;
   }
@@ -117,7 +119,7 @@ class RandomLab {
                    .each = {.gpus = one_of({0, 1, 1, 1, 2, 4, 4, 8, 8}),
                             .millicpus = one_of({0, 0, 0, 24'000}),
                             .memory_mib = one_of({0, 0, 0, 400})},
-                   .gpu_type = one_of({"", "", "", "", "h100"}),
+                   .gpu_type = one_of({"", "", "", "mixed", "h100"}),
                    .min_runtime = one_of<Duration>({0s, 0s, 1s, 10min, 15min, 1h, 4h, 8h}),
                    .grace = one_of<Duration>({0s, 10s, 1min}),
                    .restart = one_of<Duration>({0s, 1min}),
@@ -129,7 +131,8 @@ class RandomLab {
       job.allowed_nodes = std::make_shared<std::vector<std::string>>(std::vector{pick(nodes_), pick(nodes_)});
     return {.name = std::to_string(world_.jobs().size()),
             .request = std::move(job),
-            .left = one_of<Duration>({1s, 5min, 40min, 3h, 12h, 60h})};
+            .left = one_of<Duration>({1s, 5min, 40min, 3h, 12h, 60h}),
+            .saves_every = one_of<Duration>({0s, 0s, 25min})};
   }
 
   std::mt19937 random_;

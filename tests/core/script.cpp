@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "formats/durations.hpp"
+#include "sim/baselines.hpp"
 
 namespace bursar::testing {
 namespace {
@@ -110,9 +111,15 @@ std::string Script::play(std::string_view line) {
   return printed;
 }
 
+void Script::play_all(const std::string& commands) {
+  std::istringstream lines{commands};
+  for (std::string line; std::getline(lines, line, ';');) play(line);
+}
+
 void Script::configure(Words& words) {
-  settings_.policy = policy_named(words.text("policy", "bursar")).value();
+  settings_ = with_policy({}, policy_named(words.text("policy", "bursar")).value());
   settings_.debug_nodes = words.number("debug_nodes_percent", 2) / 100.0;
+  settings_.window = words.duration("window", settings_.window);
   settings_.rates["b200"] = 2 * kOneGpu;
   world_.emplace(settings_, words.duration("launch", {}), defect_);
 }
@@ -145,6 +152,7 @@ std::string Script::submit(Words& words) {
   const std::string path = words.next();
   Work work{.endless = words.flag("endless"), .ignores_kill = words.flag("ignores_kill")};
   work.left = words.duration("work", work.left);
+  work.saves_every = words.duration("saves", {});
   work.request = {.budget = budget_named(path),
                   .nodes = words.number("nodes", 1),
                   .each = words.resources(1),
@@ -184,9 +192,7 @@ std::string Script::run(Words& words) {
 
 std::string Script::why(Words& words) {
   const WaitReason reason = world().scheduler().wait_reason(job_named(words.next()));
-  return fmt::format("{}{}{}\n", name_of(reason.cause),
-                     reason.job ? " for " + world().jobs().at(static_cast<std::size_t>(*reason.job)).name : "",
-                     reason.until ? " until " + clock_text(*reason.until) : "");
+  return fmt::format("{}{}\n", name_of(reason.cause), reason.until ? " until " + clock_text(*reason.until) : "");
 }
 
 std::string Script::rivals(Words& words) {

@@ -16,7 +16,12 @@ class Script {
  public:
   explicit Script(Defect defect = {}) : defect_(std::move(defect)) {}
 
-  std::string play(std::string_view line);  // Returns what the command prints.
+  std::string play(std::string_view line);     // Returns what the command prints.
+  void play_all(const std::string& commands);  // Separated by semicolons.
+
+  // As `expect` has them.
+  [[nodiscard]] double measure(const std::string& what, const std::string& subject,
+                               const std::string& cluster = std::string{kDefaultCluster});
 
  private:
   class Words;
@@ -35,7 +40,6 @@ class Script {
   World& world();
   [[nodiscard]] JobId job_named(const std::string& name);
   [[nodiscard]] BudgetId budget_named(const std::string& path) const;
-  [[nodiscard]] double measure(const std::string& what, const std::string& subject, const std::string& cluster);
   [[nodiscard]] double gpu_hours_since_mark(const std::string& subject, bool funded_only);
 
   Defect defect_;

@@ -112,19 +112,25 @@ Time World::turn() {
     next = plan.next_pass;
     again = report_processes() || jobs_.size() != jobs_before;
   }
-  for (const auto& [job, process] : processes_) next = std::min(next, process.started ? process.exits : process.starts);
+  for (const auto& [job, process] : processes_)
+    next = std::min({next, process.saves, process.started ? process.exits : process.starts});
   return next;
 }
 
 bool World::report_processes() {
   std::vector<JobId> due;
-  for (const auto& [job, process] : processes_) {
+  for (auto& [job, process] : processes_) {
+    if (process.saves <= now()) {
+      scheduler_.set_saves(job, {.last_save = now()});
+      process.saves = now() + work(job).saves_every;
+    }
     if (process.exits <= now() || (!process.started && process.starts <= now())) due.push_back(job);
   }
   for (const JobId job : due) {
     Process& process = processes_.at(job);
     if (process.exits > now()) {
       process.started = true;
+      if (work(job).saves_every > Duration{}) process.saves = now() + work(job).saves_every;
       scheduler_.started(job, now());
       checker_.started(job, now());
     } else if (process.signalled && work(job).ignores_kill) {
@@ -144,6 +150,7 @@ bool World::report_processes() {
 void World::carry_out(const Plan& plan) {
   history_.shares.insert(history_.shares.end(), plan.shares.begin(), plan.shares.end());
   history_.capacity.insert(history_.capacity.end(), plan.capacity.begin(), plan.capacity.end());
+  history_.harms.insert(history_.harms.end(), plan.harms.begin(), plan.harms.end());
   for (const Booking& booking : plan.bookings) {
     if (booking.cause == BookingCause::clearing) continue;
     note(booking.job, booking.nodes.empty() ? "loses its booking" : "is booked for " + clock_text(booking.start_by));

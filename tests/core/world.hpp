@@ -16,6 +16,7 @@ struct Work {
   std::string name;
   JobRequest request;
   Duration left = kNever - Time{};
+  Duration saves_every{};     // Zero for a job that saves only on the signal.
   bool endless = false;       // When it first starts, another like it is submitted.
   bool ignores_kill = false;  // It holds its GPUs for ever once it is stopped.
 };
@@ -66,6 +67,7 @@ class World {
   struct Process {
     Time starts;
     Time exits;
+    Time saves = kNever;
     bool started = false;
     bool signalled = false;
   };

@@ -1,6 +1,7 @@
 """The simulator's schedules pass an audit that shares no code with it, and keep their bookings."""
 
 import json
+import re
 
 import pytest
 
@@ -11,13 +12,23 @@ BENCH = REPOSITORY / "bench"
 
 @pytest.fixture
 def lab(sandbox, tmp_path):
-    sandbox.run(BENCH / "make-lab", tmp_path / "lab", "--seed", 5, "--nodes", 24, "--days", 10)
+    sandbox.run(BENCH / "make-lab", tmp_path / "lab", "--seed", 5, "--nodes", 24, "--days", 10, "--checkpoints")
     return tmp_path / "lab"
 
 
 def test_every_policy_passes_the_audit_with_the_same_scores(sandbox, programs, lab):
-    result = sandbox.run(BENCH / "policy", "--scenario", lab, "--days", 10, env={"BURSAR_BUILD": str(programs)})
+    policies = ("--policies", "bursar", "fairshare", "priority", "quota")
+    result = sandbox.run(
+        BENCH / "suite", "--no-labs", "--trace", lab, 10, *policies, env={"BURSAR_BUILD": str(programs)}
+    )
     assert "| Score | bursar | fairshare | priority | quota |" in result.out
+
+
+def test_knowing_of_saves_loses_less_work(sandbox, programs, lab):
+    options = ("--no-labs", "--trace", lab, 10, "--policies", "bursar", "--checkpoints")
+    table = sandbox.run(BENCH / "suite", *options, env={"BURSAR_BUILD": str(programs)}).out
+    seeing, blind = map(float, re.search(r"`unsaved_work` \| (\S+) \| (\S+) \|", table).groups())
+    assert 0 < seeing < 0.75 * blind
 
 
 def test_the_policy_never_reads_a_duration(sandbox, lab, tmp_path):

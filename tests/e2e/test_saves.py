@@ -183,3 +183,17 @@ def test_a_job_that_ends_first_was_not_rehearsed(server, ana):
     result = rehearse(server, ana, "--", "true")
     assert (result.code, result.out) == (1, "")
     assert "ended before it could be preempted" in result.err
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_the_victim_is_the_run_with_least_unsaved_work(server, ana, restart):
+    """Without the saves, the older of two equal runs would be stopped."""
+    older = server.submit("--free", "--gpus", 4, sh=f"bursar saved; {IDLE}", user=ana)
+    server.wait_for_log(older, "ready")
+    newer = server.submit("--free", "--gpus", 4, sh=IDLE, user=ana)
+    server.wait_for_log(newer, "ready")
+    if restart:
+        server.restart()
+        time.sleep(2)
+    server.wait_for(server.submit("--gpus", 4, sh="sleep 600"), "running")
+    assert [server.job(job)["state"] for job in (older, newer)] == ["running", "queued"]

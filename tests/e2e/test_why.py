@@ -1,7 +1,7 @@
 """`why`, `submit --dry-run` and the queue's estimates."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 
 from harness import wait_until
 
@@ -25,7 +25,7 @@ def seconds_between(earlier, later):
 
 def test_a_waiting_job_is_told_what_for_behind_whom_until_when_and_what_would_help(serve, ana, ben):
     server = serve(budgets=TWO_TEAMS)
-    holder = hold(server, "--budget", "vision", "--gpus", 8, "--min-runtime", "2h", "--time-limit", "2h", user=ben)
+    holder = hold(server, "--budget", "vision", "--gpus", 8, "--min-runtime", "20m", "--time-limit", "20m", user=ben)
     first = server.submit("--budget", "language", "--gpus", 8, "--time-limit", "1h", sh="true", user=ana)
     second = server.submit("--budget", "vision", "--gpus", 4, sh="true", user=ben)
 
@@ -33,14 +33,16 @@ def test_a_waiting_job_is_told_what_for_behind_whom_until_when_and_what_would_he
     standings = {each["budget"]: each["standing"] for each in server.json("budget", "list")}
     assert "held by protected runs" in text
     assert f"Its budget vision stands at {standings['vision']:.2f}" in text
-    assert f"1 job is ahead of it: job {first} ({ana}, language at 0.00)" in text
+    assert re.search(
+        rf"1 job is ahead of it: job {first} \({ana}, language: .*language at 0.00 against vision at", text
+    )
     assert "no promise" in text
     assert f"`bursar update {second} --debug`" in text
 
     began = server.job(holder)["started_at"]
     estimates = [seconds_between(began, server.json("why", job)["estimated_start_at"]) for job in (first, second)]
-    assert 7200 <= estimates[0] < 7300
-    assert estimates[0] < estimates[1] < 11000
+    assert 1200 <= estimates[0] < 1300
+    assert estimates[0] < estimates[1] < 5000
 
 
 def test_a_booking_is_called_a_promise(serve):
@@ -68,8 +70,10 @@ def test_each_other_kind_of_wait_has_its_own_answer(serve):
     server = serve(budgets="budget,share,max_gpus\nlanguage,1,2\nvision,1,\n")
     holder = hold(server, "--budget", "language", "--gpus", 2)
     assert "raise max_gpus" in why(server, server.submit("--budget", "language", sh="true"))
-    free = server.submit("--budget", "vision", "--gpus", 8, "--free", sh="true")
+    hold(server, "--budget", "vision", "--gpus", 6, "--free", "--grace", "1s")
+    free = server.submit("--budget", "vision", "--gpus", 6, "--free", sh="true")
     assert f"fund it, so that it may preempt: `bursar update {free} --min-runtime 1h`" in why(server, free)
+    server.bursar("cancel", free - 1, free)
     follower = server.submit("--budget", "vision", "--after-ok", holder, sh="true")
     assert f"Job {follower} is waiting for job {holder} to end." in why(server, follower)
     array = server.submit("--budget", "vision", "--array", "0-1%1", sh="sleep 600")
@@ -85,9 +89,7 @@ def test_a_running_job_is_told_how_long_it_is_protected_and_who_could_stop_it(se
     assert f"{until:%H:%M}" in why(server, job).split("It is protected until")[1]
     assert "No other budget with a waiting job outranks" in why(server, job)
     server.submit("--budget", "language", sh="true")
-    assert re.search(
-        r"stopped for the waiting jobs of language at 0.00, against .* vision at \d\.\d\d", why(server, job)
-    )
+    assert re.search(r"waiting jobs of language \(language at 0.00 against vision at \d\.\d\d\)", why(server, job))
 
 
 def test_a_past_run_names_who_stopped_it_and_both_standings_even_after_a_restart(serve, ana):
@@ -154,17 +156,32 @@ def test_the_queue_is_listed_in_the_schedulers_order_with_reasons_and_estimates(
     assert server.api("GET", f"/v1/queue?budget=vision&after={page['next']}").json()["items"][0]["id"] == held
 
 
-def test_a_gang_that_was_just_stopped_is_told_of_its_pause_even_after_a_restart(serve):
-    server = serve(nodes=2, config=NO_DEBUG_LANE)
-    gang = hold(server, "--nodes", 2, "--gpus", 8, "--min-runtime", "1s", "--grace", "1s")
-    server.bursar("drain", "node1")
-    wait_until(lambda: server.job(gang)["state"] == "queued", "the gang to be stopped")
-    hold(server, "--gpus", 8, "--min-runtime", "1h")
-    server.bursar("undrain", "node1")
-    server.restart()
+def test_in_a_tree_the_standings_given_are_those_where_the_paths_part(serve):
+    server = serve(budgets="budget,share\nlanguage,1\nlanguage/eval,1\nvision,1\nvision/old,1\nvision/new,1\n")
+    hold(server, "--budget", "vision/old", "--gpus", 8, "--min-runtime", "1h")
+    behind = server.submit("--budget", "vision/new", sh="true")
+    server.submit("--budget", "language/eval", sh="true")
+    assert re.search(r"language/eval: .*language at 0\.00 against vision at 0\.[45]\d\)", why(server, behind))
 
-    assert server.job(gang)["waiting"]["cause"] == "pausing"
-    answer = why(server, gang)
-    assert "pausing after its stop" in answer
-    assert "ask for fewer GPUs" in answer
-    assert "more share" not in answer
+
+def test_advice_that_would_not_help_is_not_given(serve):
+    server = serve(budgets=TWO_TEAMS)
+    hold(server, "--budget", "vision", "--gpus", 8, "--min-runtime", "2h", "--time-limit", "2h")
+    for flags in (["--free"], ["--min-runtime", "4h"]):
+        job = server.submit("--budget", "language", *flags, sh="true")
+        answer = why(server, job)
+        assert "None of the changes that were tried in the forecast would start it sooner." in answer
+        assert "bursar update" not in answer
+        server.bursar("cancel", job)
+
+
+def test_a_budget_that_has_wasted_too_much_is_told_so_even_after_a_restart(serve):
+    config = NO_DEBUG_LANE + "  window: 2m\n"
+    server = serve(budgets="budget,share\nlanguage,1\nvision,9\n", config=config)
+    victim = hold(server, "--budget", "vision", "--gpus", 8, "--min-runtime", "100ms")
+    wait_until(lambda: seconds_between(server.job(victim)["started_at"], datetime.now(UTC).isoformat()) > 2, "2 s")
+    server.wait_for(server.submit("--budget", "language", "--min-runtime", "100ms", sh="true"), "completed")
+    server.wait_for(victim, "running")
+    server.restart()
+    second = server.submit("--budget", "language", "--min-runtime", "100ms", sh="true")
+    assert server.job(second)["waiting"]["cause"] == "unpaid_harm"

@@ -40,7 +40,6 @@ std::string holding_cell(const JsonFields& budget) {
 std::string budget_remarks(const JsonFields& budget) {
   std::vector<std::string> remarks;
   if (budget.flag("owed_now").value_or(false)) remarks.emplace_back("owed now");
-  if (const auto job = budget.integer("saving_for")) remarks.push_back(fmt::format("saving up for job {}", *job));
   if (const auto most = budget.integer("max_gpus")) remarks.push_back(fmt::format("at most {} GPUs", *most));
   return fmt::to_string(fmt::join(remarks, ", "));
 }

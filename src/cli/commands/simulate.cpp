@@ -23,6 +23,7 @@ Command simulate_command() {
                   {.name = "warmup",
                    .value = "DURATION",
                    .help = "How long to leave out of the scores (default: 7d of three weeks or more, else none)"},
+                  {.name = "hide-saves", .help = "Do not tell the policy when runs save, to see what knowing it gains"},
                   {.name = "out",
                    .value = "DIR",
                    .help = "Where to write (default: the scenario's name with -schedule, in this folder)",

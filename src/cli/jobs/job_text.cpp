@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/wait_causes.hpp"
 #include "formats/times.hpp"
 
 namespace bursar {
@@ -12,18 +13,6 @@ namespace {
 
 std::string waiting_text(const JsonFields& job, const JsonFields& waiting, Time now) {
   static const std::map<std::string_view, std::string_view> phrases{
-      {"next_pass", "just queued"},
-      {"protected_runs", "waits for protected runs"},
-      {"outranked", "waits for its turn"},
-      {"not_covered", "its budget does not cover it yet"},
-      {"saving_up", "its budget is saving up"},
-      {"debug_nodes", "the room left is kept for short, small jobs"},
-      {"giving_way", "giving way to a larger job"},
-      {"pausing", "pausing after its stop"},
-      {"never_covered", "larger than its budget's allotment"},
-      {"max_gpus", "its budget is at max_gpus"},
-      {"no_idle_gpus", "waits for idle GPUs"},
-      {"no_nodes", "too few nodes in service"},
       {"dependency", "waits for another job"},
       {"array_limit", "its array is at its limit"},
       {"no_gpu_limit", "its owner is at the limit for jobs without a GPU"},
@@ -32,12 +21,11 @@ std::string waiting_text(const JsonFields& job, const JsonFields& waiting, Time 
       {"enqueuing", "entering its engine's queue"},
   };
   const std::string cause = waiting.required_text("cause");
-  if (const auto until = waiting.time("until")) {
-    return fmt::format("{} by {}", cause == "booked" ? "booked to start" : "starts", format_time_near(*until, now));
+  if (const auto* words = std::ranges::find(kWaitCauses, cause, &WaitWords::name); words != kWaitCauses.end()) {
+    const auto until = waiting.time("until");
+    return fmt::format("{}{}", words->phrase, until ? " by " + format_time_near(*until, now) : "");
   }
-  if (const auto other = waiting.integer("job")) {
-    return fmt::format("{} for job {}", cause == "saving_up" ? "saving up" : "waits", *other);
-  }
+  if (const auto other = waiting.integer("job")) return fmt::format("waits for job {}", *other);
   const auto phrase = phrases.find(cause);
   return phrase != phrases.end() ? std::string{phrase->second} : job.text("note").value_or(spaced(cause));
 }

@@ -30,6 +30,7 @@ struct ScoreRow {
 constexpr auto kScoreRows = std::to_array<ScoreRow>({
     {"delivered", [](const Scores& of) { return ratio_cell(of.delivered); }},
     {"delivered, worst budget", [](const Scores& of) { return ratio_cell(of.delivered_worst); }},
+    {"lean days", [](const Scores& of) { return ratio_cell(of.lean_days); }},
     {"occupancy", [](const Scores& of) { return ratio_cell(of.occupancy); }},
     {"goodput", [](const Scores& of) { return ratio_cell(of.goodput); }},
     {"free", [](const Scores& of) { return ratio_cell(of.free); }},
@@ -39,6 +40,7 @@ constexpr auto kScoreRows = std::to_array<ScoreRow>({
     {"debug wait p99", [](const Scores& of) { return wait_cell(of.waits.debug, &Percentiles::p99); }, true},
     {"funded wait p50", [](const Scores& of) { return wait_cell(of.waits.funded, &Percentiles::p50); }, true},
     {"funded wait p90", [](const Scores& of) { return wait_cell(of.waits.funded, &Percentiles::p90); }, true},
+    {"covered wait p90", [](const Scores& of) { return wait_cell(of.covered_wait, &Percentiles::p90); }},
     {"gang wait p50", [](const Scores& of) { return wait_cell(of.waits.gang, &Percentiles::p50); }, true},
     {"gang wait p90", [](const Scores& of) { return wait_cell(of.waits.gang, &Percentiles::p90); }, true},
     {"covered gang wait p90", [](const Scores& of) { return wait_cell(of.covered_gang_wait, &Percentiles::p90); }},

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "formats/json.hpp"
+#include "sim/baselines.hpp"
 #include "sim/files/scored_period.hpp"
 #include "sim/scores.hpp"
 

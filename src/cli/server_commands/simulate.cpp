@@ -45,10 +45,7 @@ std::vector<Settings> settings_to_compare(const Arguments& arguments) {
   Settings settings = read_settings(section);
   section.refuse_unknown_keys();
   std::vector<Settings> all;
-  for (const Policy policy : policies_asked_for(arguments)) {
-    settings.policy = policy;
-    all.push_back(settings);
-  }
+  for (const Policy policy : policies_asked_for(arguments)) all.push_back(with_policy(settings, policy));
   return all;
 }
 
@@ -90,7 +87,8 @@ int run_simulate(const Arguments& arguments) {
   const std::vector<Settings> compared = settings_to_compare(arguments);
   const auto until = time_asked_for(arguments, "until");
   const auto warmup = time_asked_for(arguments, "warmup");
-  const Scenario scenario = read_scenario(arguments.at("SCENARIO"));
+  Scenario scenario = read_scenario(arguments.at("SCENARIO"));
+  scenario.hides_saves = arguments.has("hide-saves");
   const ScoredPeriod period = scored_period(scenario, compared, warmup, until);
   const std::string title = title_of_scenario(arguments.at("SCENARIO"));
   const std::filesystem::path out = arguments.value("out").value_or(title + "-schedule");
@@ -99,7 +97,7 @@ int run_simulate(const Arguments& arguments) {
   ReportPage page{scenario, title, period.warmup, period.until};
   ScoreTable table{scenario, period};
   for (const Settings& settings : compared) {
-    const std::string name{name_of(settings.policy)};
+    const std::string name{name_of(policy_of(settings))};
     ProgressLine progress;
     const Schedule schedule = simulate(scenario, settings, period.until, [&](Time reached) {
       progress.show(fmt::format("{}: {} of {}", name, format_rough_duration(reached.time_since_epoch()),
@@ -109,8 +107,8 @@ int run_simulate(const Arguments& arguments) {
     const Scores scores = score(scenario, schedule, period.warmup);
     write_schedule(compared.size() == 1 ? out : out / name, scenario, schedule, scores);
     report_refused_jobs(scenario, schedule, compared.size() == 1 ? "" : "under " + name + ", ");
-    page.add(settings.policy, schedule, scores);
-    table.add(settings.policy, scores);
+    page.add(policy_of(settings), schedule, scores);
+    table.add(policy_of(settings), scores);
   }
   report.write(page.html());
   report.finish();

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <queue>
 #include <string>
@@ -18,62 +20,191 @@
 
 namespace bursar::core {
 
-// All that is known about one cluster. The functions in this folder keep it consistent, and those in policy/ decide.
-struct Cluster {
+// In the order that they are served. A job in the debug lane also waits among the funded ones.
+enum class QueueKind : std::uint8_t { debug, funded, free };
+
+struct Victim {
+  JobIndex job = 0;
+  StopReason reason;
+};
+
+// Nodes that hold a job for certain once the victims, and the runs already leaving them, have gone.
+struct Placement {
+  std::vector<NodeIndex> nodes;
+  std::vector<Victim> victims;
+  std::vector<JobIndex> must_leave;  // Runs elsewhere that would keep its budget over max_gpus.
+  bool through_lane = false;
+};
+
+// A funded run past its protection, on one of its nodes.
+struct UnprotectedRun {
+  JobIndex job = 0;
+  NodeIndex node = 0;
+  int gpus = 0;
+};
+
+// All that is known about one cluster. It keeps itself consistent and decides nothing: the functions in policy/ read
+// it, and a pass tells it what they decided.
+class Cluster {
+ public:
+  Cluster(std::string name, const Settings& settings, Time now)
+      : name_(std::move(name)), settings_(settings), now_(now), ledger_(settings.window, now) {}
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] Time now() const { return now_; }
+  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+  [[nodiscard]] const Nodes& nodes() const { return nodes_; }
+  [[nodiscard]] const Node& node(NodeIndex index) const { return nodes_[index]; }
+  [[nodiscard]] const std::vector<LiveJob>& jobs() const { return jobs_; }
+  [[nodiscard]] const LiveJob& job(JobIndex index) const { return jobs_[index]; }
+  [[nodiscard]] const Plan& plan() const { return plan_; }  // What was decided since it was last taken.
+  Plan take_plan();
+  // Differs after any change to a node or a job, to the time, the budgets or the settings.
+  [[nodiscard]] std::uint64_t version() const { return changes_ + nodes_.changes(); }
+
+  // waiting.cpp: a job's way in, through the queues and bookings, and out.
+  [[nodiscard]] std::optional<JobIndex> find(JobId id) const;
+  [[nodiscard]] bool has_share(BudgetId budget) const { return ledger_[ledger_.account_of(budget)].fraction() > 0; }
+  // The job as it would run here. Empty if it names a GPU type that the cluster has never had.
+  [[nodiscard]] std::optional<Shape> shape_of(const JobRequest& request) const;
+  [[nodiscard]] bool qualifies_for_lane(const JobRequest& request, const Shape& shape) const;
+  [[nodiscard]] const Queue& queue(QueueKind kind) const { return queues_[std::to_underlying(kind)]; }
+  [[nodiscard]] const Backlog& backlog(SpenderIndex spender) const { return backlogs_[spender]; }  // Funded jobs.
+  [[nodiscard]] const std::vector<JobIndex>& booked() const { return booked_; }  // The oldest booking first.
+  [[nodiscard]] Booking booking_of(const LiveJob& job, BookingCause cause) const;
+  // From `start`, when a job that may first have to wait for victims is sure to be stoppable and gone.
+  [[nodiscard]] Time span_end(const Shape& shape, Time start) const {
+    return start + std::max(shape.min_runtime, settings_.max_grace) + shape.grace;
+  }
+
+  void set_budgets(const BudgetTree& tree);
+  void submit(JobRequest request) { enqueue(admit(std::move(request))); }
+  void discard(JobIndex index);
+  void keep_waiting_time(JobIndex index) { requeued_at_[jobs_[index].request.id] = jobs_[index].waiting_since; }
+  Queue& queue_to_serve(QueueKind kind) { return queues_[std::to_underlying(kind)]; }
+  // Sets a waiting job's nodes aside from `start_by` on, or moves its booking.
+  void book(JobIndex index, std::vector<NodeIndex> nodes, Time start_by, BookingCause cause);
+  void restore_booking(JobIndex index, std::vector<NodeIndex> nodes, Time start_by);
+  void keep_funded(JobIndex index);  // A promise outlives its budget's share.
+  void set_booked_elsewhere(JobIndex index, std::optional<Time> start_by);
+  void note_rejection(JobIndex booked, const Rejection& rejection) { jobs_[booked].rejection = rejection; }
+  void count_idling(JobIndex booked);  // As harm: the GPUs that have idled for it since the last count.
+  void add_harm(AccountIndex account, Charge amount);
+
+  // handover.cpp: room passing from idle GPUs and stopped runs to the job that they were stopped for.
+  [[nodiscard]] const std::vector<std::vector<UnprotectedRun>>& unprotected_runs() const { return unprotected_; }
+  void take_room(JobIndex index, Placement placement);  // Launches the job, or stops the victims and holds their room.
+
+  // runs.cpp: a run's life, from its launch to its end.
+  [[nodiscard]] Run run_of(const LiveJob& job) const;
+  [[nodiscard]] const Allowance& allowance(PersonIndex person) const { return allowances_[person]; }
+  [[nodiscard]] Time lane_used_at() const { return lane_used_at_; }
+
+  void advance(Time now);
+  // Launches the jobs whose room is clear, and stops the runs whose time on a draining or booked node is up.
+  void carry_out_due();
+  void confirm_start(JobIndex index, Time at);
+  void signal_stop(JobIndex index, StopReason reason, bool refund = false);  // Now, whatever its protection.
+  void mark_stuck(JobIndex index);
+  void set_idle(JobIndex index, bool idle);
+  void set_saves(JobIndex index, const Saves& saves);
+  Run end_run(JobIndex index, Time at, bool finished);
+  void resume_run(JobRequest request, const Run& run);  // It began before a restart, or by someone else's decision.
+  void recall(const History& history);
+
+  // service.cpp: nodes entering and leaving service, and what that does to their jobs and to the capacity.
+  [[nodiscard]] GpuCounts gpu_counts() const;
+  [[nodiscard]] NodeStatus status_of(const Node& node) const;
+  [[nodiscard]] Time next_deadline() const;  // When a protection ends or a node closes.
+  [[nodiscard]] bool is_kept_for_debug(const Node& node) const { return kept_from_ && node.readiness >= *kept_from_; }
+  [[nodiscard]] bool keeps_nodes() const { return kept_from_.has_value(); }
+  [[nodiscard]] bool has_broken_promises() const { return !broken_promises_.empty(); }
+
+  void set_settings(const Settings& settings);
+  void set_node(const NodeSpec& spec);
+  void remove_node(NodeIndex index);
+  void set_service(NodeIndex index, Service service);
+  void set_drain_by(NodeIndex index, Time deadline);
+  void set_held_by_others(NodeIndex index, Resources held);
+  void keep_for_debug(std::optional<Readiness> from);  // The nodes that are at least this ready, or none.
+  void recount_capacity();  // Tells the ledger and the plan of any change in what is in service.
+  std::vector<NodeIndex> take_fresh_nodes(bool funded) { return nodes_.take_fresh(funded); }
+  void offer_again(bool funded, NodeIndex index) { nodes_.freshen_for(funded, index); }
+  // Sends a booked or clearing job back to the queue, since the room promised to it has failed.
+  void break_promise(JobIndex index);
+  void owe_booking(JobIndex index) { broken_promises_.push_back(index); }
+  std::vector<JobIndex> take_broken_promises() { return std::exchange(broken_promises_, {}); }
+  void report_lost_booking(JobIndex index);
+
+ private:
   using Deadline = std::pair<Time, JobIndex>;
   using NodeList = std::shared_ptr<const std::vector<std::string>>;
 
-  Cluster(std::string cluster_name, const Settings& given, Time time)
-      : name(std::move(cluster_name)), settings(given), now(time), ledger(given.window, time) {}
+  // The only way to change a phase, so that the queues, the counts and the ledger follow.
+  void transition(JobIndex index, Phase next);
+  void count_phase(JobIndex index, int sign);
+  void recommit(LiveJob& job);
+  JobIndex admit(JobRequest request);  // Makes a record that is in no queue yet.
+  void fit_to_cluster(LiveJob& job, bool promised);
+  void enqueue(JobIndex index, bool promised = false);
+  void dequeue(JobIndex index);  // Out of the queues, its booking or its clearing. It keeps its record.
+  void release_spans(JobIndex index);
 
-  std::string name;
-  Settings settings;
-  Time now;
+  void move_in(JobIndex index, std::vector<NodeIndex> nodes);
+  void take_from(JobIndex index, NodeIndex place, Node& node);
+  void await(JobIndex successor, const Handover& handover);
+  void give_back_room(JobIndex index);
+  void vacate(JobIndex index);
+  void update_occupants(JobIndex index);  // Brings them in line with the job's phase.
+  [[nodiscard]] std::vector<std::string> names_of(const std::vector<NodeIndex>& nodes) const;
 
-  Ledger ledger;
-  Allowances allowances;
-  Nodes nodes;
+  void launch(JobIndex index);
+  void schedule_stop(JobIndex index, StopReason reason);  // Now, or as soon as its protection ends.
+  void end_protection(LiveJob& job, Time at);
+  void expire_protections();
+  void draw_on_lane(const Run& run, Time unprotected);
+  void wake_after_release(const LiveJob& job);
 
-  std::vector<LiveJob> jobs;
-  std::vector<JobIndex> vacant_jobs;
-  std::unordered_map<JobId, JobIndex> jobs_by_id;
-  std::unordered_map<JobId, Time> requeued_at;  // For jobs that are to be admitted anew, after a restart or an update.
-  std::vector<NodeList> node_lists;             // One copy of each, so that shapes compare by address.
+  [[nodiscard]] CapacityStep count_capacity() const;
+  void break_promises_on(NodeIndex index, const std::function<bool(const LiveJob&)>& is_broken);
+  void break_promises_without_room(NodeIndex index);
+  void close_due_nodes();
 
-  Queue funded;                                  // By account.
-  Queue free;                                    // By account, in the order of their turns.
-  Queue lane;                                    // By person. These jobs also wait with their budget.
-  std::vector<JobIndex> booked;                  // Oldest booking first.
-  std::vector<JobIndex> broken_promises;         // To be booked again, after a node's failure.
-  std::vector<std::optional<JobId>> saving_for;  // By account.
-  std::vector<JobIndex> overdue;                 // At most one for each account.
-  Time lane_used_at = Time::min();
-  std::vector<int> ranked_jobs;  // By account: live jobs with a priority, or put first.
+  std::string name_;
+  Settings settings_;
+  Time now_;
+  Ledger ledger_;
+  Allowances allowances_;
+  Nodes nodes_;
 
-  std::priority_queue<Deadline, std::vector<Deadline>, std::greater<>> protections;  // May hold stale entries.
-  std::vector<JobIndex> to_check;  // Runs that a drain or a booking may now stop.
-  std::vector<JobIndex> cleared;   // Clearing jobs whose last victim has left.
-  std::vector<NodeIndex> closing;  // Nodes with a drain_by.
+  std::vector<LiveJob> jobs_;
+  std::vector<JobIndex> vacant_jobs_;
+  std::unordered_map<JobId, JobIndex> jobs_by_id_;
+  std::unordered_map<JobId, Time> requeued_at_;  // For jobs that are to be admitted anew, after a restart or an update.
+  std::vector<NodeList> node_lists_;             // One copy of each, so that shapes compare by address.
 
-  CapacityStep capacity;
-  bool capacity_changed = false;
-  int funded_gpus = 0;
-  int free_gpus = 0;
-  int queued_gpus = 0;
-  int gpuless_jobs = 0;  // While there are any, a node with no GPU to offer may still have room.
+  std::array<Queue, 3> queues_;
+  std::vector<Backlog> backlogs_;  // By spender.
+  std::vector<JobIndex> booked_;
+  std::vector<JobIndex> broken_promises_;                 // To be booked again, after a node's failure.
+  std::vector<std::vector<UnprotectedRun>> unprotected_;  // By account.
+  Time lane_used_at_ = Time::min();
+  std::optional<Readiness> kept_from_;
 
-  // Scratch for a pass, kept to spare it allocations.
-  std::uint64_t round = 0;
-  std::vector<NodeIndex> fresh_in_round;
-  std::vector<NodeIndex> fresh_in_pass;
+  std::priority_queue<Deadline, std::vector<Deadline>, std::greater<>> protections_;  // May hold stale entries.
+  std::vector<JobIndex> to_check_;  // Runs that a drain or a booking may now stop.
+  std::vector<JobIndex> cleared_;   // Clearing jobs whose last victim has left.
+  std::vector<NodeIndex> closing_;  // Nodes with a drain_by.
 
-  Plan plan;  // What has been decided since the caller last took it.
+  CapacityStep capacity_;
+  bool capacity_changed_ = false;
+  int funded_gpus_ = 0;
+  int free_gpus_ = 0;
+  int queued_gpus_ = 0;
 
-  [[nodiscard]] std::optional<JobIndex> find(JobId id) const {
-    const auto found = jobs_by_id.find(id);
-    return found == jobs_by_id.end() ? std::nullopt : std::optional{found->second};
-  }
-  [[nodiscard]] bool is_saving(AccountIndex account) const { return saving_for[account].has_value(); }
+  std::uint64_t changes_ = 1;
+  Plan plan_;
 };
 
 }  // namespace bursar::core

@@ -1,6 +1,7 @@
 #include "core/cluster/nodes.hpp"
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <utility>
 
 namespace bursar::core {
@@ -24,13 +25,13 @@ MilliGpus rate_of_type(std::string_view type, const Settings& settings) {
 }
 
 Readiness readiness_of(const Node& node) {
-  if (node.service != Service::up || node.booked_for || node.held_by_others.gpus >= node.capacity.gpus) {
+  if (node.service != Service::up || !node.spans.empty() || node.held_by_others.gpus >= node.capacity.gpus) {
     return Readiness::taken;
   }
   Readiness readiness = Readiness::short_work;
-  for (const Occupant& occupant : node.occupants) {
-    if (!occupant.exceeds_debug || occupant.preemptibility == Preemptibility::leaving) continue;
-    if (occupant.preemptibility != Preemptibility::unprotected || occupant.is_gang) return Readiness::taken;
+  for (const Occupant& run : node.occupants) {
+    if (!run.exceeds_debug || run.preemptibility == Preemptibility::leaving) continue;
+    if (run.preemptibility != Preemptibility::unprotected || run.is_gang) return Readiness::taken;
     readiness = Readiness::stoppable;
   }
   return readiness;
@@ -52,7 +53,7 @@ NodeIndex Nodes::set(const NodeSpec& spec, const Settings& settings) {
   const NodeIndex index = found->second;
   if (added) {
     nodes_.push_back({.removed = true});
-    ++by_readiness_[static_cast<std::size_t>(Readiness::taken)];
+    for (Fresh& fresh : fresh_) fresh.listed.push_back(false);
   }
   if (!nodes_[index].removed) count_kind(index, -1);
 
@@ -62,7 +63,7 @@ NodeIndex Nodes::set(const NodeSpec& spec, const Settings& settings) {
     if (capacity.memory_mib == 0) capacity.memory_mib = kUnrationed;
     node.idle += capacity - node.capacity;
     node.capacity = capacity;
-    node.gpu_type = intern_type(spec.gpu_type);
+    node.gpu_type = std::max(kUnnamedType, intern_type(spec.gpu_type));
     node.rack = racks_.try_emplace(spec.rack, static_cast<std::uint32_t>(racks_.size())).first->second;
     node.rate = rate_of_type(spec.gpu_type, settings);
     node.spec = spec;
@@ -82,36 +83,42 @@ std::optional<NodeIndex> Nodes::find(std::string_view name) const {
   return found == by_name_.end() ? std::nullopt : std::optional{found->second};
 }
 
-void Nodes::freshen(NodeIndex index) {
-  if (!std::exchange(nodes_[index].fresh, true)) fresh_.push_back(index);
+void Nodes::freshen_for(bool funded, NodeIndex index) {
+  Fresh& fresh = fresh_[funded ? 1 : 0];
+  if (fresh.listed[index]) return;
+  fresh.listed[index] = true;
+  fresh.nodes.push_back(index);
 }
 
-void Nodes::take_fresh(std::vector<NodeIndex>& into) {
-  for (const NodeIndex index : fresh_) {
-    nodes_[index].fresh = false;
-    if (nodes_[index].service == Service::up) into.push_back(index);
-  }
-  fresh_.clear();
+std::vector<NodeIndex> Nodes::take_fresh(bool funded) {
+  Fresh& fresh = fresh_[funded ? 1 : 0];
+  for (const NodeIndex index : fresh.nodes) fresh.listed[index] = false;
+  std::erase_if(fresh.nodes, [&](NodeIndex index) { return nodes_[index].service != Service::up; });
+  return std::exchange(fresh.nodes, {});
 }
 
 TypeIndex Nodes::intern_type(std::string_view name) {
-  if (name.empty()) return kAnyType;
-  return types_.try_emplace(lower_case(name), static_cast<TypeIndex>(types_.size() + 1)).first->second;
+  if (const auto known = find_type(name)) return *known;
+  types_.push_back({.name = lower_case(name)});
+  return static_cast<TypeIndex>(types_.size() - 1);
 }
 
 std::optional<TypeIndex> Nodes::find_type(std::string_view name) const {
-  if (name.empty()) return kAnyType;
-  const auto found = types_.find(lower_case(name));
-  return found == types_.end() ? std::nullopt : std::optional{found->second};
+  const auto found = std::ranges::find(types_, lower_case(name), &GpuType::name);
+  if (found == types_.end()) return std::nullopt;
+  return static_cast<TypeIndex>(found - types_.begin());
 }
 
 Capability Nodes::capability(const Shape& shape) const {
   Capability capability;
+  boost::container::small_vector<int, 8> of_type(types_.size());
   const auto count = [&](const Node& node, int nodes) {
     if (nodes == 0 || !suits(node, shape) || !node.capacity.covers(shape.each)) return;
     const MilliGpus rate = rate_on(node, shape.each) * shape.nodes;
     capability.least_rate = capability.nodes == 0 ? rate : std::min(capability.least_rate, rate);
-    capability.nodes += nodes;
+    int& together = of_type[shape.needs_one_type() ? node.gpu_type : kAnyType];
+    together += nodes;
+    capability.nodes = std::max(capability.nodes, together);
   };
   if (shape.allowed_nodes == nullptr) {
     for (const Kind& kind : kinds_) count(kind.sample, kind.nodes);
@@ -123,18 +130,25 @@ Capability Nodes::capability(const Shape& shape) const {
   return capability;
 }
 
+bool Nodes::has_in_service(const Shape& shape) const {
+  std::vector<int> of_type(types_.size());
+  return std::ranges::any_of(nodes_, [&](const Node& node) {
+    return node.service == Service::up && suits(node, shape) && node.capacity.covers(shape.each) &&
+           ++of_type[shape.needs_one_type() ? node.gpu_type : kAnyType] == shape.nodes;
+  });
+}
+
 void Nodes::refile(NodeIndex index) {
   Node& node = nodes_[index];
   int open = node.idle.gpus;
-  int exposed = 0;
+  int unprotected = 0;
   for (const Occupant& occupant : node.occupants) {
     if (occupant.preemptibility <= Preemptibility::free) open += occupant.held.gpus;
-    if (occupant.preemptibility == Preemptibility::unprotected) exposed += occupant.held.gpus;
+    if (occupant.preemptibility == Preemptibility::unprotected) unprotected += occupant.held.gpus;
   }
-  --by_readiness_[static_cast<std::size_t>(node.readiness)];
   node.readiness = readiness_of(node);
-  ++by_readiness_[static_cast<std::size_t>(node.readiness)];
-  const std::array offers{node.idle.gpus, open, open + exposed};
+  by_readiness_.file(index, std::to_underlying(node.readiness));
+  const std::array offers{node.idle.gpus, open, open + unprotected};
   for (std::size_t depth = 0; depth < offers.size(); ++depth) {
     indexes_[depth].file(index, node.service == Service::up ? std::max(0, offers[depth]) : RoomIndex::kAbsent);
   }
@@ -142,6 +156,10 @@ void Nodes::refile(NodeIndex index) {
 
 void Nodes::count_kind(NodeIndex index, int change) {
   const Node& node = nodes_[index];
+  GpuType& type = types_[node.gpu_type];
+  type.nodes += change;
+  type.gpus += change * node.capacity.gpus;
+  type.rate = node.rate;
   const auto kind = std::ranges::find_if(kinds_, [&](const Kind& other) {
     return other.sample.capacity == node.capacity && other.sample.gpu_type == node.gpu_type &&
            other.sample.rate == node.rate;

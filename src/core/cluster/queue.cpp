@@ -3,57 +3,106 @@
 #include <algorithm>
 
 namespace bursar::core {
+namespace {
 
-Line* Lines::find(const Shape& shape) {
-  const auto line = std::ranges::find(lines_, shape, &Line::shape);
-  return line == lines_.end() ? nullptr : &*line;
+template <typename Key>
+void count_in(std::map<Key, int>& counts, Key key, int sign) {
+  const auto counted = counts.try_emplace(key).first;
+  counted->second += sign;
+  if (counted->second == 0) counts.erase(counted);
 }
 
-void Lines::add(const LiveJob& job, JobIndex index) {
-  Line* line = find(job.shape);
-  if (line == nullptr) line = &lines_.emplace_back(Line{.shape = job.shape});
-  auto own = std::ranges::find(line->people, job.spender, &PersonalLine::spender);
-  if (own == line->people.end()) own = line->people.insert(own, {.spender = job.spender});
-  own->tickets.insert(Ticket::of(job, index));
-  line->untried = untried = true;
+}  // namespace
+
+Queue::Entry* Queue::find(AccountIndex account) {
+  return account < places_.size() && places_[account] != kAbsent ? &entries_[places_[account]] : nullptr;
 }
 
-void Lines::remove(const LiveJob& job, JobIndex index) {
-  const auto line = std::ranges::find(lines_, job.shape, &Line::shape);
-  const auto own = std::ranges::find(line->people, job.spender, &PersonalLine::spender);
-  own->tickets.erase(Ticket::of(job, index));
-  if (own->tickets.empty()) line->people.erase(own);
-  if (line->people.empty()) lines_.erase(line);
-}
-
-void Queue::add(std::uint32_t owner, const LiveJob& job, JobIndex index) {
-  if (owner >= lines_.size()) lines_.resize(owner + 1);
-  if (lines_[owner].empty()) {
-    owners_.push_back(owner);
-    lines_[owner].review_at = kNever;
+void Queue::add(const LiveJob& job, JobIndex index) {
+  if (job.account >= lines_.size()) {
+    lines_.resize(job.account + 1);
+    places_.resize(job.account + 1, kAbsent);
   }
-  lines_[owner].add(job, index);
-  untried = true;
+  if (find(job.account) == nullptr) {
+    places_[job.account] = entries_.size();
+    entries_.push_back({.account = job.account});
+  }
+  Lines& lines = lines_[job.account];
+  Line& line = lines[{job.shape, job.spender}];
+  line.tickets.insert(Ticket::of(job, index));
+  if (line.head() != index) return;
+  line.rejection = {};
+  Entry& entry = *find(job.account);
+  entry.fewest_gpus = lines.begin()->first.first.each.gpus;
+  entry.shortest_stay = std::min(entry.shortest_stay, job.shape.stay());
+  entry.retry_at = retry_at_ = Time::min();
+  fewest_gpus_ = std::min(fewest_gpus_, entry.fewest_gpus);
 }
 
-void Queue::remove(std::uint32_t owner, const LiveJob& job, JobIndex index) {
-  lines_[owner].remove(job, index);
-  if (lines_[owner].empty()) std::erase(owners_, owner);
+void Queue::remove(const LiveJob& job, JobIndex index) {
+  Lines& lines = lines_[job.account];
+  const auto line = lines.find({job.shape, job.spender});
+  line->second.tickets.erase(Ticket::of(job, index));
+  if (line->second.tickets.empty()) lines.erase(line);
+  if (!lines.empty()) return;
+  *find(job.account) = entries_.back();
+  places_[entries_.back().account] = places_[job.account];
+  places_[job.account] = kAbsent;
+  entries_.pop_back();
 }
 
-void Queue::send_to_back(std::uint32_t owner) {
-  const auto place = std::ranges::find(owners_, owner);
-  if (place != owners_.end()) std::rotate(place, place + 1, owners_.end());
+void Queue::wake(AccountIndex account) {
+  Entry* entry = find(account);
+  if (entry == nullptr) return;
+  entry->woken = true;
+  entry->retry_at = retry_at_ = Time::min();
 }
 
-void Queue::review_by(std::uint32_t owner, Time time) {
-  if (!has(owner)) return;
-  lines_[owner].review_at = std::min(lines_[owner].review_at, time);
-  review_at = std::min(review_at, time);
+void Queue::wake(AccountIndex account, WaitCause cause) {
+  Entry* entry = find(account);
+  if (entry == nullptr) return;
+  for (auto& [key, line] : lines_[account]) {
+    if (line.rejection.cause == cause) line.rejection.retry_at = entry->retry_at = retry_at_ = Time::min();
+  }
 }
 
-void Queue::review_all_by(Time time) {
-  for (const std::uint32_t owner : owners_) review_by(owner, time);
+void Queue::wake_all() {
+  for (const Entry& entry : entries_) wake(entry.account);
+}
+
+Lines& Queue::open_turn(AccountIndex account) {
+  if (Entry* entry = find(account); entry != nullptr && std::exchange(entry->woken, false)) {
+    for (auto& [key, line] : lines_[account]) line.rejection = {};
+  }
+  return lines_[account];
+}
+
+void Queue::close_turn(AccountIndex account) {
+  Entry* entry = find(account);
+  if (entry == nullptr) return;
+  const Lines& lines = lines_[account];
+  entry->fewest_gpus = lines.begin()->first.first.each.gpus;
+  entry->shortest_stay = Duration::max();
+  entry->retry_at = entry->woken ? Time::min() : kNever;
+  for (const auto& [key, line] : lines) {
+    entry->shortest_stay = std::min(entry->shortest_stay, key.first.stay());
+    entry->retry_at = std::min(entry->retry_at, line.rejection.retry_at);
+  }
+}
+
+void Queue::close_round() {
+  ++round_;
+  retry_at_ = kNever;
+  fewest_gpus_ = INT_MAX;
+  for (const Entry& entry : entries_) {
+    retry_at_ = std::min(retry_at_, entry.retry_at);
+    fewest_gpus_ = std::min(fewest_gpus_, entry.fewest_gpus);
+  }
+}
+
+void Backlog::count(const LiveJob& job, int sign) {
+  count_in(priorities_, job.request.priority, sign);
+  count_in(charges_, job.min_charge(), sign);
 }
 
 }  // namespace bursar::core

@@ -1,8 +1,11 @@
 #pragma once
 
-#include <compare>
+#include <climits>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "core/cluster/live_job.hpp"
@@ -27,59 +30,82 @@ struct Ticket {
   }
 };
 
-struct PersonalLine {
-  SpenderIndex spender = 0;
-  std::set<Ticket> tickets;
-};
-
-// Waiting jobs of one shape. A pass deals with lines, so its cost does not grow with the depth of the queue.
+// One person's waiting jobs of one shape. A pass tries only the head, so its cost does not grow with their number.
 struct Line {
-  Shape shape;
-  bool untried = true;          // It has had a new job since it last found no room.
-  std::uint64_t passed_in = 0;  // The last round of a pass in which it found none.
-  std::vector<PersonalLine> people;
+  std::set<Ticket> tickets;
+  Rejection rejection;  // Of the last try.
+  std::uint64_t tried_in = 0;  // The round.
+
+  // The reason that is told, and the version of the cluster that it holds for.
+  mutable WaitCause diagnosis = WaitCause::next_pass;
+  mutable std::uint64_t diagnosed_in = 0;
+
+  [[nodiscard]] JobIndex head() const { return tickets.begin()->job; }
 };
 
-class Lines {
+using LineKey = std::pair<Shape, SpenderIndex>;
+using Lines = std::map<LineKey, Line>;  // Those that ask least of a node first.
+
+// Each budget's lines, and when each is next worth trying.
+class Queue {
  public:
+  // A budget with waiting jobs, and enough about them to pass it over without a look at its lines.
+  struct Entry {
+    AccountIndex account = 0;
+    int fewest_gpus = INT_MAX;  // On a node.
+    Duration shortest_stay = Duration::max();
+    Time retry_at = kNever;       // No later than any line's.
+    bool woken = false;  // All its lines are to be tried as if they were new.
+  };
+
   void add(const LiveJob& job, JobIndex index);
   void remove(const LiveJob& job, JobIndex index);
 
-  [[nodiscard]] bool empty() const { return lines_.empty(); }
-  [[nodiscard]] auto begin() { return lines_.begin(); }
-  [[nodiscard]] auto end() { return lines_.end(); }
-  [[nodiscard]] auto begin() const { return lines_.begin(); }
-  [[nodiscard]] auto end() const { return lines_.end(); }
-  [[nodiscard]] Line* find(const Shape& shape);
+  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+  [[nodiscard]] const Lines& lines(AccountIndex account) const { return lines_[account]; }
+  [[nodiscard]] const Line& line_of(const LiveJob& job) const { return lines_[job.account].at({job.shape, job.spender}); }
+  // For a budget with no waiting job, one that is never worth a turn.
+  [[nodiscard]] Entry entry(AccountIndex account) const {
+    return places_[account] == kAbsent ? Entry{.account = account} : entries_[places_[account]];
+  }
+  [[nodiscard]] Time retry_at() const { return retry_at_; }
+  [[nodiscard]] int fewest_gpus() const { return fewest_gpus_; }
+  [[nodiscard]] std::uint64_t round() const { return round_; }
 
-  bool untried = false;     // True if any line is.
-  Time review_at = kNever;  // Standings drift and allowances return without any event, so every line is tried again.
+  // Has the budget's lines tried again: all of them, or those that were rejected for this cause.
+  void wake(AccountIndex account);
+  void wake(AccountIndex account, WaitCause cause);
+  void wake_all();
+
+  // A budget's turn in a pass: open it, note a rejection on each line that was tried, and close it.
+  Lines& open_turn(AccountIndex account);
+  void close_turn(AccountIndex account);
+  void close_round();
 
  private:
-  std::vector<Line> lines_;
+  static constexpr std::size_t kAbsent = SIZE_MAX;
+
+  Entry* find(AccountIndex account);
+
+  std::vector<Lines> lines_;
+  std::vector<Entry> entries_;
+  std::vector<std::size_t> places_;  // By account: in entries_.
+  Time retry_at_ = kNever;           // No later than any entry's.
+  int fewest_gpus_ = INT_MAX;  // No more than any entry's.
+  std::uint64_t round_ = 1;
 };
 
-// Lines for each budget, or for each person, with a list of those that have any.
-class Queue {
+// The priorities and minimum charges of one person's waiting jobs in one budget.
+class Backlog {
  public:
-  void add(std::uint32_t owner, const LiveJob& job, JobIndex index);
-  void remove(std::uint32_t owner, const LiveJob& job, JobIndex index);
+  void count(const LiveJob& job, int sign);
 
-  [[nodiscard]] const std::vector<std::uint32_t>& owners() const { return owners_; }
-  [[nodiscard]] Lines& operator[](std::uint32_t owner) { return lines_[owner]; }
-  [[nodiscard]] const Lines& operator[](std::uint32_t owner) const { return lines_[owner]; }
-  [[nodiscard]] bool has(std::uint32_t owner) const { return owner < lines_.size() && !lines_[owner].empty(); }
-
-  void send_to_back(std::uint32_t owner);
-  void review_by(std::uint32_t owner, Time time);
-  void review_all_by(Time time);
-
-  bool untried = false;     // True if any owner's lines may be.
-  Time review_at = kNever;  // No later than any owner's.
+  [[nodiscard]] int top_priority() const { return priorities_.rbegin()->first; }
+  [[nodiscard]] Charge largest_charge() const { return charges_.rbegin()->first; }
 
  private:
-  std::vector<Lines> lines_;
-  std::vector<std::uint32_t> owners_;
+  std::map<int, int> priorities_;
+  std::map<Charge, int> charges_;
 };
 
 }  // namespace bursar::core

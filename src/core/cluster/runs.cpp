@@ -1,242 +1,270 @@
-#include "core/cluster/runs.hpp"
-
 #include <algorithm>
 #include <tuple>
 
-#include "core/cluster/handover.hpp"
-#include "core/cluster/service.hpp"
-#include "core/cluster/waiting.hpp"
+#include "core/cluster/cluster.hpp"
 
 namespace bursar::core {
 namespace {
 
-void end_protection(Cluster& cluster, LiveJob& job, Time at) {
-  if (!std::exchange(job.is_protected, false) || !job.in_lane) return;
-  if (job.started) cluster.allowances.draw(job.person, at, -job.shape.gpus(), cluster.now);
-  cluster.lane.review_by(job.person, cluster.now);
-}
-
 // Otherwise a minimum runtime of a second would make thousands of long jobs debug jobs. A run that outlasts a very
-// short one counts against the allowance as a third of the longest that the lane takes.
-void round_up_lane_run(Cluster& cluster, PersonIndex person, int gpus, Time start, Time protected_until) {
-  const Time earlier_start = protected_until - (cluster.settings.debug_min_runtime / 3);
-  if (earlier_start >= start) return;
-  cluster.allowances.draw(person, earlier_start, gpus, cluster.now);
-  cluster.allowances.draw(person, start, -gpus, cluster.now);
-}
-
-void expire_protections(Cluster& cluster) {
-  while (!cluster.protections.empty()) {
-    const auto [until, index] = cluster.protections.top();
-    LiveJob& job = cluster.jobs[index];
-    const bool stale = job.phase != Phase::running || !job.is_protected || job.protected_until() != until;
-    if (!stale && until > cluster.now) return;
-    cluster.protections.pop();
-    if (stale) continue;
-    if (job.in_lane) round_up_lane_run(cluster, job.person, job.shape.gpus(), job.start, until);
-    end_protection(cluster, job, until);
-    recommit(cluster, job);
-    update_occupants(cluster, index);
-    cluster.to_check.push_back(index);
-  }
-}
-
-// Less held may put the budget under its share or its max_gpus, and so open room to it that is not fresh.
-void review_after_release(Cluster& cluster, const LiveJob& job) {
-  const auto& path = cluster.ledger[job.account].path;
-  if (std::ranges::any_of(path, [&](AccountIndex above) { return cluster.ledger[above].max_gpus.has_value(); })) {
-    for (Queue* queue : {&cluster.funded, &cluster.free, &cluster.lane}) queue->review_all_by(cluster.now);
-  } else if (cluster.settings.policy == Policy::priority || cluster.settings.policy == Policy::quota) {
-    for (Queue* queue : {&cluster.funded, &cluster.free}) queue->review_by(job.account, cluster.now);
-  } else if (job.funded && cluster.funded.has(job.account) && cluster.ledger.owed_now(job.account)) {
-    cluster.funded.review_by(job.account, cluster.now);
-  }
-}
+// short one counts against the allowance as this part of the longest that the lane takes: 5 minutes of 15.
+constexpr int kShortestLaneRunsInLongest = 3;
 
 }  // namespace
 
-void advance(Cluster& cluster, Time now) {
-  recount_capacity(cluster);
-  cluster.now = now;
-  cluster.ledger.advance(now);
-  expire_protections(cluster);
+void Cluster::advance(Time now) {
+  recount_capacity();
+  ++changes_;
+  now_ = now;
+  ledger_.advance(now);
+  expire_protections();
 }
 
-void launch(Cluster& cluster, JobIndex index) {
-  LiveJob& job = cluster.jobs[index];
-  job.start = cluster.now;
-  job.booked_by.reset();
-  if (job.in_lane) cluster.lane_used_at = cluster.now;
-  transition(cluster, index, Phase::launching);
-  cluster.plan.starts.push_back(run_of(cluster, job));
-}
-
-void confirm_start(Cluster& cluster, JobIndex index, Time at) {
-  LiveJob& job = cluster.jobs[index];
-  if (std::exchange(job.started, true)) return;
-  const bool moved = std::exchange(job.start, at) != at;
-  cluster.ledger.charge(job.spender, at, job.rate);
-  if (job.phase == Phase::stopping) return;
-  transition(cluster, index, Phase::running);
-  if (!job.is_protected) return;
-  if (job.in_lane) cluster.allowances.draw(job.person, at, job.shape.gpus(), cluster.now);
-  if (moved) update_occupants(cluster, index);
-  cluster.protections.emplace(job.protected_until(), index);
-  expire_protections(cluster);
-}
-
-void schedule_stop(Cluster& cluster, JobIndex index, StopReason reason) {
-  LiveJob& job = cluster.jobs[index];
-  if (job.is_protected) {
-    job.pending_stop = std::move(reason);
-    update_occupants(cluster, index);
-  } else {
-    signal_stop(cluster, index, std::move(reason));
+void Cluster::expire_protections() {
+  while (!protections_.empty()) {
+    const auto [until, index] = protections_.top();
+    LiveJob& job = jobs_[index];
+    const bool stale = job.phase != Phase::running || !job.is_protected || job.protected_until() != until;
+    if (!stale && until > now_) return;
+    protections_.pop();
+    if (stale) continue;
+    end_protection(job, until);
+    recommit(job);
+    update_occupants(index);
+    to_check_.push_back(index);
   }
 }
 
-void signal_stop(Cluster& cluster, JobIndex index, StopReason reason) {
-  LiveJob& job = cluster.jobs[index];
-  if (job.phase != Phase::stopping) {
-    end_protection(cluster, job, cluster.now);
-    job.signalled = cluster.now;
+void Cluster::end_protection(LiveJob& job, Time at) {
+  if (!std::exchange(job.is_protected, false) || !job.in_lane) return;
+  if (job.started) draw_on_lane(run_of(job), at);
+  queue_to_serve(QueueKind::debug).wake(job.account, WaitCause::not_covered);
+}
+
+void Cluster::draw_on_lane(const Run& run, Time unprotected) {
+  Duration counted = std::max(Duration{}, unprotected - run.start);
+  if (unprotected >= run.protected_until) {
+    counted = std::max(counted, settings_.debug_min_runtime / kShortestLaneRunsInLongest);
+  }
+  const Charge amount = run.gpus * kOneGpu * counted.count();
+  allowances_[allowances_.open(run.person)].used.add(unprotected, amount, now_ - kLanePeriod);
+  ledger_.add_lane_time(ledger_.open_account(run.budget), unprotected, amount);
+}
+
+void Cluster::launch(JobIndex index) {
+  LiveJob& job = jobs_[index];
+  job.start = now_;
+  job.booked_by.reset();
+  if (job.in_lane) lane_used_at_ = now_;
+  if (!job.funded) ledger_.note_free_start(job.account, now_);
+  transition(index, Phase::launching);
+  plan_.starts.push_back(run_of(job));
+}
+
+void Cluster::confirm_start(JobIndex index, Time at) {
+  LiveJob& job = jobs_[index];
+  if (std::exchange(job.started, true)) return;
+  const bool moved = std::exchange(job.start, at) != at;
+  ledger_.charge(job.spender, at, job.rate);
+  if (job.phase == Phase::stopping) return;
+  transition(index, Phase::running);
+  if (!job.is_protected) return;
+  if (moved) update_occupants(index);
+  protections_.emplace(job.protected_until(), index);
+  expire_protections();
+}
+
+void Cluster::schedule_stop(JobIndex index, StopReason reason) {
+  LiveJob& job = jobs_[index];
+  if (job.is_protected) {
     job.pending_stop = std::move(reason);
-    transition(cluster, index, Phase::stopping);
-    update_occupants(cluster, index);
+    update_occupants(index);
+  } else {
+    signal_stop(index, std::move(reason));
+  }
+}
+
+void Cluster::signal_stop(JobIndex index, StopReason reason, bool refund) {
+  LiveJob& job = jobs_[index];
+  job.refund = job.refund || refund;
+  if (job.phase != Phase::stopping) {
+    end_protection(job, now_);
+    job.signalled = now_;
+    job.pending_stop = std::move(reason);
+    transition(index, Phase::stopping);
+    update_occupants(index);
   } else if (!requeues(reason.cause)) {
     job.pending_stop = std::move(reason);
   }
-  cluster.plan.stops.push_back(run_of(cluster, job));
+  plan_.stops.push_back(run_of(job));
 }
 
-void carry_out_due(Cluster& cluster) {
-  for (const JobIndex index : cluster.cleared) {
-    const LiveJob& job = cluster.jobs[index];
-    if (job.phase != Phase::clearing || !job.handovers.empty()) continue;
-    launch(cluster, index);
-    update_occupants(cluster, index);
+void Cluster::carry_out_due() {
+  for (const JobIndex index : cleared_) {
+    if (jobs_[index].phase != Phase::clearing || !jobs_[index].handovers.empty()) continue;
+    launch(index);
+    update_occupants(index);
   }
-  cluster.cleared.clear();
+  cleared_.clear();
 
-  close_due_nodes(cluster);
-  for (const JobIndex index : cluster.to_check) {
-    const LiveJob& job = cluster.jobs[index];
+  close_due_nodes();
+  for (const JobIndex index : to_check_) {
+    const LiveJob& job = jobs_[index];
     if (!job.runs() || job.phase == Phase::stopping || job.is_protected) continue;
-    const auto closed =
-        std::ranges::find_if(job.nodes, [&](NodeIndex n) { return cluster.nodes[n].service != Service::up; });
+    const auto closed = std::ranges::find_if(job.nodes, [&](NodeIndex n) { return nodes_[n].service != Service::up; });
     if (job.pending_stop) {
-      signal_stop(cluster, index, *job.pending_stop);
+      signal_stop(index, *job.pending_stop);
     } else if (closed != job.nodes.end()) {
-      signal_stop(cluster, index, {.cause = StopCause::drain, .note = cluster.nodes[*closed].spec.name});
+      signal_stop(index, {.cause = StopCause::drain, .note = nodes_[*closed].spec.name});
     }
   }
-  cluster.to_check.clear();
+  to_check_.clear();
 }
 
-void mark_stuck(Cluster& cluster, JobIndex index) {
-  for (const JobIndex successor : std::vector{cluster.jobs[index].successors}) break_promise(cluster, successor);
-  LiveJob& job = cluster.jobs[index];
-  job.stuck = true;
-  update_occupants(cluster, index);
-  for (const NodeIndex node : job.nodes) {
-    if (const auto booked = cluster.nodes[node].booked_for) break_promise(cluster, *booked);
+void Cluster::mark_stuck(JobIndex index) {
+  for (const JobIndex successor : std::vector{jobs_[index].successors}) break_promise(successor);
+  jobs_[index].stuck = true;
+  update_occupants(index);
+  for (const NodeIndex node : jobs_[index].nodes) {
+    break_promises_on(node, [](const LiveJob& job) { return job.phase == Phase::booked; });
   }
 }
 
-Run end_run(Cluster& cluster, JobIndex index, Time at, bool finished) {
-  LiveJob& job = cluster.jobs[index];
-  const Time end = std::min(std::max(at, job.start), cluster.now);
-  if (job.started) cluster.ledger.charge(job.spender, job.refund ? job.start : end, -job.rate);
-  Run run = run_of(cluster, job);
+void Cluster::set_idle(JobIndex index, bool idle) {
+  if (std::exchange(jobs_[index].idle, idle) == idle) return;
+  ++changes_;
+  for (const NodeIndex node : jobs_[index].nodes) nodes_.freshen_for(true, node);
+}
+
+// A run that has just saved is cheap to stop, and a job may be waiting for that.
+void Cluster::set_saves(JobIndex index, const Saves& saves) {
+  LiveJob& job = jobs_[index];
+  if (saves.last_save > job.saves.last_save)
+    job.between_saves = *saves.last_save - job.saves.last_save.value_or(job.start);
+  if (std::exchange(job.saves, saves) == saves || !job.funded || job.is_protected) return;
+  ++changes_;
+  for (const NodeIndex node : job.nodes) nodes_.freshen_for(true, node);
+}
+
+Run Cluster::end_run(JobIndex index, Time at, bool finished) {
+  LiveJob& job = jobs_[index];
+  const Time end = std::min(std::max(at, job.start), now_);
+  if (job.started) ledger_.charge(job.spender, job.refund ? job.start : end, -job.rate);
+  Run run = run_of(job);
   run.end = end;
 
   const bool again = job.phase == Phase::stopping && job.pending_stop && requeues(job.pending_stop->cause) &&
                      !finished && (job.request.resume || !job.started);
-  end_protection(cluster, job, end);
-  vacate(cluster, index);
+  vacate(index);
+  end_protection(job, end);
   job.pending_stop.reset();
-  transition(cluster, index, Phase::gone);
-  review_after_release(cluster, job);
+  transition(index, Phase::gone);
+  wake_after_release(job);
   if (again) {
     ++job.request.past_runs;
-    job.request.clusters = {cluster.name};
-    job.waiting_since = cluster.now;
+    job.request.clusters = {name_};
+    job.waiting_since = now_;
     job.booked_elsewhere.reset();
-    enqueue(cluster, index);
+    enqueue(index);
   } else {
-    discard(cluster, index);
+    discard(index);
   }
   return run;
 }
 
-void resume_run(Cluster& cluster, JobIndex index, const Run& run) {
-  dequeue(cluster, index);
-  LiveJob& job = cluster.jobs[index];
+// Less held may put the budget under its share or a cap, and so open room to it that is not fresh.
+void Cluster::wake_after_release(const LiveJob& job) {
+  const auto is_capped = [&](AccountIndex above) { return ledger_[above].max_gpus.has_value(); };
+  const std::vector<AccountIndex>& path = ledger_[job.account].path;
+  const auto top = std::ranges::find_if(path, is_capped);
+  for (Queue& queue : queues_) {
+    if (settings_.baseline != nullptr) queue.wake(job.account, WaitCause::max_gpus);
+    if (top == path.end()) continue;
+    for (const Queue::Entry& entry : queue.entries()) {
+      if (std::ranges::count(ledger_[entry.account].path, *top) > 0) queue.wake(entry.account, WaitCause::max_gpus);
+    }
+  }
+  if (job.funded && ledger_.holding(job.account) < ledger_.share_now(job.account)) {
+    queue_to_serve(QueueKind::funded).wake(job.account, WaitCause::outranked);
+  }
+}
+
+void Cluster::resume_run(JobRequest request, const Run& run) {
+  const JobIndex index = admit(std::move(request));
+  LiveJob& job = jobs_[index];
+  fit_to_cluster(job, run.funded);
   job.funded = run.funded;
-  job.shape.min_runtime = run.funded ? job.request.min_runtime : Duration::zero();
-  job.exceeds_debug = job.shape.exceeds_debug(cluster.settings);
+  if (!run.funded) job.shape.min_runtime = {};
+  job.exceeds_debug = job.shape.exceeds_debug(settings_);
   job.request.past_runs = run.number - 1;
 
   std::vector<NodeIndex> nodes;
   for (const std::string& name : run.nodes) {
-    if (const auto node = cluster.nodes.find(name)) nodes.push_back(*node);
+    if (const auto node = nodes_.find(name)) nodes.push_back(*node);
   }
   const bool whole = nodes.size() == run.nodes.size();
-  place_running(cluster, index, std::move(nodes));
+  move_in(index, std::move(nodes));
+  for (const NodeIndex place : job.nodes) {
+    nodes_.change(place, [&](Node& node) { node.idle -= job.shape.each; });  // Whether or not it has room.
+    capacity_changed_ = capacity_changed_ || nodes_[place].service != Service::up;
+  }
   if (run.rate > 0) job.rate = run.rate;
   job.in_lane = run.debug_lane;
-  if (job.in_lane) cluster.lane_used_at = std::max(cluster.lane_used_at, run.start);
+  if (job.in_lane) lane_used_at_ = std::max(lane_used_at_, run.start);
+  if (!job.funded) ledger_.note_free_start(job.account, run.start);
   job.refund = run.refunded;
   job.start = run.start;
-  job.booked_by.reset();
-  transition(cluster, index, Phase::launching);
-  update_occupants(cluster, index);
-  if (run.started) confirm_start(cluster, index, run.start);
+  transition(index, Phase::launching);
+  update_occupants(index);
+  if (run.started) confirm_start(index, run.start);
   if (run.stop) {
-    signal_stop(cluster, index, run.stop->reason);
-    cluster.plan.stops.pop_back();  // It was sent before.
+    signal_stop(index, run.stop->reason);
+    plan_.stops.pop_back();  // It was sent before.
     job.signalled = run.stop->at;
-    update_occupants(cluster, index);
+    update_occupants(index);
   } else if (!whole) {
-    signal_stop(cluster, index, {.cause = StopCause::node_failed});
+    signal_stop(index, {.cause = StopCause::node_failed});
   }
-  cluster.to_check.push_back(index);
+  to_check_.push_back(index);
 }
 
-void recall_runs(Cluster& cluster, const std::vector<Run>& ended) {
+void Cluster::recall(const History& history) {
+  for (const CapacityStep& step : history.capacity) {
+    if (step.cluster != name_) continue;
+    ledger_.record_in_service(step.time, step.in_service);
+    capacity_ = step;
+  }
+  for (const ShareStep& step : history.shares) {
+    if (step.cluster == name_) ledger_.record(step);
+  }
+  for (const Harm& harm : history.harms) {
+    if (harm.cluster == name_) ledger_.add_harm(ledger_.open_account(harm.budget), harm.time, harm.amount);
+  }
   // In order of time, each change is appended to the ledger rather than inserted.
   std::vector<std::tuple<Time, int, const Run*>> changes;
-  for (const Run& run : ended) {
-    if (run.cluster != cluster.name || !run.end) continue;
-    if (run.stop && requeues(run.stop->reason.cause)) {
-      Time& requeued = cluster.requeued_at[run.job];
-      requeued = std::max(requeued, *run.end);
-    }
+  for (const Run& run : history.runs) {
+    if (run.cluster != name_ || !run.end) continue;
+    if (run.stop && requeues(run.stop->reason.cause)) requeued_at_[run.job] = *run.end;
+    if (!run.funded) ledger_.note_free_start(ledger_.open_account(run.budget), run.start);
     if (!run.started) continue;
-    changes.emplace_back(run.start, 1, &run);
-    changes.emplace_back(*run.end, -1, &run);
-    if (!run.debug_lane || *run.end < cluster.now - Allowances::kPeriod) continue;
-    cluster.lane_used_at = std::max(cluster.lane_used_at, run.start);
-    const PersonIndex person = cluster.allowances.open(run.person);
-    const Time unprotected = std::min(run.stop ? run.stop->at : *run.end, run.protected_until);
-    cluster.allowances.draw(person, run.start, run.gpus, cluster.now);
-    cluster.allowances.draw(person, std::max(run.start, unprotected), -run.gpus, cluster.now);
-    if (unprotected == run.protected_until) round_up_lane_run(cluster, person, run.gpus, run.start, unprotected);
+    if (!run.refunded) changes.insert(changes.end(), {{run.start, 1, &run}, {*run.end, -1, &run}});
+    if (!run.debug_lane || *run.end < now_ - kLanePeriod) continue;
+    lane_used_at_ = std::max(lane_used_at_, run.start);
+    draw_on_lane(run, std::min(run.stop ? run.stop->at : *run.end, run.protected_until));
   }
   std::ranges::sort(changes);
   for (const auto& [time, sign, run] : changes) {
-    if (!run->refunded)
-      cluster.ledger.charge(cluster.ledger.open_spender(run->budget, run->person), time, sign * run->rate);
+    ledger_.charge(ledger_.open_spender(run->budget, run->person), time, sign * run->rate);
   }
 }
 
-Run run_of(const Cluster& cluster, const LiveJob& job) {
+Run Cluster::run_of(const LiveJob& job) const {
   Run run{.job = job.request.id,
           .number = job.request.past_runs + 1,
-          .cluster = cluster.name,
+          .cluster = name_,
           .budget = job.request.budget,
           .person = job.request.person,
-          .nodes = names_of(cluster, job.nodes),
+          .nodes = names_of(job.nodes),
           .gpus = job.shape.gpus(),
           .rate = job.rate,
           .funded = job.funded,

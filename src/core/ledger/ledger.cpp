@@ -9,14 +9,27 @@ namespace {
 // A young budget is allotted this much of the window ahead (4 hours of a week), so its first standings are finite.
 constexpr int kHeadStartsInWindow = 42;
 
+constexpr int kTicksInWindow = 10'080;
+
+double standing_of(Charge spent, Charge allotted) {
+  if (spent <= 0) return 0;
+  return allotted > 0 ? static_cast<double>(spent) / static_cast<double>(allotted)
+                      : std::numeric_limits<double>::infinity();
+}
+
 }  // namespace
+
+void Ledger::advance(Time now) {
+  now_ = now;
+  tick_ = now - (now.time_since_epoch() % std::max(Duration{1}, window_ / kTicksInWindow));
+}
 
 AccountIndex Ledger::open_account(BudgetId budget) {
   const auto [found, added] = by_budget_.try_emplace(budget, static_cast<AccountIndex>(accounts_.size()));
   if (added) {
     accounts_.push_back({.budget = budget, .path = {found->second}});
     accounts_.push_back({.budget = budget});
-    standings_.resize(accounts_.size());
+    memos_.resize(accounts_.size());
   }
   return found->second;
 }
@@ -63,23 +76,33 @@ std::vector<ShareStep> Ledger::set_budgets(const BudgetTree& tree, std::string_v
     }
   }
   if (reshaped) sum_subtrees();
-  std::ranges::fill(standings_, Memo{});
+  std::ranges::fill(memos_, Memo{.changed_at = now_});
   return changed;
 }
 
 // A budget that moves takes its history along, so its old and new parents are counted afresh.
 void Ledger::sum_subtrees() {
-  std::vector<std::vector<const Level*>> parts(accounts_.size());
-  for (AccountIndex own = 0; own < accounts_.size(); own += 2) accounts_[own + 1].usage = {};
+  std::vector<std::vector<const LedgerAccount*>> below(accounts_.size());
   for (AccountIndex own = 0; own < accounts_.size(); own += 2) {
-    for (const AccountIndex above : accounts_[own].path) {
-      if (above == own) continue;
-      parts[above].push_back(&accounts_[own].usage.charged);
-      accounts_[above].usage.commitment.add(accounts_[own].usage.commitment, 1);
-    }
+    for (const AccountIndex above : accounts_[own].path) below[above].push_back(&accounts_[own]);
   }
-  for (AccountIndex subtree = 1; subtree < accounts_.size(); subtree += 2) {
-    accounts_[subtree].usage.charged = Level::sum(parts[subtree]);
+  for (AccountIndex index = 1; index < accounts_.size(); index += 2) {
+    LedgerAccount& subtree = accounts_[index];
+    std::vector<const Level*> charged;
+    std::vector<const Tally*> harms;
+    std::vector<const Tally*> lanes;
+    subtree.usage = {};
+    subtree.last_free_start = Time::min();
+    for (const LedgerAccount* part : below[index]) {
+      charged.push_back(&part->usage.charged);
+      harms.push_back(&part->harm);
+      lanes.push_back(&part->lane);
+      subtree.usage.commitment.add(part->usage.commitment, 1);
+      subtree.last_free_start = std::max(subtree.last_free_start, part->last_free_start);
+    }
+    subtree.usage.charged = Level::sum(charged);
+    subtree.harm = Tally::sum(harms);
+    subtree.lane = Tally::sum(lanes);
   }
 }
 
@@ -101,7 +124,7 @@ bool Ledger::set_share(AccountIndex index, Time from, Fraction fraction) {
 void Ledger::record_in_service(Time from, MilliGpus in_service) {
   in_service_.forget_before(now_ - window_);
   in_service_.add(from, in_service - in_service_.current());
-  std::ranges::fill(standings_, Memo{});
+  std::ranges::fill(memos_, Memo{.changed_at = now_});
 }
 
 void Ledger::charge(SpenderIndex spender, Time from, MilliGpus change) {
@@ -109,7 +132,7 @@ void Ledger::charge(SpenderIndex spender, Time from, MilliGpus change) {
   spenders_[spender].usage.charge(from, change, now_ - window_);
   for (const AccountIndex index : accounts_[spenders_[spender].account].path) {
     accounts_[index].usage.charge(from, change, now_ - window_);
-    standings_[index] = {};
+    note_change(index);
   }
 }
 
@@ -119,19 +142,33 @@ void Ledger::commit(SpenderIndex spender, const Commitment& before, const Commit
   spenders_[spender].usage.commitment.add(change, 1);
   for (const AccountIndex index : accounts_[spenders_[spender].account].path) {
     accounts_[index].usage.commitment.add(change, 1);
-    standings_[index] = {};
+    note_change(index);
+  }
+}
+
+void Ledger::add_harm(AccountIndex account, Time at, Charge amount) {
+  for (const AccountIndex index : accounts_[account].path) accounts_[index].harm.add(at, amount, now_ - window_);
+}
+
+void Ledger::add_lane_time(AccountIndex account, Time at, Charge amount) {
+  for (const AccountIndex index : accounts_[account].path) accounts_[index].lane.add(at, amount, now_ - kLanePeriod);
+}
+
+void Ledger::note_free_start(AccountIndex account, Time at) {
+  for (const AccountIndex index : accounts_[account].path) {
+    accounts_[index].last_free_start = std::max(accounts_[index].last_free_start, at);
   }
 }
 
 // Share × GPUs in service over the window, plus up to `most_ahead` of the time for which the window has had no share.
-Charge Ledger::allotment(AccountIndex index, Duration most_ahead) const {
+Charge Ledger::allotment(AccountIndex index, Time at, Duration most_ahead) const {
   const auto& shares = accounts_[index].shares;
-  const Time window_begin = now_ - window_;
+  const Time window_begin = at - window_;
   Charge total = 0;
   Duration unfunded = window_;
   for (std::size_t step = 0; step < shares.size(); ++step) {
     const Time begin = std::max(shares[step].first, window_begin);
-    const Time end = step + 1 < shares.size() ? shares[step + 1].first : now_;
+    const Time end = step + 1 < shares.size() ? shares[step + 1].first : at;
     if (end <= begin || shares[step].second == 0) continue;
     total += part_of(in_service_.area(begin, end), shares[step].second);
     unfunded -= end - begin;
@@ -139,26 +176,19 @@ Charge Ledger::allotment(AccountIndex index, Duration most_ahead) const {
   return total + (share_now(index) * std::min(unfunded, most_ahead).count());
 }
 
-Charge Ledger::allotment(AccountIndex index) const { return allotment(index, window_ / kHeadStartsInWindow); }
+Charge Ledger::allotment(AccountIndex index) const { return allotment(index, now_, window_ / kHeadStartsInWindow); }
 
-double Ledger::compute_standing(AccountIndex index) const {
-  const Charge spent = accounts_[index].usage.spent(now_, window_);
-  const Charge allotted = allotment(index);
-  double standing = 0;
-  if (spent > 0) {
-    standing = allotted > 0 ? static_cast<double>(spent) / static_cast<double>(allotted)
-                            : std::numeric_limits<double>::infinity();
-  }
-  standings_[index] = {.at = now_, .standing = standing};
-  return standing;
-}
-
-Charge Ledger::unspent(AccountIndex index) const {
-  return whole_window_allotment(index) - accounts_[index].usage.spent(now_, window_);
-}
-
-Charge Ledger::unused(AccountIndex index) const {
-  return allotment(index) - accounts_[index].usage.used(now_, window_);
+const Gauge& Ledger::read_gauge(AccountIndex index) const {
+  const LedgerAccount& account = accounts_[index];
+  Memo& memo = memos_[index];
+  const Time at = memo.read_at = std::max(memo.changed_at, tick_);
+  memo.gauge = {
+      .standing = standing_of(account.usage.spent(at, window_), allotment(index, at, window_ / kHeadStartsInWindow)),
+      .holding = holding(index),
+      .share = share_now(index),
+      .window_allotment = allotment(index, at, window_),
+      .parent = account.path.size() > 1 ? account.path[account.path.size() - 2] : Gauge::kTop};
+  return memo.gauge;
 }
 
 Charge Ledger::used_by(std::string_view person, BudgetId budget) const {
@@ -176,8 +206,7 @@ BudgetStatus Ledger::status(AccountIndex index) const {
           .allotment = allotment(index),
           .used = account.usage.used(now_, window_),
           .promised = account.usage.commitment.promised(now_),
-          .standing = standing(index),
-          .owed_now = owed_now(index)};
+          .standing = standing_of(spent(index), allotment(index))};
 }
 
 }  // namespace bursar::core

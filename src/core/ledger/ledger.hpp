@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/budget_tree.hpp"
+#include "core/ledger/tally.hpp"
 #include "core/ledger/usage.hpp"
 #include "core/plan.hpp"
 #include "core/views.hpp"
@@ -19,6 +20,8 @@ namespace bursar::core {
 using AccountIndex = std::uint32_t;
 using SpenderIndex = std::uint32_t;
 
+inline constexpr Duration kLanePeriod = std::chrono::days{1};  // Over which time in the debug lane counts.
+
 // Every budget has an account for the jobs that name it. A parent has a second one, for its whole subtree, under
 // which its own jobs stand as one more child.
 struct LedgerAccount {
@@ -26,10 +29,24 @@ struct LedgerAccount {
   std::vector<AccountIndex> path;  // From the top of the tree down to this account.
   std::optional<int> max_gpus;
   Usage usage;
+  Tally harm;
+  Tally lane;  // Time in the debug lane, entered as each protection ends.
+  Time last_free_start = Time::min();
   std::vector<std::pair<Time, Fraction>> shares;  // Each from its time on.
   std::map<std::string, SpenderIndex, std::less<>> spenders;
 
   [[nodiscard]] Fraction fraction() const { return shares.empty() ? 0 : shares.back().second; }
+};
+
+// What the order of claims reads of an account.
+struct Gauge {
+  static constexpr AccountIndex kTop = UINT32_MAX;
+
+  double standing = 0;
+  MilliGpus holding = 0;
+  MilliGpus share = 0;
+  Charge window_allotment = 0;  // As if its share had stood for a whole window.
+  AccountIndex parent = kTop;
 };
 
 // One person in one budget.
@@ -46,9 +63,9 @@ struct Spender {
 // 8 hours more, it stands at (1,280 + 64) ÷ 2,688 = 0.5.
 class Ledger {
  public:
-  Ledger(Duration window, Time now) : window_(window), now_(now) {}
+  Ledger(Duration window, Time now) : window_(window) { advance(now); }
 
-  void advance(Time now) { now_ = now; }
+  void advance(Time now);
 
   // Returns the shares that changed.
   std::vector<ShareStep> set_budgets(const BudgetTree& tree, std::string_view cluster);
@@ -61,6 +78,10 @@ class Ledger {
   // Both count against the person, the budget and every budget above it.
   void charge(SpenderIndex spender, Time from, MilliGpus change);
   void commit(SpenderIndex spender, const Commitment& before, const Commitment& after);
+  // These count against the budget and every budget above it.
+  void add_harm(AccountIndex account, Time at, Charge amount);
+  void add_lane_time(AccountIndex account, Time at, Charge amount);
+  void note_free_start(AccountIndex account, Time at);
 
   [[nodiscard]] std::size_t size() const { return accounts_.size(); }
   [[nodiscard]] const LedgerAccount& operator[](AccountIndex index) const { return accounts_[index]; }
@@ -69,24 +90,23 @@ class Ledger {
   [[nodiscard]] AccountIndex account_of_spender(SpenderIndex spender) const { return spenders_[spender].account; }
   [[nodiscard]] Charge spent_by(SpenderIndex spender) const { return spenders_[spender].usage.spent(now_, window_); }
   [[nodiscard]] int free_gpus_of(SpenderIndex spender) const { return spenders_[spender].usage.commitment.free_gpus; }
+  [[nodiscard]] Charge spent(AccountIndex index) const { return accounts_[index].usage.spent(now_, window_); }
+  [[nodiscard]] Charge harm(AccountIndex index) const { return accounts_[index].harm.since(now_ - window_); }
   [[nodiscard]] Charge used_by(std::string_view person, BudgetId budget) const;
 
-  [[nodiscard]] double standing(AccountIndex index) const {
-    const Memo& memo = standings_[index];
-    return memo.at == now_ ? memo.standing : compute_standing(index);
+  // As of the account's last change or the last tick, whichever is later. A tick is a minute of a week, in which no
+  // standing drifts enough to matter, and it spares a pass working out every budget's again.
+  [[nodiscard]] const Gauge& gauge(AccountIndex index) const {
+    const Memo& memo = memos_[index];
+    return memo.read_at >= tick_ ? memo.gauge : read_gauge(index);
   }
+  [[nodiscard]] double standing(AccountIndex index) const { return gauge(index).standing; }
   [[nodiscard]] MilliGpus holding(AccountIndex index) const { return accounts_[index].usage.commitment.holding; }
   [[nodiscard]] MilliGpus share_now(AccountIndex index) const {
     return part_of(in_service_.current(), accounts_[index].fraction());
   }
-  [[nodiscard]] bool owed_now(AccountIndex index) const {
-    return holding(index) < share_now(index) && standing(index) < 1;
-  }
-  [[nodiscard]] Charge whole_window_allotment(AccountIndex index) const { return allotment(index, window_); }
-  // What a whole window's allotment leaves, after time used and protected time to come.
-  [[nodiscard]] Charge unspent(AccountIndex index) const;
-  // What the allotment so far leaves, after time used alone.
-  [[nodiscard]] Charge unused(AccountIndex index) const;
+  [[nodiscard]] Charge allotment(AccountIndex index) const;
+  [[nodiscard]] Charge whole_window_allotment(AccountIndex index) const { return allotment(index, now_, window_); }
   [[nodiscard]] BudgetStatus status(AccountIndex index) const;
 
   // The two siblings at which the paths to two different accounts part.
@@ -97,8 +117,9 @@ class Ledger {
 
  private:
   struct Memo {
-    Time at = kNever;
-    double standing = 0;
+    Time changed_at = Time::min();
+    Time read_at = Time::min();
+    Gauge gauge;
   };
 
   static std::int64_t part_of(std::int64_t amount, Fraction fraction) {
@@ -107,17 +128,18 @@ class Ledger {
 
   bool set_share(AccountIndex index, Time from, Fraction fraction);
   void sum_subtrees();
-  double compute_standing(AccountIndex index) const;
-  [[nodiscard]] Charge allotment(AccountIndex index, Duration most_ahead) const;
-  [[nodiscard]] Charge allotment(AccountIndex index) const;
+  void note_change(AccountIndex index) { memos_[index] = {.changed_at = now_}; }
+  const Gauge& read_gauge(AccountIndex index) const;
+  [[nodiscard]] Charge allotment(AccountIndex index, Time at, Duration most_ahead) const;
 
   Duration window_;
   Time now_;
+  Time tick_;
   Level in_service_;
   std::vector<LedgerAccount> accounts_;  // For each budget, its own and then its subtree's, which a leaf leaves unused.
   std::vector<Spender> spenders_;
   std::unordered_map<BudgetId, AccountIndex> by_budget_;
-  mutable std::vector<Memo> standings_;
+  mutable std::vector<Memo> memos_;
 };
 
 }  // namespace bursar::core

@@ -14,6 +14,7 @@ struct Commitment {
   int free_gpus = 0;
   Charge reserved = 0;  // Whole minimum runtimes, of runs that have their room and have not started.
   Charge booked = 0;    // The same, of jobs with a booking.
+  Charge in_lane = 0;   // The same in plain GPUs, of runs that the debug lane protects now.
 
   // Protected time to come is Σ rate × (until − now) = Σ rate × until − now × Σ rate, so it needs no upkeep.
   MilliGpus protected_rate = 0;
@@ -29,6 +30,7 @@ struct Commitment {
     free_gpus += static_cast<int>(sign) * other.free_gpus;
     reserved += sign * other.reserved;
     booked += sign * other.booked;
+    in_lane += sign * other.in_lane;
     protected_rate += sign * other.protected_rate;
     protected_moment += static_cast<std::uint64_t>(sign) * other.protected_moment;
   }

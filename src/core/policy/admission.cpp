@@ -6,13 +6,11 @@
 #include <algorithm>
 #include <set>
 
-#include "core/cluster/waiting.hpp"
-
 namespace bursar::core {
 namespace {
 
 bool may_use(const Cluster& cluster, const JobRequest& job) {
-  return job.clusters.empty() || std::ranges::find(job.clusters, cluster.name) != job.clusters.end();
+  return job.clusters.empty() || std::ranges::find(job.clusters, cluster.name()) != job.clusters.end();
 }
 
 std::string spelled(Duration duration) {
@@ -42,19 +40,19 @@ std::optional<std::string> breach_of_limits(const Settings& settings, const JobR
 
 // A budget whose max_gpus the job exceeds by itself.
 const LedgerAccount* too_small_a_cap(const Cluster& cluster, const JobRequest& job) {
-  for (const AccountIndex above : cluster.ledger[cluster.ledger.account_of(job.budget)].path) {
-    const std::optional<int> cap = cluster.ledger[above].max_gpus;
-    if (cap && job.gpus() > *cap) return &cluster.ledger[above];
+  for (const AccountIndex above : cluster.ledger()[cluster.ledger().account_of(job.budget)].path) {
+    const std::optional<int> cap = cluster.ledger()[above].max_gpus;
+    if (cap && job.gpus() > *cap) return &cluster.ledger()[above];
   }
   return nullptr;
 }
 
 std::string why_no_nodes_hold(const Cluster& cluster, const JobRequest& job) {
-  const std::optional<Shape> shape = shape_of(cluster, job);
+  const std::optional<Shape> shape = cluster.shape_of(job);
   Resources largest;
   int suitable = 0;
   std::set<std::string_view> types;
-  for (const Node& node : cluster.nodes.all()) {
+  for (const Node& node : cluster.nodes().all()) {
     if (node.removed) continue;
     if (!node.spec.gpu_type.empty()) types.insert(node.spec.gpu_type);
     if (!shape || !Nodes::suits(node, *shape)) continue;
@@ -63,7 +61,7 @@ std::string why_no_nodes_hold(const Cluster& cluster, const JobRequest& job) {
   }
   if (!shape || suitable == 0) {
     if (job.allowed_nodes) return "no node matches the job's constraints; loosen them";
-    if (job.gpu_type.empty()) return fmt::format("cluster {} has no nodes; wait until one joins", cluster.name);
+    if (job.gpu_type.empty()) return fmt::format("cluster {} has no nodes; wait until one joins", cluster.name());
     return fmt::format("no node has that type of GPU; {}",
                        types.empty() ? "leave the type out" : fmt::format("choose from {}", fmt::join(types, ", ")));
   }
@@ -79,25 +77,31 @@ std::string why_no_nodes_hold(const Cluster& cluster, const JobRequest& job) {
     return fmt::format("no node has {} MiB of memory: the largest has {} MiB; ask for less", job.each.memory_mib,
                        largest.memory_mib);
   }
-  const int capable = cluster.nodes.capability(*shape).nodes;
+  const int capable = cluster.nodes().capability(*shape).nodes;
   if (capable == 0) return "no one node has all of those GPUs, CPUs and memory; ask for less on each node";
+  Shape mixed = *shape;
+  mixed.gpu_type = kMixedTypes;
+  if (shape->needs_one_type() && cluster.nodes().capability(mixed).nodes >= job.nodes) {
+    return fmt::format("the job needs {} nodes and at most {} have one type of GPU; ask for fewer, or for the type {}",
+                       job.nodes, capable, kMixedGpuTypes);
+  }
   return fmt::format("the job needs {} nodes and only {} can hold it; ask for fewer nodes", job.nodes, capable);
 }
 
 Refusal why_not(const Cluster& cluster, const BudgetTree& budgets, const JobRequest& job) {
-  const std::optional<Shape> shape = shape_of(cluster, job);
-  if (!shape || cluster.nodes.capability(*shape).nodes < job.nodes) return {why_no_nodes_hold(cluster, job)};
+  const std::optional<Shape> shape = cluster.shape_of(job);
+  if (!shape || cluster.nodes().capability(*shape).nodes < job.nodes) return {why_no_nodes_hold(cluster, job)};
   const LedgerAccount& capped = *too_small_a_cap(cluster, job);
   return {fmt::format("the job needs {} GPUs and max_gpus of budget {} is {}; ask for fewer, or use another budget",
                       job.gpus(), budgets.find(capped.budget)->path, capped.max_gpus.value_or(0))};
 }
 
 Admission admission_to(const Cluster& cluster, const JobRequest& job) {
-  const Shape shape = shape_of(cluster, job).value_or(Shape{});
+  const Shape shape = cluster.shape_of(job).value_or(Shape{});
   if (shape.min_runtime == Duration::zero()) return {.no_share = job.min_runtime > Duration::zero()};
-  const MilliGpus rate = cluster.nodes.capability(shape).least_rate;
-  const Charge allotment = cluster.ledger.whole_window_allotment(cluster.ledger.account_of(job.budget));
-  return {.debug_lane = qualifies_for_lane(cluster, job, shape),
+  const MilliGpus rate = cluster.nodes().capability(shape).least_rate;
+  const Charge allotment = cluster.ledger().whole_window_allotment(cluster.ledger().account_of(job.budget));
+  return {.debug_lane = cluster.qualifies_for_lane(job, shape),
           .never_covered = rate * shape.min_runtime.count() > allotment,
           .rate = rate};
 }
@@ -106,8 +110,8 @@ Admission admission_to(const Cluster& cluster, const JobRequest& job) {
 
 bool could_run(const Cluster& cluster, const JobRequest& job) {
   if (!may_use(cluster, job)) return false;
-  const std::optional<Shape> shape = shape_of(cluster, job);
-  return shape && cluster.nodes.capability(*shape).nodes >= job.nodes && too_small_a_cap(cluster, job) == nullptr;
+  const std::optional<Shape> shape = cluster.shape_of(job);
+  return shape && cluster.nodes().capability(*shape).nodes >= job.nodes && too_small_a_cap(cluster, job) == nullptr;
 }
 
 std::expected<Admission, Refusal> check_job(std::span<const Cluster> clusters, const Settings& settings,
@@ -120,7 +124,7 @@ std::expected<Admission, Refusal> check_job(std::span<const Cluster> clusters, c
   for (const std::string& name : job.clusters) {
     if (std::ranges::find(clusters, name, &Cluster::name) != clusters.end()) continue;
     std::vector<std::string_view> names;
-    for (const Cluster& cluster : clusters) names.emplace_back(cluster.name);
+    for (const Cluster& cluster : clusters) names.emplace_back(cluster.name());
     return std::unexpected(
         Refusal{fmt::format("no cluster of that name has nodes; choose from {}", fmt::join(names, ", "))});
   }

@@ -1,103 +1,151 @@
 #include "core/policy/bookings.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <boost/container/small_vector.hpp>
+#include <cmath>
 #include <set>
-#include <tuple>
 #include <utility>
 
-#include "core/cluster/service.hpp"
-#include "core/cluster/waiting.hpp"
-#include "core/policy/caps.hpp"
-#include "core/policy/holdbacks.hpp"
-#include "core/policy/order.hpp"
+#include "core/policy/claims.hpp"
+#include "core/policy/harm.hpp"
 #include "core/policy/placement.hpp"
-#include "core/policy/timing.hpp"
+#include "core/policy/spans.hpp"
+#include "core/policy/start.hpp"
 
 namespace bursar::core {
 namespace {
 
-// When enough nodes could be had at the earliest, and all those that could be had by then.
-struct Opening {
-  Time time = kNever;
+// A node on which a job could start at any time from `earliest` to `latest`.
+struct Slot {
+  Time earliest;
+  Time latest;
+  NodeIndex node = 0;
+};
+
+Time gone_after_saving(const Cluster& cluster, const Occupant& run) {
+  const Time gone_by = run.gone_by(cluster.now());
+  if (run.preemptibility <= Preemptibility::free || gone_by == kNever) return gone_by;
+  const auto save = expected_save(cluster.job(run.job), gone_by - run.grace);
+  return save && *save + run.grace <= gone_by + kLongestWaitForSave ? *save + run.grace : gone_by;
+}
+
+// When enough of the runs on a node can have gone, spans aside.
+Time clear_from(const Cluster& cluster, const LiveJob& job, const Node& node) {
+  boost::container::small_vector<std::pair<Time, Resources>, 16> departures;
+  for (const Occupant& run : node.occupants) {
+    if (run.account != job.account || run.preemptibility == Preemptibility::leaving ||
+        booking_may_stop(cluster, job, cluster.job(run.job))) {
+      departures.emplace_back(gone_after_saving(cluster, run), run.held);
+    }
+  }
+  std::ranges::sort(departures);
+  Time time = cluster.now();
+  Resources room = node.idle;
+  for (const auto& [gone, held] : departures) {
+    if (room.covers(job.shape.each)) break;
+    time = gone;
+    room += held;
+  }
+  return room.covers(job.shape.each) ? time : kNever;
+}
+
+// Those that begin by `latest`, but for the first `spared` nodes that a debug job could have. One begins when a node's
+// runs allow, and after each span that is in the way.
+std::vector<Slot> slots_for(const Cluster& cluster, JobIndex index, TypeIndex type, Time latest, int spared) {
+  const LiveJob& job = cluster.job(index);
+  const Duration length = cluster.span_end(job.shape, Time{}) - Time{};
+  const Time soonest = under_caps_by(cluster, job);
+  std::vector<Slot> slots;
+  for (NodeIndex place = 0; place < cluster.nodes().all().size(); ++place) {
+    const Node& node = cluster.node(place);
+    if (node.service != Service::up || !Nodes::suits(node, job.shape, type)) continue;
+    if (node.readiness != Readiness::taken && spared-- > 0) continue;
+    for (Time from = std::max(soonest, clear_from(cluster, job, node)); from <= latest && from < kNever;) {
+      const Time until = free_until(cluster, node, index, from);
+      if (from + length <= until) slots.push_back({from, until - length, place});
+      from = kNever;
+      for (const Span& span : node.spans) {
+        if (span.end > until) from = std::min(from, span.end);
+      }
+    }
+  }
+  std::ranges::sort(slots, {}, [](const Slot& slot) { return std::pair{slot.earliest, slot.node}; });
+  return slots;
+}
+
+struct Opportunity {
+  Time start_by = kNever;
   std::vector<NodeIndex> nodes;
 };
 
-Opening first_opening(const Cluster& cluster, JobIndex index) {
-  std::vector<std::pair<Time, NodeIndex>> times;
-  LaneNodes lane_nodes{cluster, cluster.jobs[index].shape};
-  for (NodeIndex node = 0; node < cluster.nodes.all().size(); ++node) {
-    const Time time = earliest_on(cluster, index, cluster.nodes[node]);
-    if (time != kNever && lane_nodes.take(cluster.nodes[node])) times.emplace_back(time, node);
-  }
-  const int needed = cluster.jobs[index].shape.nodes;
-  if (std::ssize(times) < needed) return {};
-  std::ranges::nth_element(times, times.begin() + needed - 1);
-  Opening opening{.time = times[needed - 1].first};
-  for (const auto& [time, node] : times) {
-    if (time <= opening.time) opening.nodes.push_back(node);
-  }
-  std::ranges::sort(opening.nodes);
-  return opening;
-}
-
-// A budget at its max_gpus may first have to stop free runs on other nodes.
-Time under_cap_by(const Cluster& cluster, const LiveJob& job) {
-  const bool sheds = has_cap(cluster, job.account) && cluster.free_gpus > 0;
-  return sheds ? cluster.now + cluster.settings.max_grace : cluster.now;
-}
-
-// Books the job's first opening, if that is no later than `latest`.
-bool book_by(Cluster& cluster, JobIndex index, Time latest, BookingCause cause) {
-  cluster.jobs[index].review_at = cluster.now + review_interval(cluster.settings);
-  Opening opening = first_opening(cluster, index);
-  opening.time = std::max(opening.time, under_cap_by(cluster, cluster.jobs[index]));
-  if (opening.time > latest) return false;
-  auto room = find_room_among(cluster, {.job = index, .kind = ClaimKind::booking, .by = opening.time}, opening.nodes);
-  if (room) book(cluster, index, std::move(room->nodes), opening.time, cause);
-  return room.has_value();
-}
-
-// When the last of the runs that are in the way would have left.
-Time clear_by(const Cluster& cluster, const LiveJob& job, const Placement& room) {
-  Time time = under_cap_by(cluster, job);
-  for (const Victim& victim : room.victims) time = std::max(time, cluster.now + cluster.jobs[victim.job].shape.grace);
-  for (const NodeIndex node : room.nodes) {
-    for (const Occupant& occupant : cluster.nodes[node].occupants) {
-      if (occupant.preemptibility == Preemptibility::leaving) time = std::max(time, occupant.gone_by(cluster.now));
+Opportunity earliest_of_type(const Cluster& cluster, JobIndex index, TypeIndex type, Time latest, int spared) {
+  const std::vector<Slot> slots = slots_for(cluster, index, type, latest, spared);
+  std::multiset<Time> closing;  // Of the slots that are open.
+  for (auto slot = slots.begin(); slot != slots.end(); ++slot) {
+    const Time time = slot->earliest;
+    closing.insert(closing.end(), slot->latest);
+    closing.erase(closing.begin(), closing.lower_bound(time));
+    const bool more_at_once = slot + 1 != slots.end() && slot[1].earliest == time;
+    if (more_at_once || std::cmp_less(closing.size(), cluster.job(index).shape.nodes)) continue;
+    std::vector<NodeIndex> open;
+    for (const Slot& each : std::span{slots.begin(), slot + 1}) {
+      if (each.latest >= time) open.push_back(each.node);
+    }
+    if (auto room = find_room_among(cluster, {.job = index, .kind = ClaimKind::booking, .by = time}, open)) {
+      return {time, std::move(room->nodes)};
     }
   }
-  return time;
+  return {};
 }
 
-bool start_now(Cluster& cluster, JobIndex index) {
+// It leaves the nodes for debug jobs alone, unless it cannot do without them.
+Opportunity earliest_room(const Cluster& cluster, JobIndex index, Time latest) {
+  const LiveJob& job = cluster.job(index);
+  Opportunity best;
+  const auto search = [&](int spared) {
+    for (const TypeIndex type : types_to_try(cluster, job.shape)) {
+      Opportunity found = earliest_of_type(cluster, index, type, std::min(latest, best.start_by), spared);
+      if (found.start_by < best.start_by) best = std::move(found);
+    }
+  };
+  const int spared = job.exceeds_debug ? nodes_for_debug(cluster) : 0;
+  search(spared);
+  if (spared > 0 && latest == kNever && best.start_by == kNever) search(0);
+  return best;
+}
+
+// False if it must go on waiting, with a note of how many nodes it lacks.
+bool start_early(Cluster& cluster, JobIndex index) {
   auto room = find_room(cluster, {.job = index, .kind = ClaimKind::booking});
-  if (!room || !is_in_time(cluster, cluster.jobs[index], *room)) return false;
-  take_room_within_caps(cluster, index, std::move(*room));
-  return true;
+  const LiveJob& job = cluster.job(index);
+  if (room && is_in_time(cluster, job, *room)) {
+    start(cluster, index, std::move(*room));
+    return true;
+  }
+  cluster.note_rejection(index, {.missing = room ? 1 : room.error().missing, .retry_at = job.rejection.retry_at});
+  return false;
 }
 
 // The last moment at which every run on the booked nodes can still have its grace.
 Time clearing_time(const Cluster& cluster, const LiveJob& job) {
-  const Time start_by = job.booked_by.value_or(kNever);
-  const Time earliest = start_by - cluster.settings.max_grace;
-  if (earliest > cluster.now) return earliest;
-  Duration longest = has_cap(cluster, job.account) ? cluster.settings.max_grace : Duration{};
+  const Time earliest = *job.booked_by - cluster.settings().max_grace;
+  if (earliest > cluster.now() || has_cap(cluster, job.account)) return earliest;
+  Duration longest{};
   for (const NodeIndex node : job.nodes) {
-    for (const Occupant& occupant : cluster.nodes[node].occupants) longest = std::max(longest, occupant.grace);
+    for (const Occupant& occupant : cluster.node(node).occupants) longest = std::max(longest, occupant.grace);
   }
-  return start_by - longest;
+  return *job.booked_by - longest;
 }
 
 // A real engine starts and stops runs a little late, so the nodes may be clear only a little after the promised time.
 std::optional<Placement> room_as_promised(const Cluster& cluster, JobIndex index, std::span<const NodeIndex> nodes,
                                           Time promised) {
+  const Time latest = std::max(promised, cluster.now()) + cluster.settings().max_grace;
   std::set<Time> times{promised};
   for (const NodeIndex node : nodes) {
-    for (const Occupant& occupant : cluster.nodes[node].occupants) {
-      const Time gone_by = occupant.gone_by(cluster.now);
-      if (gone_by > promised && gone_by <= std::max(promised, cluster.now) + cluster.settings.max_grace)
-        times.insert(gone_by);
+    for (const Occupant& occupant : cluster.node(node).occupants) {
+      const Time gone_by = occupant.gone_by(cluster.now());
+      if (gone_by > promised && gone_by <= latest) times.insert(gone_by);
     }
   }
   for (const Time by : times) {
@@ -106,140 +154,165 @@ std::optional<Placement> room_as_promised(const Cluster& cluster, JobIndex index
   return std::nullopt;
 }
 
-void clear_booked_nodes(Cluster& cluster, JobIndex index) {
-  const LiveJob& job = cluster.jobs[index];
-  auto room = room_as_promised(cluster, index, job.nodes, job.booked_by.value_or(cluster.now));
+bool have_all_launched(const Cluster& cluster, const Placement& placement) {
+  return std::ranges::all_of(placement.victims, [&](const Victim& victim) { return cluster.job(victim.job).runs(); });
+}
+
+void clear_if_due(Cluster& cluster, JobIndex index) {
+  const LiveJob& job = cluster.job(index);
+  if (job.phase != Phase::booked || clearing_time(cluster, job) > cluster.now()) return;
+  auto room = room_as_promised(cluster, index, job.nodes, *job.booked_by);
   if (!room) {
-    break_promise(cluster, index);
-    return;
+    cluster.break_promise(index);
+  } else if (have_all_launched(cluster, *room)) {
+    start(cluster, index, std::move(*room));
   }
-  const auto has_yet_to_launch = [&](const Victim& victim) { return !cluster.jobs[victim.job].runs(); };
-  if (std::ranges::none_of(room->victims, has_yet_to_launch)) take_room_within_caps(cluster, index, std::move(*room));
 }
 
-bool may_be_booked(const Cluster& cluster, const LiveJob& job) {
-  if (job.booked_elsewhere || (job.shape.nodes > 1 && is_pausing(cluster, job))) return false;
-  if (needs_no_cover(cluster, job)) return true;
-  const Charge booked = cluster.ledger[job.account].usage.commitment.booked;
-  return is_covered(cluster, job) && booked + job.min_charge() <= cluster.ledger.unspent(job.account);
+void review(Cluster& cluster, JobIndex index) {
+  const LiveJob& job = cluster.job(index);
+  cluster.count_idling(index);
+  // A smaller gain is not worth the nodes that it would begin to idle.
+  Opportunity sooner = earliest_room(cluster, index, *job.booked_by - cluster.settings().max_grace - Duration{1});
+  if (sooner.start_by != kNever) cluster.book(index, std::move(sooner.nodes), sooner.start_by, BookingCause::earlier);
+  cluster.note_rejection(index, {.missing = 1, .retry_at = next_review(cluster, job.account)});
 }
 
-bool is_brief_gang(const Cluster& cluster, const Shape& shape) {
-  return shape.nodes > 1 && shape.min_runtime <= brief_stay(cluster.settings);
+void note_fresh_nodes(Cluster& cluster, JobIndex index, std::span<const NodeIndex> fresh) {
+  const LiveJob& job = cluster.job(index);
+  const RoomIndex& unprotected = cluster.nodes().index(Depth::unprotected);
+  Rejection rejection = job.rejection;
+  for (const NodeIndex node : fresh) rejection.missing -= unprotected.gpus_on(node) >= job.shape.each.gpus ? 1 : 0;
+  cluster.note_rejection(index, rejection);
 }
 
-// Each booking idles some GPUs while it gathers its nodes, so a budget has one brief gang and one other at a time. A
-// far larger one is the exception, since a stream of small gangs would never leave it the place.
-bool waits_behind(const Cluster& cluster, const LiveJob& gang, const LiveJob& booked) {
-  if (booked.account != gang.account || booked.shape.nodes == 1) return false;
-  if (is_brief_gang(cluster, gang.shape)) return is_brief_gang(cluster, booked.shape);
-  return !is_brief_gang(cluster, booked.shape) && gang.shape.nodes < 4 * booked.shape.nodes;
-}
-
-// Gathering nodes idles some of them for hours. So a brief gang hands its nodes on to the next like it in its budget,
-// before anyone else can book them, and a burst of such jobs gathers them once.
-void book_successor(Cluster& cluster, const LiveJob& started) {
-  if (!is_brief_gang(cluster, started.shape) || !cluster.funded.has(started.account)) return;
-  const int nodes = started.shape.nodes;
-  const auto misfit = [&](JobIndex job) {
-    const Shape& shape = cluster.jobs[job].shape;
-    return std::tuple{shape.nodes > nodes, shape.min_runtime, std::abs(shape.nodes - nodes)};
-  };
-  std::optional<JobIndex> best;
-  for (const Line& line : cluster.funded[started.account]) {
-    const bool alike = 2 * line.shape.nodes > nodes && 4 * line.shape.nodes <= 5 * nodes;
-    if (!alike || !is_brief_gang(cluster, line.shape) || !within_caps(cluster, started.account, line.shape)) continue;
-    const JobIndex head = head_of(cluster, line);
-    if (!may_be_booked(cluster, cluster.jobs[head])) continue;
-    if (!best || misfit(head) < misfit(*best)) best = head;
-  }
-  if (best) book_by(cluster, *best, kNever, BookingCause::booked);
-}
-
-void renew_broken_promises(Cluster& cluster) {
-  for (const JobIndex index : std::exchange(cluster.broken_promises, {})) {
-    const LiveJob& job = cluster.jobs[index];
-    if (job.phase != Phase::waiting) continue;
-    cluster.plan.bookings.push_back(booking_of(cluster, job, BookingCause::node_failed));
-    const std::size_t notices = cluster.plan.bookings.size();
-    if (job.funded && within_caps(cluster, job.account, job.shape))
-      try_booking(cluster, index, BookingCause::node_failed);
-    if (job.phase == Phase::booked) {  // The new booking says it all.
-      cluster.plan.bookings.erase(cluster.plan.bookings.begin() + static_cast<std::ptrdiff_t>(notices) - 1);
+// A run that the booking cannot do without is stopped at its last save before then, rather than lose the work after it.
+void stop_runs_that_just_saved(Cluster& cluster, JobIndex index, std::span<const NodeIndex> fresh) {
+  const LiveJob& job = cluster.job(index);
+  for (const NodeIndex place : fresh) {
+    const Node& node = cluster.node(place);
+    if (node.spans.empty() || node.spans.front().job != index) continue;
+    for (const Occupant& occupant : node.occupants) {
+      const LiveJob& run = cluster.job(occupant.job);
+      if (occupant.preemptibility != Preemptibility::unprotected || !has_just_saved(cluster, run)) continue;
+      if ((node.capacity - occupant.held).covers(job.shape.each)) continue;
+      const auto next_save = expected_save(run, *run.saves.last_save + Duration{1});
+      if (!next_save || *next_save + run.shape.grace <= *job.booked_by) continue;
+      Placement early{
+          .victims = {{occupant.job, stop_reason(cluster, {.job = index, .kind = ClaimKind::promise}, run)}}};
+      cluster.add_harm(job.account, harm_of(cluster, job, early));
+      cluster.signal_stop(occupant.job, std::move(early.victims.front().reason));
     }
   }
 }
 
-bool may_have_gained_room(const Cluster& cluster, JobIndex index, std::span<const NodeIndex> fresh) {
-  const RoomIndex& unprotected = cluster.nodes.index(Depth::unprotected);
-  const Shape& shape = cluster.jobs[index].shape;
-  return unprotected.counts().might_hold(shape) && std::ranges::any_of(fresh, [&](NodeIndex node) {
-           return unprotected.gpus_on(node) >= shape.each.gpus &&
-                  cluster.nodes[node].booked_for.value_or(index) == index;
-         });
+bool is_overdue(const Cluster& cluster, const LiveJob& job) {
+  return cluster.now() - job.waiting_since >= cluster.settings().window;
+}
+
+// A budget whose jobs all wait for something other than room has no claim on it.
+bool has_best_claim(const Cluster& cluster, AccountIndex account) {
+  const Queue& queue = cluster.queue(QueueKind::funded);
+  return std::ranges::none_of(queue.entries(), [&](const Queue::Entry& other) {
+    return compare_budgets(cluster, QueueKind::funded, other.account, account) < 0 &&
+           !has_unpaid_harm(cluster, other.account) &&
+           std::ranges::any_of(
+               queue.lines(other.account),
+               [](const auto& line) {
+                 const WaitCause cause = line.second.rejection.cause;
+                 return cause != WaitCause::max_gpus && cause != WaitCause::no_nodes;
+               });
+  });
+}
+
+// A job that takes its budget further over takes more from others, so while any of them waits it waits longer: at a
+// standing of 1.2 with the job, twice as long. A window is the most.
+Duration wait_without_cover(const Cluster& cluster, const LiveJob& job) {
+  constexpr int kPowerOfOverdraft = 4;
+  const Settings& settings = cluster.settings();
+  if (cluster.queue(QueueKind::funded).entries().size() == 1) return settings.book_uncovered_after;
+  const auto spent = static_cast<double>(cluster.ledger().spent(job.account) + job.min_charge());
+  const double over =
+      std::max(1.0, spent / static_cast<double>(cluster.ledger().gauge(job.account).window_allotment + 1));
+  const std::chrono::duration<double, std::milli> wait =
+      settings.book_uncovered_after * std::pow(over, kPowerOfOverdraft);
+  const Duration most = std::max(settings.window, settings.book_uncovered_after);
+  return wait < most ? std::chrono::duration_cast<Duration>(wait) : most;
 }
 
 }  // namespace
 
-bool is_covered(const Cluster& cluster, const LiveJob& job) {
-  return job.funded && cluster.ledger.standing(job.account) < 1 &&
-         job.min_charge() <= cluster.ledger.unspent(job.account);
+Time bookable_from(const Cluster& cluster, const LiveJob& job) {
+  if (is_baseline(cluster) || !job.funded || job.booked_elsewhere) return kNever;
+  // Each booking idles GPUs while it gathers them, so a budget gets another only for a larger job.
+  const auto is_as_large = [&](JobIndex booked) {
+    return cluster.job(booked).account == job.account && cluster.job(booked).shape.gpus() >= job.shape.gpus();
+  };
+  const bool has_booking = cluster.ledger()[job.account].usage.commitment.booked > 0;
+  if (has_booking && std::ranges::any_of(cluster.booked(), is_as_large)) return kNever;
+  if (has_unpaid_harm(cluster, job.account)) return kNever;
+
+  const Settings& settings = cluster.settings();
+  if (lack_of_cover(cluster, job)) return job.waiting_since + wait_without_cover(cluster, job);
+  if (job.request.past_runs > 0) return job.waiting_since + settings.rebook_after;
+  return job.waiting_since + (job.shape.nodes > 1 ? Duration{} : settings.book_after);
 }
 
-bool could_be_covered(const Cluster& cluster, const LiveJob& job) {
-  return job.min_charge() <= cluster.ledger.whole_window_allotment(job.account);
+// Booked jobs have the better claim too, but a stream of them does not hold it back for more than a window.
+bool is_next_to_book(const Cluster& cluster, const LiveJob& job) {
+  if (!lack_of_cover(cluster, job)) return true;
+  return (is_overdue(cluster, job) || cluster.booked().empty()) && has_best_claim(cluster, job.account);
 }
 
-bool needs_no_cover(const Cluster& cluster, const LiveJob& job) {
-  return is_debug_gang(cluster.settings, job) && job.min_charge() <= cluster.ledger.unused(job.account);
-}
-
-bool is_in_time(const Cluster& cluster, const LiveJob& job, const Placement& room) {
-  const std::optional<Time> promised = job.booked_by ? job.booked_by : job.booked_elsewhere;
-  return !promised || clear_by(cluster, job, room) <= *promised;
-}
-
-bool deserves_booking(const Cluster& cluster, const LiveJob& job) {
-  if (cluster.settings.policy != Policy::bursar || !may_be_booked(cluster, job)) return false;
-  if (job.shape.nodes == 1) {
-    return cluster.ledger[job.account].usage.commitment.booked == 0 &&
-           cluster.now - job.waiting_since >= cluster.settings.book_after && cluster.ledger.owed_now(job.account);
-  }
-  return std::ranges::none_of(cluster.booked,
-                              [&](JobIndex booked) { return waits_behind(cluster, job, cluster.jobs[booked]); });
-}
-
-Time earliest_start(const Cluster& cluster, JobIndex index) { return first_opening(cluster, index).time; }
+Time earliest_start(const Cluster& cluster, JobIndex index) { return earliest_room(cluster, index, kNever).start_by; }
 
 bool try_booking(Cluster& cluster, JobIndex index, BookingCause cause) {
-  if (start_now(cluster, index)) return true;
-  if (!book_by(cluster, index, kNever, cause)) return false;
-  if (clearing_time(cluster, cluster.jobs[index]) <= cluster.now) clear_booked_nodes(cluster, index);
+  if (start_early(cluster, index)) return true;
+  const LiveJob& job = cluster.job(index);
+  const int missing = job.rejection.missing;
+  Opportunity room = earliest_room(cluster, index, kNever);
+  if (room.start_by == kNever) return false;
+  const bool may_exceed = cause == BookingCause::node_failed || is_overdue(cluster, job);
+  if (!may_exceed && !can_afford_booking(cluster, job, room.start_by)) return false;
+  cluster.book(index, std::move(room.nodes), room.start_by, cause);
+  cluster.note_rejection(index, {.missing = missing, .retry_at = next_review(cluster, job.account)});
+  clear_if_due(cluster, index);
   return true;
 }
 
-void serve_bookings(Cluster& cluster, std::span<const NodeIndex> fresh) {
-  if (!cluster.broken_promises.empty()) renew_broken_promises(cluster);
-  std::size_t reviews_left = reviews_in_pass(cluster.nodes.all().size());
-  for (std::size_t place = 0; place < cluster.booked.size();) {
-    const JobIndex index = cluster.booked[place];
-    const LiveJob& job = cluster.jobs[index];
-    if (may_have_gained_room(cluster, index, fresh)) start_now(cluster, index);
-    if (job.phase == Phase::booked && job.review_at <= cluster.now && reviews_left > 0) {
-      --reviews_left;
-      book_by(cluster, index, *job.booked_by - review_interval(cluster.settings), BookingCause::earlier);
+void serve_bookings(Cluster& cluster, std::span<const NodeIndex> fresh, Effort& effort) {
+  for (const JobIndex index : cluster.take_broken_promises()) {
+    const LiveJob& job = cluster.job(index);
+    if (job.phase != Phase::waiting) continue;
+    const bool renewed =
+        job.funded && is_within_caps(cluster, job) && try_booking(cluster, index, BookingCause::node_failed);
+    if (!renewed || job.phase > Phase::booked) cluster.report_lost_booking(index);
+  }
+  for (std::size_t place = 0; place < cluster.booked().size();) {
+    const JobIndex index = cluster.booked()[place];
+    const LiveJob& job = cluster.job(index);
+    note_fresh_nodes(cluster, index, fresh);
+    if (job.rejection.missing <= 0 && !effort.is_spent()) {
+      effort.spend(cluster.nodes().all().size());
+      start_early(cluster, index);
     }
-    if (job.phase == Phase::booked && clearing_time(cluster, job) <= cluster.now) clear_booked_nodes(cluster, index);
-    if (job.phase == Phase::booked) ++place;
-    if (job.phase >= Phase::clearing) book_successor(cluster, job);
+    if (job.phase == Phase::booked && job.rejection.retry_at <= cluster.now() && !effort.is_spent()) {
+      effort.spend(cluster.nodes().all().size());
+      review(cluster, index);
+    }
+    clear_if_due(cluster, index);
+    if (job.phase != Phase::booked) continue;
+    stop_runs_that_just_saved(cluster, index, fresh);
+    ++place;
   }
 }
 
 Time next_booking_event(const Cluster& cluster) {
-  Time next = cluster.broken_promises.empty() ? kNever : next_try(cluster.now, cluster.now);
-  for (const JobIndex index : cluster.booked) {
-    const LiveJob& job = cluster.jobs[index];
-    next = std::min({next, next_try(cluster.now, job.review_at), next_try(cluster.now, clearing_time(cluster, job))});
+  Time next = cluster.has_broken_promises() ? cluster.now() : kNever;
+  for (const JobIndex index : cluster.booked()) {
+    const LiveJob& job = cluster.job(index);
+    next = std::min(
+        {next, job.rejection.missing <= 0 ? cluster.now() : job.rejection.retry_at, clearing_time(cluster, job)});
   }
   return next;
 }
@@ -247,33 +320,25 @@ Time next_booking_event(const Cluster& cluster) {
 void restore_booking(Cluster& cluster, JobIndex index, const Booking& booking) {
   std::vector<NodeIndex> nodes;
   for (const std::string& name : booking.nodes) {
-    const auto node = cluster.nodes.find(name);
-    if (node && cluster.nodes[*node].service == Service::up) nodes.push_back(*node);
+    const auto node = cluster.nodes().find(name);
+    if (node && cluster.node(*node).service == Service::up) nodes.push_back(*node);
   }
-  LiveJob& job = cluster.jobs[index];
+  const LiveJob& job = cluster.job(index);
   if (job.phase != Phase::waiting || booking.nodes.empty()) return;
   const bool whole = std::cmp_equal(nodes.size(), job.shape.nodes);
-  if (!job.funded && whole) {
-    dequeue(cluster, index);
-    job.booked_by = booking.start_by;
-    enqueue(cluster, index);
-    job.booked_by.reset();
-  }
+  if (!job.funded && whole) cluster.keep_funded(index);
   if (!job.funded) return;
 
   if (booking.cause == BookingCause::clearing) {
-    auto room = whole ? room_as_promised(cluster, index, nodes, std::max(booking.start_by, cluster.now)) : std::nullopt;
-    if (!room || std::ranges::any_of(room->victims, [&](const Victim& run) { return !cluster.jobs[run.job].runs(); }))
-      return;
+    auto room =
+        whole ? room_as_promised(cluster, index, nodes, std::max(booking.start_by, cluster.now())) : std::nullopt;
+    if (!room || !have_all_launched(cluster, *room)) return;
     room->through_lane = job.in_lane;
-    take_room_within_caps(cluster, index, std::move(*room));
-  } else if (whole &&
-             std::ranges::none_of(nodes, [&](NodeIndex node) { return cluster.nodes[node].booked_for.has_value(); })) {
-    book(cluster, index, std::move(nodes), booking.start_by, booking.cause);
-    cluster.plan.bookings.pop_back();  // It was told before.
-    job.review_at = cluster.now;
+    start(cluster, index, std::move(*room));
+  } else if (whole) {
+    cluster.restore_booking(index, std::move(nodes), booking.start_by);
   } else {
-    cluster.broken_promises.push_back(index);
+    cluster.owe_booking(index);
   }
 }
 

@@ -1,210 +1,175 @@
 #include "core/policy/explain.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 #include <tuple>
 
-#include "core/cluster/service.hpp"
-#include "core/cluster/waiting.hpp"
 #include "core/policy/bookings.hpp"
-#include "core/policy/caps.hpp"
-#include "core/policy/holdbacks.hpp"
-#include "core/policy/node_offer.hpp"
-#include "core/policy/order.hpp"
+#include "core/policy/claims.hpp"
+#include "core/policy/harm.hpp"
+#include "core/policy/pass.hpp"
+#include "core/policy/placement.hpp"
 
 namespace bursar::core {
 namespace {
 
 constexpr std::size_t kJobsAheadNamed = 3;
 
-template <typename Predicate>
-bool enough_nodes(const Cluster& cluster, const Shape& shape, int with_gpus, Predicate helps) {
-  int missing = shape.nodes;
-  cluster.nodes.index(Depth::unprotected).scan(with_gpus, [&](NodeIndex index) {
-    const Node& node = cluster.nodes[index];
-    if (Nodes::suits(node, shape) && helps(node)) --missing;
-    return missing > 0;
-  });
-  return missing <= 0;
+QueueKind queue_of(const Cluster& cluster, const LiveJob& job) {
+  if (job.in_lane && may_use_lane(cluster, job)) return QueueKind::debug;
+  return job.funded ? QueueKind::funded : QueueKind::free;
 }
 
-bool has_unprotected_room(const Cluster& cluster, const LiveJob& job) {
-  return enough_nodes(cluster, job.shape, job.shape.each.gpus, [&](const Node& node) {
-    Resources room = node.idle;
-    for (const Occupant& occupant : node.occupants) {
-      if (occupant.preemptibility <= Preemptibility::unprotected) room += occupant.held;
-    }
-    return room.covers(job.shape.each) && keeps_promises(cluster, node, job, false);
-  });
+// Tries the job as a pass would, and then with each obstacle taken away, to see which is the one.
+Rejection diagnose(const Cluster& cluster, JobIndex index) {
+  const LiveJob& job = cluster.job(index);
+  if (!cluster.nodes().has_in_service(job.shape)) return {.cause = WaitCause::no_nodes};
+  const auto room = try_job(cluster, queue_of(cluster, job), index, nullptr);
+  if (room) return {};
+  if (room.error().cause != WaitCause::outranked) return room.error();
+
+  const auto would_fit = [&](ClaimKind kind, bool on_kept_nodes) {
+    const auto found = find_room(cluster, {.job = index, .kind = kind, .may_use_kept_nodes = on_kept_nodes});
+    return found || found.error().cause == WaitCause::costly_victims;
+  };
+  const bool in_debt = has_unpaid_harm(cluster, job.account);
+  const bool keeps = job.exceeds_debug && cluster.keeps_nodes();
+  if (keeps && would_fit(in_debt ? ClaimKind::none : ClaimKind::budget, true)) return {.cause = WaitCause::debug_nodes};
+  if (in_debt && queue_of(cluster, job) != QueueKind::debug) return {.cause = WaitCause::unpaid_harm};
+  if (job.min_charge() > cluster.ledger().whole_window_allotment(job.account))
+    return {.cause = WaitCause::never_covered};
+  if (job.shape.nodes > 1 && lack_of_cover(cluster, job)) return {.cause = WaitCause::not_covered};
+  return {.cause = would_fit(ClaimKind::debug, false) ? WaitCause::outranked : WaitCause::protected_runs};
 }
 
-bool lacks_cover(const Cluster& cluster, const LiveJob& job) {
-  return !is_covered(cluster, job) && !needs_no_cover(cluster, job);
-}
-
-WaitCause why_no_room(const Cluster& cluster, const LiveJob& job) {
-  if (!enough_nodes(cluster, job.shape, 0, [&](const Node& node) { return node.capacity.covers(job.shape.each); })) {
-    return WaitCause::no_nodes;
+JobAhead ahead_of(const Cluster& cluster, const LiveJob& ahead, const LiveJob& behind) {
+  using enum JobAhead::Ground;
+  JobAhead told{.job = ahead.request.id, .ground = booking};
+  if (ahead.phase != Phase::waiting) return told;
+  const QueueKind queue = queue_of(cluster, ahead);
+  if (queue != queue_of(cluster, behind)) {
+    told.ground = queue == QueueKind::debug ? debug_lane : funded;
+    return told;
   }
-  if (!within_caps(cluster, job.account, job.shape)) return WaitCause::max_gpus;
-  if (!job.funded) return WaitCause::no_idle_gpus;
-  if (!could_be_covered(cluster, job)) return WaitCause::never_covered;
-  if (cluster.is_saving(job.account)) return WaitCause::saving_up;
-  if (job.shape.nodes > 1) {
-    if (lacks_cover(cluster, job)) return WaitCause::not_covered;
-    if (is_pausing(cluster, job)) return WaitCause::pausing;
-  }
-  return has_unprotected_room(cluster, job) ? WaitCause::outranked : WaitCause::protected_runs;
-}
-
-// The reason, if a job could have had idle or lent GPUs but for a holdback.
-std::optional<WaitReason> held_back_from_room(const Cluster& cluster, const LiveJob& job) {
-  std::optional<WaitReason> reason;
-  if (!job.exceeds_debug || !cluster.nodes.index(Depth::open).counts().might_hold(job.shape)) return reason;
-  cluster.nodes.index(Depth::open).scan(job.shape.each.gpus, [&](NodeIndex index) {
-    const Node& node = cluster.nodes[index];
-    if (Nodes::suits(node, job.shape) && keeps_promises(cluster, node, job, false))
-      reason = holdback(cluster, job, node);
-    return !reason;
-  });
-  return reason;
-}
-
-bool rides_lane(const Cluster& cluster, const LiveJob& job) {
-  return job.in_lane && cluster.allowances.has_room(job.person, job.shape, cluster.settings, cluster.now);
-}
-
-// The place of each budget's turn, for funded and for free jobs.
-std::vector<std::size_t> turn_places(const Cluster& cluster, bool funded) {
-  std::vector<std::uint32_t> owners = (funded ? cluster.funded : cluster.free).owners();
-  if (funded) {
-    std::ranges::sort(owners,
-                      [&](AccountIndex left, AccountIndex right) { return budget_goes_first(cluster, left, right); });
-  }
-  std::vector<std::size_t> places(cluster.ledger.size());
-  for (std::size_t place = 0; place < owners.size(); ++place) places[owners[place]] = place;
-  return places;
+  told.ground = ground_for(cluster, ahead, behind);
+  if (ahead.funded && ahead.account != behind.account)
+    told.standings = standings_of(cluster, ahead.account, behind.account);
+  return told;
 }
 
 }  // namespace
 
 WaitReason wait_reason(const Cluster& cluster, JobIndex index) {
-  const LiveJob& job = cluster.jobs[index];
+  const LiveJob& job = cluster.job(index);
   if (job.phase == Phase::clearing) return {.cause = WaitCause::clearing, .until = job.start};
   if (job.phase == Phase::booked) return {.cause = WaitCause::booked, .until = job.booked_by};
-  const WaitCause cause = why_no_room(cluster, job);
-  const bool for_room =
-      cause == WaitCause::outranked || cause == WaitCause::protected_runs || cause == WaitCause::pausing;
-  if (for_room || (job.shape.nodes == 1 && cause != WaitCause::max_gpus)) {
-    if (const auto reason = held_back_from_room(cluster, job)) return *reason;
-  }
-  return {.cause = cause, .job = cause == WaitCause::saving_up ? cluster.saving_for[job.account] : std::nullopt};
+  // The jobs of a line wait for what its head waits for, so that is worked out once for each state of the cluster.
+  const Line& line = cluster.queue(job.funded ? QueueKind::funded : QueueKind::free).line_of(job);
+  if (line.diagnosed_in != cluster.version()) line.diagnosis = diagnose(cluster, line.head()).cause;
+  line.diagnosed_in = cluster.version();
+  return {.cause = line.diagnosis};
 }
 
 WaitExplanation explain_wait(const Cluster& cluster, JobIndex index) {
-  const LiveJob& job = cluster.jobs[index];
-  WaitExplanation explanation{
-      .reason = wait_reason(cluster, index),
-      .cluster = cluster.name,
-      .budget = budget_status(cluster, job.request.budget),
-      .funded = job.funded,
-      .covered = job.phase != Phase::waiting || !lacks_cover(cluster, job),
-      .debug_lane = job.in_lane,
-      .over_debug_allowance = job.phase == Phase::waiting && job.in_lane && !rides_lane(cluster, job)};
-  if (job.funded && !explanation.covered) {
-    const BudgetStatus own = cluster.ledger.status(job.account);
-    explanation.short_by =
-        std::max(job.min_charge() - cluster.ledger.unspent(job.account), own.used + own.promised - own.allotment);
+  const LiveJob& job = cluster.job(index);
+  const bool waiting = job.phase == Phase::waiting;
+  const bool in_lane = waiting ? queue_of(cluster, job) == QueueKind::debug : job.in_lane;
+  WaitExplanation facts{.reason = wait_reason(cluster, index),
+                        .cluster = cluster.name(),
+                        .budget = budget_status(cluster, job.request.budget),
+                        .funded = job.funded,
+                        .covered = job.funded || !waiting,
+                        .debug_lane = in_lane,
+                        .over_debug_allowance = job.in_lane && !in_lane};
+  for (const JobIndex ahead : queue_order(cluster)) {
+    if (ahead == index) break;
+    if (facts.jobs_ahead++ < kJobsAheadNamed) facts.first_ahead.push_back(ahead_of(cluster, cluster.job(ahead), job));
   }
-  for (const JobId ahead : queue_order(cluster)) {
-    if (ahead == job.request.id) break;
-    if (explanation.jobs_ahead++ < kJobsAheadNamed) explanation.first_ahead.push_back(ahead);
+  if (!job.funded || !waiting) return facts;
+  if (const auto lack = lack_of_cover(cluster, job)) {
+    facts.covered = false;
+    facts.short_budget = cluster.ledger()[lack->account].budget;
+    facts.short_by = lack->amount;
   }
-  if (job.funded && job.phase == Phase::waiting) {
-    if (const Time earliest = earliest_start(cluster, index); earliest != kNever)
-      explanation.room_unprotected = earliest;
-  }
-  return explanation;
+  const auto unless_never = [](Time time) { return time < kNever ? std::optional{time} : std::nullopt; };
+  facts.room_unprotected = unless_never(earliest_start(cluster, index));
+  facts.bookable_from = unless_never(bookable_from(cluster, job));
+  const Rejection rejection = diagnose(cluster, index);
+  if (rejection.cause == WaitCause::costly_victims) facts.patient_until = rejection.retry_at;
+  return facts;
 }
 
 Exposure exposure(const Cluster& cluster, JobIndex index) {
-  const LiveJob& job = cluster.jobs[index];
-  Exposure exposure{.free = !job.funded, .saving_up = job.funded && cluster.is_saving(job.account)};
-  for (const NodeIndex place : job.nodes) {
-    const Node& node = cluster.nodes[place];
+  const LiveJob& run = cluster.job(index);
+  Exposure exposure{.free = !run.funded};
+  for (const NodeIndex place : run.nodes) {
+    const Node& node = cluster.node(place);
     exposure.draining = exposure.draining || node.service != Service::up || node.drain_by != kNever;
-    if (node.booked_for) exposure.booking = booking_of(cluster, cluster.jobs[*node.booked_for], BookingCause::booked);
+    for (const Span& span : node.spans) {
+      if (!span.job || (exposure.booking && exposure.booking->start_by <= span.begin)) continue;
+      exposure.booking = cluster.booking_of(cluster.job(*span.job), BookingCause::booked);
+    }
   }
-  if (!job.funded) return exposure;
-  for (const AccountIndex waiting : cluster.funded.owners()) {
-    const bool outranks = std::ranges::any_of(cluster.funded[waiting], [&](const Line& line) {
-      return job_outranks(cluster, cluster.jobs[head_of(cluster, line)], job).has_value();
-    });
-    if (outranks) exposure.outranked_by.push_back(cluster.ledger[waiting].budget);
+  if (!run.funded) return exposure;
+  const Queue& queue = cluster.queue(QueueKind::funded);
+  for (const Queue::Entry& entry : queue.entries()) {
+    const auto may_stop_it = [&](const auto& line) {
+      return outranks(cluster, cluster.job(line.second.head()), run).has_value();
+    };
+    if (has_unpaid_harm(cluster, entry.account) || std::ranges::none_of(queue.lines(entry.account), may_stop_it))
+      continue;
+    exposure.outranked_by.push_back(cluster.ledger()[entry.account].budget);
+    exposure.standings.push_back(standings_of(cluster, entry.account, run.account));
   }
   return exposure;
 }
 
-std::vector<JobId> queue_order(const Cluster& cluster) {
-  enum class Stage : std::uint8_t { clearing, booked, lane, funded, free };
-  using Place = std::tuple<Stage, std::int64_t, bool, Charge, SpenderIndex, Ticket>;
-  const std::array turns{turn_places(cluster, false), turn_places(cluster, true)};
-  std::vector<Place> places;
-  for (const LiveJob& job : cluster.jobs) {
-    if (!job.waits()) continue;
-    const auto at = [&](Stage stage, Time time) {
-      return Place{stage, time.time_since_epoch().count(), false, 0, 0, Ticket::of(job, 0)};
+std::vector<JobIndex> queue_order(const Cluster& cluster) {
+  // A stage is a queue, or before them all a promise. Within a queue, each budget's place is worked out once.
+  struct Place {
+    int stage = 0;
+    std::int64_t turn = 0;
+    Rank rank;
+    JobIndex job = 0;
+
+    auto operator<=>(const Place&) const = default;
+  };
+  std::array<std::vector<std::int64_t>, 3> turns;
+  for (const QueueKind kind : {QueueKind::debug, QueueKind::funded, QueueKind::free}) {
+    std::vector<Queue::Entry> entries = cluster.queue(kind).entries();
+    const auto before = [&](AccountIndex left, AccountIndex right) {
+      return compare_budgets(cluster, kind, left, right) < 0;
     };
-    if (job.phase == Phase::clearing) {
-      places.push_back(at(Stage::clearing, job.start));
-    } else if (job.phase == Phase::booked) {
-      places.push_back(at(Stage::booked, job.booked_by.value_or(kNever)));
-    } else if (rides_lane(cluster, job)) {
-      places.push_back(at(Stage::lane, job.request.submitted));
-    } else {
-      places.emplace_back(job.funded ? Stage::funded : Stage::free, turns[job.funded ? 1 : 0][job.account],
-                          !job.request.first, weight_of_owner(cluster, job), job.spender, Ticket::of(job, 0));
+    std::ranges::sort(entries, before, &Queue::Entry::account);
+    std::vector<std::int64_t>& turn = turns.at(std::to_underlying(kind));
+    turn.resize(cluster.ledger().size());
+    for (std::size_t next = 1; next < entries.size(); ++next) {
+      const AccountIndex previous = entries[next - 1].account;
+      turn[entries[next].account] = turn[previous] + (before(previous, entries[next].account) ? 1 : 0);
     }
   }
-  std::ranges::sort(places, std::less{});
-  std::vector<JobId> order;
-  order.reserve(places.size());
-  for (const Place& place : places) order.push_back(std::get<Ticket>(place).id);
+  std::vector<Place> places;
+  for (JobIndex index = 0; index < cluster.jobs().size(); ++index) {
+    const LiveJob& job = cluster.job(index);
+    if (job.phase == Phase::waiting) {
+      const int stage = std::to_underlying(queue_of(cluster, job));
+      places.push_back({stage, turns.at(stage)[job.account], rank_of(cluster, job), index});
+    } else if (job.waits()) {
+      const Time promised = job.phase == Phase::clearing ? job.start : *job.booked_by;
+      places.push_back({-1, promised.time_since_epoch().count(), Rank::of(job, 0), index});
+    }
+  }
+  std::ranges::sort(places);
+  std::vector<JobIndex> order(places.size());
+  std::ranges::transform(places, order.begin(), &Place::job);
   return order;
 }
 
 BudgetStatus budget_status(const Cluster& cluster, BudgetId budget) {
-  BudgetStatus status = cluster.ledger.status(cluster.ledger.subtree_of(budget));
-  status.cluster = cluster.name;
-  status.saving_for = cluster.saving_for[cluster.ledger.account_of(budget)];
+  const AccountIndex subtree = cluster.ledger().subtree_of(budget);
+  BudgetStatus status = cluster.ledger().status(subtree);
+  status.owed_now = tier_of(cluster, subtree) == Tier::owed;
+  status.cluster = cluster.name();
   return status;
-}
-
-NodeStatus node_status(const Cluster& cluster, const Node& node) {
-  NodeStatus status{.spec = node.spec, .service = node.service, .held_by_others = node.held_by_others};
-  if (node.drain_by != kNever) status.drain_by = node.drain_by;
-  if (node.booked_for) status.booked_for.push_back(cluster.jobs[*node.booked_for].request.id);
-  Resources idle = node.capacity - node.held_by_others;
-  for (const Occupant& occupant : node.occupants) {
-    const LiveJob& job = cluster.jobs[occupant.job];
-    (job.runs() ? status.jobs : status.booked_for).push_back(job.request.id);
-    if (job.runs()) idle -= job.shape.each;
-  }
-  status.idle = idle.toward(node.spec.resources);
-  return status;
-}
-
-GpuCounts gpu_account(const Cluster& cluster) {
-  const CapacityStep capacity = cluster.capacity_changed ? count_capacity(cluster) : cluster.capacity;
-  return {.capacity = capacity.gpus,
-          .funded = cluster.funded_gpus,
-          .free = cluster.free_gpus,
-          .held_by_others = capacity.held_by_others,
-          .idle = capacity.gpus - cluster.funded_gpus - cluster.free_gpus - capacity.held_by_others -
-                  capacity.out_of_service,
-          .out_of_service = capacity.out_of_service,
-          .queued = cluster.queued_gpus};
 }
 
 }  // namespace bursar::core

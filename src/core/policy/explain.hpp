@@ -14,10 +14,8 @@ WaitExplanation explain_wait(const Cluster& cluster, JobIndex index);
 Exposure exposure(const Cluster& cluster, JobIndex index);
 
 // The waiting jobs, in the order that a pass would try them if none could start.
-std::vector<JobId> queue_order(const Cluster& cluster);
+std::vector<JobIndex> queue_order(const Cluster& cluster);
 
 BudgetStatus budget_status(const Cluster& cluster, BudgetId budget);
-NodeStatus node_status(const Cluster& cluster, const Node& node);
-GpuCounts gpu_account(const Cluster& cluster);
 
 }  // namespace bursar::core

@@ -5,50 +5,52 @@
 #include <span>
 #include <tuple>
 
+#include "core/policy/harm.hpp"
+
 namespace bursar::core {
 namespace {
 
-using OfferList = std::vector<const NodeOffer*>;
+using OfferList = std::vector<const Offer*>;
 
 // Adds offers from `pool`, which is in order of preference, until `chosen` has `count`: first from racks already in
 // use, then from the smallest rack that has all that is missing, or else from the largest.
 void fill_by_rack(const Cluster& cluster, const OfferList& pool, std::size_t count, OfferList& chosen) {
   std::map<std::uint32_t, OfferList> racks;
-  for (const NodeOffer* offer : pool) racks[cluster.nodes[offer->node].rack].push_back(offer);
+  for (const Offer* offer : pool) racks[cluster.node(offer->node).rack].push_back(offer);
   const auto take_from = [&](std::uint32_t rack) {
     const auto taken = racks.extract(rack);
     if (taken.empty()) return;
-    for (const NodeOffer* offer : taken.mapped()) {
+    for (const Offer* offer : taken.mapped()) {
       if (chosen.size() < count) chosen.push_back(offer);
     }
   };
-  for (const NodeOffer* offer : OfferList{chosen}) take_from(cluster.nodes[offer->node].rack);
+  for (const Offer* offer : OfferList{chosen}) take_from(cluster.node(offer->node).rack);
   while (chosen.size() < count) {
     const std::size_t missing = count - chosen.size();
     take_from(std::ranges::min_element(racks, {}, [&](const auto& rack) {
                 const OfferList& offers = rack.second;
                 const std::size_t useful = std::min(offers.size(), missing);
-                std::int64_t cost = 0;
-                for (const NodeOffer* offer : std::span{offers}.first(useful)) cost += offer->cost;
+                Charge cost = 0;
+                for (const Offer* offer : std::span{offers}.first(useful)) cost += offer->cost;
                 return std::tuple{missing - useful, cost, offers.size()};
               })->first);
   }
 }
 
 // Offers that stop only free runs are as good as each other, and racks decide between them.
-bool as_good(const Cluster& cluster, const NodeOffer& left, const NodeOffer& right) {
-  if (left.victim_tier != right.victim_tier || left.victims.empty() != right.victims.empty()) return false;
-  const auto spans_nodes = [&](JobIndex victim) { return cluster.jobs[victim].shape.nodes > 1; };
+bool as_good(const Cluster& cluster, const Offer& left, const Offer& right) {
+  if (left.tier != right.tier || left.victims.empty() != right.victims.empty()) return false;
+  const auto spans_nodes = [&](JobIndex victim) { return cluster.job(victim).shape.nodes > 1; };
   if (left.victims == right.victims) return true;
   if (std::ranges::any_of(left.victims, spans_nodes) || std::ranges::any_of(right.victims, spans_nodes)) return false;
-  return left.victim_tier <= VictimTier::free_run || left.cost == right.cost;
+  return left.tier <= VictimTier::free_run || left.cost == right.cost;
 }
 
-OfferList cheapest_offers(const Cluster& cluster, const std::vector<NodeOffer>& offers, std::size_t count) {
+OfferList cheapest_offers(const Cluster& cluster, const std::vector<Offer>& offers, std::size_t count) {
   OfferList chosen;
   OfferList ties;
-  const NodeOffer& last = offers[count - 1];
-  for (const NodeOffer& offer : offers) {
+  const Offer& last = offers[count - 1];
+  for (const Offer& offer : offers) {
     if (as_good(cluster, offer, last)) {
       ties.push_back(&offer);
     } else if (&offer < &last) {
@@ -62,9 +64,9 @@ OfferList cheapest_offers(const Cluster& cluster, const std::vector<NodeOffer>& 
 // The offered nodes that hold the job once a set of victims has gone.
 class Clearance {
  public:
-  Clearance(const Cluster& cluster, const Ask& ask, const std::vector<NodeOffer>& offers, std::vector<JobIndex> victims)
-      : cluster_(cluster), ask_(ask), victims_(std::move(victims)), fits_(cluster.nodes.all().size()) {
-    for (const NodeOffer& offer : offers) {
+  Clearance(const Cluster& cluster, const Ask& ask, const std::vector<Offer>& offers, std::vector<JobIndex> victims)
+      : cluster_(cluster), ask_(ask), victims_(std::move(victims)), fits_(cluster.nodes().all().size()) {
+    for (const Offer& offer : offers) {
       fits_[offer.node] = is_clear(offer.node);
       fitting_ += fits_[offer.node] ? 1 : 0;
     }
@@ -74,11 +76,11 @@ class Clearance {
   void spare_needless(std::ptrdiff_t nodes_needed) {
     std::vector<JobIndex> costliest_first = victims_;
     std::ranges::sort(costliest_first, std::greater{}, [&](JobIndex victim) {
-      return std::tuple{cluster_.jobs[victim].funded, cluster_.jobs[victim].stop_cost(), victim};
+      return std::tuple{cluster_.job(victim).funded, stop_cost(cluster_, cluster_.job(victim)), victim};
     });
     for (const JobIndex victim : costliest_first) {
       const auto place = victims_.erase(std::ranges::lower_bound(victims_, victim));
-      const std::vector<NodeIndex>& nodes = cluster_.jobs[victim].nodes;
+      const std::vector<NodeIndex>& nodes = cluster_.job(victim).nodes;
       const auto is_lost = [&](NodeIndex node) { return fits_[node] && !is_clear(node); };
       const std::ptrdiff_t left = fitting_ - std::ranges::count_if(nodes, is_lost);
       if (left < nodes_needed) {
@@ -95,12 +97,12 @@ class Clearance {
 
  private:
   [[nodiscard]] bool is_clear(NodeIndex index) const {
-    const Node& node = cluster_.nodes[index];
+    const Node& node = cluster_.node(index);
     Resources room = room_without_victims(cluster_, ask_, node);
     for (const Occupant& occupant : node.occupants) {
       if (std::ranges::binary_search(victims_, occupant.job)) room += occupant.held;
     }
-    return room.covers(cluster_.jobs[ask_.job].shape.each);
+    return room.covers(cluster_.job(ask_.job).shape.each);
   }
 
   const Cluster& cluster_;
@@ -112,17 +114,16 @@ class Clearance {
 
 }  // namespace
 
-std::optional<Placement> assemble_gang(const Cluster& cluster, const Ask& ask, std::vector<NodeOffer> offers) {
-  const int nodes_needed = cluster.jobs[ask.job].shape.nodes;
+Selection assemble_gang(const Cluster& cluster, const Ask& ask, std::vector<Offer> offers) {
+  const int nodes_needed = cluster.job(ask.job).shape.nodes;
   const auto count = static_cast<std::size_t>(nodes_needed);
-  if (offers.size() < count) return std::nullopt;
-  std::ranges::sort(offers, {}, [&](const NodeOffer& offer) {
-    return std::tuple<VictimTier, std::int64_t, const std::vector<JobIndex>&, Duration, int, NodeIndex>{
-        offer.victim_tier, offer.cost, offer.victims, offer.delay, cluster.nodes[offer.node].idle.gpus, offer.node};
+  std::ranges::sort(offers, {}, [&](const Offer& offer) {
+    return std::tuple<VictimTier, Charge, const std::vector<JobIndex>&, Duration, int, NodeIndex>{
+        offer.tier, offer.cost, offer.victims, offer.delay, cluster.node(offer.node).idle.gpus, offer.node};
   });
 
   std::vector<JobIndex> victims;
-  for (const NodeOffer* offer : cheapest_offers(cluster, offers, count)) {
+  for (const Offer* offer : cheapest_offers(cluster, offers, count)) {
     victims.insert(victims.end(), offer->victims.begin(), offer->victims.end());
   }
   std::ranges::sort(victims);
@@ -131,24 +132,15 @@ std::optional<Placement> assemble_gang(const Cluster& cluster, const Ask& ask, s
   clearance.spare_needless(nodes_needed);
 
   OfferList clear;
-  for (const NodeOffer& offer : offers) {
+  for (const Offer& offer : offers) {
     if (clearance.fits(offer.node)) clear.push_back(&offer);
   }
   OfferList chosen;
   fill_by_rack(cluster, clear, count, chosen);
   std::vector<NodeIndex> nodes;
-  for (const NodeOffer* offer : chosen) nodes.push_back(offer->node);
+  for (const Offer* offer : chosen) nodes.push_back(offer->node);
   std::ranges::sort(nodes);
-  return room_of(cluster, ask, std::move(nodes), clearance.victims());
-}
-
-Placement room_of(const Cluster& cluster, const Ask& ask, std::vector<NodeIndex> nodes,
-                  const std::vector<JobIndex>& victims) {
-  Placement room{.nodes = std::move(nodes), .through_lane = ask.kind == ClaimKind::lane};
-  for (const JobIndex victim : victims) {
-    room.victims.push_back({victim, stop_reason(cluster, cluster.jobs[ask.job], ask.kind, cluster.jobs[victim])});
-  }
-  return room;
+  return {.nodes = std::move(nodes), .victims = clearance.victims()};
 }
 
 }  // namespace bursar::core

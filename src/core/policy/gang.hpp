@@ -1,17 +1,17 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
-#include "core/cluster/handover.hpp"
-#include "core/policy/node_offer.hpp"
+#include "core/policy/offer.hpp"
 
 namespace bursar::core {
 
-// Picks a job's nodes from their offers: the cheapest victims, none that is not needed, and the fewest racks.
-std::optional<Placement> assemble_gang(const Cluster& cluster, const Ask& ask, std::vector<NodeOffer> offers);
+struct Selection {
+  std::vector<NodeIndex> nodes;
+  std::vector<JobIndex> victims;
+};
 
-Placement room_of(const Cluster& cluster, const Ask& ask, std::vector<NodeIndex> nodes,
-                  const std::vector<JobIndex>& victims);
+// Picks a job's nodes from enough offers: the cheapest victims, none that is not needed, and the fewest racks.
+Selection assemble_gang(const Cluster& cluster, const Ask& ask, std::vector<Offer> offers);
 
 }  // namespace bursar::core

@@ -2,294 +2,248 @@
 
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
-#include <queue>
 #include <utility>
 #include <vector>
 
-#include "core/cluster/runs.hpp"
-#include "core/cluster/service.hpp"
 #include "core/policy/bookings.hpp"
-#include "core/policy/caps.hpp"
-#include "core/policy/feasibility.hpp"
-#include "core/policy/holdbacks.hpp"
-#include "core/policy/order.hpp"
+#include "core/policy/claims.hpp"
+#include "core/policy/harm.hpp"
+#include "core/policy/pace.hpp"
 #include "core/policy/placement.hpp"
-#include "core/policy/saving.hpp"
-#include "core/policy/timing.hpp"
+#include "core/policy/spans.hpp"
+#include "core/policy/start.hpp"
 
 namespace bursar::core {
 namespace {
 
-// A pass reviews at most this many turns of the lane or of free jobs, and offers room to this many people in the lane:
-// those who came first. The others' jobs also wait with their budgets.
-constexpr std::size_t kMostTurnsInPass = 256;
+ClaimKind claim_kind(const Cluster& cluster, QueueKind queue, AccountIndex account) {
+  if (queue == QueueKind::debug) return ClaimKind::debug;
+  return queue == QueueKind::free || has_unpaid_harm(cluster, account) ? ClaimKind::none : ClaimKind::budget;
+}
 
-// The job at the head of a line, and what is worth trying for it.
-struct LineHead {
-  Line* line = nullptr;
-  JobIndex job = 0;
-  bool search = false;
-  bool book = false;
-};
-using LineHeads = boost::container::small_vector<LineHead, 16>;
+// An upper bound, which rules out most jobs on a booked node without a closer look.
+Duration longest_stay_on(const Cluster& cluster, const Node& node, int gpus) {
+  const auto shuts_out = [&](const Span& span) { return !span.job || span.amount.gpus + gpus > node.capacity.gpus; };
+  const auto span = std::ranges::find_if(node.spans, shuts_out);
+  return span == node.spans.end() ? Duration::max() : span->begin - cluster.now();
+}
 
-// A budget, or in the debug lane a person, with lines to try.
-struct Turn {
-  std::uint32_t owner = 0;
-  bool review = false;
-};
-using Turns = boost::container::small_vector<Turn, 32>;
-
-// One round of a pass over one queue.
+// One queue, served once in its order. A line that has found no room is passed over until nodes that it could use
+// have gained some, or its time to be tried again has come.
 class Round {
  public:
-  Round(Cluster& cluster, Queue& queue, const std::vector<NodeIndex>& fresh)
+  Round(Cluster& cluster, QueueKind kind, std::span<const NodeIndex> fresh, Effort& effort)
       : cluster_(cluster),
-        queue_(queue),
-        fresh_(fresh),
-        kind_(&queue == &cluster.lane ? ClaimKind::lane : ClaimKind::turn),
-        funded_(&queue != &cluster.free) {
-    ++cluster.round;
-    call_turns();
-  }
+        kind_(kind),
+        queue_(cluster.queue_to_serve(kind)),
+        fresh_(fresh.begin(), fresh.end()),
+        effort_(effort) {}
 
-  // Standings change with each placement, so the budgets are put in order again after each.
-  void serve_by_standing() {
-    const auto later = [&](const Turn& left, const Turn& right) {
-      return budget_goes_first(cluster_, right.owner, left.owner);
-    };
-    std::ranges::make_heap(turns_, later);
-    while (!turns_.empty()) {
-      if (serve_one(turns_.front())) {
-        drop_hopeless_turns();
-        std::ranges::make_heap(turns_, later);
-      } else {
-        std::ranges::pop_heap(turns_, later);
-        turns_.pop_back();
-      }
+  void serve() {
+    drop_full_nodes();
+    if (fresh_.empty() && queue_.retry_at() > cluster_.now()) return;
+    for (const Queue::Entry& entry : queue_.entries()) {
+      if (is_worth_a_turn(entry)) turns_.push_back({.account = entry.account});
     }
-  }
-
-  // Each budget that starts a job goes to the back.
-  void serve_in_rotation() {
-    while (!turns_.empty() && has_room_left()) {
-      const Turn turn = turns_.front();
-      turns_.erase(turns_.begin());
-      if (!serve_one(turn)) continue;
-      queue_.send_to_back(turn.owner);
-      turns_.push_back(turn);
-    }
-  }
-
-  // With no regard to budgets. Each turn waits in a heap with the first of its jobs that is worth trying.
-  void serve_in_one_line() {
-    using Entry = std::pair<JobIndex, Turn>;
-    const auto later = [&](const Entry& left, const Entry& right) { return goes_first(right.first, left.first); };
-    std::priority_queue<Entry, std::vector<Entry>, decltype(later)> line{later};
-    const auto line_up = [&](const Turn& turn) {
-      LineHeads line_heads = gather(turn);
-      if (line_heads.empty()) queue_[turn.owner].untried = false;
-      if (!line_heads.empty()) line.emplace(first_of(line_heads)->job, turn);
-    };
-    for (const Turn& turn : turns_) {
-      const bool crowded = kind_ == ClaimKind::lane && line.size() >= kMostTurnsInPass;
-      if (!crowded || turn.review || queue_[turn.owner].untried) line_up(turn);
-    }
-    while (!line.empty()) {
-      const auto [job, turn] = line.top();
-      line.pop();
-      LineHeads line_heads = gather(turn);  // The room may have gone meanwhile.
-      const auto line_head = std::ranges::find(line_heads, job, &LineHead::job);
-      if (line_head != line_heads.end() && !serve(*line_head)) pass_over(*line_head->line);
-      line_up(turn);
-    }
+    while (!turns_.empty() && !effort_.is_spent()) serve_until_a_start();
+    if (!turns_.empty()) defer();
+    queue_.close_round();
   }
 
  private:
-  [[nodiscard]] const RoomIndex& reach() const {
-    return cluster_.nodes.index(deepest_reach(cluster_.settings, funded_));
-  }
-  [[nodiscard]] bool has_room_left() const { return reach().gpus() > 0 || cluster_.gpuless_jobs > 0; }
-  [[nodiscard]] FreshRoom fresh_room() const { return {cluster_, deepest_reach(cluster_.settings, funded_), fresh_}; }
+  struct LineHead {
+    Rank rank;
+    JobIndex job = 0;
+    Line* line = nullptr;
+  };
 
-  // When not every review that is due fits in this pass, the longest due go first.
-  [[nodiscard]] Time latest_review_due(std::size_t reviews) const {
-    if (queue_.review_at > cluster_.now || queue_.owners().size() <= reviews) return cluster_.now;
-    std::vector<Time> times;
-    for (const std::uint32_t owner : queue_.owners()) times.push_back(queue_[owner].review_at);
-    const auto last = times.begin() + static_cast<std::ptrdiff_t>(reviews) - 1;
-    std::ranges::nth_element(times, last);
-    return std::min(*last, cluster_.now);
-  }
+  // A budget with lines to try. They are listed only once it is first in the order.
+  struct Turn {
+    AccountIndex account = 0;
+    std::optional<FeasibilityFilter> filter;
+    std::vector<LineHead> heads;  // A heap, with the first one on top.
 
-  void call_turns() {
-    const FreshRoom room = fresh_room();
-    if (!room.any() && !queue_.untried && queue_.review_at > cluster_.now) return;
-    std::size_t reviews_left =
-        &queue_ == &cluster_.funded ? reviews_in_pass(cluster_.nodes.all().size()) : kMostTurnsInPass;
-    const Time latest = latest_review_due(reviews_left);
-    queue_.untried = false;
-    queue_.review_at = kNever;
-    for (const std::uint32_t owner : queue_.owners()) {
-      Lines& lines = queue_[owner];
-      const bool review = lines.review_at <= latest && reviews_left > 0;
-      if (review) --reviews_left;
-      if (review || lines.review_at == kNever) lines.review_at = cluster_.now + review_interval(cluster_.settings);
-      if (review || lines.untried || room.might_serve(lines)) turns_.push_back({.owner = owner, .review = review});
-      queue_.review_at = std::min(queue_.review_at, lines.review_at);
-    }
-    if (&queue_ != &cluster_.funded) return;
-    for (const Turn& turn : turns_) {
-      if (!turn.review) continue;
-      review_saving(cluster_, turn.owner);
-      review_overdue(cluster_, turn.owner);
-    }
-  }
+    [[nodiscard]] Rank rank() const { return heads.empty() ? Rank{} : heads.front().rank; }
+  };
 
-  void drop_hopeless_turns() {
-    const FreshRoom room = fresh_room();
-    const auto hopeless = [&](const Turn& turn) {
-      return !turn.review && !queue_[turn.owner].untried && !room.might_serve(queue_[turn.owner]);
+  void serve_until_a_start() {
+    const auto later = [&](const Turn& left, const Turn& right) {
+      const auto order = compare_budgets(cluster_, kind_, left.account, right.account);
+      return order != 0 ? order > 0 : left.rank() > right.rank();
     };
-    turns_.erase(std::ranges::remove_if(turns_, hopeless).begin(), turns_.end());
-  }
-
-  [[nodiscard]] bool goes_first(JobIndex left, JobIndex right) const {
-    return job_goes_first(cluster_, cluster_.jobs[left], cluster_.jobs[right]);
-  }
-  [[nodiscard]] LineHeads::iterator first_of(LineHeads& line_heads) const {
-    return std::ranges::min_element(
-        line_heads, [&](JobIndex left, JobIndex right) { return goes_first(left, right); }, &LineHead::job);
-  }
-
-  // Starts or books the first job of this turn that it can. False once there is none.
-  bool serve_one(const Turn& turn) {
-    LineHeads line_heads = gather(turn);
-    while (!line_heads.empty()) {
-      const auto first = first_of(line_heads);
-      if (serve(*first)) return true;
-      pass_over(*first->line);
-      line_heads.erase(first);
-    }
-    queue_[turn.owner].untried = false;
-    return false;
-  }
-
-  LineHeads gather(const Turn& turn) {
-    LineHeads line_heads;
-    Lines& lines = queue_[turn.owner];
-    if (lines.empty()) return line_heads;
-    FeasibilityFilter filter{cluster_, kind_, funded_, turn.owner, fresh_};
-    if (!turn.review && !lines.untried && !filter.any_on_fresh_nodes()) return line_heads;
-    for (Line& line : lines) {
-      if (line.passed_in == cluster_.round) continue;
-      if (kind_ == ClaimKind::lane && !may_ride_lane(turn.owner, line.shape)) {
-        pass_over(line);
-        continue;
+    effort_.spend(kStepsInLook * turns_.size());
+    std::ranges::make_heap(turns_, later);
+    while (!turns_.empty() && !effort_.is_spent()) {
+      std::ranges::pop_heap(turns_, later);
+      Turn& turn = turns_.back();
+      if (!turn.filter) list_heads(turn);
+      const auto is_still_first = [&] { return turns_.size() == 1 || !later(turn, turns_.front()); };
+      for (; !turn.heads.empty() && is_still_first(); turn.heads.pop_back()) {
+        std::ranges::pop_heap(turn.heads, std::greater{}, &LineHead::rank);
+        if (serve(turn, turn.heads.back())) return reconsider();
       }
-      const bool may_book = &queue_ == &cluster_.funded && (turn.review || (line.untried && line.shape.nodes > 1));
-      const bool search = filter.worth_a_search(line, turn.review);
-      const JobIndex head = search || may_book ? head_of(cluster_, line) : 0;
-      const bool book = may_book && deserves_booking(cluster_, cluster_.jobs[head]);
-      if ((search || book) && within_caps(cluster_, cluster_.jobs[head].account, line.shape)) {
-        line_heads.push_back({.line = &line, .job = head, .search = search, .book = book});
+      if (turn.heads.empty()) {
+        queue_.close_turn(turn.account);
+        turns_.pop_back();
       } else {
-        pass_over(line);
+        std::ranges::push_heap(turns_, later);
       }
     }
-    return line_heads;
   }
 
-  [[nodiscard]] bool may_ride_lane(PersonIndex person, const Shape& shape) const {
-    return std::ranges::find(without_room_, shape) == without_room_.end() &&
-           cluster_.allowances.has_room(person, shape, cluster_.settings, cluster_.now);
-  }
-
-  bool serve(const LineHead& line_head) {
-    if (line_head.search && (start(line_head.job) || start_by_own_priority(line_head))) return true;
-    if (line_head.book) return try_booking(cluster_, line_head.job);
-    if (kind_ == ClaimKind::lane) {
-      const LiveJob& job = cluster_.jobs[line_head.job];
-      const Time out_of_patience = job.waiting_since + patience(cluster_.settings, kind_);
-      if (out_of_patience > cluster_.now) {
-        queue_.review_by(job.person, out_of_patience);
-      } else if (has_full_rights(job)) {
-        without_room_.push_back(job.shape);
-      }
+  // What is due stays due. The fresh nodes are offered again, unless that might repeat a round that started nothing.
+  void defer() {
+    if (has_started_) {
+      for (const NodeIndex node : fresh_) cluster_.offer_again(kind_ != QueueKind::free, node);
+    } else if (!fresh_.empty()) {
+      for (const Turn& turn : turns_) queue_.wake(turn.account);
     }
+  }
+
+  // A start changes standings and takes room, so all that was worked out before it is void.
+  void reconsider() {
+    has_started_ = true;
+    keep_nodes_for_debug(cluster_);
+    drop_full_nodes();
+    std::erase_if(turns_, [&](const Turn& turn) { return !is_worth_a_turn(queue_.entry(turn.account)); });
+    for (Turn& turn : turns_) turn = {.account = turn.account};
+  }
+
+  [[nodiscard]] const RoomIndex& within_reach() const {
+    return cluster_.nodes().index(kind_ == QueueKind::free ? Depth::idle : Depth::unprotected);
+  }
+
+  [[nodiscard]] Opening opening_on(NodeIndex node, AccountIndex account) const {
+    return kind_ == QueueKind::funded ? FeasibilityFilter{cluster_, account}.on(node)
+                                      : Opening{node, within_reach().gpus_on(node)};
+  }
+
+  void drop_full_nodes() {
+    const int fewest = queue_.fewest_gpus();
+    fresh_.erase(
+        std::ranges::remove_if(fresh_, [&](NodeIndex node) { return within_reach().gpus_on(node) < fewest; }).begin(),
+        fresh_.end());
+  }
+
+  [[nodiscard]] bool is_worth_a_turn(const Queue::Entry& entry) const {
+    return entry.retry_at <= cluster_.now() || std::ranges::any_of(fresh_, [&](NodeIndex node) {
+             return within_reach().gpus_on(node) >= entry.fewest_gpus &&
+                    longest_stay_on(cluster_, cluster_.node(node), entry.fewest_gpus) >= entry.shortest_stay &&
+                    opening_on(node, entry.account).gpus >= entry.fewest_gpus;
+           });
+  }
+
+  void list_heads(Turn& turn) {
+    turn.filter.emplace(cluster_, turn.account);
+    boost::container::small_vector<Opening, 8> openings;
+    int most_gpus = -1;
+    for (const NodeIndex node : fresh_) {
+      openings.push_back(opening_on(node, turn.account));
+      most_gpus = std::max(most_gpus, openings.back().gpus);
+    }
+    const bool any_due = queue_.entry(turn.account).retry_at <= cluster_.now();
+    effort_.spend(fresh_.size() / kStepsInLook);
+    for (auto& [key, line] : queue_.open_turn(turn.account)) {
+      if (!any_due && key.first.each.gpus > most_gpus) break;
+      effort_.spend(kStepsInLook);
+      if (line.rejection.retry_at > cluster_.now() &&
+          !has_gained_room(key.first, line, {openings.data(), openings.size()}))
+        continue;
+      turn.heads.push_back({rank_of(cluster_, cluster_.job(line.head())), line.head(), &line});
+    }
+    std::ranges::make_heap(turn.heads, std::greater{}, &LineHead::rank);
+  }
+
+  // Counts each fresh node once against those that the line lacks.
+  bool has_gained_room(const Shape& shape, Line& line, std::span<const Opening> openings) const {
+    if (line.tried_in == queue_.round()) return false;
+    int missing = line.rejection.missing;
+    for (const Opening& opening : openings) {
+      if (opening.gpus < shape.each.gpus) continue;
+      const Node& node = cluster_.node(opening.node);
+      if (longest_stay_on(cluster_, node, shape.each.gpus) < shape.stay() || !Nodes::suits(node, shape)) continue;
+      if (cluster_.is_kept_for_debug(node) && shape.exceeds_debug(cluster_.settings())) continue;
+      if (--missing == 0) return true;
+    }
+    line.rejection.missing = missing;
+    line.tried_in = queue_.round();
     return false;
   }
 
-  // A promise on another cluster limits a job, and so may a booking of its own budget.
-  [[nodiscard]] bool has_full_rights(const LiveJob& job) const {
-    return !job.booked_elsewhere && std::ranges::all_of(cluster_.booked, [&](JobIndex booked) {
-      return booking_may_stop(cluster_, cluster_.jobs[booked], job);
-    });
-  }
-
-  // A job behind the head of its line may still be able to stop its owner's own runs.
-  bool start_by_own_priority(const LineHead& line_head) {
-    if (&queue_ != &cluster_.funded || cluster_.ranked_jobs[cluster_.jobs[line_head.job].account] == 0) return false;
-    return std::ranges::any_of(line_head.line->people, [&](const PersonalLine& own) {
-      const JobIndex job = own.tickets.begin()->job;
-      return job != line_head.job && start(job);
-    });
-  }
-
-  bool start(JobIndex job) {
-    auto room = find_room(cluster_, {.job = job, .kind = kind_});
-    if (!room || !is_in_time(cluster_, cluster_.jobs[job], *room)) return false;
-    take_room_within_caps(cluster_, job, std::move(*room));
-    return true;
-  }
-
-  void pass_over(Line& line) const {
-    line.passed_in = cluster_.round;
-    line.untried = false;
+  // Starts or books the job, or else notes on its line why not and when to try again.
+  bool serve(Turn& turn, const LineHead& head) {
+    const LiveJob& job = cluster_.job(head.job);
+    effort_.spend(kStepsInSearch);
+    auto room = try_job(cluster_, kind_, head.job, &*turn.filter);
+    effort_.spend(turn.filter->take_steps());
+    if (room) {
+      start(cluster_, head.job, std::move(*room));
+      return true;
+    }
+    Rejection rejection = room.error();
+    rejection.retry_at = std::min(rejection.retry_at, next_review(cluster_, turn.account));
+    if (kind_ == QueueKind::funded && rejection.cause != WaitCause::max_gpus) {
+      if (const Time bookable = bookable_from(cluster_, job); bookable > cluster_.now()) {
+        rejection.retry_at = std::min(rejection.retry_at, bookable);
+      } else if (is_next_to_book(cluster_, job)) {
+        effort_.spend(cluster_.nodes().all().size());
+        if (try_booking(cluster_, head.job)) return true;
+        rejection.cause = WaitCause::no_nodes;
+      }
+    }
+    head.line->rejection = rejection;
+    head.line->tried_in = queue_.round();
+    return false;
   }
 
   Cluster& cluster_;
+  QueueKind kind_;
   Queue& queue_;
-  const std::vector<NodeIndex>& fresh_;
-  ClaimKind kind_;
-  bool funded_;
-  Turns turns_;
-  std::vector<Shape> without_room_;  // In the lane: shapes for which a job with full rights found none.
+  boost::container::small_vector<NodeIndex, 8> fresh_;
+  Effort& effort_;
+  std::vector<Turn> turns_;
+  bool has_started_ = false;
 };
 
 }  // namespace
 
-void run_pass(Cluster& cluster) {
-  carry_out_due(cluster);
-  recount_capacity(cluster);
+std::expected<Placement, Rejection> try_job(const Cluster& cluster, QueueKind queue, JobIndex index,
+                                            FeasibilityFilter* filter) {
+  const LiveJob& job = cluster.job(index);
+  const auto rejected = [](WaitCause cause) { return std::unexpected(Rejection{.cause = cause, .retry_at = kNever}); };
+  if (!is_within_caps(cluster, job)) return rejected(WaitCause::max_gpus);
+  if (queue == QueueKind::debug && !may_use_lane(cluster, job)) return rejected(WaitCause::not_covered);
+  auto room = find_room(cluster, {.job = index, .kind = claim_kind(cluster, queue, job.account)}, filter);
+  if (room && !is_in_time(cluster, job, *room)) return rejected(WaitCause::outranked);
+  return room;
+}
 
-  // Stopping a large run for a small job leaves room over, which funded jobs are offered before free ones.
-  std::vector<NodeIndex>& fresh = cluster.fresh_in_round;
-  std::vector<NodeIndex>& all_fresh = cluster.fresh_in_pass;
-  all_fresh.clear();
-  for (bool again = true; again; again = cluster.nodes.any_fresh()) {
-    fresh.clear();
-    cluster.nodes.take_fresh(fresh);
-    all_fresh.insert(all_fresh.end(), fresh.begin(), fresh.end());
-    serve_bookings(cluster, fresh);
-    Round{cluster, cluster.lane, fresh}.serve_in_one_line();
-    Round budgets{cluster, cluster.funded, fresh};
-    if (cluster.settings.policy == Policy::priority) {
-      budgets.serve_in_one_line();
-    } else {
-      budgets.serve_by_standing();
-    }
+void run_pass(Cluster& cluster) {
+  cluster.carry_out_due();
+  cluster.recount_capacity();
+  Effort effort;
+  // Stopping a large run for a small job leaves room over, and a booking that ends lets its budget have another.
+  const auto has_more = [&] {
+    return cluster.nodes().any_fresh(true) || cluster.queue(QueueKind::funded).retry_at() <= cluster.now();
+  };
+  for (bool again = true; again; again = has_more() && !effort.is_spent()) {
+    keep_nodes_for_debug(cluster);
+    const std::vector<NodeIndex> fresh = cluster.take_fresh_nodes(true);
+    serve_bookings(cluster, fresh, effort);
+    keep_nodes_for_debug(cluster);
+    if (!is_baseline(cluster)) Round{cluster, QueueKind::debug, fresh, effort}.serve();
+    Round{cluster, QueueKind::funded, fresh, effort}.serve();
   }
-  Round{cluster, cluster.free, all_fresh}.serve_in_rotation();
+  if (!effort.is_spent()) Round{cluster, QueueKind::free, cluster.take_fresh_nodes(false), effort}.serve();
 }
 
 Time next_pass(const Cluster& cluster) {
-  Time next = next_booking_event(cluster);
-  const auto wake_by = [&](Time due) { next = std::min(next, next_try(cluster.now, due)); };
-  for (const Queue* queue : {&cluster.lane, &cluster.funded, &cluster.free}) wake_by(queue->review_at);
-  if (!cluster.protections.empty()) wake_by(cluster.protections.top().first);
-  for (const NodeIndex node : cluster.closing) wake_by(closes_at(cluster.nodes[node]));
-  return next;
+  Time next = std::min({next_booking_event(cluster), cluster.next_deadline(),
+                        cluster.queue(QueueKind::funded).retry_at(), cluster.queue(QueueKind::free).retry_at()});
+  if (!is_baseline(cluster)) next = std::min(next, cluster.queue(QueueKind::debug).retry_at());
+  if (cluster.keeps_nodes()) next = std::min(next, lane_in_use_until(cluster));
+  if (cluster.nodes().any_fresh(true) || cluster.nodes().any_fresh(false)) next = cluster.now();
+  return next > cluster.now() ? next : cluster.now() + kBetweenPasses;
 }
 
 }  // namespace bursar::core

@@ -1,13 +1,19 @@
 #pragma once
 
-#include "core/cluster/cluster.hpp"
+#include <expected>
+
+#include "core/policy/feasibility.hpp"
 
 namespace bursar::core {
 
-// Serves, in order: booked jobs, the debug lane, budgets by their turns, and free jobs. Decisions go to cluster.plan.
+// Serves, in order: booked jobs, the debug lane, funded jobs and free ones. Decisions go to the cluster's plan.
 void run_pass(Cluster& cluster);
 
 // When a pass may have something to do without any event.
 Time next_pass(const Cluster& cluster);
+
+// What a pass does with a job on its turn in a queue: where it starts, or why it does not.
+std::expected<Placement, Rejection> try_job(const Cluster& cluster, QueueKind queue, JobIndex index,
+                                            FeasibilityFilter* filter);
 
 }  // namespace bursar::core

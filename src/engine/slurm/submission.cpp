@@ -70,7 +70,8 @@ std::vector<std::string> size_options(const JobRequest& request, const Program& 
   if (tasks > 0) options.push_back(fmt::format("--ntasks={}", tasks));
   if (tasks_per_node > 0) options.push_back(fmt::format("--ntasks-per-node={}", tasks_per_node));
   if (cpus_per_task > 0) options.push_back(fmt::format("--cpus-per-task={}", cpus_per_task));
-  const std::string type = request.gpu_type.empty() ? "" : request.gpu_type + ':';
+  const bool any_type = request.gpu_type.empty() || same_ignoring_case(request.gpu_type, kMixedGpuTypes);
+  const std::string type = any_type ? "" : request.gpu_type + ':';
   if (each.gpus > 0 && std::int64_t{tasks} * gpus_per_task == std::int64_t{request.nodes} * each.gpus) {
     options.push_back(fmt::format("--gpus-per-task={}{}", type, gpus_per_task));
   } else if (each.gpus > 0) {

@@ -7,6 +7,7 @@
 
 #include "server/budgets/account_records.hpp"
 #include "sim/curve.hpp"
+#include "sim/owed.hpp"
 #include "store/ledger.hpp"
 #include "store/shares.hpp"
 
@@ -168,18 +169,21 @@ class Tally {
     const auto allotment = allotments_.find(key);
     if (allotment == allotments_.end()) return;
     const std::map<std::string, GpuCurve> asking = curves_of(spans);
-    Time end;
-    for (Time begin = std::max(from_, allotment->second.begin()); begin < to_; begin = end) {
-      // Hours are the clock's, so that the reports of two periods add up to the report of both.
-      end = std::min<Time>(end_of_step(begin), std::chrono::floor<std::chrono::hours>(begin) + std::chrono::hours{1});
-      std::vector<std::pair<BudgetTotals*, Charge>> askers;
-      Charge asked = 0;
+    std::vector<std::pair<BudgetTotals*, Charge>> askers;  // In the hour at hand.
+    const auto allotted = [&](Time begin, Time end) { return allotment->second.between(begin, end, &Portion::own); };
+    const auto asked = [&](Time begin, Time end) {
+      askers.clear();
+      Charge total = 0;
       for (const auto& [person, curve] : asking) {
         const Charge part = curve.area(begin, end);
         if (part > 0) askers.emplace_back(&account_at(begin, key.second, person), part);
-        asked += part;
+        total += part;
       }
-      divide_among(askers, &BudgetTotals::owed, std::min(asked, allotment->second.between(begin, end, &Portion::own)));
+      return total;
+    };
+    for (Time step = std::max(from_, allotment->second.begin()); step < to_; step = end_of_step(step)) {
+      for_each_hour_owed(step, end_of_step(step), allotted, asked,
+                         [&](Charge owed) { divide_among(askers, &BudgetTotals::owed, owed); });
     }
   }
 

@@ -91,7 +91,6 @@ json::object status_json(const Budget& budget, const BudgetStatus& status, const
       {"promised_gpu_seconds", json_gpu_seconds(status.promised)},
       {"share_gpus", static_cast<double>(status.share_now) / kOneGpu},
       {"holding_gpus", static_cast<double>(status.holding) / kOneGpu},
-      {"saving_for", status.saving_for ? json::value(std::to_underlying(*status.saving_for)) : json::value{}},
       {"max_gpus", json_or_null(grant.max_gpus)},
       {"managers", json_strings(budget.managers)},
       {"members", json_strings(budget.members)},

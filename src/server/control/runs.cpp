@@ -57,6 +57,7 @@ void Runs::carry_out(const Plan& plan) {
   Database& db = control_.db();
   shares_.save(db, plan.shares);
   for (const CapacityStep& step : plan.capacity) save_step(db, step);
+  for (const Harm& harm : plan.harms) save_harm(db, harm, harm.time - control_.scheduler().settings().window);
   for (const Booking& booking : plan.bookings) {
     if (booking.nodes.empty() || !control_.scheduler().booking(booking.job)) {
       end_booking(booking.job);

@@ -34,26 +34,24 @@ std::string protection_sentence(const JobContext& context, const Run& run) {
 }
 
 std::string rivals_sentence(const JobContext& context, const Run& run, const Exposure& exposure) {
-  const std::vector<BudgetStatus> statuses = context.scheduler().budget_statuses(run.cluster);
-  const auto with_standing = [&](BudgetId budget) {
-    return fmt::format("{} at {}", budget_path(context, budget),
-                       format_standing(standing_in(statuses, budget).value_or(0)));
-  };
   const std::string_view when = run.protected_until > context.now() ? "Once unprotected, " : "Now ";
   if (exposure.outranked_by.empty()) {
+    const auto standing = standing_in(context.scheduler().budget_statuses(run.cluster), run.budget);
     return fmt::format(
         "{}a debug job, a booking, a drain or a job that outranks it could stop it. No other budget with "
-        "a waiting job outranks its own, {}.",
-        when, with_standing(run.budget));
+        "a waiting job outranks its own, {} at {}.",
+        when, budget_path(context, run.budget), format_standing(standing.value_or(0)));
   }
   std::vector<std::string> rivals;
-  for (const BudgetId budget : exposure.outranked_by) {
-    if (rivals.size() < kMostNamed) rivals.push_back(with_standing(budget));
+  for (std::size_t place = 0; place < std::min(kMostNamed, exposure.outranked_by.size()); ++place) {
+    const Comparison& standings = exposure.standings[place];
+    const bool colleagues = exposure.outranked_by[place] == run.budget;
+    rivals.push_back(fmt::format("{} ({})", budget_path(context, exposure.outranked_by[place]),
+                                 colleagues ? "its own budget" : standings_phrase(context, standings)));
   }
   const std::size_t more = exposure.outranked_by.size() - rivals.size();
-  return fmt::format("{}it could be stopped for the waiting jobs of {}{}, against its own budget, {}.", when,
-                     fmt::join(rivals, ", "), more > 0 ? fmt::format(" and {} more", more) : "",
-                     with_standing(run.budget));
+  return fmt::format("{}it could be stopped for the waiting jobs of {}{}, once they have waited long enough to be worth what it would lose.",
+                     when, fmt::join(rivals, ", "), more > 0 ? fmt::format(" and {} more", more) : "");
 }
 
 Sentences running_sentences(const JobContext& context, const Job& job, const Run& run) {
@@ -74,9 +72,6 @@ Sentences running_sentences(const JobContext& context, const Job& job, const Run
     sentences.push_back(fmt::format("Job {} has a booking on its nodes, and may take them by {}.",
                                     std::to_underlying(exposure.booking->job),
                                     coming_time_text(context, exposure.booking->start_by)));
-  }
-  if (exposure.saving_up) {
-    sentences.emplace_back("Its budget is saving up for a large job, so once unprotected it gives way to any other.");
   }
   if (run.funded) sentences.push_back(rivals_sentence(context, run, exposure));
   sentences.push_back(fmt::format("If it is preempted it has {} of grace, and {}.", format_duration(job.request.grace),

@@ -43,7 +43,7 @@ json::value waiting_json(const JobContext& context, const Job& job) {
   }
   const WaitReason reason = context.scheduler().wait_reason(job.id());
   return json::object{
-      {"cause", name_of(reason.cause)}, {"job", id_or_null(reason.job)}, {"until", wall_json(context, reason.until)}};
+      {"cause", name_of(reason.cause)}, {"job", nullptr}, {"until", wall_json(context, reason.until)}};
 }
 
 json::value booking_json(const JobContext& context, const Job& job) {

@@ -46,42 +46,9 @@ std::string hold_sentence(const JobContext& context, const Job& job) {
 }
 
 std::string cause_sentence(const JobContext& context, const Job& job, const WaitReason& reason) {
-  const auto budget = [&] { return budget_path(context, job.request.budget); };
-  const auto by = [&] { return reason.until ? " by " + clock_text(context, *reason.until) : " soon"; };
-  switch (reason.cause) {
-    case WaitCause::next_pass:
-      return "Waiting for the scheduler's next pass";
-    case WaitCause::clearing:
-      return fmt::format("Starting{}, when the runs that make room for it have stopped", by());
-    case WaitCause::booked:
-      return "Booked to start" + by();
-    case WaitCause::protected_runs:
-      return "Waiting for GPUs that are booked, or held by protected runs";
-    case WaitCause::outranked:
-      return "Waiting for its turn: it may not stop the runs that hold the GPUs";
-    case WaitCause::not_covered:
-      return fmt::format("Waiting until {} has room for it in its allotment", budget());
-    case WaitCause::saving_up:
-      return fmt::format("Waiting while {} is saving up for {}", budget(),
-                         reason.job.value_or(job.id()) == job.id() ? "it" : job_phrase(reason.job));
-    case WaitCause::never_covered:
-      return fmt::format("Waiting for its turn and room to coincide: it needs more than the whole allotment of {}",
-                         budget());
-    case WaitCause::max_gpus:
-      return fmt::format("Waiting because {}, or a budget above it, holds its max_gpus", budget());
-    case WaitCause::no_idle_gpus:
-      return "Waiting for idle GPUs, which are all that a free job may take";
-    case WaitCause::no_nodes:
-      return "Waiting because too few of the nodes that could hold it are in service";
-    case WaitCause::debug_nodes:
-      return "Waiting for GPUs: the only room is on nodes that are kept for debug jobs and other short, small ones";
-    case WaitCause::giving_way:
-      return fmt::format("Giving way to {}, which has waited long for a node, while {} is over its allotment",
-                         job_phrase(reason.job), budget());
-    case WaitCause::pausing:
-      return "Pausing after its stop: it takes room that comes free, but is not booked until the pause is over";
-  }
-  std::unreachable();
+  return fmt::format(fmt::runtime(words_for(reason.cause).sentence),
+                     fmt::arg("budget", budget_path(context, job.request.budget)),
+                     fmt::arg("by", reason.until ? "by " + clock_text(context, *reason.until) : "soon"));
 }
 
 std::string stop_cause_sentence(const StopReason& reason) {
@@ -104,7 +71,7 @@ std::string stop_cause_sentence(const StopReason& reason) {
     case StopCause::lighter_user:
       return fmt::format("Preempted for {}, of a colleague who had used much less", other);
     case StopCause::owed_budget:
-      return fmt::format("Preempted for {}, whose budget held less than its share", other);
+      return fmt::format("Preempted for {}, whose budget held less than it is guaranteed", other);
     case StopCause::lower_standing:
       return fmt::format("Preempted for {}, whose budget had a lower standing", other);
     case StopCause::saving_up:

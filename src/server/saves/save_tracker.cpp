@@ -64,13 +64,30 @@ SaveTracker::Watched& SaveTracker::watch(JobContext& context, const Job& job) {
   const bool has_saved = std::ranges::any_of(stored, [](const auto& each) { return each.second.last.has_value(); });
   watched = {.run = job.runs, .where = folders_of(context, job), .saves = std::move(stored[job.runs])};
   watched.saves.known = has_saved || !job.checkpoint_dir.empty();
+  if (job.runs > 1) {
+    for (const RunRecord& run : runs_of(context.db(), job.id())) {
+      const auto on_signal = run.number < job.runs ? saved_on_signal(stored[run.number], run) : std::nullopt;
+      if (on_signal) watched.on_signal = on_signal;
+    }
+  }
+  tell_scheduler(context, job.id(), watched);
   return watched;
+}
+
+void SaveTracker::tell_scheduler(JobContext& context, JobId job, const Watched& watched) {
+  const auto run = context.scheduler().run(job);
+  if (!run || run->number != watched.run) return;
+  const std::optional<Save>& last = watched.saves.last;
+  context.scheduler().set_saves(
+      job, {.last_save = last ? std::optional{last->at} : std::nullopt, .on_signal = watched.on_signal});
 }
 
 void SaveTracker::record(JobContext& context, JobId job, Watched& watched, Save save) {
   const RunSaves before = watched.saves;
   add_save(watched.saves, std::move(save));
-  if (watched.saves != before) store_saves(context.db(), job, watched.run, watched.saves);
+  if (watched.saves == before) return;
+  store_saves(context.db(), job, watched.run, watched.saves);
+  tell_scheduler(context, job, watched);
 }
 
 void SaveTracker::job_says_saved(JobContext& context, const Job& job) {
@@ -103,7 +120,11 @@ void SaveTracker::read_after_end(JobContext& context, const Job& job, const Run&
     if (!saves.pending) return;
     conclude(saves, reading, run, grace);
     store_saves(later.db(), run.job, run.number, saves);
-    if (const auto next = watched_.find(run.job); next != watched_.end() && saves.last) next->second.saves.known = true;
+    if (const auto next = watched_.find(run.job); next != watched_.end()) {
+      if (saves.last) next->second.saves.known = true;
+      if (const auto on_signal = saved_on_signal(saves, run)) next->second.on_signal = on_signal;
+      tell_scheduler(later, run.job, next->second);
+    }
     if (const Job* live = later.live_job(run.job)) tell_owner(later, *live, run, saves);
   };
   context.after_commit([this, request = request_for(run, std::move(where), take)] { reader_.read_now(request); });

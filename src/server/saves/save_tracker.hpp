@@ -28,10 +28,12 @@ class SaveTracker {
     int run = 0;
     CheckpointFolders where;
     RunSaves saves;
+    std::optional<bool> on_signal;  // Whether the job saved on the last stop signal of which that is known.
   };
 
   Watched& watch(JobContext& context, const Job& job);
   void record(JobContext& context, JobId job, Watched& watched, Save save);
+  static void tell_scheduler(JobContext& context, JobId job, const Watched& watched);
   void end_run(JobContext& context, const JobEvent& event);
   void read_after_end(JobContext& context, const Job& job, const Run& run, const StopReport& report);
   FolderReader::Request request_for(const Run& run, CheckpointFolders where,

@@ -30,6 +30,7 @@ enum : std::uint8_t {
   grace,
   restart,
   give_up,
+  checkpoint,
   priority,
   cluster,
   gpu_type,
@@ -51,6 +52,7 @@ constexpr auto kJobColumns = std::to_array<CsvColumn>({
     {"grace"},
     {"restart"},
     {"give_up"},
+    {"checkpoint"},
     {"priority"},
     {"cluster", Need::optional, "clusters"},
     {"gpu_type"},
@@ -116,6 +118,8 @@ void read_job(const CsvReader& row, const BudgetTree& budgets, ScenarioJob& job)
   request.grace = any_seconds_in(row, job_column::grace).value_or(Duration{});
   request.restart = any_seconds_in(row, job_column::restart).value_or(Duration{});
   job.give_up = any_seconds_in(row, job_column::give_up);
+  job.checkpoint = any_seconds_in(row, job_column::checkpoint);
+  if (job.checkpoint == Duration{}) job.checkpoint.reset();
   job.recorded_wait = any_seconds_in(row, job_column::recorded_wait);
   if (row.filled(job_column::priority)) {
     request.priority = static_cast<int>(row.integer(job_column::priority, -kHighestPriority, kHighestPriority));

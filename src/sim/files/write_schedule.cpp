@@ -1,5 +1,6 @@
 #include "sim/files/write_schedule.hpp"
 
+#include <cmath>
 #include <utility>
 
 #include "formats/csv_rows.hpp"
@@ -77,10 +78,14 @@ json::object scores_json(const Scores& scores) {
       {"free", rounded(scores.free, 4)},
       {"delivered", rounded(scores.delivered, 4)},
       {"delivered_worst", rounded(scores.delivered_worst, 4)},
+      {"lean_days", rounded(scores.lean_days, 4)},
       {"debug_wait", percentiles_json(scores.waits.debug)},
       {"funded_wait", percentiles_json(scores.waits.funded)},
+      {"covered_wait", percentiles_json(scores.covered_wait)},
+      {"mean_total_wait", std::llrint(scores.mean_total_wait)},
       {"gang_wait", percentiles_json(scores.waits.gang)},
       {"covered_gang_wait", percentiles_json(scores.covered_gang_wait)},
+      {"gangs_started", rounded(scores.gangs_started, 4)},
       {"funded_completed", scores.funded_completed},
       {"funded_withdrawn", scores.funded_withdrawn},
       {"funded_preemptions", scores.funded_preemptions},

@@ -18,8 +18,8 @@ CREATE TABLE budget_changes (
   reverts BIGINT,
   reverted_by BIGINT
 );
-INSERT INTO "budget_changes" VALUES(1,1798697858719,'','seed','from /state.csv','[{"before":{"id":1,"path":"lab","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":1,"path":"lab","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}},{"before":{"id":2,"path":"lab/a","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":2,"path":"lab/a","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}},{"before":{"id":3,"path":"lab/b","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":3,"path":"lab/b","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}}]',NULL,NULL,NULL);
-INSERT INTO "budget_changes" VALUES(2,1798697858852,'root','set','a deadline','[{"before":{"id":3,"path":"lab/b","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false},"after":{"id":3,"path":"lab/b","grants":{"":{"share":"2","max_gpus":null}},"managers":[],"members":[],"retired":false}}]',NULL,NULL,NULL);
+INSERT INTO "budget_changes" VALUES(1,1798698925246,'','seed','from /state.csv','[{"before":{"id":1,"path":"lab","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":1,"path":"lab","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}},{"before":{"id":2,"path":"lab/a","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":2,"path":"lab/a","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}},{"before":{"id":3,"path":"lab/b","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":3,"path":"lab/b","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}}]',NULL,NULL,NULL);
+INSERT INTO "budget_changes" VALUES(2,1798698925483,'root','set','a deadline','[{"before":{"id":3,"path":"lab/b","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false},"after":{"id":3,"path":"lab/b","grants":{"":{"share":"2","max_gpus":null}},"managers":[],"members":[],"retired":false}}]',NULL,NULL,NULL);
 CREATE TABLE budget_loans (
   id INTEGER PRIMARY KEY,
   lender BIGINT NOT NULL,
@@ -65,8 +65,8 @@ CREATE TABLE capacity_steps (
   in_service BIGINT NOT NULL,
   PRIMARY KEY (cluster, since)
 );
-INSERT INTO "capacity_steps" VALUES('main',1798697858726,2,0,0,2000);
-INSERT INTO "capacity_steps" VALUES('main',1798697858743,2,1,0,1000);
+INSERT INTO "capacity_steps" VALUES('main',1798698925268,2,0,0,2000);
+INSERT INTO "capacity_steps" VALUES('main',1798698925312,2,1,0,1000);
 CREATE TABLE default_budgets (
   person TEXT PRIMARY KEY,
   budget BIGINT NOT NULL
@@ -101,9 +101,9 @@ CREATE TABLE facts (
   value TEXT NOT NULL
 );
 INSERT INTO "facts" VALUES('format','2');
-INSERT INTO "facts" VALUES('store_id','8f3cdeedb81955ea');
+INSERT INTO "facts" VALUES('store_id','2ed1910d025a3929');
 INSERT INTO "facts" VALUES('budgets_configured','1');
-INSERT INTO "facts" VALUES('clock','1798692596187 0 1798697858721 an-earlier-boot');
+INSERT INTO "facts" VALUES('clock','1798692596187 0 1798698925248 an-earlier-boot');
 CREATE TABLE gpu_samples (
   job INTEGER PRIMARY KEY,
   sampled_at BIGINT NOT NULL,
@@ -123,6 +123,13 @@ CREATE TABLE gpu_use (
   busy BIGINT NOT NULL,  -- Weighted by utilization, in thousandths.
   idle BIGINT NOT NULL,
   PRIMARY KEY (hour, job, budget)
+);
+CREATE TABLE harms (
+  done_at BIGINT NOT NULL,
+  cluster TEXT NOT NULL,
+  budget BIGINT NOT NULL,
+  amount BIGINT NOT NULL,
+  PRIMARY KEY (done_at, cluster, budget)
 );
 CREATE TABLE idempotency_keys (
   person TEXT NOT NULL,
@@ -177,9 +184,9 @@ CREATE TABLE jobs (
   exit_code BIGINT,
   note TEXT NOT NULL
 , failed_starts BIGINT NOT NULL DEFAULT 0, retry_at BIGINT, limit_from BIGINT NOT NULL DEFAULT 0, checkpoint_dir TEXT NOT NULL DEFAULT '', expired BIGINT NOT NULL DEFAULT 0);
-INSERT INTO "jobs" VALUES(1,'root',0,0,1798697858748,1,0,'',NULL,NULL,NULL,'train',2,1,1,0,0,'','["main"]',NULL,0,30000,60000,0,0,1,NULL,0,'completed','none','main','','',2,0,35,1798697858748,1798697858762,1798697858821,'exited',0,'',0,NULL,0,'',0);
-INSERT INTO "jobs" VALUES(2,'root',0,0,1798697858781,2,0,'',NULL,NULL,NULL,'rival',3,1,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'failed','none','main','','',1,0,3,1798697858781,1798697858807,1798697858810,'exited',3,'',0,NULL,0,'',0);
-INSERT INTO "jobs" VALUES(3,'root',0,0,1798697858845,3,0,'',NULL,NULL,NULL,'waiting',2,2,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'queued','none','','','',0,0,0,1798697858845,NULL,NULL,NULL,NULL,'',0,NULL,0,'',0);
+INSERT INTO "jobs" VALUES(1,'root',0,0,1798698925319,1,0,'',NULL,NULL,NULL,'train',2,1,1,0,0,'','["main"]',NULL,0,30000,60000,0,0,1,NULL,0,'completed','none','main','','',2,0,54,1798698925319,1798698925338,1798698925436,'exited',0,'',0,NULL,0,'',0);
+INSERT INTO "jobs" VALUES(2,'root',0,0,1798698925367,2,0,'',NULL,NULL,NULL,'rival',3,1,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'failed','none','main','','',1,0,4,1798698925367,1798698925418,1798698925422,'exited',3,'',0,NULL,0,'',0);
+INSERT INTO "jobs" VALUES(3,'root',0,0,1798698925463,3,0,'',NULL,NULL,NULL,'waiting',2,2,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'queued','none','','','',0,0,0,1798698925463,NULL,NULL,NULL,NULL,'',0,NULL,0,'',0);
 CREATE TABLE node_health (
   node TEXT PRIMARY KEY,
   drained_at BIGINT,  -- NULL without an operator's drain.
@@ -197,7 +204,7 @@ CREATE TABLE node_health (
   saw_fault BIGINT NOT NULL,  -- This and the next: during that outage.
   saw_person BIGINT NOT NULL
 );
-INSERT INTO "node_health" VALUES('node2',1798697858743,'root','a new fan',NULL,NULL,'','out',0,0,0,'[]',1,0,1);
+INSERT INTO "node_health" VALUES('node2',1798698925312,'root','a new fan',NULL,NULL,'','out',0,0,0,'[]',1,0,1);
 CREATE TABLE node_outages (
   node TEXT NOT NULL,
   cluster TEXT NOT NULL,
@@ -207,7 +214,7 @@ CREATE TABLE node_outages (
   reason TEXT NOT NULL,
   needed_person BIGINT  -- NULL until it ends, and for one that the engine began and ended.
 );
-INSERT INTO "node_outages" VALUES('node2','main',1798697858743,NULL,'operator','a new fan',NULL);
+INSERT INTO "node_outages" VALUES('node2','main',1798698925312,NULL,'operator','a new fan',NULL);
 CREATE TABLE nodes (
   name TEXT PRIMARY KEY,
   cluster TEXT NOT NULL,
@@ -298,9 +305,9 @@ CREATE TABLE runs (
   favoured_standing DOUBLE PRECISION,
   PRIMARY KEY (job, number)
 );
-INSERT INTO "runs" VALUES(1,1,'main',2,'root','["node1"]',1,0,0,0,1798697858762,1,1798697858762,1798697858796,0,'stopped',143,'','[[0]]',1798697858784,'funded_job',2,'',2,0.0,3,0.0);
-INSERT INTO "runs" VALUES(2,1,'main',3,'root','["node1"]',1,1000,1,0,1798697858807,1,1798701458807,1798697858810,0,'exited',3,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "runs" VALUES(1,2,'main',2,'root','["node1"]',1,0,0,0,1798697858820,1,1798697858820,1798697858821,0,'exited',0,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(1,1,'main',2,'root','["node1"]',1,0,0,0,1798698925338,1,1798698925338,1798698925391,0,'stopped',143,'','[[0]]',1798698925373,'funded_job',2,'',2,0.0,3,0.0);
+INSERT INTO "runs" VALUES(2,1,'main',3,'root','["node1"]',1,1000,1,0,1798698925418,1,1798702525418,1798698925422,0,'exited',3,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(1,2,'main',2,'root','["node1"]',1,0,0,0,1798698925435,1,1798698925435,1798698925436,0,'exited',0,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE TABLE share_links (
   cluster TEXT NOT NULL,
   budget BIGINT NOT NULL,
@@ -308,8 +315,8 @@ CREATE TABLE share_links (
   leader BIGINT NOT NULL,
   PRIMARY KEY (cluster, budget, since)
 );
-INSERT INTO "share_links" VALUES('main',3,1798697858726,2);
-INSERT INTO "share_links" VALUES('main',3,1798697858852,3);
+INSERT INTO "share_links" VALUES('main',3,1798698925268,2);
+INSERT INTO "share_links" VALUES('main',3,1798698925483,3);
 CREATE TABLE share_steps (
   cluster TEXT NOT NULL,
   budget BIGINT NOT NULL,
@@ -318,10 +325,10 @@ CREATE TABLE share_steps (
   own BIGINT NOT NULL,
   PRIMARY KEY (cluster, budget, since)
 );
-INSERT INTO "share_steps" VALUES('main',1,1798697858726,1000000000,0);
-INSERT INTO "share_steps" VALUES('main',2,1798697858726,500000000,500000000);
-INSERT INTO "share_steps" VALUES('main',2,1798697858852,333333333,333333333);
-INSERT INTO "share_steps" VALUES('main',3,1798697858852,666666666,666666666);
+INSERT INTO "share_steps" VALUES('main',1,1798698925268,1000000000,0);
+INSERT INTO "share_steps" VALUES('main',2,1798698925268,500000000,500000000);
+INSERT INTO "share_steps" VALUES('main',2,1798698925483,333333333,333333333);
+INSERT INTO "share_steps" VALUES('main',3,1798698925483,666666666,666666666);
 CREATE TABLE stored_bytes (
   person TEXT PRIMARY KEY,
   bytes BIGINT NOT NULL,

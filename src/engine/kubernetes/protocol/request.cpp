@@ -44,6 +44,10 @@ int room_on(const Node& node, const Resources& pod) {
       std::min({by_gpus, within(has.millicpus, pod.millicpus), within(has.memory_mib, pod.memory_mib)}));
 }
 
+bool has_type(const Node& node, std::string_view asked) {
+  return asked.empty() || same_ignoring_case(asked, kMixedGpuTypes) || same_ignoring_case(node.spec.gpu_type, asked);
+}
+
 int nodes_for(int pods, int pods_per_node) { return pods == 0 ? 1 : (pods - 1) / pods_per_node + 1; }
 
 // A job takes the same on each of its nodes, so its pods share nodes in equal groups: the largest that divides them
@@ -52,7 +56,7 @@ int pods_per_node(const Workload& workload, const Choice& choice) {
   if (workload.width <= 1 || workload.apart || workload.pod.gpus == 0) return 1;
   std::vector<int> room;
   for (const Node* node : choice.nodes) {
-    if (workload.terms.gpu_type.empty() || same_ignoring_case(node->spec.gpu_type, workload.terms.gpu_type)) {
+    if (has_type(*node, workload.terms.gpu_type)) {
       room.push_back(room_on(*node, workload.pod));
     }
   }
@@ -124,8 +128,7 @@ JobSeen request_of(const Workload& workload, const std::string& namespace_budget
 
 bool enough_nodes_for(const JobSeen& job, const Choice& choice) {
   const auto can_hold = [&](const Node* node) {
-    return node->spec.resources.covers(job.each) &&
-           (job.gpu_type.empty() || same_ignoring_case(node->spec.gpu_type, job.gpu_type));
+    return node->spec.resources.covers(job.each) && has_type(*node, job.gpu_type);
   };
   return std::ranges::count_if(choice.nodes, can_hold) >= job.nodes;
 }

@@ -69,12 +69,7 @@ export function Tree({ budgets, report, drafts, onDrafts }: Props) {
                   {palette.groups.some((group) => group.path === path) && <Swatch colour={colour} />}
                   {path.split("/").at(-1)}
                 </a>{" "}
-                {budget.owed_now && <Badge tone="accent">owed now</Badge>}{" "}
-                {budget.saving_for !== null && (
-                  <a href={linkTo(`jobs/${budget.saving_for}`)}>
-                    <Badge tone="warn">saving up</Badge>
-                  </a>
-                )}
+                {budget.owed_now && <Badge tone="accent">owed now</Badge>}
               </th>
               <td class="number">
                 {drafts && budget.may_edit ? (

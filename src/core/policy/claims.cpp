@@ -1,0 +1,186 @@
+#include "core/policy/claims.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace bursar::core {
+namespace {
+
+// Inside a budget, a job counts as this many times its minimum charge on top of its owner's use. So small jobs go
+// round large ones, which cannot use the gaps and get bookings instead.
+constexpr Charge kSizeWeight = 30;
+
+// A person may stop a colleague's run if, with their job, they would have used this many times less.
+constexpr Charge kMuchLighter = 2;
+
+// On a full cluster every busy parent stands near 1, so its children's claims hold until it is this far over.
+constexpr double kParentsLeeway = 0.25;
+
+// The tier of a budget that held `extra` more, and whose standing were lower by `relief`. It is the worst on the path,
+// so that no division of a budget makes a better claim than the whole has.
+Tier tier_with(const Cluster& cluster, AccountIndex account, MilliGpus extra, double relief) {
+  Tier worst = Tier::owed;
+  for (double limit = 1 + relief; account != Gauge::kTop; limit = 1 + relief + kParentsLeeway) {
+    const Gauge& level = cluster.ledger().gauge(account);
+    const auto held = static_cast<double>(level.holding + extra);
+    const auto share = static_cast<double>(level.share);
+    if (level.standing < limit) {
+      worst = std::max(worst, held <= share ? Tier::owed : Tier::under_allotment);
+    } else {
+      if (held > cluster.settings().floor * share) return Tier::rest;
+      worst = Tier::under_floor;
+    }
+    account = level.parent;
+  }
+  return worst;
+}
+
+class BursarRules final : public Rules {
+ public:
+  [[nodiscard]] std::partial_ordering compare(const Cluster& cluster, AccountIndex left,
+                                              AccountIndex right) const override {
+    const auto by_tier = tier_of(cluster, left) <=> tier_of(cluster, right);
+    return by_tier != 0 ? by_tier : compare_standings(cluster.ledger(), left, right);
+  }
+
+  [[nodiscard]] Rank rank(const Cluster& cluster, const LiveJob& job) const override {
+    // Below its owner's highest priority a job counts as their largest, so that it never goes round their others.
+    const Backlog& backlog = cluster.backlog(job.spender);
+    const Charge size = job.request.priority < backlog.top_priority() ? backlog.largest_charge() : job.min_charge();
+    return Rank::of(job, cluster.ledger().spent_by(job.spender) + (kSizeWeight * size));
+  }
+
+  // What a budget is owed it may take, and keeps. Beyond that it is the same order, but clearly so: the run has the
+  // benefit of the margin, and half of each job is counted in, so that the one that is stopped cannot do the same.
+  [[nodiscard]] std::optional<StopCause> outranks(const Cluster& cluster, const Claim& job,
+                                                  const Claim& run) const override {
+    const double margin = cluster.settings().preemption_margin;
+    if (tier_with(cluster, run.account, 0, 0) == Tier::owed) return std::nullopt;
+    if (tier_with(cluster, job.account, std::max<MilliGpus>(1, job.rate), -margin) == Tier::owed)
+      return StopCause::owed_budget;
+    const Tier ours = tier_with(cluster, job.account, std::max<MilliGpus>(1, job.rate / 2), 0);
+    const Tier theirs = tier_with(cluster, run.account, -run.rate / 2, margin);
+    if (ours > theirs) return std::nullopt;
+    if (ours < theirs) return ours == Tier::under_allotment ? StopCause::lower_standing : StopCause::owed_budget;
+
+    const auto [on_ours, on_theirs] = cluster.ledger().parting(job.account, run.account);
+    const Gauge& gauge = cluster.ledger().gauge(on_ours);
+    const double added = static_cast<double>(job.min_charge) / static_cast<double>(gauge.window_allotment + 1);
+    const bool lower = gauge.standing + (added / 2) + margin < cluster.ledger().standing(on_theirs);
+    return lower ? std::optional{StopCause::lower_standing} : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<StopCause> outranks_colleague(const Cluster& cluster, const LiveJob& job,
+                                                            const LiveJob& run) const override {
+    if (job.request.first != run.request.first) {
+      return job.request.first ? std::optional{StopCause::put_first} : std::nullopt;
+    }
+    if (job.spender == run.spender) {
+      return job.request.priority > run.request.priority ? std::optional{StopCause::priority} : std::nullopt;
+    }
+    const Ledger& ledger = cluster.ledger();
+    const bool lighter = ledger.spent_by(job.spender) + job.min_charge() < ledger.spent_by(run.spender) / kMuchLighter;
+    return lighter ? std::optional{StopCause::lighter_user} : std::nullopt;
+  }
+};
+
+}  // namespace
+
+Tier tier_of(const Cluster& cluster, AccountIndex account) { return tier_with(cluster, account, 1, 0); }
+
+const Rules& rules_of(const Cluster& cluster) {
+  static const BursarRules rules;
+  return is_baseline(cluster) ? *cluster.settings().baseline : rules;
+}
+
+std::partial_ordering compare_budgets(const Cluster& cluster, QueueKind queue, AccountIndex left, AccountIndex right) {
+  if (left == right) return std::partial_ordering::equivalent;
+  if (queue != QueueKind::free) return rules_of(cluster).compare(cluster, left, right);
+  // Siblings take turns, so a subtree gets one turn however many budgets it holds.
+  const Ledger& ledger = cluster.ledger();
+  const auto turn = [&](AccountIndex level) {
+    return std::tuple{ledger[level].usage.commitment.free_gpus, ledger[level].last_free_start, ledger[level].budget};
+  };
+  const auto [on_left, on_right] = ledger.parting(left, right);
+  return turn(on_left) <=> turn(on_right);
+}
+
+Rank rank_of(const Cluster& cluster, const LiveJob& job) {
+  return job.funded ? rules_of(cluster).rank(cluster, job) : Rank::of(job, cluster.ledger().free_gpus_of(job.spender));
+}
+
+JobAhead::Ground ground_for(const Cluster& cluster, const LiveJob& ahead, const LiveJob& behind) {
+  using enum JobAhead::Ground;
+  if (ahead.account != behind.account) {
+    if (!ahead.funded) return free_turn;
+    const Tier tier = tier_of(cluster, ahead.account);
+    if (tier == tier_of(cluster, behind.account)) return standing;
+    if (tier == Tier::under_allotment) return under_allotment;
+    return tier == Tier::owed ? owed : floor;
+  }
+  const Rank first = rank_of(cluster, ahead);
+  const Rank second = rank_of(cluster, behind);
+  if (first.not_put_first != second.not_put_first) return put_first;
+  if (ahead.spender == behind.spender && first.lowness != second.lowness) return priority;
+  return first.weight != second.weight ? lighter : age;
+}
+
+Comparison standings_of(const Cluster& cluster, AccountIndex favoured, AccountIndex other) {
+  const Ledger& ledger = cluster.ledger();
+  if (favoured != other) std::tie(favoured, other) = ledger.parting(favoured, other);
+  return {.stopped = ledger[other].budget,
+          .stopped_standing = ledger.standing(other),
+          .favoured = ledger[favoured].budget,
+          .favoured_standing = ledger.standing(favoured)};
+}
+
+std::optional<StopCause> outranks(const Cluster& cluster, const LiveJob& job, const LiveJob& run) {
+  const Rules& rules = rules_of(cluster);
+  const auto cause = job.account == run.account ? rules.outranks_colleague(cluster, job, run)
+                                                : rules.outranks(cluster, Claim::of(job), Claim::of(run));
+  return !cause && run.idle && cluster.settings().stop_idle_runs ? StopCause::idle : cause;
+}
+
+// Of its own budget's runs it takes the smaller and the later, which went round it. Equals do not stop each other.
+bool booking_may_stop(const Cluster& cluster, const LiveJob& booked, const LiveJob& run) {
+  if (booked.account != run.account || !run.funded || outranks(cluster, booked, run)) return true;
+  const auto seniority = [](const LiveJob& job) {
+    return std::tuple{-job.shape.gpus(), job.request.submitted, job.request.id};
+  };
+  return seniority(booked) < seniority(run) && !rules_of(cluster).outranks_colleague(cluster, run, booked);
+}
+
+// As with rights, half of the job is counted in, so that a budget of large jobs is as often over as under.
+std::optional<Shortfall> lack_of_cover(const Cluster& cluster, const LiveJob& job) {
+  const Ledger& ledger = cluster.ledger();
+  std::optional<Shortfall> worst;
+  for (const AccountIndex level : ledger[job.account].path) {
+    const double limit = level == job.account ? 1 : 1 + kParentsLeeway;
+    const auto allowed = [&](Charge allotment) { return static_cast<Charge>(limit * static_cast<double>(allotment)); };
+    const Charge other_bookings = ledger[level].usage.commitment.booked - job.commitment.booked;
+    const Charge in_window = allowed(ledger.gauge(level).window_allotment) - other_bookings - (job.min_charge() / 2);
+    const Charge lack = ledger.spent(level) - std::min(in_window, allowed(ledger.allotment(level)));
+    if (lack > 0 && (!worst || lack > worst->amount)) worst = {level, lack};
+  }
+  return worst;
+}
+
+// A budget's allowance is its floor, so that adding people to it gains it nothing.
+bool may_use_lane(const Cluster& cluster, const LiveJob& job) {
+  const Settings& settings = cluster.settings();
+  const Ledger& ledger = cluster.ledger();
+  const Time period_begin = cluster.now() - kLanePeriod;
+  const Charge asked = job.shape.min_gpu_time();
+  const Charge for_person = settings.debug_allowance_per_day.count() * kOneGpu;
+  const Allowance& own = cluster.allowance(job.person);
+  if (is_baseline(cluster) || own.gpus + job.shape.gpus() > settings.debug_allowance_gpus) return false;
+  if (own.used.since(period_begin) + own.promised + asked > for_person) return false;
+  return std::ranges::all_of(ledger[job.account].path, [&](AccountIndex level) {
+    const auto for_budget =
+        static_cast<Charge>(settings.floor * static_cast<double>(ledger.share_now(level) * kLanePeriod.count()));
+    const Charge drawn = ledger[level].lane.since(period_begin) + ledger[level].usage.commitment.in_lane;
+    return drawn + asked <= std::max(for_person, for_budget);
+  });
+}
+
+}  // namespace bursar::core

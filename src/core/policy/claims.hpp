@@ -1,0 +1,47 @@
+#pragma once
+
+// Whose turn it is, and who may stop whom. Nothing here knows about nodes.
+
+#include <compare>
+#include <cstdint>
+
+#include "core/policy/rules.hpp"
+#include "core/views.hpp"
+
+namespace bursar::core {
+
+enum class Tier : std::uint8_t {
+  owed,             // It stands under 1, and holds less than its share.
+  under_allotment,  // It stands under 1.
+  under_floor,      // It holds less than the floor.
+  rest,
+};
+Tier tier_of(const Cluster& cluster, AccountIndex account);
+
+// The order of a queue, which the pass follows and every listing shows: budgets first, then ranks.
+std::partial_ordering compare_budgets(const Cluster& cluster, QueueKind queue, AccountIndex left, AccountIndex right);
+Rank rank_of(const Cluster& cluster, const LiveJob& job);
+
+// Which part of that order puts one job of a queue before another.
+JobAhead::Ground ground_for(const Cluster& cluster, const LiveJob& ahead, const LiveJob& behind);
+
+// The standings of two budgets where their paths part.
+Comparison standings_of(const Cluster& cluster, AccountIndex favoured, AccountIndex other);
+
+// Why a job may stop a funded run that is past its protection, if it may.
+std::optional<StopCause> outranks(const Cluster& cluster, const LiveJob& job, const LiveJob& run);
+
+// Whether a booking may count on a run's room once its protection has ended.
+bool booking_may_stop(const Cluster& cluster, const LiveJob& booked, const LiveJob& run);
+
+// How much a budget's use must fall before it covers the job, at the level of the path that lacks most.
+struct Shortfall {
+  AccountIndex account = 0;
+  Charge amount = 0;
+};
+std::optional<Shortfall> lack_of_cover(const Cluster& cluster, const LiveJob& job);
+
+// Whether a job that qualifies for the debug lane is within its owner's allowance and its budget's.
+bool may_use_lane(const Cluster& cluster, const LiveJob& job);
+
+}  // namespace bursar::core

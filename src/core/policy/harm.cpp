@@ -1,0 +1,113 @@
+#include "core/policy/harm.hpp"
+
+#include <algorithm>
+
+#include "core/policy/claims.hpp"
+
+namespace bursar::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A run cannot shield itself, or put others in debt, by declaring a longer restart than this.
+constexpr Duration kLongestRestartBelieved = 15min;
+
+// A job may waste as much as its own GPUs lose by waiting, and this much of their time from the first. So one GPU does
+// not at once stop hundreds, and a job that was just stopped does not set off a chain.
+constexpr Duration kWorthAtOnce = 5min;
+constexpr Duration kLongestPatience = 1h;
+constexpr Duration kLongestDebugPatience = 30s;
+
+// A server hears of a save a little late, and a job's saves are not quite regular.
+constexpr Duration kJustSaved = 2min;
+
+// A budget may cause harm up to half of what it is charged, and a twentieth of its allotment besides, so that one
+// booking for a job that fails at once does not shut it out for a window.
+constexpr Charge kChargePerHarm = 2;
+constexpr Charge kAllotmentPerFreeHarm = 20;
+
+Duration unsaved_work(const Cluster& cluster, const LiveJob& run) {
+  if (!run.started) return {};
+  if (!run.request.resume) return cluster.now() - run.start;
+  // A job of which nothing is known is taken to save on the signal, as it is asked to.
+  if (run.saves.on_signal.value_or(!run.saves.last_save)) return {};
+  return cluster.now() - std::clamp(run.saves.last_save.value_or(run.start), run.start, cluster.now());
+}
+
+// What any stop wastes, however well the run saves. It is never more than the run has had.
+Duration overhead(const Cluster& cluster, const LiveJob& run) {
+  const Duration declared = run.shape.grace + std::min(run.request.restart, kLongestRestartBelieved);
+  return std::min(declared, std::max(Duration{}, cluster.now() - run.start));
+}
+
+Charge gpu_time(const LiveJob& job, Duration time) { return std::max(1, job.shape.gpus()) * kOneGpu * time.count(); }
+
+bool exceeds_bound(const Cluster& cluster, AccountIndex account, Charge more_harm) {
+  const Ledger& ledger = cluster.ledger();
+  return std::ranges::any_of(ledger[account].path, [&](AccountIndex level) {
+    const Charge unpaid =
+        ledger.harm(level) + more_harm - (ledger.gauge(level).window_allotment / kAllotmentPerFreeHarm);
+    return unpaid > 0 && unpaid > ledger.spent(level) / kChargePerHarm;
+  });
+}
+
+}  // namespace
+
+Charge stop_cost(const Cluster& cluster, const LiveJob& run) {
+  return gpu_time(run, run.shape.grace + run.request.restart + unsaved_work(cluster, run) + 1ms);
+}
+
+std::optional<Time> expected_save(const LiveJob& run, Time time) {
+  if (run.between_saves <= Duration{} || run.saves.on_signal.value_or(false) || !run.request.resume)
+    return std::nullopt;
+  const Time last = run.saves.last_save.value_or(run.start + run.request.restart);
+  const auto saves = (std::max(Duration{}, time - last) + run.between_saves - Duration{1}) / run.between_saves;
+  return last + (saves * run.between_saves);
+}
+
+bool has_just_saved(const Cluster& cluster, const LiveJob& run) {
+  return run.saves.last_save && cluster.now() - *run.saves.last_save <= kJustSaved;
+}
+
+Time patient_until(const Cluster& cluster, const LiveJob& job, const Placement& placement) {
+  if (is_baseline(cluster)) return Time::min();
+  Charge wasted = 0;
+  Time saved_by = Time::min();
+  for (const Victim& victim : placement.victims) {
+    const LiveJob& run = cluster.job(victim.job);
+    if (!run.funded || victim.reason.cause == StopCause::idle) continue;
+    wasted += gpu_time(run, overhead(cluster, run));
+    if (has_just_saved(cluster, run) || !run.saves.last_save || run.between_saves > kLongestWaitForSave) continue;
+    if (const auto save = expected_save(run, *run.saves.last_save + 1ms))
+      saved_by = std::max(saved_by, *save + kJustSaved);
+  }
+  const Duration worth = Duration{wasted / gpu_time(job, 1ms)} - kWorthAtOnce;
+  if (placement.through_lane) {
+    return std::min(job.waiting_since + kLongestDebugPatience, std::max(saved_by, job.waiting_since + worth));
+  }
+  return job.phase == Phase::booked ? saved_by
+                                    : std::max(saved_by, job.waiting_since + std::min(worth, kLongestPatience));
+}
+
+Charge harm_of(const Cluster& cluster, const LiveJob& job, const Placement& placement) {
+  Charge harm = 0;
+  bool overrides_claim = false;
+  for (const Victim& victim : placement.victims) {
+    const LiveJob& run = cluster.job(victim.job);
+    if (!run.funded || is_baseline(cluster) || placement.through_lane) continue;
+    harm += gpu_time(run, overhead(cluster, run));
+    overrides_claim = overrides_claim || (victim.reason.cause == StopCause::booking && run.account != job.account);
+  }
+  // Time that is taken from a better claim, and that its budget does not cover, is all harm.
+  return overrides_claim && lack_of_cover(cluster, job) ? harm + job.min_charge() : harm;
+}
+
+bool can_afford_booking(const Cluster& cluster, const LiveJob& job, Time start_by) {
+  const int wanted_by_others = cluster.gpu_counts().queued - job.shape.gpus();
+  const Charge idle = std::min(job.shape.gpus(), wanted_by_others) * kOneGpu * (start_by - cluster.now()).count() / 2;
+  return !exceeds_bound(cluster, job.account, idle - (job.min_charge() / kChargePerHarm));
+}
+
+bool has_unpaid_harm(const Cluster& cluster, AccountIndex account) { return exceeds_bound(cluster, account, 0); }
+
+}  // namespace bursar::core

@@ -1,0 +1,23 @@
+#pragma once
+
+// The last steps to a start: the limits on what a budget holds at once, and promises made on other clusters.
+
+#include "core/policy/offer.hpp"
+
+namespace bursar::core {
+
+bool has_cap(const Cluster& cluster, AccountIndex account);
+
+// A funded job need only fit beside the budget's other funded ones, since free runs give way to it.
+bool is_within_caps(const Cluster& cluster, const LiveJob& job);
+
+// A budget at a cap may first have to stop free runs on other nodes.
+Time under_caps_by(const Cluster& cluster, const LiveJob& job);
+
+// Whether the room would be clear by the time promised to the job, here or on another cluster, if there is one.
+bool is_in_time(const Cluster& cluster, const LiveJob& job, const Placement& placement);
+
+// Takes the room, also stops any free runs that would keep the job's budget over a cap, and records the harm done.
+void start(Cluster& cluster, JobIndex index, Placement placement);
+
+}  // namespace bursar::core
