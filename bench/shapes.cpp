@@ -28,7 +28,8 @@ JobRequest job_of(int id, Resources each, Time now) {
 // Full of runs that are past their protection, and that no waiting job may stop.
 Scheduler with_shapes_waiting(int shapes) {
   Scheduler scheduler{{}, Time{}};
-  scheduler.set_budgets(BudgetTree::make({{BudgetId{1}, "lab", {{"", {.share = {.millionths = Share::kOne}}}}}}).value());
+  scheduler.set_budgets(
+      BudgetTree::make({{BudgetId{1}, "lab", {{"", {.share = {.millionths = Share::kOne}}}}}}).value());
   for (int node = 0; node < kNodes; ++node) {
     scheduler.set_node({.name = fmt::format("n{}", node), .resources = {.gpus = 8, .memory_mib = 1 << 20}});
   }
@@ -40,7 +41,8 @@ Scheduler with_shapes_waiting(int shapes) {
   for (const Run& run : scheduler.pass().starts) scheduler.started(run.job, Time{});
   scheduler.advance(Time{2h});
   for (int shape = 0; shape < shapes; ++shape) {
-    scheduler.submit(job_of(kRuns + shape, {.gpus = 2 << (shape % 3), .memory_mib = 1000 + shape}, scheduler.now())).value();
+    scheduler.submit(job_of(kRuns + shape, {.gpus = 2 << (shape % 3), .memory_mib = 1000 + shape}, scheduler.now()))
+        .value();
   }
   scheduler.pass();
   return scheduler;
@@ -65,7 +67,8 @@ void time_shapes(int shapes) {
     for (const JobId job : {JobId{0}, JobId{1}}) scheduler.ended(job, scheduler.now());
     scheduler.pass();
   });
-  const double whole_queue = time_on_copies(waiting, [](Scheduler& scheduler) { forecast(scheduler, {}, scheduler.queue()); });
+  const double whole_queue =
+      time_on_copies(waiting, [](Scheduler& scheduler) { forecast(scheduler, {}, scheduler.queue()); });
   const double dry_run = time_on_copies(waiting, [&](Scheduler& scheduler) {
     const JobRequest job = job_of(kRuns + shapes, {.gpus = 8}, scheduler.now());
     scheduler.submit(job).value();

@@ -32,7 +32,6 @@ std::string_view name_of(Service service) { return kServiceNames.at(std::to_unde
 std::string_view name_of(StopCause cause) { return kStopCauseNames.at(std::to_underlying(cause)); }
 std::string_view name_of(BookingCause cause) { return kBookingCauseNames.at(std::to_underlying(cause)); }
 
-
 std::optional<StopCause> stop_cause_named(std::string_view name) {
   return enumerator_named<StopCause>(kStopCauseNames, name);
 }

@@ -51,7 +51,7 @@ struct Plan {
 struct History {
   std::vector<ShareStep> shares;
   std::vector<CapacityStep> capacity;
-  std::vector<Run> runs;  // Those that ended inside the window.
+  std::vector<Run> runs;    // Those that ended inside the window.
   std::vector<Harm> harms;  // Those inside the window.
 };
 

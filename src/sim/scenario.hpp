@@ -35,7 +35,7 @@ struct Scenario {
   BudgetTree budgets;
   std::vector<ScenarioJob> jobs;  // In any order.
   std::vector<Fault> faults;      // In any order.
-  bool hides_saves = false;  // From the policy, to show what it gains by knowing of them.
+  bool hides_saves = false;       // From the policy, to show what it gains by knowing of them.
 };
 
 }  // namespace bursar

@@ -198,7 +198,8 @@ class Simulation {
     const JobId id = schedule_.runs[run].job;
     const Saves saves{.last_save = last_save, .on_signal = jobs_[place_of(id)].saves_on_signal};
     if (saves != Saves{}) scheduler_.set_saves(id, saves);
-    if (const auto every = scenario_.jobs[place_of(id)].checkpoint) events_.push({works_from + *every, Kind::saved, run});
+    if (const auto every = scenario_.jobs[place_of(id)].checkpoint)
+      events_.push({works_from + *every, Kind::saved, run});
   }
 
   void signal(const Run& run) {

@@ -12,9 +12,9 @@ namespace bursar::core {
 
 // What one person has drawn on the debug lane, in all their budgets.
 struct Allowance {
-  int gpus = 0;          // Of the runs that the lane protects now,
-  Charge promised = 0;   // and their whole minimum runtimes.
-  Tally used;            // Entered as each protection ends.
+  int gpus = 0;         // Of the runs that the lane protects now,
+  Charge promised = 0;  // and their whole minimum runtimes.
+  Tally used;           // Entered as each protection ends.
 };
 
 class Allowances {

@@ -33,7 +33,7 @@ struct Ticket {
 // One person's waiting jobs of one shape. A pass tries only the head, so its cost does not grow with their number.
 struct Line {
   std::set<Ticket> tickets;
-  Rejection rejection;  // Of the last try.
+  Rejection rejection;         // Of the last try.
   std::uint64_t tried_in = 0;  // The round.
 
   // The reason that is told, and the version of the cluster that it holds for.
@@ -54,8 +54,8 @@ class Queue {
     AccountIndex account = 0;
     int fewest_gpus = INT_MAX;  // On a node.
     Duration shortest_stay = Duration::max();
-    Time retry_at = kNever;       // No later than any line's.
-    bool woken = false;  // All its lines are to be tried as if they were new.
+    Time retry_at = kNever;  // No later than any line's.
+    bool woken = false;      // All its lines are to be tried as if they were new.
   };
 
   void add(const LiveJob& job, JobIndex index);
@@ -63,7 +63,9 @@ class Queue {
 
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
   [[nodiscard]] const Lines& lines(AccountIndex account) const { return lines_[account]; }
-  [[nodiscard]] const Line& line_of(const LiveJob& job) const { return lines_[job.account].at({job.shape, job.spender}); }
+  [[nodiscard]] const Line& line_of(const LiveJob& job) const {
+    return lines_[job.account].at({job.shape, job.spender});
+  }
   // For a budget with no waiting job, one that is never worth a turn.
   [[nodiscard]] Entry entry(AccountIndex account) const {
     return places_[account] == kAbsent ? Entry{.account = account} : entries_[places_[account]];
@@ -91,7 +93,7 @@ class Queue {
   std::vector<Entry> entries_;
   std::vector<std::size_t> places_;  // By account: in entries_.
   Time retry_at_ = kNever;           // No later than any entry's.
-  int fewest_gpus_ = INT_MAX;  // No more than any entry's.
+  int fewest_gpus_ = INT_MAX;        // No more than any entry's.
   std::uint64_t round_ = 1;
 };
 

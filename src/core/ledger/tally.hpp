@@ -44,7 +44,9 @@ class Tally {
     Charge sum_before = 0;
   };
 
-  std::vector<Entry>::iterator first_after(Time time) { return std::ranges::upper_bound(entries_, time, {}, &Entry::at); }
+  std::vector<Entry>::iterator first_after(Time time) {
+    return std::ranges::upper_bound(entries_, time, {}, &Entry::at);
+  }
   [[nodiscard]] Charge sum_before(std::vector<Entry>::const_iterator entry) const {
     return entry == entries_.end() ? sum_ : entry->sum_before;
   }

@@ -58,7 +58,8 @@ void answer_with_advice(Tasks& tasks, const WhyQuestion& question, const std::sh
   tasks.work(question.reply, [trial, job = question.job, reply = question.reply](Database& db) {
     add_past_jobs(trial->inputs, db);
     Sentences advice = advice_sentences(trial->scheduler, trial->inputs, job, trial->remedies);
-    if (advice.empty()) advice.emplace_back("None of the changes that were tried in the forecast would start it sooner.");
+    if (advice.empty())
+      advice.emplace_back("None of the changes that were tried in the forecast would start it sooner.");
     json::array& sentences = trial->answer.at("sentences").as_array();
     const json::array added = json_strings(advice);
     sentences.insert(sentences.begin() + trial->place, added.begin(), added.end());
@@ -93,9 +94,10 @@ void answer_why(Tasks& tasks, const JobContext& context, const WhyQuestion& ques
     question.reply.json(answer);
     return;
   }
-  answer_with_advice(tasks, question,
-                     std::make_shared<AdviceTrial>(AdviceTrial{context.scheduler(), live_forecast_inputs(context),
-                                                               std::move(remedies), std::move(answer), sentences.size()}));
+  answer_with_advice(
+      tasks, question,
+      std::make_shared<AdviceTrial>(AdviceTrial{context.scheduler(), live_forecast_inputs(context), std::move(remedies),
+                                                std::move(answer), sentences.size()}));
 }
 
 }  // namespace
@@ -106,18 +108,19 @@ void install_explain(Router& router, Tasks& tasks, Observers& observers) {
   observers.committed.add([forecaster] { forecaster->note_change(); });
 
   const auto trial = std::make_shared<std::weak_ptr<AdviceTrial>>();
-  router.get("/v1/jobs/{id}/why", Allow::readers, [&tasks, forecaster, trial](const Request& request, const Reply& reply) {
-    const JobId job{request.integer_parameter("id")};
-    tasks.read(reply, [=, &tasks](const JobContext& context) {
-      answer_why(tasks, context,
-                 {.job = job,
-                  .reply = reply,
-                  .forecaster = forecaster,
-                  .trial_under_way = trial,
-                  .version = forecaster->version(),
-                  .asked = context.now()});
-    });
-  });
+  router.get("/v1/jobs/{id}/why", Allow::readers,
+             [&tasks, forecaster, trial](const Request& request, const Reply& reply) {
+               const JobId job{request.integer_parameter("id")};
+               tasks.read(reply, [=, &tasks](const JobContext& context) {
+                 answer_why(tasks, context,
+                            {.job = job,
+                             .reply = reply,
+                             .forecaster = forecaster,
+                             .trial_under_way = trial,
+                             .version = forecaster->version(),
+                             .asked = context.now()});
+               });
+             });
   router.get("/v1/queue", Allow::readers,
              tasks.begins([&tasks, forecaster](const JobContext& context, const Request& request, const Reply& reply) {
                list_queue(tasks, context, request, reply, *forecaster);

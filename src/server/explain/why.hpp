@@ -15,7 +15,8 @@ using Sentences = std::vector<std::string>;
 
 // For a job that the Scheduler has waiting: what for, behind whom and until when.
 // `estimates` is null if no recent forecast knows the job.
-Sentences why_it_waits(const JobContext& context, const Job& job, const WaitExplanation& facts, const Estimates* estimates);
+Sentences why_it_waits(const JobContext& context, const Job& job, const WaitExplanation& facts,
+                       const Estimates* estimates);
 
 // "language at 0.50 against vision at 2.00"
 std::string standings_phrase(const JobContext& context, const Comparison& standings);

@@ -50,8 +50,10 @@ std::string rivals_sentence(const JobContext& context, const Run& run, const Exp
                                  colleagues ? "its own budget" : standings_phrase(context, standings)));
   }
   const std::size_t more = exposure.outranked_by.size() - rivals.size();
-  return fmt::format("{}it could be stopped for the waiting jobs of {}{}, once they have waited long enough to be worth what it would lose.",
-                     when, fmt::join(rivals, ", "), more > 0 ? fmt::format(" and {} more", more) : "");
+  return fmt::format(
+      "{}it could be stopped for the waiting jobs of {}{}, once they have waited long enough to be worth what it would "
+      "lose.",
+      when, fmt::join(rivals, ", "), more > 0 ? fmt::format(" and {} more", more) : "");
 }
 
 Sentences running_sentences(const JobContext& context, const Job& job, const Run& run) {

@@ -42,8 +42,7 @@ json::value waiting_json(const JobContext& context, const Job& job) {
                         {"until", wall_json(context, job.hold == Hold::failed_start ? job.retry_at : std::nullopt)}};
   }
   const WaitReason reason = context.scheduler().wait_reason(job.id());
-  return json::object{
-      {"cause", name_of(reason.cause)}, {"job", nullptr}, {"until", wall_json(context, reason.until)}};
+  return json::object{{"cause", name_of(reason.cause)}, {"job", nullptr}, {"until", wall_json(context, reason.until)}};
 }
 
 json::value booking_json(const JobContext& context, const Job& job) {
