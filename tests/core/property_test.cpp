@@ -50,6 +50,7 @@ class RandomLab {
     }
   }
 
+  [[nodiscard]] const Scheduler& scheduler() const { return world_.scheduler(); }
   [[nodiscard]] const std::vector<Event>& events() const { return world_.events(); }
 
  private:
@@ -160,6 +161,25 @@ TEST(RandomLabs, KeepEveryRule) {
         last_events += fmt::format("\n  {} job {} {}", clock_text(event.time), event.job, event.text);
       }
       ADD_FAILURE() << "seed " << seed << ": " << error.what() << last_events;
+    }
+  }
+}
+
+// A pass looks only where its filters say that a job might fit. The reason for a wait is found without them.
+TEST(RandomLabs, APassSkipsNoJobThatFits) {
+  for (unsigned seed = 1; seed <= 10; ++seed) {
+    RandomLab lab{seed};
+    for (int step = 0; step < 80; ++step) {
+      lab.live(1);
+      Scheduler scheduler = lab.scheduler();
+      for (bool decided = true; decided;) {
+        scheduler.set_budgets(scheduler.budgets());  // Every line is then due.
+        const Plan plan = scheduler.pass();
+        decided = !plan.starts.empty() || !plan.bookings.empty();
+      }
+      for (const JobId job : scheduler.queue()) {
+        ASSERT_NE(scheduler.wait_reason(job).cause, WaitCause::next_pass) << "seed " << seed << ", step " << step;
+      }
     }
   }
 }

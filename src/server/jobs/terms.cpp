@@ -51,8 +51,8 @@ void append_warnings(std::vector<std::string>& warnings, const BudgetTree& budge
   }
   if (admission.never_covered) {
     warnings.push_back(fmt::format(
-        "this job asks for more than budget {} gets in a whole window, so it will not be booked: it runs when its turn "
-        "and room coincide",
+        "this job asks for more than budget {} gets in a whole window, so it may wait days for a booking: a shorter "
+        "minimum runtime or fewer GPUs would start sooner",
         budget));
   }
 }

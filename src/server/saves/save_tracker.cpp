@@ -139,14 +139,28 @@ FolderReader::Request SaveTracker::request_for(const Run& run, CheckpointFolders
   return {.where = std::move(where), .since = tasks_.clock().to_wall(run.start), .done = done};
 }
 
-void SaveTracker::tick(JobContext& context) {
-  if (!std::exchange(loaded_, true)) {
-    for (const auto& [id, number] : runs_with_pending_saves(context.db())) {
-      for (const RunRecord& run : runs_of(context.db(), id)) {
-        if (run.number == number) read_after_end(context, context.job(id), run, {});
-      }
+void SaveTracker::read_ended_before_restart(JobContext& context) {
+  for (const auto& [id, number] : runs_with_pending_saves(context.db())) {
+    for (const RunRecord& run : runs_of(context.db(), id)) {
+      if (run.number == number) read_after_end(context, context.job(id), run, {});
     }
   }
+}
+
+void SaveTracker::read_while_running(JobContext& context, const RunRecord& run) {
+  const Watched& watched = watch(context, *context.live_job(run.job));
+  if (watched.where.named.empty() && watched.where.own.empty()) return;
+  const auto take = [this, id = run.job, number = run.number](JobContext& later, const FolderReading& reading) {
+    const RunRecord* live = later.live_run(id);
+    if (!reading.newest || live == nullptr || live->number != number || live->stop) return;
+    const Save save{.at = std::min(reading.newest->at, later.now()), .file = reading.newest->file};
+    record(later, id, watch(later, *later.live_job(id)), save);
+  };
+  reader_.read_at_leisure(request_for(run, watched.where, take));
+}
+
+void SaveTracker::tick(JobContext& context) {
+  if (!std::exchange(loaded_, true)) read_ended_before_restart(context);
   if (context.now() < next_round_ || !reader_.idle()) return;
   next_round_ = context.now() + kReadingPeriod;
   const std::size_t most_watched = watched_.size() + kNewRunsInRound;
@@ -154,16 +168,7 @@ void SaveTracker::tick(JobContext& context) {
     const RunRecord* run = context.live_run(id);
     // What a stopping run writes is judged at its end, when it is known whether it finished.
     if (run == nullptr || !run->started || run->stop) continue;
-    if (watched_.size() >= most_watched && !watched_.contains(id)) continue;
-    const Watched& watched = watch(context, *context.live_job(id));
-    if (watched.where.named.empty() && watched.where.own.empty()) continue;
-    const auto take = [this, id, number = run->number](JobContext& later, const FolderReading& reading) {
-      const RunRecord* live = later.live_run(id);
-      if (!reading.newest || live == nullptr || live->number != number || live->stop) return;
-      const Save save{.at = std::min(reading.newest->at, later.now()), .file = reading.newest->file};
-      record(later, id, watch(later, *later.live_job(id)), save);
-    };
-    reader_.read_at_leisure(request_for(*run, watched.where, take));
+    if (watched_.size() < most_watched || watched_.contains(id)) read_while_running(context, *run);
   }
 }
 

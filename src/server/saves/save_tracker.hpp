@@ -35,6 +35,8 @@ class SaveTracker {
   void record(JobContext& context, JobId job, Watched& watched, Save save);
   static void tell_scheduler(JobContext& context, JobId job, const Watched& watched);
   void end_run(JobContext& context, const JobEvent& event);
+  void read_ended_before_restart(JobContext& context);
+  void read_while_running(JobContext& context, const RunRecord& run);
   void read_after_end(JobContext& context, const Job& job, const Run& run, const StopReport& report);
   FolderReader::Request request_for(const Run& run, CheckpointFolders where,
                                     std::function<void(JobContext&, const FolderReading&)> take);
