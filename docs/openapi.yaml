@@ -652,6 +652,7 @@ paths:
     get:
       operationId: getNode
       summary: Show a node
+      description: Here and below, `name` may be CLUSTER:NAME. A bare name that several clusters have is refused.
       tags: [nodes]
       x-allow: readers
       responses:
@@ -1720,7 +1721,7 @@ components:
         now: {$ref: "#/components/schemas/Time"}
         started_at: {$ref: "#/components/schemas/Time"}
         role: {enum: [leader, standby]}
-        shadow: {type: boolean}
+        shadow: {type: boolean, description: Every cluster is in shadow mode.}
         window_seconds: {type: number}
         store: {type: object, properties: {kind: {type: string}, trouble: {type: [string, "null"]}}}
         jobs: {type: object, properties: {queued: {type: integer}, running: {type: integer}, stopping: {type: integer}}}
@@ -1731,6 +1732,8 @@ components:
             properties:
               name: {type: string}
               engine: {enum: [local, slurm, kubernetes]}
+              shadow: {type: boolean}
+              window_seconds: {type: number}
               synced: {type: boolean}
               trouble: {type: [string, "null"]}
               notes: {$ref: "#/components/schemas/Texts"}

@@ -38,10 +38,10 @@
   #log_limit: 256M
   #log_retention: 30d
 
-# Or several clusters, each with its engine's settings as above (engines.md).
+# Or several clusters, each with its engine's settings as above, and any of the policy's (operators.md).
 #clusters:
   #workstation: {engine: local}
-  #east: {engine: slurm, slurm: {partition: gpu}}
+  #east: {engine: slurm, slurm: {partition: gpu}, shadow: true, policy: {max_min_runtime: 24h}}
 
 # ---- The policy (concepts.md, policy.md) ----
 

@@ -85,6 +85,7 @@ struct Booking {
   JobId job{};
   Time made;
   Time start_by;
+  std::string cluster;
   std::vector<std::string> nodes;  // Empty when a node's failure ended the booking and no other could be made.
   BookingCause cause = BookingCause::booked;
 

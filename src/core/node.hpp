@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,13 +14,25 @@ namespace bursar {
 inline constexpr std::string_view kDefaultCluster = "main";
 
 struct NodeSpec {
-  std::string name;  // Unique across clusters.
+  std::string name;  // Unique in its cluster.
   std::string cluster{kDefaultCluster};
   Resources resources;
   std::string gpu_type;
   std::string rack;
 
   bool operator==(const NodeSpec&) const = default;
+};
+
+// Names a node in a call. The cluster may be left out where no two have a node of one name, as in a scenario.
+struct NodeRef {
+  std::string_view cluster;
+  std::string_view name;
+
+  NodeRef(std::string_view in_cluster, std::string_view node) : cluster{in_cluster}, name{node} {}
+  // NOLINTBEGIN(google-explicit-constructor)
+  NodeRef(const NodeSpec& node) : NodeRef{node.cluster, node.name} {}
+  NodeRef(const std::convertible_to<std::string_view> auto& node) : name{node} {}
+  // NOLINTEND(google-explicit-constructor)
 };
 
 enum class Service : std::uint8_t {

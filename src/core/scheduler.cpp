@@ -1,6 +1,7 @@
 #include "core/scheduler.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <stdexcept>
 #include <unordered_set>
 #include <utility>
@@ -56,7 +57,7 @@ struct Scheduler::State {
   Cluster& open_cluster(std::string_view name) {
     const auto found = std::ranges::find(clusters, name, &Cluster::name);
     if (found != clusters.end()) return *found;
-    Cluster& cluster = clusters.emplace_back(std::string{name}, settings, now);
+    Cluster& cluster = clusters.emplace_back(std::string{name}, settings.on(name), now);
     if (!budgets.budgets().empty()) cluster.set_budgets(budgets);
     return cluster;
   }
@@ -103,31 +104,34 @@ struct Scheduler::State {
     return *place;
   }
 
-  std::optional<std::pair<Cluster&, core::NodeIndex>> find_node(std::string_view name) {
+  std::optional<std::pair<Cluster&, core::NodeIndex>> find_node(NodeRef wanted) {
     for (Cluster& cluster : clusters) {
-      const auto index = cluster.nodes().find(name);
+      if (!wanted.cluster.empty() && wanted.cluster != cluster.name()) continue;
+      const auto index = cluster.nodes().find(wanted.name);
       if (index && !cluster.node(*index).removed) return {{cluster, *index}};
     }
     return std::nullopt;
   }
 
-  std::pair<Cluster&, core::NodeIndex> node(std::string_view name) {
-    const auto found = find_node(name);
+  std::pair<Cluster&, core::NodeIndex> node(NodeRef wanted) {
+    const auto found = find_node(wanted);
     if (!found) throw std::out_of_range("the scheduler has no such node");
     return *found;
   }
 
   void enqueue(JobRequest job) {
     if (find(job.id)) throw std::logic_error("the scheduler already has this job");
-    if (clusters.size() == 1) {
+    if (clusters.size() == 1 && core::may_use(clusters.front(), job)) {
       clusters.front().submit(std::move(job));
       return;
     }
-    // A job is not free by accident on one cluster while its budget has a share of another.
     std::vector<Cluster*> able;
     for (Cluster& cluster : clusters) {
       if (core::could_run(cluster, job)) able.push_back(&cluster);
     }
+    const auto over_limits = [&](Cluster* cluster) { return !core::is_within_limits(*cluster, job); };
+    if (!std::ranges::all_of(able, over_limits)) std::erase_if(able, over_limits);
+    // A job is not free by accident on one cluster while its budget has a share of another.
     const auto no_share = [&](Cluster* cluster) { return !cluster->has_share(job.budget); };
     if (job.min_runtime > Duration::zero() && !std::ranges::all_of(able, no_share)) std::erase_if(able, no_share);
     if (able.empty()) {
@@ -167,6 +171,7 @@ struct Scheduler::State {
   // The room for which the job left this cluster's queue has failed before it ran.
   void offer_again(Cluster& cluster, const LiveJob& job) {
     if (!core::could_run(cluster, job.request) || (job.funded && !cluster.has_share(job.request.budget))) return;
+    if (!core::is_within_limits(cluster, job.request)) return;
     cluster.submit(job.request);
     offered_again = true;
   }
@@ -205,10 +210,11 @@ void Scheduler::advance(Time now) {
   for (Cluster& cluster : state_->clusters) cluster.advance(now);
 }
 
-Plan Scheduler::pass() {
-  std::vector<Cluster>& clusters = state_->clusters;
-  if (clusters.size() == 1) {
-    core::run_pass(clusters.front());
+Plan Scheduler::pass(std::span<const std::string> watched) {
+  const auto is_watched = [&](const std::string& name) { return std::ranges::count(watched, name) > 0; };
+  auto clusters = state_->clusters | std::views::filter([&](const Cluster& each) { return !is_watched(each.name()); });
+  if (state_->clusters.size() == 1) {
+    for (Cluster& cluster : clusters) core::run_pass(cluster);
   } else {
     // The emptiest first, so that a job with a choice stops nobody while another cluster has room.
     std::vector<Cluster*> order;
@@ -231,6 +237,7 @@ Plan Scheduler::pass() {
     }
   }
   Plan plan = state_->take_plan();
+  std::erase_if(plan.stops, [&](const Run& run) { return is_watched(run.cluster); });
   for (const Cluster& cluster : clusters) plan.next_pass = std::min(plan.next_pass, core::next_pass(cluster));
   return plan;
 }
@@ -244,8 +251,12 @@ Plan Scheduler::observe() {
 void Scheduler::set_settings(Settings settings) {
   settings.window = state_->settings.window;
   settings.baseline = state_->settings.baseline;
+  for (Settings& own : settings.clusters) {
+    own.window = state_->settings.on(own.cluster).window;
+    own.baseline = settings.baseline;
+  }
   state_->settings = settings;
-  for (Cluster& cluster : state_->clusters) cluster.set_settings(settings);
+  for (Cluster& cluster : state_->clusters) cluster.set_settings(settings.on(cluster.name()));
 }
 
 void Scheduler::set_budgets(BudgetTree budgets) {
@@ -255,22 +266,22 @@ void Scheduler::set_budgets(BudgetTree budgets) {
 
 void Scheduler::set_node(const NodeSpec& node) { state_->open_cluster(node.cluster).set_node(node); }
 
-void Scheduler::remove_node(std::string_view node) {
+void Scheduler::remove_node(NodeRef node) {
   const auto [cluster, index] = state_->node(node);
   cluster.remove_node(index);
 }
 
-void Scheduler::set_service(std::string_view node, Service service) {
+void Scheduler::set_service(NodeRef node, Service service) {
   const auto [cluster, index] = state_->node(node);
   cluster.set_service(index, service);
 }
 
-void Scheduler::set_drain_by(std::string_view node, std::optional<Time> deadline) {
+void Scheduler::set_drain_by(NodeRef node, std::optional<Time> deadline) {
   const auto [cluster, index] = state_->node(node);
   cluster.set_drain_by(index, deadline.value_or(kNever));
 }
 
-void Scheduler::set_held_by_others(std::string_view node, Resources held) {
+void Scheduler::set_held_by_others(NodeRef node, Resources held) {
   const auto [cluster, index] = state_->node(node);
   cluster.set_held_by_others(index, held);
 }
@@ -337,7 +348,7 @@ Run Scheduler::ended(JobId job, Time at, bool finished) {
 Run Scheduler::adopt(JobId job, const std::vector<std::string>& nodes, Time at) {
   const auto place = state_->waiting(job);
   const JobRequest request = place.job().request;
-  const auto first = nodes.empty() ? std::nullopt : state_->find_node(nodes.front());
+  const auto first = nodes.empty() || request.clusters.size() == 1 ? std::nullopt : state_->find_node(nodes.front());
   const std::string cluster = first ? first->first.name() : place.cluster.name();
   const bool funded = place.job().funded;
   withdraw(job);
@@ -362,7 +373,7 @@ void Scheduler::restore_run(JobRequest job, const Run& run) {
 }
 
 void Scheduler::restore_booking(const Booking& booking) {
-  const auto node = booking.nodes.empty() ? std::nullopt : state_->find_node(booking.nodes.front());
+  const auto node = booking.nodes.empty() ? std::nullopt : state_->find_node({booking.cluster, booking.nodes.front()});
   const auto index = node ? node->first.find(booking.job) : std::nullopt;
   if (!node || !index) return;
   core::restore_booking(node->first, *index, booking);
@@ -389,8 +400,8 @@ std::vector<NodeStatus> Scheduler::nodes() const {
   return statuses;
 }
 
-std::optional<NodeStatus> Scheduler::node(std::string_view name) const {
-  const auto found = state_->find_node(name);
+std::optional<NodeStatus> Scheduler::node(NodeRef node) const {
+  const auto found = state_->find_node(node);
   if (!found) return std::nullopt;
   return found->first.status_of(found->first.node(found->second));
 }
@@ -405,7 +416,7 @@ std::vector<BudgetStatus> Scheduler::budget_statuses(std::string_view cluster) c
   std::optional<Cluster> empty;
   const Cluster* found = state_->find_cluster(cluster);
   if (found == nullptr) {
-    found = &empty.emplace(std::string{cluster}, state_->settings, state_->now);
+    found = &empty.emplace(std::string{cluster}, state_->settings.on(cluster), state_->now);
     empty->set_budgets(state_->budgets);
   }
   std::vector<BudgetStatus> statuses;

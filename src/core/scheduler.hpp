@@ -3,6 +3,7 @@
 #include <expected>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,18 +39,18 @@ class Scheduler {
   Scheduler& operator=(Scheduler&& other) noexcept;
   ~Scheduler();
 
-  void advance(Time now);  // An earlier time is ignored.
-  Plan pass();
+  void advance(Time now);                                // An earlier time is ignored.
+  Plan pass(std::span<const std::string> watched = {});  // It only observes the clusters named.
   Plan observe();  // The plan of a pass that starts and stops nothing, for a caller that only watches.
 
   // Configuration. The window and the baseline are fixed at construction.
   void set_settings(Settings settings);
-  void set_budgets(BudgetTree budgets);     // Must have every budget that it had before: retire, never drop.
-  void set_node(const NodeSpec& node);      // Adds or changes it; a cluster exists from its first node.
-  void remove_node(std::string_view node);  // Its runs are stopped as on a dead node.
-  void set_service(std::string_view node, Service service);
-  void set_drain_by(std::string_view node, std::optional<Time> deadline);  // Only short work until then; then drains.
-  void set_held_by_others(std::string_view node, Resources held);
+  void set_budgets(BudgetTree budgets);  // Must have every budget that it had before: retire, never drop.
+  void set_node(const NodeSpec& node);   // Adds or changes it; a cluster exists from its first node.
+  void remove_node(NodeRef node);        // Its runs are stopped as on a dead node.
+  void set_service(NodeRef node, Service service);
+  void set_drain_by(NodeRef node, std::optional<Time> deadline);  // Only short work until then; then drains.
+  void set_held_by_others(NodeRef node, Resources held);
 
   // Jobs.
   [[nodiscard]] std::expected<Admission, Refusal> check(const JobRequest& job) const;
@@ -84,7 +85,7 @@ class Scheduler {
   [[nodiscard]] const BudgetTree& budgets() const;
   [[nodiscard]] std::vector<std::string> clusters() const;
   [[nodiscard]] std::vector<NodeStatus> nodes() const;
-  [[nodiscard]] std::optional<NodeStatus> node(std::string_view name) const;
+  [[nodiscard]] std::optional<NodeStatus> node(NodeRef node) const;
   [[nodiscard]] GpuCounts gpu_account(std::string_view cluster) const;
   [[nodiscard]] std::vector<BudgetStatus> budget_statuses(std::string_view cluster) const;  // In the tree's order.
   [[nodiscard]] Charge used_by(std::string_view person, BudgetId budget, std::string_view cluster) const;

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "core/units.hpp"
 
@@ -39,6 +42,20 @@ struct Settings {
   bool stop_idle_runs = false;  // A run that idles past its protection is the first victim.
 
   std::map<std::string, MilliGpus, std::less<>> rates;  // By GPU type; kOneGpu for any other.
+
+  std::string cluster;             // Empty, except in the list below.
+  std::vector<Settings> clusters;  // Those that have settings of their own.
+
+  [[nodiscard]] const Settings& on(std::string_view name) const {
+    const auto own = std::ranges::find(clusters, name, &Settings::cluster);
+    return own == clusters.end() ? *this : *own;
+  }
+
+  [[nodiscard]] Duration longest_window() const {
+    Duration longest = window;
+    for (const Settings& own : clusters) longest = std::max(longest, own.window);
+    return longest;
+  }
 };
 
 }  // namespace bursar

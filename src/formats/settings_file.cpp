@@ -27,8 +27,7 @@ void read_duration(const YamlSection& policy, std::string_view key, Duration& va
 
 }  // namespace
 
-Settings read_settings(const YamlSection& policy) {
-  Settings settings;
+Settings read_settings(const YamlSection& policy, Settings settings) {
   read_duration(policy, "window", settings.window, 1s, kLongestWindow);
   read_duration(policy, "max_min_runtime", settings.max_min_runtime, 1ms, kLongestWindow);
   read_duration(policy, "default_min_runtime", settings.default_min_runtime, 1ms, settings.max_min_runtime);

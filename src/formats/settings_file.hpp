@@ -6,6 +6,6 @@
 namespace bursar {
 
 // The configuration's `policy` section, which the server and the simulator share. Its keys are Settings' own names.
-Settings read_settings(const YamlSection& policy);
+Settings read_settings(const YamlSection& policy, Settings settings = {});  // The second gives the defaults.
 
 }  // namespace bursar

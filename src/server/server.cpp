@@ -27,7 +27,6 @@ namespace {
 ServeOptions with_settings(ServeOptions options, const ServerSettings& settings) {
   options.state = settings.state;
   options.database = settings.database;
-  options.shadow = settings.shadow;
   return options;
 }
 
@@ -71,7 +70,7 @@ void Server::add_features() {
   install_job_listing(router_, tasks_);
   install_job_logs(router_, tasks_);
   install_job_waits(router_, tasks_, observers_);
-  if (!options_.shadow && settings_->any_engine(&EngineAbilities::own_queue)) install_notices(tasks_, observers_);
+  if (settings_->any_engine(&EngineAbilities::own_queue)) install_notices(tasks_, observers_);
   install_status(router_, tasks_, loop_, configuration_, settings_, store_address_);
   install_explain(router_, tasks_, observers_);
   install_expiry(tasks_);
@@ -80,8 +79,8 @@ void Server::add_features() {
   install_utilization(router_, tasks_, observers_, configuration_);
   install_metrics(router_, tasks_, observers_, loop_);
   install_terminal(router_, tasks_, observers_);
-  install_shadow(router_, tasks_, observers_, options_.shadow);
-  install_comparison(router_, tasks_, observers_, options_.shadow);
+  install_shadow(router_, tasks_, observers_, !settings_->shadow_clusters().empty());
+  install_comparison(router_, tasks_, observers_);
   install_store_routes(router_, tasks_, store_address_, options_.state);
   install_dashboard(router_, tasks_, observers_);
 }
@@ -92,10 +91,11 @@ void Server::add_access() {
 }
 
 std::shared_ptr<Engine> Server::make_engine(const ClusterSettings& cluster) const {
-  return cluster.engine.make(
-      {.cluster = cluster.name, .options = cluster.options, .server = options_, .may_act = [this] {
-         return loop_.may_act();
-       }});
+  return cluster.engine.make({.cluster = cluster.name,
+                              .shadow = cluster.shadow,
+                              .options = cluster.options,
+                              .server = options_,
+                              .may_act = [this] { return loop_.may_act(); }});
 }
 
 Clusters Server::make_clusters() const {
@@ -105,6 +105,7 @@ Clusters Server::make_clusters() const {
     clusters[each.name] = {.name = each.name,
                            .engine_name = each.engine.name,
                            .abilities = each.engine.abilities,
+                           .shadow = each.shadow,
                            .engine = make_engine(each)};
   }
   return clusters;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <queue>
+#include <stdexcept>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -21,6 +22,7 @@ Settings admitting(const Scenario& scenario, Settings settings) {
     settings.max_grace = std::max(settings.max_grace, job.request.grace);
   }
   settings.max_free_grace = settings.max_grace;
+  for (Settings& own : settings.clusters) own = admitting(scenario, own);
   return settings;
 }
 
@@ -96,6 +98,12 @@ class Simulation {
   using Earliest = std::priority_queue<Item, std::vector<Item>, std::greater<>>;
 
   static std::uint32_t place_of(JobId job) { return static_cast<std::uint32_t>(job); }
+  [[nodiscard]] std::uint32_t place_of(NodeRef node) const {
+    for (auto [each, end] = node_places_.equal_range(node.name); each != end; ++each) {
+      if (node.cluster.empty() || scenario_.nodes[each->second].cluster == node.cluster) return each->second;
+    }
+    throw std::out_of_range{"the scenario has no such node"};
+  }
   [[nodiscard]] Time submitted(std::uint32_t job) const { return scenario_.jobs[job].request.submitted; }
 
   Time next_moment() {
@@ -188,7 +196,8 @@ class Simulation {
                                                                        .rate = run.rate,
                                                                        .resumed = run.number > 1});
     scheduled.nodes.reserve(run.nodes.size());
-    for (const std::string& name : run.nodes) ++nodes_[scheduled.nodes.emplace_back(node_places_.at(name))].runs;
+    for (const std::string& name : run.nodes)
+      ++nodes_[scheduled.nodes.emplace_back(place_of({run.cluster, name}))].runs;
     report_saves(job.run, std::nullopt, now_ + (scheduled.resumed ? asked.request.restart : Duration{}));
   }
 
@@ -229,7 +238,7 @@ class Simulation {
 
   void strike(std::uint32_t place) {
     const Fault& fault = scenario_.faults[place];
-    NodeState& node = nodes_[node_places_.at(fault.node)];
+    NodeState& node = nodes_[place_of(fault.node)];
     ++node.faults;
     node.awaiting_empty.push_back(place);
     scheduler_.set_service(fault.node, fault.kind == FaultKind::crash ? Service::down : Service::draining);
@@ -249,7 +258,7 @@ class Simulation {
   }
 
   void repair(const Fault& fault) {
-    if (--nodes_[node_places_.at(fault.node)].faults == 0) scheduler_.set_service(fault.node, Service::up);
+    if (--nodes_[place_of(fault.node)].faults == 0) scheduler_.set_service(fault.node, Service::up);
   }
 
   const Scenario& scenario_;
@@ -259,7 +268,7 @@ class Simulation {
   Time next_pass_;
   std::vector<JobState> jobs_;
   std::vector<NodeState> nodes_;
-  std::unordered_map<std::string_view, std::uint32_t> node_places_;
+  std::unordered_multimap<std::string_view, std::uint32_t> node_places_;
   std::vector<std::uint32_t> arrivals_;  // The next one last.
   Earliest<Event> events_;
   Earliest<std::pair<Time, std::uint32_t>> deadlines_;

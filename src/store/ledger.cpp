@@ -165,20 +165,22 @@ History load_history(Database& db, Time from) {
 
 void save_booking(Database& db, const Booking& booking) {
   db.execute(
-      "INSERT INTO bookings (job, made_at, start_by, nodes, cause) VALUES (?, ?, ?, ?, ?) "
-      "ON CONFLICT (job) DO UPDATE SET made_at = ?2, start_by = ?3, nodes = ?4, cause = ?5",
-      {booking.job, booking.made, booking.start_by, list_text(booking.nodes), name_of(booking.cause)});
+      "INSERT INTO bookings (job, made_at, start_by, nodes, cause, cluster) VALUES (?, ?, ?, ?, ?, ?) "
+      "ON CONFLICT (job) DO UPDATE SET made_at = ?2, start_by = ?3, nodes = ?4, cause = ?5, cluster = ?6",
+      {booking.job, booking.made, booking.start_by, list_text(booking.nodes), name_of(booking.cause), booking.cluster});
 }
 
 void drop_booking(Database& db, JobId job) { db.execute("DELETE FROM bookings WHERE job = ?", {job}); }
 
 std::vector<Booking> load_bookings(Database& db) {
   std::vector<Booking> bookings;
-  db.query("SELECT job, made_at, start_by, nodes, cause FROM bookings ORDER BY made_at, job", {}, [&](const Row& row) {
+  const std::string_view sql =
+      "SELECT job, made_at, start_by, cluster, nodes, cause FROM bookings ORDER BY made_at, job";
+  db.query(sql, {}, [&](const Row& row) {
     Booking& booking = bookings.emplace_back();
     std::string_view nodes;
     std::string_view cause;
-    row.read(booking.job, booking.made, booking.start_by, nodes, cause);
+    row.read(booking.job, booking.made, booking.start_by, booking.cluster, nodes, cause);
     booking.nodes = list_from(nodes);
     booking.cause = booking_cause_named(cause).value_or(BookingCause::booked);
   });

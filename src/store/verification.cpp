@@ -158,7 +158,8 @@ class Verifier {
     const auto devices = list_from<std::vector<int>>(run.devices);
     const auto nodes = list_from(run.nodes);
     for (std::size_t rank = 0; rank < std::min(devices.size(), nodes.size()); ++rank) {
-      for (const int device : devices[rank]) stays_[{nodes[rank], device}].push_back({run.start, end, run.job});
+      for (const int device : devices[rank])
+        stays_[{run.cluster + ':' + nodes[rank], device}].push_back({run.start, end, run.job});
     }
   }
 
@@ -219,7 +220,7 @@ class Verifier {
   Time now_;
   Verification found_;
   std::map<std::string, std::vector<GpuChange>> changes_;                 // By cluster.
-  std::map<std::pair<std::string, int>, std::vector<DeviceStay>> stays_;  // By node and device.
+  std::map<std::pair<std::string, int>, std::vector<DeviceStay>> stays_;  // By CLUSTER:NODE and device.
 };
 
 Verification damage_in_file(Database& db) {

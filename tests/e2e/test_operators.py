@@ -34,7 +34,7 @@ def test_each_setting_that_is_shown_is_accepted(sandbox, example):
     # Slurm's commands are looked for, and never run.
     for command in ("sbatch", "scancel", "scontrol", "sinfo", "squeue"):
         sandbox.write(f"bin/{command}", "#!/bin/sh\nexit 1\n", mode=0o755)
-    config = sandbox.write("bursar.yaml", example.replace("/etc/slurm/slurm.conf", str(sandbox.write("conf", ""))))
+    config = sandbox.write("bursar.yaml", re.sub(r"/etc/slurm\S*/slurm.conf", str(sandbox.write("conf", "")), example))
     state = sandbox.home() / "state"
     sandbox.bursar("serve", "--check", "--config", config, "--state", state, env={"PATH": str(sandbox.home() / "bin")})
     assert not state.exists()

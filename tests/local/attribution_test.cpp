@@ -50,5 +50,15 @@ TEST(GpuAttribution, AStrangersPodWithALikeNameIsNotTakenForTheJobs) {
   EXPECT_THAT(found.by_job, testing::IsEmpty());
 }
 
+TEST(Attribution, ANodeThatTwoClustersHaveIsReadOnlyFromASourceThatNamesOne) {
+  const Attribution found = attribute_by_cluster(
+      {{.host = "n1", .gpu = 0, .utilization = 0.1, .cluster = "east"}, {.host = "n1", .gpu = 0, .utilization = 0.9}},
+      {{.job = JobId{1}, .nodes = {"n1"}, .gpus = 1, .cluster = "east"},
+       {.job = JobId{2}, .nodes = {"n1"}, .gpus = 1, .cluster = "west"}},
+      {{"east", {{"n1", 1}}}, {"west", {{"n1", 1}}}});
+  EXPECT_EQ(found.by_job, (std::map<JobId, std::vector<double>>{{JobId{1}, {0.1}}}));
+  EXPECT_EQ(found.ambiguous_host, "n1");
+}
+
 }  // namespace
 }  // namespace bursar

@@ -54,6 +54,86 @@ TEST(Clusters, EachKeepsItsOwnAccounts) {
             "there is no cluster 'north': this server has east, west");
 }
 
+PlayedCluster& add_cluster_of_n1(World& world, const std::string& name) {
+  PlayedCluster& cluster = world.add_cluster(name, 1);
+  cluster.nodes.at(0).name = "n1";
+  return cluster;
+}
+
+TEST(Clusters, ANodeOfTheSameNameHasItsOwnDrainAndBookings) {
+  World world{kTwoClusters};
+  add_cluster_of_n1(world, "east");
+  const PlayedCluster& west = add_cluster_of_n1(world, "west");
+  world.start();
+  EXPECT_EQ(world.call("POST", "/v1/nodes/n1/drain").at("detail"),
+            "several clusters have a node 'n1': write east:n1 or west:n1");
+  world.call("POST", "/v1/nodes/east:n1/drain");
+  world.submit({{"budget", "a"}, {"gpus", 8}, {"min_runtime_seconds", 7200}});
+  const std::int64_t booked = world.submit({{"budget", "b"}, {"gpus", 8}, {"min_runtime_seconds", 60}});
+  world.pass_time(40min);
+  const json::value booking = world.job(booked).at("booking");
+  ASSERT_TRUE(booking.is_object());
+
+  world.start();
+  EXPECT_EQ(world.get("/v1/nodes/east:n1").at("state"), "drained");
+  EXPECT_EQ(world.get("/v1/nodes/west:n1").at("booked_for"), json::array{booked});
+  EXPECT_EQ(world.job(booked).at("booking"), booking);
+
+  west.report({NodeGone{"n1"}});
+  world.settle();
+  EXPECT_EQ(world.get("/v1/nodes/n1").at("cluster"), "east");
+}
+
+TEST(Clusters, EachHasItsOwnLimitsDefaultsAndWindow) {
+  World world{
+      "policy: {default_min_runtime: 2h}\n"
+      "clusters:\n"
+      "  east: {engine: local, policy: {max_min_runtime: 30m, window: 1h}}\n"
+      "  west: {engine: slurm, policy: {max_min_runtime: 24h}}\n"};
+  world.add_cluster("east", 4);
+  world.add_cluster("west", 2);
+  world.start();
+  const auto submit = [&](json::object terms) {
+    terms["budget"] = "a";
+    return world.job(world.submit(std::move(terms)));
+  };
+  EXPECT_EQ(submit({{"gpus", 1}, {"clusters", "west"}}).at("min_runtime_seconds"), 7200);
+  EXPECT_EQ(submit({{"gpus", 1}}).at("min_runtime_seconds"), 1800);
+  EXPECT_EQ(submit({{"gpus", 1}, {"min_runtime_seconds", 36000}}).at("cluster"), "west");
+  const json::object too_long{{"command", "x"}, {"budget", "a"}, {"clusters", "east"}, {"min_runtime_seconds", 3600}};
+  EXPECT_TRUE(to_text(world.call("POST", "/v1/jobs", too_long)).contains("on cluster east, the minimum runtime is"));
+
+  world.pass_time(3h);
+  world.start();
+  EXPECT_EQ(world.budget("a", "east").used, kGpuHour);
+  EXPECT_EQ(world.budget("a", "west").used, 6 * kGpuHour);
+  EXPECT_EQ(world.faults(), "[]");
+}
+
+TEST(Clusters, OneInShadowGetsNoJobAndNoOrderWhileTheOtherIsControlled) {
+  World world{"clusters:\n  east: {engine: slurm}\n  west: {engine: slurm, shadow: true}\n"};
+  const PlayedCluster& east = add_cluster_of_n1(world, "east");
+  const PlayedCluster& west = add_cluster_of_n1(world, "west");
+  world.start();
+  east.report({queued_there("41", "a")});
+  west.report({queued_there("41", "a"), queued_there("42", "b"), JobStartedOutside{.handle = "41", .nodes = {"n1"}}});
+  world.settle();
+  const std::int64_t submitted = world.submit({{"budget", "b"}, {"gpus", 8}});
+  world.pass_time(3h);
+
+  EXPECT_EQ(world.job(2).at("run").at("cluster"), "west");
+  EXPECT_EQ(world.job(2).at("state"), "running");
+  EXPECT_EQ(world.job(3).at("state"), "queued");
+  EXPECT_EQ(world.job(submitted).at("cluster"), "east");
+  EXPECT_EQ(east.orders.at(1), "stop 1");
+  EXPECT_EQ(world.call("POST", "/v1/jobs/2/cancel").at("status"), 409);
+  EXPECT_EQ(world.call("POST", "/v1/nodes/west:n1/drain").at("status"), 409);
+  EXPECT_EQ(world.call("POST", "/v1/jobs", {{"command", "x"}, {"clusters", "west"}}).at("status"), 409);
+  EXPECT_TRUE(west.orders.empty() && west.runs.empty());
+  EXPECT_EQ(world.get("/v1/comparison").at("total").at("jobs"), 2);
+  EXPECT_EQ(world.faults(), "[]");
+}
+
 TEST(EngineQueue, AJobFromThereIsTakenOnceAndHeldAsLongAsItsEngineHoldsIt) {
   World world{"engine: slurm\n"};
   const PlayedCluster& cluster = world.add_cluster("main", 1);

@@ -107,7 +107,10 @@ int drain_nodes(const Arguments& arguments) {
 int undrain_nodes(const Arguments& arguments) { return change_nodes(arguments, "/undrain", {}); }
 
 Operand node_operand() {
-  return {.name = "NODE", .help = "As `bursar nodes` names it", .arity = Arity::some, .completes = Completes::node};
+  return {.name = "NODE",
+          .help = "Its name, or CLUSTER:NAME where several clusters have one of that name",
+          .arity = Arity::some,
+          .completes = Completes::node};
 }
 
 }  // namespace

@@ -85,7 +85,8 @@ Command shadow_command() {
       .name = "shadow",
       .summary = "Show what bursar would have done differently on a cluster that it only watches",
       .details =
-          "For a server started with --shadow. The jobs that it has seen are replayed under bursar, and each "
+          "For the clusters that are in shadow mode. The jobs that the server has seen there are replayed under "
+          "bursar, and each "
           "budget's waits and GPU time are set beside the real ones. Then come the latest moments at which bursar "
           "would have started or stopped a job, and the cluster's own scheduler did not.",
       .options = {{.name = "last", .value = "DURATION", .help = "The period to replay (default: the window)"},

@@ -204,6 +204,7 @@ Booking Cluster::booking_of(const LiveJob& job, BookingCause cause) const {
   return {.job = job.request.id,
           .made = job.booked_at,
           .start_by = job.phase == Phase::clearing ? job.start : job.booked_by.value_or(kNever),
+          .cluster = name_,
           .nodes = names_of(job.nodes),
           .cause = cause};
 }

@@ -9,22 +9,22 @@
 namespace bursar::core {
 namespace {
 
-bool may_use(const Cluster& cluster, const JobRequest& job) {
-  return job.clusters.empty() || std::ranges::find(job.clusters, cluster.name()) != job.clusters.end();
-}
-
 std::string spelled(Duration duration) {
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(duration).count();
   if (seconds > 0 && seconds % 3600 == 0) return fmt::format("{}h", seconds / 3600);
   return seconds > 0 && seconds % 60 == 0 ? fmt::format("{}m", seconds / 60) : fmt::format("{}s", seconds);
 }
 
-std::optional<std::string> breach_of_limits(const Settings& settings, const JobRequest& job) {
+std::optional<std::string> nonsense_in(const JobRequest& job) {
   if (job.nodes < 1) return "a job needs at least one node; ask for 1 or more";
   if (!job.each.covers({})) return "GPUs, CPUs and memory cannot be negative; ask for 0 or more";
   if (job.min_runtime < Duration::zero() || job.grace < Duration::zero() || job.restart < Duration::zero()) {
     return "a minimum runtime, a grace or a restart cannot be negative; give 0 or more";
   }
+  return std::nullopt;
+}
+
+std::optional<std::string> breach_of_limits(const Settings& settings, const JobRequest& job) {
   if (job.min_runtime > settings.max_min_runtime) {
     return fmt::format("the minimum runtime is at most {}, not {}; lower it, and the job still runs on after it ends",
                        spelled(settings.max_min_runtime), spelled(job.min_runtime));
@@ -89,6 +89,9 @@ std::string why_no_nodes_hold(const Cluster& cluster, const JobRequest& job) {
 }
 
 Refusal why_not(const Cluster& cluster, const BudgetTree& budgets, const JobRequest& job) {
+  if (auto breach = breach_of_limits(cluster.settings(), job)) {
+    return {cluster.settings().cluster.empty() ? *breach : fmt::format("on cluster {}, {}", cluster.name(), *breach)};
+  }
   const std::optional<Shape> shape = cluster.shape_of(job);
   if (!shape || cluster.nodes().capability(*shape).nodes < job.nodes) return {why_no_nodes_hold(cluster, job)};
   const LedgerAccount& capped = *too_small_a_cap(cluster, job);
@@ -108,6 +111,14 @@ Admission admission_to(const Cluster& cluster, const JobRequest& job) {
 
 }  // namespace
 
+bool may_use(const Cluster& cluster, const JobRequest& job) {
+  return job.clusters.empty() || std::ranges::find(job.clusters, cluster.name()) != job.clusters.end();
+}
+
+bool is_within_limits(const Cluster& cluster, const JobRequest& job) {
+  return !breach_of_limits(cluster.settings(), job);
+}
+
 bool could_run(const Cluster& cluster, const JobRequest& job) {
   if (!may_use(cluster, job)) return false;
   const std::optional<Shape> shape = cluster.shape_of(job);
@@ -119,8 +130,11 @@ std::expected<Admission, Refusal> check_job(std::span<const Cluster> clusters, c
   const Budget* budget = budgets.find(job.budget);
   if (budget == nullptr || budget->retired)
     return std::unexpected(Refusal{"that budget does not exist; choose another"});
-  if (auto breach = breach_of_limits(settings, job)) return std::unexpected(Refusal{std::move(*breach)});
-  if (clusters.empty()) return std::unexpected(Refusal{"there are no nodes yet; wait until one joins"});
+  if (auto nonsense = nonsense_in(job)) return std::unexpected(Refusal{std::move(*nonsense)});
+  if (clusters.empty()) {
+    return std::unexpected(
+        Refusal{breach_of_limits(settings, job).value_or("there are no nodes yet; wait until one joins")});
+  }
   for (const std::string& name : job.clusters) {
     if (std::ranges::find(clusters, name, &Cluster::name) != clusters.end()) continue;
     std::vector<std::string_view> names;
@@ -131,12 +145,13 @@ std::expected<Admission, Refusal> check_job(std::span<const Cluster> clusters, c
 
   std::optional<Admission> best;
   for (const Cluster& cluster : clusters) {
-    if (!could_run(cluster, job)) continue;
+    if (!could_run(cluster, job) || !is_within_limits(cluster, job)) continue;
     if (!best || best->no_share) best = admission_to(cluster, job);
   }
   if (best) return *best;
-  const auto first = std::ranges::find_if(clusters, [&](const Cluster& cluster) { return may_use(cluster, job); });
-  return std::unexpected(why_not(*first, budgets, job));
+  const auto nearest = std::ranges::max_element(
+      clusters, {}, [&](const Cluster& cluster) { return std::pair{may_use(cluster, job), could_run(cluster, job)}; });
+  return std::unexpected(why_not(*nearest, budgets, job));
 }
 
 }  // namespace bursar::core

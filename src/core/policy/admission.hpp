@@ -8,6 +8,9 @@
 
 namespace bursar::core {
 
+bool may_use(const Cluster& cluster, const JobRequest& job);
+bool is_within_limits(const Cluster& cluster, const JobRequest& job);  // On its minimum runtime and its grace.
+
 // Whether the job may use this cluster, and its nodes could hold it if they were empty.
 bool could_run(const Cluster& cluster, const JobRequest& job);
 

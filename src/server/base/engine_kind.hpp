@@ -14,6 +14,7 @@ namespace bursar {
 // What an engine is made from.
 struct EngineRequest {
   std::string cluster;
+  bool shadow = false;
   YamlSection options;  // Under the engine's own key in that cluster's entry; it may be empty.
   const ServeOptions& server;
   std::function<bool()> may_act;  // False once another server may have become the leader.

@@ -7,7 +7,7 @@
 namespace bursar {
 
 // The flags of `bursar serve`. Each overrides the configuration file; an empty one was not given.
-// Server::options() has `state`, `database` and `shadow` filled in from that file.
+// Server::options() has `state` and `database` filled in from that file.
 struct ServeOptions {
   std::filesystem::path state;
   std::filesystem::path default_state;

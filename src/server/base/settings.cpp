@@ -88,6 +88,20 @@ std::vector<ClusterSettings> read_clusters(const YamlSection& root, const ServeO
   return clusters;
 }
 
+// What a cluster's own entry does not say is as at the top of the file.
+void read_policies(ServerSettings& settings, const YamlSection& root, const ServeOptions& flags) {
+  const Settings common = read_settings(root.section("policy"));
+  const bool shadow = root.flag("shadow").value_or(false);
+  settings.policy = common;
+  for (ClusterSettings& cluster : settings.clusters) {
+    const YamlSection entry = root.section("clusters").section(cluster.name);
+    cluster.shadow = entry.flag("shadow").value_or(shadow) || flags.shadow;
+    if (!entry.has("policy")) continue;
+    settings.policy.clusters.push_back(read_settings(entry.section("policy"), common));
+    settings.policy.clusters.back().cluster = cluster.name;
+  }
+}
+
 JobLimits read_job_limits(const YamlSection& jobs) {
   const JobLimits defaults;
   return {.max_stored_bytes = jobs.size("max_stored_per_person").value_or(defaults.max_stored_bytes),
@@ -100,14 +114,17 @@ JobLimits read_job_limits(const YamlSection& jobs) {
 void check_flags(const ServeOptions& flags, const ServerSettings& settings) {
   const auto local =
       std::ranges::count_if(settings.clusters, [](const auto& each) { return each.engine.abilities.this_machine; });
-  const auto has_own_queue = [](const auto& each) { return each.engine.abilities.own_queue; };
   if (flags.logical_nodes && !flags.logical_gpus) {
     throw InputError{"--logical-nodes needs --logical-gpus, to say how many GPUs each node has"};
   }
   if (flags.logical_gpus && local == 0) throw InputError{"--logical-gpus is for the local engine: leave it out"};
   if (local > 1) throw InputError{"two clusters have the local engine, but this machine is one: keep one of them"};
-  if (settings.shadow && !std::ranges::all_of(settings.clusters, has_own_queue)) {
-    throw InputError{"shadow mode watches another scheduler: add --engine slurm or --engine kubernetes"};
+  for (const ClusterSettings& cluster : settings.clusters) {
+    if (!cluster.shadow || cluster.engine.abilities.own_queue) continue;
+    throw InputError{
+        settings.clusters.size() == 1
+            ? "shadow mode watches another scheduler: add --engine slurm or --engine kubernetes"
+            : fmt::format("cluster {} has no other scheduler to watch: set `shadow` for each cluster", cluster.name)};
   }
 }
 
@@ -117,9 +134,19 @@ bool ServerSettings::any_engine(bool EngineAbilities::* ability) const {
   return std::ranges::any_of(clusters, [&](const ClusterSettings& each) { return each.engine.abilities.*ability; });
 }
 
+std::vector<std::string> ServerSettings::shadow_clusters() const {
+  std::vector<std::string> names;
+  for (const ClusterSettings& cluster : clusters) {
+    if (cluster.shadow) names.push_back(cluster.name);
+  }
+  return names;
+}
+
 std::string ServerSettings::fixed_part() const {
-  std::string text = fmt::format("{}\n{}\n{}\n{}\n", (state / "").string(), database, shadow, policy.window.count());
-  for (const ClusterSettings& cluster : clusters) text += fmt::format("{} {}\n", cluster.name, cluster.engine.name);
+  std::string text = fmt::format("{}\n{}\n{}\n", (state / "").string(), database, policy.window.count());
+  for (const ClusterSettings& each : clusters) {
+    text += fmt::format("{} {} {} {}\n", each.name, each.engine.name, each.shadow, policy.on(each.name).window.count());
+  }
   return text;
 }
 
@@ -136,9 +163,8 @@ ServerSettings read_server_settings(const YamlSection& root, const ServeOptions&
   settings.database =
       root.parsed("database", [&](std::string_view text) { return database_from(root.folder(), text); }).value_or("");
   if (!flags.database.empty()) settings.database = flags.database;
-  settings.shadow = root.flag("shadow").value_or(false) || flags.shadow;
   settings.clusters = read_clusters(root, flags, engines);
-  settings.policy = read_settings(root.section("policy"));
+  read_policies(settings, root, flags);
 
   const YamlSection jobs = root.section("jobs");
   settings.restart = jobs.duration("restart_cost").value_or(settings.restart);

@@ -17,6 +17,7 @@ namespace bursar {
 struct ClusterSettings {
   std::string name;
   EngineKind engine;
+  bool shadow = false;
   YamlSection options;  // For the engine's factory to read.
 };
 
@@ -33,16 +34,17 @@ struct JobLimits {
 struct ServerSettings {
   std::filesystem::path state;
   std::string database;
-  bool shadow = false;
   std::vector<ClusterSettings> clusters;
 
-  // A reload changes only these, and not the window.
+  // A reload changes only these, and no window.
   Settings policy;
   Duration restart = std::chrono::minutes{1};  // The work that resuming is taken to cost a job.
   JobLimits limits;
   std::vector<std::string> awaiting_restart;  // The clusters whose engines' options have changed since the start.
 
   [[nodiscard]] bool any_engine(bool EngineAbilities::* ability) const;
+  [[nodiscard]] std::vector<std::string> shadow_clusters() const;
+  [[nodiscard]] bool only_watches() const { return shadow_clusters().size() == clusters.size(); }
   [[nodiscard]] std::string fixed_part() const;  // What no reload may change, as text to compare.
 };
 

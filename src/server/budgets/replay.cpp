@@ -30,7 +30,8 @@ Duration median_of(std::vector<Duration> durations, Duration if_none) {
 
 }  // namespace
 
-RecordedScenario recorded_scenario(Database& db, std::vector<NodeSpec> nodes, BudgetTree budgets, Time from, Time to) {
+RecordedScenario recorded_scenario(Database& db, std::vector<NodeSpec> nodes, BudgetTree budgets, Time from, Time to,
+                                   std::span<const std::string> only_clusters) {
   RecordedScenario recorded{.scenario = {.nodes = std::move(nodes), .budgets = std::move(budgets)}, .from = to};
   std::vector<ScenarioJob>& jobs = recorded.scenario.jobs;
   std::unordered_map<JobId, Duration> work = work_between(db, from, to);
@@ -38,6 +39,7 @@ RecordedScenario recorded_scenario(Database& db, std::vector<NodeSpec> nodes, Bu
   std::vector<std::size_t> never_ran;
 
   const auto add = [&](Job job) {
+    if (!only_clusters.empty() && std::ranges::count(only_clusters, job.cluster) == 0) return;
     const Time asked = job.eligible.value_or(job.request.submitted);
     const Duration done = work[job.id()];
     ScenarioJob& added = jobs.emplace_back(ScenarioJob{.name = to_string(job.id()), .request = std::move(job.request)});

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "sim/scenario.hpp"
@@ -20,6 +22,7 @@ struct RecordedScenario {
 //
 // A job that has run and is still live goes on to its time limit, or past the period. One that never ran takes as long
 // as the median job that did, and gives up when it really was withdrawn.
-RecordedScenario recorded_scenario(Database& db, std::vector<NodeSpec> nodes, BudgetTree budgets, Time from, Time to);
+RecordedScenario recorded_scenario(Database& db, std::vector<NodeSpec> nodes, BudgetTree budgets, Time from, Time to,
+                                   std::span<const std::string> only_clusters = {});
 
 }  // namespace bursar

@@ -37,8 +37,8 @@ void take_shape(JobSpec& job, const JobSeen& seen) {
 // What its owner asked for there. A term beyond the limits is cut, since they are not at a prompt to be refused.
 // Returns what to tell them of that.
 std::string take_terms(JobSpec& job, const JobSeen& seen, const ServerSettings& settings) {
-  const Settings& policy = settings.policy;
   JobRequest& request = job.request;
+  const Settings policy = policy_for(settings.policy, request.clusters);
   job.name = valid_utf8(seen.name);
   job.time_limit = seen.time_limit;
   job.checkpoint_dir = valid_utf8(seen.checkpoint_dir);

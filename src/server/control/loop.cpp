@@ -39,7 +39,7 @@ ControlLoop::ControlLoop(ControlParts parts, Clock& clock, const StoreBinding& s
       make_clusters_{std::move(make_clusters)},
       inbox_{parts_.tasks.inbox()},
       leadership_{std::move(open), store, store_.is_postgres(), clock} {
-  if (parts_.settings->shadow || !parts_.settings->any_engine(&EngineAbilities::own_queue)) return;
+  if (parts_.settings->only_watches() || !parts_.settings->any_engine(&EngineAbilities::own_queue)) return;
   parts_.tasks.every(std::chrono::minutes{1}, [this](Context& /*context*/) {
     control_->queues().forget_old_discards();
     control_->queues().retry_refused();
@@ -72,7 +72,8 @@ bool ControlLoop::holds_tasks() const {
 }
 
 bool ControlLoop::may_schedule() const {
-  return !control_->shadow() && !holds_tasks() && std::ranges::any_of(clusters_, is_synced);
+  const auto is_ready = [](const auto& entry) { return entry.second.synced && !entry.second.shadow; };
+  return !holds_tasks() && std::ranges::any_of(clusters_, is_ready);
 }
 
 void ControlLoop::turn() {
@@ -145,10 +146,11 @@ void ControlLoop::run_write(const WriteTask& task, Answers& answers) {
 void ControlLoop::pass() {
   const bool scheduling = may_schedule();
   const auto began = std::chrono::steady_clock::now();
-  const Plan plan = scheduling ? control_->scheduler().pass() : control_->scheduler().observe();
+  Scheduler& scheduler = control_->scheduler();
+  const Plan plan = scheduling ? scheduler.pass(parts_.settings->shadow_clusters()) : scheduler.observe();
   if (scheduling) parts_.observers.passed(std::chrono::steady_clock::now() - began);
   control_->runs().carry_out(plan);
-  if (!scheduling && !control_->shadow()) control_->runs().collect_stops();
+  if (!scheduling) control_->runs().collect_stops();
   next_pass_ = scheduling ? std::max(plan.next_pass, control_->now() + Duration{1}) : control_->now() + kLongestSleep;
 }
 

@@ -36,13 +36,15 @@ void save_node(Database& db, const NodeSeen& seen) {
       "INSERT INTO nodes (name, cluster, gpus, millicpus, memory_mib, gpu_type, rack, service, reason, held_gpus, "
       "held_millicpus, held_memory_mib, place) "
       "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT COALESCE(MAX(place), 0) + 1 FROM nodes)) "
-      "ON CONFLICT (name) DO UPDATE SET cluster = ?2, gpus = ?3, millicpus = ?4, memory_mib = ?5, gpu_type = ?6, "
+      "ON CONFLICT (cluster, name) DO UPDATE SET gpus = ?3, millicpus = ?4, memory_mib = ?5, gpu_type = ?6, "
       "rack = ?7, service = ?8, reason = ?9, held_gpus = ?10, held_millicpus = ?11, held_memory_mib = ?12",
       {node.name, node.cluster, node.resources.gpus, node.resources.millicpus, node.resources.memory_mib,
        valid_utf8(node.gpu_type), valid_utf8(node.rack), name_of(seen.service), valid_utf8(seen.reason),
        seen.held_by_others.gpus, seen.held_by_others.millicpus, seen.held_by_others.memory_mib});
 }
 
-void drop_node(Database& db, std::string_view name) { db.execute("DELETE FROM nodes WHERE name = ?", {name}); }
+void drop_node(Database& db, NodeRef node) {
+  db.execute("DELETE FROM nodes WHERE cluster = ? AND name = ?", {node.cluster, node.name});
+}
 
 }  // namespace bursar

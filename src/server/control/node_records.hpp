@@ -10,6 +10,6 @@ namespace bursar {
 
 std::vector<NodeSeen> load_nodes(Database& db);  // In the order in which they were first seen.
 void save_node(Database& db, const NodeSeen& seen);
-void drop_node(Database& db, std::string_view name);
+void drop_node(Database& db, NodeRef node);
 
 }  // namespace bursar

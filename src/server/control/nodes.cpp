@@ -8,7 +8,7 @@ namespace {
 
 void give_to_scheduler(Scheduler& scheduler, const NodeSeen& seen) {
   scheduler.set_node(seen.node);
-  scheduler.set_held_by_others(seen.node.name, seen.held_by_others);
+  scheduler.set_held_by_others(seen.node, seen.held_by_others);
 }
 
 }  // namespace
@@ -26,10 +26,10 @@ void record_node(Control& control, const NodeSeen& seen) {
   control.observers().node_seen(control, seen);
 }
 
-void forget_node(Control& control, const NodeGone& gone) {
-  control.scheduler().remove_node(gone.node);
-  drop_node(control.db(), gone.node);
-  control.observers().node_gone(control, gone);
+void forget_node(Control& control, NodeRef node) {
+  control.scheduler().remove_node(node);
+  drop_node(control.db(), node);
+  control.observers().node_gone(control, node);
 }
 
 }  // namespace bursar

@@ -14,6 +14,6 @@ class Control;
 std::vector<NodeSeen> restore_nodes(Control& control);
 
 void record_node(Control& control, const NodeSeen& seen);
-void forget_node(Control& control, const NodeGone& gone);
+void forget_node(Control& control, NodeRef node);
 
 }  // namespace bursar

@@ -1,7 +1,5 @@
 #include "server/control/reports.hpp"
 
-#include <fmt/core.h>
-
 #include <exception>
 #include <set>
 #include <string_view>
@@ -26,24 +24,18 @@ class EventHandler {
   }
 
   void operator()(NodeSeen seen) const {
-    const std::optional<NodeStatus> known = control_.scheduler().node(seen.node.name);
-    if (known && known->spec.cluster != cluster_.name) {
-      cluster_.clash = fmt::format("node {} is left out, because cluster {} has one of that name", seen.node.name,
-                                   known->spec.cluster);
-      return;
-    }
     if (!cluster_.synced) cluster_.reported_nodes.insert(seen.node.name);
     seen.node.cluster = cluster_.name;
     record_node(control_, seen);
   }
 
   void operator()(const NodeGone& gone) const {
-    const std::optional<NodeStatus> known = control_.scheduler().node(gone.node);
-    if (known && known->spec.cluster == cluster_.name) forget_node(control_, gone);
+    const NodeRef node{cluster_.name, gone.node};
+    if (control_.scheduler().node(node)) forget_node(control_, node);
   }
 
   void operator()(const JobSeen& seen) const {
-    const bool observed = control_.shadow() || started_outside_.contains(seen.handle);
+    const bool observed = cluster_.shadow || started_outside_.contains(seen.handle);
     control_.queues().seen(cluster_.name, seen, when(seen.age), observed);
   }
 
@@ -82,7 +74,7 @@ class EventHandler {
     cluster_.synced = true;
     for (const NodeStatus& node : control_.scheduler().nodes()) {
       if (node.spec.cluster == cluster_.name && !cluster_.reported_nodes.contains(node.spec.name)) {
-        forget_node(control_, {.node = node.spec.name});
+        forget_node(control_, node.spec);
       }
     }
     cluster_.reported_nodes.clear();

@@ -30,7 +30,9 @@ void Runs::restore_bookings() {
   for (const Booking& booking : load_bookings(control_.db())) {
     booked_.insert(booking.job);
     const Job* job = control_.live_job(booking.job);
-    const auto exists = [&](const std::string& node) { return control_.scheduler().node(node).has_value(); };
+    const auto exists = [&](const std::string& node) {
+      return control_.scheduler().node({booking.cluster, node}).has_value();
+    };
     if (job != nullptr && job->is_waiting() && std::ranges::all_of(booking.nodes, exists)) {
       control_.scheduler().restore_booking(booking);
     }
@@ -57,7 +59,7 @@ void Runs::carry_out(const Plan& plan) {
   Database& db = control_.db();
   shares_.save(db, plan.shares);
   for (const CapacityStep& step : plan.capacity) save_step(db, step);
-  for (const Harm& harm : plan.harms) save_harm(db, harm, harm.time - control_.scheduler().settings().window);
+  for (const Harm& harm : plan.harms) save_harm(db, harm, harm.time - control_.scheduler().settings().longest_window());
   for (const Booking& booking : plan.bookings) {
     if (booking.nodes.empty() || !control_.scheduler().booking(booking.job)) {
       end_booking(booking.job);
@@ -74,7 +76,9 @@ void Runs::carry_out(const Plan& plan) {
 }
 
 void Runs::collect_stops() {
-  for (auto& [id, run] : live_) follow_stop(run);
+  for (auto& [id, run] : live_) {
+    if (!control_.shadow(run.cluster)) follow_stop(run);
+  }
 }
 
 void Runs::end_booking(JobId job) {

@@ -32,7 +32,7 @@ ChartPeriod chart_period(const Context& context, const Request& request) {
   };
   const std::optional<Time> asked_to = time_named("to");
   const Time to = std::min(asked_to.value_or(now), now);
-  const Time from = time_named("from").value_or(to - context.scheduler().settings().window);
+  const Time from = time_named("from").value_or(to - context.policy(cluster).window);
   if (asked_to && from > *asked_to) throw InputError{"from is later than to; swap them"};
 
   const auto first = first_seen(context.db(), cluster);

@@ -58,11 +58,12 @@ bool sum_up_queue_hour(Database& db, std::string_view cluster, Time before) {
   return true;
 }
 
-void for_each_timeline_booking(Database& db, const std::function<void(const TimelineBooking&)>& visit) {
+void for_each_timeline_booking(Database& db, std::string_view cluster,
+                               const std::function<void(const TimelineBooking&)>& visit) {
   db.query(
       "SELECT b.job, j.name, j.person, j.budget, b.nodes, j.nodes * j.gpus, b.start_by, j.min_runtime "
-      "FROM bookings b JOIN jobs j ON j.id = b.job ORDER BY b.start_by, b.job",
-      {}, [&](const Row& row) {
+      "FROM bookings b JOIN jobs j ON j.id = b.job WHERE b.cluster = ? ORDER BY b.start_by, b.job",
+      {cluster}, [&](const Row& row) {
         TimelineBooking booking;
         row.read(booking.job, booking.name, booking.person, booking.budget, booking.nodes, booking.gpus,
                  booking.start_by, booking.min_runtime);

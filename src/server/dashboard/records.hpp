@@ -51,7 +51,8 @@ struct TimelineRun : TimelineStay {
   std::string_view stop_cause;
 };
 
-void for_each_timeline_booking(Database& db, const std::function<void(const TimelineBooking&)>& visit);
+void for_each_timeline_booking(Database& db, std::string_view cluster,
+                               const std::function<void(const TimelineBooking&)>& visit);
 // The live runs, then those that ended last. Returns false if it left some out.
 bool for_each_timeline_run(Database& db, const ChartPeriod& period, std::int64_t most_ended,
                            const std::function<void(const TimelineRun&)>& visit);

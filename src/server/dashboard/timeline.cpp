@@ -66,16 +66,11 @@ json::object stay_json(const TimelineStay& stay, const BudgetTree& budgets) {
 
 json::array bookings_json(Database& db, const Clock& clock, const TimelineQuery& query) {
   json::array bookings;
-  const json::array& nodes = query.answer.at("nodes").as_array();
-  const auto is_here = [&](const json::array& booked) {
-    return !booked.empty() &&
-           std::ranges::any_of(nodes, [&](const auto& node) { return node.at("name") == booked[0]; });
-  };
-  for_each_timeline_booking(db, [&](const TimelineBooking& stored) {
+  for_each_timeline_booking(db, query.period.cluster, [&](const TimelineBooking& stored) {
     json::object booking = stay_json(stored, query.budgets);
     booking["start_by"] = clock.text(stored.start_by);
     booking["min_runtime_seconds"] = json_seconds(stored.min_runtime);
-    if (is_here(booking.at("nodes").as_array())) bookings.push_back(std::move(booking));
+    bookings.push_back(std::move(booking));
   });
   return bookings;
 }

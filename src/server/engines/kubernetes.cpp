@@ -16,7 +16,7 @@ std::unique_ptr<Engine> configured_kubernetes_engine(const EngineRequest& reques
                               .rack_label = options.text("rack_label").value_or(""),
                               .user_prefix = options.text("user_prefix").value_or(""),
                               .log_folder = request.server.state / "pod-logs" / url_escape(request.cluster),
-                              .shadow = request.server.shadow,
+                              .shadow = request.shadow,
                               .may_write = request.may_act};
   for (std::string& condition : options.words("ignore_conditions"))
     settings.ignore_conditions.push_back(std::move(condition));

@@ -11,7 +11,7 @@ std::unique_ptr<Engine> configured_slurm_engine(const EngineRequest& request) {
   return make_slurm_engine({.conf = readable_file(options, "conf"),
                             .partition = partition,
                             .run_partition = options.text("run_partition").value_or(partition + "-run"),
-                            .shadow = request.server.shadow,
+                            .shadow = request.shadow,
                             .may_write = request.may_act});
 }
 

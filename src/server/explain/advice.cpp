@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "formats/durations.hpp"
+#include "server/jobs/terms.hpp"
 
 namespace bursar {
 namespace {
@@ -58,7 +59,7 @@ std::optional<Time> estimated_start(Scheduler scheduler, const ForecastInputs& i
 
 std::vector<Remedy> remedies_for(const Scheduler& scheduler, JobId job, const WaitExplanation& facts) {
   const JobRequest& request = *scheduler.request(job);
-  const Settings& settings = scheduler.settings();
+  const Settings settings = policy_for(scheduler.settings(), request.clusters);
   const auto id = std::to_underlying(job);
   std::vector<Remedy> remedies;
   const auto protect_for = [&](Duration min_runtime, std::string_view words) {

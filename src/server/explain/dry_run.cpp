@@ -7,6 +7,7 @@
 #include "formats/json.hpp"
 #include "server/explain/forecaster.hpp"
 #include "server/job_api/submission.hpp"
+#include "server/jobs/terms.hpp"
 #include "server/runtime/sentences.hpp"
 #include "server/runtime/tasks.hpp"
 
@@ -50,7 +51,8 @@ json::object try_choice(const DryRun& dry_run, const RuntimeChoice& choice, cons
   Scheduler scheduler = dry_run.scheduler;
   JobRequest job = dry_run.submission.spec.request;
   job.min_runtime = choice.min_runtime;
-  if (job.min_runtime == Duration{}) job.grace = std::min(job.grace, scheduler.settings().max_free_grace);
+  if (job.min_runtime == Duration{})
+    job.grace = std::min(job.grace, policy_for(scheduler.settings(), job.clusters).max_free_grace);
   const auto admission = scheduler.submit(job);
   if (!admission) {
     outcome["refusal"] = admission.error().message;
@@ -76,7 +78,7 @@ json::object dry_run_answer(const DryRun& dry_run, const Clock& clock) {
   }
   if (submission.job_count() > 1) warnings.emplace_back("the estimates are for the array's first job");
   json::array choices;
-  for (const RuntimeChoice& choice : runtime_choices(job, dry_run.scheduler.settings())) {
+  for (const RuntimeChoice& choice : runtime_choices(job, policy_for(dry_run.scheduler.settings(), job.clusters))) {
     choices.push_back(try_choice(dry_run, choice, clock));
   }
   return {{"now", clock.text(dry_run.scheduler.now())},

@@ -11,7 +11,7 @@ namespace {
 
 // A stuck run will never leave by itself, and may be the very thing that the repair is for.
 bool is_empty_for_repair(const Scheduler& scheduler, const NodeState& node) {
-  const NodeStatus status = scheduler.node(node.name).value();
+  const NodeStatus status = scheduler.node(node.ref()).value();
   return status.held_by_others == Resources{} &&
          std::ranges::all_of(status.jobs, [&](JobId job) { return node.health.stuck.contains(job); });
 }
@@ -20,7 +20,7 @@ bool is_empty_for_repair(const Scheduler& scheduler, const NodeState& node) {
 
 void Healer::tick(Context& context) {
   for (NodeState& node : nodes_.all() | std::views::values) {
-    if (node.cluster.empty()) continue;
+    if (!node.present) continue;
     refresh_health(context, node);
     attend(context, node);
   }
@@ -28,7 +28,7 @@ void Healer::tick(Context& context) {
 
 void Healer::attend(Context& context, NodeState& node) {
   const Cluster& cluster = context.clusters().at(node.cluster);
-  if (node.probing || !cluster.synced || context.shadow()) return;
+  if (node.probing || !cluster.synced || cluster.shadow) return;
   Probe probe{.node = node.name,
               .cluster = node.cluster,
               .settings = settings_.get(),
@@ -56,12 +56,12 @@ void Healer::start_check(Context& context, NodeState& node, Probe probe) {
 void Healer::start_repair(Context& context, NodeState& node, Probe probe) {
   node.health.begin_repair();
   apply_health(context, node);
-  log_info("repairing node {}, try {}", node.name, node.health.fault->repairs);
+  log_info("repairing node {}, try {}", node.label, node.health.fault->repairs);
   run(
       context, node, repairers_,
       [probe = std::move(probe), reason = node.health.fault->reason] { return repair_node(probe, reason); },
       [](Context& later, NodeState& repaired, const CheckResult& result) {
-        if (!result.ok) log_warning("the repair of node {} failed: {}", repaired.name, result.output);
+        if (!result.ok) log_warning("the repair of node {} failed: {}", repaired.label, result.output);
         repaired.health.end_repair(result.at, result.ok);
         repaired.next_check = result.at;
         apply_health(later, repaired);
@@ -71,11 +71,11 @@ void Healer::start_repair(Context& context, NodeState& node, Probe probe) {
 void Healer::run(Context& context, NodeState& node, Workers& workers, std::function<CheckResult()> probe,
                  Verdict verdict) {
   node.probing = true;
-  const auto deliver = [this, name = node.name, generation = generation_, verdict = std::move(verdict)](
-                           Context& later, std::optional<CheckResult> result) {
+  const auto deliver = [this, key = NodeStates::Key{node.cluster, node.name}, generation = generation_,
+                        verdict = std::move(verdict)](Context& later, std::optional<CheckResult> result) {
     if (generation != generation_) return;
-    nodes_.all().at(name).probing = false;
-    NodeState* probed = nodes_.find(name);
+    nodes_.all().at(key).probing = false;
+    NodeState* probed = nodes_.find({key.first, key.second});
     if (probed == nullptr) return;
     if (!result) {
       probed->health.end_repair(later.now(), false);

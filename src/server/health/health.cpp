@@ -20,8 +20,8 @@ void install_health(Router& router, Tasks& tasks, Observers& observers, Configur
     nodes->load(context);
   });
   observers.node_seen.add([nodes](Context& context, const NodeSeen& seen) { nodes->seen(context, seen); });
-  observers.node_gone.add([nodes](Context& context, const NodeGone& gone) { nodes->gone(context, gone); });
-  observers.run_stuck.add([nodes](Context& context, const RunStuck& stuck) { nodes->stuck(context, stuck); });
+  observers.node_gone.add([nodes](Context& context, NodeRef gone) { nodes->gone(context, gone); });
+  observers.run_stuck.add([nodes](JobContext& context, const RunStuck& stuck) { nodes->stuck(context, stuck); });
   observers.job.add([nodes](Context& context, const JobEvent& event) {
     if (event.change == JobChange::run_ended) nodes->run_ended(context, *event.run);
   });

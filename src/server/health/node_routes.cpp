@@ -1,6 +1,9 @@
 #include "server/health/node_routes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <ranges>
+#include <vector>
 
 #include "formats/text.hpp"
 #include "formats/times.hpp"
@@ -15,15 +18,25 @@ namespace {
 
 constexpr std::size_t kLongestDrainReason = 500;
 
-NodeState& requested_node(NodeStates& nodes, const Request& request) {
-  const std::string& name = request.parameter("name");
-  if (NodeState* node = nodes.find(name)) return *node;
-  throw HttpError{HttpStatus::not_found,
-                  fmt::format("there is no node {}; `bursar nodes` lists them", in_quotes(name))};
+// As NAME, or as CLUSTER:NAME.
+NodeState& requested_node(const Context& context, NodeStates& nodes, const Request& request) {
+  const std::string_view name = request.parameter("name");
+  std::vector<NodeState*> found;
+  for (const std::string& cluster : context.clusters() | std::views::keys) {
+    const std::size_t prefix = name.starts_with(cluster + ':') ? cluster.size() + 1 : 0;
+    if (NodeState* node = nodes.find({cluster, name.substr(prefix)})) found.push_back(node);
+  }
+  if (found.size() == 1) return *found.front();
+  if (found.empty()) {
+    throw HttpError{HttpStatus::not_found,
+                    fmt::format("there is no node {}; `bursar nodes` lists them", in_quotes(name))};
+  }
+  throw InputError{fmt::format("several clusters have a node {}: write {}", in_quotes(name),
+                               fmt::join(found | std::views::transform(&NodeState::label), " or "))};
 }
 
 Response node_response(const JobContext& context, const NodeState& node) {
-  const NodeStatus status = context.scheduler().node(node.name).value();
+  const NodeStatus status = context.scheduler().node(node.ref()).value();
   return json_response(node_json(context, status, node.health, last_samples(context.db(), context.now())));
 }
 
@@ -33,13 +46,14 @@ Response list_nodes(const JobContext& context, const Request& request, const Nod
   json::array items;
   for (const NodeStatus& status : context.scheduler().nodes()) {
     if (!cluster.empty() && status.spec.cluster != cluster) continue;
-    items.emplace_back(node_json(context, status, nodes.all().at(status.spec.name).health, samples));
+    items.emplace_back(
+        node_json(context, status, nodes.all().at({status.spec.cluster, status.spec.name}).health, samples));
   }
   return page_of(std::move(items), requested_page(request));
 }
 
-void refuse_drains_in_shadow(const Context& context) {
-  if (!context.shadow()) return;
+void refuse_drains_in_shadow(const Context& context, const NodeState& node) {
+  if (!context.shadow(node.cluster)) return;
   throw HttpError{HttpStatus::conflict, "in shadow mode bursar changes nothing; use the engine's own commands"};
 }
 
@@ -65,16 +79,16 @@ Response drain_node(JobContext& context, const Request& request, NodeState& node
   const JsonFields body{object};
   body.allow_only({"reason", "by", "now"});
   const OperatorDrain drain = requested_drain(context, request, body);
-  refuse_drains_in_shadow(context);
+  refuse_drains_in_shadow(context, node);
   if (drain.by && node.health.drained_by_operator(context.now())) {
     throw HttpError{
         HttpStatus::conflict,
-        fmt::format("node {0} is drained already; to use it until then, `bursar undrain {0}` first", node.name)};
+        fmt::format("node {0} is drained already; to use it until then, `bursar undrain {0}` first", node.label)};
   }
 
-  log_info("{} drains node {}", drain.person, node.name);
+  log_info("{} drains node {}", drain.person, node.label);
   if (body.flag("now") == true) {
-    const NodeStatus status = context.scheduler().node(node.name).value();
+    const NodeStatus status = context.scheduler().node(node.ref()).value();
     for (const JobId job : status.jobs) {
       context.scheduler().stop(job, {.cause = StopCause::administrator, .note = drain.reason}, true);
     }
@@ -86,12 +100,12 @@ Response drain_node(JobContext& context, const Request& request, NodeState& node
 
 Response undrain_node(JobContext& context, const Request& request, NodeState& node) {
   request.refuse_body();
-  refuse_drains_in_shadow(context);
+  refuse_drains_in_shadow(context, node);
   if (node.health.at_stage(FaultStage::repairing)) {
     throw HttpError{HttpStatus::conflict,
-                    fmt::format("the repair of node {} is running; try again when it has ended", node.name)};
+                    fmt::format("the repair of node {} is running; try again when it has ended", node.label)};
   }
-  log_info("{} undrains node {}", request.caller.person, node.name);
+  log_info("{} undrains node {}", request.caller.person, node.label);
   node.health.undrain();
   node.saw_person = true;
   apply_health(context, node);
@@ -109,15 +123,15 @@ void add_node_routes(Router& router, Tasks& tasks, NodeStates& nodes) {
   }));
   router.get("/v1/nodes/{name}", Allow::readers,
              tasks.reads([&nodes](const JobContext& context, const Request& request) {
-               return node_response(context, requested_node(nodes, request));
+               return node_response(context, requested_node(context, nodes, request));
              }));
   router.post("/v1/nodes/{name}/drain", Allow::administrators,
               tasks.writes([&nodes](JobContext& context, const Request& request) {
-                return drain_node(context, request, requested_node(nodes, request));
+                return drain_node(context, request, requested_node(context, nodes, request));
               }));
   router.post("/v1/nodes/{name}/undrain", Allow::administrators,
               tasks.writes([&nodes](JobContext& context, const Request& request) {
-                return undrain_node(context, request, requested_node(nodes, request));
+                return undrain_node(context, request, requested_node(context, nodes, request));
               }));
 }
 

@@ -13,7 +13,7 @@ namespace bursar {
 namespace {
 
 void close_outage(Context& context, NodeState& node, Repair repair) {
-  if (node.in_outage) end_outage(context.db(), node.name, context.now(), repair);
+  if (node.in_outage) end_outage(context.db(), node.ref(), context.now(), repair);
   node.in_outage = node.saw_fault = node.saw_person = false;
 }
 
@@ -21,13 +21,13 @@ void track_outage(Context& context, NodeState& node) {
   const NodeHealth& health = node.health;
   const std::optional<DrainCause> cause = health.cause(context.now());
   if (!cause) {
-    if (node.in_outage) log_info("node {} is back in service", node.name);
+    if (node.in_outage) log_info("node {} is back in service", node.label);
     const Repair unaided = node.saw_fault ? Repair::automatic : Repair::none;
     close_outage(context, node, node.saw_person ? Repair::by_person : unaided);
     return;
   }
   if (!std::exchange(node.in_outage, true)) {
-    log_warning("node {} is out of service ({}): {}", node.name, name_of(cause->source), cause->reason);
+    log_warning("node {} is out of service ({}): {}", node.label, name_of(cause->source), cause->reason);
     begin_outage(context.db(), {.node = node.name,
                                 .cluster = node.cluster,
                                 .from = context.now(),
@@ -54,9 +54,9 @@ void mirror_drain(Context& context, NodeState& node) {
 
 void apply_health(Context& context, NodeState& node) {
   const NodeHealth& health = node.health;
-  context.scheduler().set_drain_by(node.name, health.drain ? health.drain->by : std::nullopt);
+  context.scheduler().set_drain_by(node.ref(), health.drain ? health.drain->by : std::nullopt);
   node.applied = health.service(context.now());
-  context.scheduler().set_service(node.name, node.applied);
+  context.scheduler().set_service(node.ref(), node.applied);
   track_outage(context, node);
   save_node_state(context.db(), node);
   mirror_drain(context, node);
@@ -67,51 +67,68 @@ void refresh_health(Context& context, NodeState& node) {
   mirror_drain(context, node);
 }
 
-NodeState* NodeStates::find(std::string_view name) {
-  const auto found = nodes_.find(name);
-  return found == nodes_.end() || found->second.cluster.empty() ? nullptr : &found->second;
+NodeState* NodeStates::find(NodeRef node) {
+  const auto found = nodes_.find(Key{node.cluster, node.name});
+  return found == nodes_.end() || !found->second.present ? nullptr : &found->second;
 }
 
 void NodeStates::load(Context& context) {
   nodes_.clear();
+  former_clusters_.clear();
   for (NodeState& node : load_node_states(context.db())) {
     node.health.end_repair(context.now(), false);  // Its outcome was lost: the check will tell.
-    nodes_.emplace(node.name, node);
+    if (!context.clusters().contains(node.cluster)) former_clusters_.insert(node.cluster);
+    nodes_.emplace(Key{node.cluster, node.name}, node);
   }
 }
 
+// A cluster that the configuration no longer has may only have been renamed, so its drains pass on by the node's name.
+NodeState& NodeStates::state_for(Context& context, const NodeSpec& spec) {
+  const auto [place, is_new] = nodes_.try_emplace(Key{spec.cluster, spec.name});
+  if (!is_new) return place->second;
+  for (const std::string& former : former_clusters_) {
+    auto old = nodes_.extract(Key{former, spec.name});
+    if (!old) continue;
+    close_outage(context, old.mapped(), Repair::none);
+    drop_node_state(context.db(), old.mapped().ref());
+    return place->second = std::move(old.mapped());
+  }
+  return place->second;
+}
+
 void NodeStates::seen(Context& context, const NodeSeen& seen) {
-  NodeState& node = nodes_[seen.node.name];
-  const bool known = !node.cluster.empty();
+  NodeState& node = state_for(context, seen.node);
+  const bool known = std::exchange(node.present, true);
   const std::string reason = valid_utf8(seen.reason);
   if (known && node.health.engine_service == seen.service && node.health.engine_reason == reason) return;
   node.name = seen.node.name;
   node.cluster = seen.node.cluster;
+  node.label = context.clusters().size() == 1 ? node.name : node.cluster + ':' + node.name;
   node.health.engine_service = seen.service;
   node.health.engine_reason = reason;
   apply_health(context, node);
 }
 
-void NodeStates::gone(Context& context, const NodeGone& gone) {
-  NodeState* node = find(gone.node);
+void NodeStates::gone(Context& context, NodeRef gone) {
+  NodeState* node = find(gone);
   if (node == nullptr) return;
   close_outage(context, *node, Repair::none);
-  node->cluster.clear();
+  node->present = false;
   node->health = {.drain = node->health.drain};
   node->mirrored.reset();
   save_node_state(context.db(), *node);
 }
 
-void NodeStates::stuck(Context& context, const RunStuck& stuck) {
+void NodeStates::stuck(JobContext& context, const RunStuck& stuck) {
   for (const std::string& name : stuck.nodes) {
-    NodeState* node = find(name);
+    NodeState* node = find({context.live_run(stuck.job)->cluster, name});
     if (node != nullptr && node->health.stuck.insert(stuck.job).second) apply_health(context, *node);
   }
 }
 
 void NodeStates::run_ended(Context& context, const Run& run) {
   for (const std::string& name : run.nodes) {
-    NodeState* node = find(name);
+    NodeState* node = find({run.cluster, name});
     if (node != nullptr && node->health.stuck.erase(run.job) > 0) apply_health(context, *node);
   }
 }
@@ -123,9 +140,9 @@ void NodeStates::checked(Context& context, NodeState& node, const CheckResult& r
   const auto before = progress();
   node.health.checked(result, rules, (!result.ok || before) && room_to_drain(node.cluster, rules));
   if (progress() == before) return;
-  if (node.health.at_stage(FaultStage::held)) log_error("node {} is held for a person", node.name);
+  if (node.health.at_stage(FaultStage::held)) log_error("node {} is held for a person", node.label);
   if (node.health.at_stage(FaultStage::spared)) {
-    log_error("node {} fails its check, but stays in service as too many are out: {}", node.name, result.output);
+    log_error("node {} fails its check, but stays in service as too many are out: {}", node.label, result.output);
   }
   apply_health(context, node);
 }
@@ -134,7 +151,7 @@ bool NodeStates::room_to_drain(std::string_view cluster, const HealthRules& rule
   std::size_t nodes = 0;
   std::size_t out = 0;
   for (const NodeState& node : nodes_ | std::views::values) {
-    if (node.cluster != cluster) continue;
+    if (!node.present || node.cluster != cluster) continue;
     ++nodes;
     if (node.health.out_for_fault()) ++out;
   }
@@ -144,15 +161,15 @@ bool NodeStates::room_to_drain(std::string_view cluster, const HealthRules& rule
 void NodeStates::add_alerts(std::vector<std::string>& alerts) const {
   std::map<std::string, std::size_t> spared;
   for (const NodeState& node : nodes_ | std::views::values) {
-    if (node.cluster.empty()) continue;
+    if (!node.present) continue;
     const NodeHealth& health = node.health;
     if (health.at_stage(FaultStage::spared)) ++spared[node.cluster];
     if (health.at_stage(FaultStage::held)) {
       alerts.push_back(fmt::format("node {0} is held for a person ({1}); once it is repaired, run `bursar undrain {0}`",
-                                   node.name, health.fault->reason));
+                                   node.label, health.fault->reason));
     }
     for (const JobId job : health.stuck) {
-      alerts.push_back(fmt::format("node {} takes no new work: a process of job {} outlived its kill", node.name,
+      alerts.push_back(fmt::format("node {} takes no new work: a process of job {} outlived its kill", node.label,
                                    std::to_underlying(job)));
     }
   }

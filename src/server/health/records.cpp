@@ -13,8 +13,8 @@ NodeState node_state_in(const Row& row) {
   NodeFault fault;
   std::string_view stage;
   std::string_view recent;
-  row.read(node.name, drained_at, drain.person, drain.reason, drain.by, failed_at, fault.reason, stage, fault.lasting,
-           fault.repairs, fault.repaired, recent, node.in_outage, node.saw_fault, node.saw_person);
+  row.read(node.cluster, node.name, drained_at, drain.person, drain.reason, drain.by, failed_at, fault.reason, stage,
+           fault.lasting, fault.repairs, fault.repaired, recent, node.in_outage, node.saw_fault, node.saw_person);
   drain.since = drained_at.value_or(Time{});
   fault.since = failed_at.value_or(Time{});
   fault.stage = enum_named<FaultStage>(stage).value_or(FaultStage::held);
@@ -26,6 +26,10 @@ NodeState node_state_in(const Row& row) {
 
 }  // namespace
 
+void drop_node_state(Database& db, NodeRef node) {
+  db.execute("DELETE FROM node_health WHERE cluster = ? AND node = ?", {node.cluster, node.name});
+}
+
 void save_node_state(Database& db, NodeState& node) {
   const NodeHealth& health = node.health;
   if (!node.stored && !node.in_outage && !health.drain && !health.fault) return;
@@ -34,12 +38,12 @@ void save_node_state(Database& db, NodeState& node) {
   std::vector<std::int64_t> recent;
   recent.reserve(health.recent_faults.size());
   for (const Time at : health.recent_faults) recent.push_back(at.time_since_epoch().count());
-  db.execute("DELETE FROM node_health WHERE node = ?", {node.name});
-  db.execute(
-      "INSERT INTO node_health VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      {node.name, health.drain ? std::optional{drain.since} : std::nullopt, drain.person, drain.reason, drain.by,
-       health.fault ? std::optional{fault.since} : std::nullopt, fault.reason, name_of(fault.stage), fault.lasting,
-       fault.repairs, fault.repaired, list_text(recent), node.in_outage, node.saw_fault, node.saw_person});
+  drop_node_state(db, node.ref());
+  db.execute("INSERT INTO node_health VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             {node.cluster, node.name, health.drain ? std::optional{drain.since} : std::nullopt, drain.person,
+              drain.reason, drain.by, health.fault ? std::optional{fault.since} : std::nullopt, fault.reason,
+              name_of(fault.stage), fault.lasting, fault.repairs, fault.repaired, list_text(recent), node.in_outage,
+              node.saw_fault, node.saw_person});
   node.stored = true;
 }
 
@@ -52,7 +56,7 @@ std::vector<NodeState> load_node_states(Database& db) {
 std::map<std::string, std::int64_t> count_faults(Database& db, FaultStage stage) {
   std::map<std::string, std::int64_t> counts;
   db.query(
-      "SELECT cluster, COUNT(*) FROM node_health JOIN nodes ON nodes.name = node_health.node "
+      "SELECT cluster, COUNT(*) FROM node_health "
       "WHERE failed_at IS NOT NULL AND fault_stage = ? GROUP BY cluster",
       {name_of(stage)}, [&](const Row& row) { counts.emplace(row.text(0), row.integer(1)); });
   return counts;
@@ -63,11 +67,12 @@ void begin_outage(Database& db, const NodeOutage& outage) {
              {outage.node, outage.cluster, outage.from, outage.source, outage.reason});
 }
 
-void end_outage(Database& db, std::string_view node, Time at, Repair repair) {
+void end_outage(Database& db, NodeRef node, Time at, Repair repair) {
   const std::optional<bool> needed_person =
       repair == Repair::none ? std::nullopt : std::optional{repair == Repair::by_person};
-  db.execute("UPDATE node_outages SET ended_at = ?, needed_person = ? WHERE ended_at IS NULL AND node = ?",
-             {at, needed_person, node});
+  db.execute(
+      "UPDATE node_outages SET ended_at = ?, needed_person = ? WHERE ended_at IS NULL AND cluster = ? AND node = ?",
+      {at, needed_person, node.cluster, node.name});
 }
 
 std::vector<NodeOutage> node_outages(Database& db, std::string_view cluster, Time from, Time to) {

@@ -16,7 +16,9 @@ namespace bursar {
 
 struct NodeState {
   std::string name;
-  std::string cluster;  // Empty while its engine does not have it. An operator's drain outlasts that.
+  std::string cluster;
+  std::string label;     // What people call it: CLUSTER:NAME on a server with several clusters.
+  bool present = false;  // Its engine has it. An operator's drain outlasts that.
   NodeHealth health;
 
   // Of the outage that it is in.
@@ -30,9 +32,12 @@ struct NodeState {
   bool mirror_unknown = false;          // After a restart.
   bool probing = false;
   Time next_check;
+
+  [[nodiscard]] NodeRef ref() const { return {cluster, name}; }
 };
 
 void save_node_state(Database& db, NodeState& node);  // Unless there has never been anything to say of it.
+void drop_node_state(Database& db, NodeRef node);
 std::vector<NodeState> load_node_states(Database& db);
 
 // How many nodes of each cluster are at that stage, as of the last commit.
@@ -56,7 +61,7 @@ struct RepairCounts {
 };
 
 void begin_outage(Database& db, const NodeOutage& outage);
-void end_outage(Database& db, std::string_view node, Time at, Repair repair);
+void end_outage(Database& db, NodeRef node, Time at, Repair repair);
 
 // Those that overlap the period, and the repairs that ended in it. An empty cluster is all of them.
 std::vector<NodeOutage> node_outages(Database& db, std::string_view cluster, Time from, Time to);

@@ -16,12 +16,14 @@ namespace {
 
 constexpr Duration kAccountCheckPeriod = std::chrono::seconds{2};
 
-bool is_queued_under_account(const Job& job) { return job.state == JobState::queued && job.uid.has_value(); }
+bool is_queued_under_account(const Context& context, const Job& job) {
+  return job.state == JobState::queued && job.uid.has_value() && !context.shadow(job.cluster);
+}
 
-void refuse_jobs_of(const std::set<uid_t>& closed, Jobs& jobs) {
+void refuse_jobs_of(const std::set<uid_t>& closed, const Context& context, Jobs& jobs) {
   std::vector<JobId> ids;
   for (const auto& [id, job] : jobs.live()) {
-    if (is_queued_under_account(job) && closed.contains(*job.uid)) ids.push_back(id);
+    if (is_queued_under_account(context, job) && closed.contains(*job.uid)) ids.push_back(id);
   }
   for (const JobId id : ids) jobs.apply(id, event::Refused{"its owner's account is locked or has expired"});
 }
@@ -32,10 +34,10 @@ void install_closed_accounts(Tasks& tasks, const ControlLoop& loop) {
   // Held by a look-up, so that a slow directory service takes only one worker.
   const auto last_look = std::make_shared<std::weak_ptr<std::set<uid_t>>>();
   tasks.every(kAccountCheckPeriod, [&tasks, &loop, last_look](JobContext& context) {
-    if (context.shadow() || !last_look->expired()) return;
+    if (!last_look->expired()) return;
     const auto owners = std::make_shared<std::set<uid_t>>();
     for (const auto& [id, job] : context.live_jobs()) {
-      if (is_queued_under_account(job)) owners->insert(*job.uid);
+      if (is_queued_under_account(context, job)) owners->insert(*job.uid);
     }
     if (owners->empty()) return;
     *last_look = owners;
@@ -45,7 +47,7 @@ void install_closed_accounts(Tasks& tasks, const ControlLoop& loop) {
         return !user || !is_locked_or_expired(*user);
       });
       if (!owners->empty())
-        tasks.post([&loop, owners](JobContext& /*context*/) { refuse_jobs_of(*owners, loop.jobs()); });
+        tasks.post([&loop, owners](JobContext& later) { refuse_jobs_of(*owners, later, loop.jobs()); });
     });
   });
 }

@@ -36,7 +36,7 @@ class Notices {
   using Reason = std::pair<Hold, WaitReason>;
 
   bool tell_if_changed(JobContext& context, const Job& job) {
-    if (job.state != JobState::queued || job.handle.empty()) return false;
+    if (job.state != JobState::queued || job.handle.empty() || context.shadow(job.cluster)) return false;
     const Reason reason{job.hold, job.is_waiting() ? context.scheduler().wait_reason(job.id()) : WaitReason{}};
     if (job.is_waiting() && reason.second.cause == WaitCause::next_pass) return false;
     const auto [told, first] = told_.try_emplace(job.id(), reason);

@@ -100,7 +100,7 @@ Cancellation cancellation_asked_for(const JobContext& context, const Request& re
   fields.allow_only({"reason", "array"});
   Job job = context.job(job_id_in(request));
   require_owner(request.caller, job, "cancel it");
-  refuse_in_shadow(context);
+  refuse_in_shadow(context, job.cluster);
 
   std::string note = terminal_safe(fields.text("reason").value_or(""));
   if (note.size() > kLongestReason) fields.refuse("reason", "is too long; keep it to a sentence");
@@ -140,7 +140,7 @@ Response release_job(JobContext& context, Jobs& jobs, const Request& request) {
   request.refuse_body();
   const Job job = context.job(job_id_in(request));
   require_owner(request.caller, job, "release it");
-  refuse_in_shadow(context);
+  refuse_in_shadow(context, job.cluster);
   if (job.state != JobState::queued || job.hold == Hold::engine) {
     throw Denied{Denial::conflict, fmt::format("job {} is {}, so bursar cannot release it", to_string(job.id()),
                                                job.hold == Hold::engine ? "held by its engine" : name_of(job.state))};
@@ -153,7 +153,7 @@ Response requeue_job(JobContext& context, Jobs& jobs, const Request& request) {
   request.refuse_body();
   const Job job = context.job(job_id_in(request));
   require_owner(request.caller, job, "requeue it");
-  refuse_in_shadow(context);
+  refuse_in_shadow(context, job.cluster);
   if (!job.has_run() || !job.request.resume) {
     throw Denied{Denial::conflict, fmt::format("job {} {}, so it cannot be requeued", to_string(job.id()),
                                                job.has_run() ? "said --no-resume" : "is not running")};
@@ -171,7 +171,7 @@ void check_may_update(const JobContext& context, const Job& job, const JsonField
     throw Denied{Denial::forbidden, fmt::format("only a manager of budget {} may put a job first: ask one",
                                                 budget_path(context, job.request.budget))};
   }
-  refuse_in_shadow(context);
+  refuse_in_shadow(context, job.cluster);
   if (fields.raw().empty())
     throw InputError{"there is nothing to change: give a minimum runtime, a priority or a budget"};
   if (job.state != JobState::queued) {

@@ -68,7 +68,8 @@ std::string absolute_checkpoint_dir(const std::string& named, const Program& pro
 
 void read_terms(Submission& submission, const JsonFields& request, const ServerSettings& settings) {
   JobSpec& spec = submission.spec;
-  const std::optional<Duration> min_runtime = asked_min_runtime(request, settings.policy);
+  const std::optional<Duration> min_runtime =
+      asked_min_runtime(request, policy_for(settings.policy, spec.request.clusters));
   const std::optional<Duration> warning = request.duration("warning_seconds");
   set_terms(spec, {.min_runtime = min_runtime, .grace = warning}, settings);
   if (request.has("min_runtime_seconds") && min_runtime > spec.request.min_runtime) {
@@ -153,6 +154,7 @@ std::vector<std::string> clusters_for(const Context& context, const Submission& 
       throw InputError{
           fmt::format("there is no cluster {}: this server has {}", in_quotes(name), fmt::join(known, ", "))};
     }
+    refuse_in_shadow(context, name);
     check_cluster(cluster->second, submission, caller);
   }
   std::ranges::sort(named);
@@ -161,6 +163,7 @@ std::vector<std::string> clusters_for(const Context& context, const Submission& 
 
   std::exception_ptr objection;
   for (const auto& [name, cluster] : context.clusters()) {
+    if (cluster.shadow) continue;
     try {
       check_cluster(cluster, submission, caller);
       named.push_back(name);
@@ -168,6 +171,7 @@ std::vector<std::string> clusters_for(const Context& context, const Submission& 
       if (!objection) objection = std::current_exception();
     }
   }
+  if (named.empty() && !objection) refuse_in_shadow(context, known.front());
   if (named.empty()) std::rethrow_exception(objection);
   const auto is_empty = [&](const std::string& name) { return !has_had_nodes(context, name); };
   if (!std::ranges::all_of(named, is_empty)) std::erase_if(named, is_empty);
@@ -204,16 +208,16 @@ void check_admission(const Context& context, const Submission& submission) {
 
 }  // namespace
 
-void refuse_in_shadow(const Context& context) {
-  if (context.shadow()) {
-    throw Denied{Denial::conflict, "this server only watches (shadow mode): use the cluster's own commands"};
-  }
+void refuse_in_shadow(const Context& context, std::string_view cluster) {
+  if (!context.shadow(cluster)) return;
+  throw Denied{
+      Denial::conflict,
+      fmt::format("this server only watches cluster {} (shadow mode): use the cluster's own commands", cluster)};
 }
 
 Submission read_submission(const JobContext& context, const Observers& observers, const Caller& caller,
                            const JsonFields& request) {
   static const std::vector<std::string_view> keys = submission_keys();
-  refuse_in_shadow(context);
   request.allow_only(keys);
   const std::shared_ptr<const ServerSettings> settings = context.settings();
 
@@ -230,9 +234,9 @@ Submission read_submission(const JobContext& context, const Observers& observers
   read_fields(request, settings->limits, spec);
   check_spec(spec);
   spec.checkpoint_dir = absolute_checkpoint_dir(spec.checkpoint_dir, program, request);
-  read_terms(submission, request, *settings);
 
   spec.request.clusters = clusters_for(context, submission, caller);
+  read_terms(submission, request, *settings);
   const std::string& only = spec.request.clusters.front();
   if (spec.request.clusters.size() == 1 && context.has_own_queue(only)) submission.cluster = only;
 
@@ -265,10 +269,11 @@ JobSpec read_update(const Context& context, const Job& job, const JsonFields& re
       throw InputError{"the job has already run for longer than that: give a longer time limit"};
     }
   }
-  set_terms(spec,
-            {.min_runtime = asked_min_runtime(request, settings->policy).value_or(job.request.min_runtime),
-             .grace = job.request.grace},
-            *settings);
+  const Settings policy = policy_for(settings->policy, spec.request.clusters);
+  set_terms(
+      spec,
+      {.min_runtime = asked_min_runtime(request, policy).value_or(job.request.min_runtime), .grace = job.request.grace},
+      *settings);
   if (const std::optional<std::string> budget = request.text("budget")) {
     const BudgetChoice choice = choose_budget(context, {.person = job.request.person, .budget = *budget});
     if (choice.grown_tree) request.refuse("budget", "does not exist yet; `bursar budget list` shows those that do");

@@ -9,7 +9,7 @@
 namespace bursar {
 
 // Throws Denied on a server that only watches.
-void refuse_in_shadow(const Context& context);
+void refuse_in_shadow(const Context& context, std::string_view cluster);
 
 // Each reads a request's body, changes nothing, and throws what the caller is to be told.
 Submission read_submission(const JobContext& context, const Observers& observers, const Caller& caller,

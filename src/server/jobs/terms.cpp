@@ -6,9 +6,26 @@
 
 namespace bursar {
 
+Settings policy_for(const Settings& policy, const std::vector<std::string>& clusters) {
+  Settings least = clusters.empty() ? policy : policy.on(clusters.front());
+  for (const std::string& cluster : clusters) {
+    const Settings& own = policy.on(cluster);
+    for (const auto term : {&Settings::default_min_runtime, &Settings::max_min_runtime, &Settings::default_grace,
+                            &Settings::max_grace, &Settings::max_free_grace}) {
+      least.*term = std::min(least.*term, own.*term);
+    }
+    // Zero means that a cluster has no debug lane.
+    if (own.debug_min_runtime == Duration::zero()) continue;
+    if (least.debug_min_runtime == Duration::zero() || own.debug_min_runtime < least.debug_min_runtime) {
+      least.debug_min_runtime = own.debug_min_runtime;
+    }
+  }
+  return least;
+}
+
 void set_terms(JobSpec& spec, const AskedTerms& asked, const ServerSettings& settings) {
-  const Settings& policy = settings.policy;
   JobRequest& request = spec.request;
+  const Settings policy = policy_for(settings.policy, request.clusters);
   request.min_runtime = asked.min_runtime.value_or(std::min(policy.default_min_runtime, policy.max_min_runtime));
   if (spec.time_limit) request.min_runtime = std::min(request.min_runtime, *spec.time_limit);
   request.grace = std::min(asked.grace.value_or(policy.default_grace), policy.max_grace);
@@ -39,7 +56,7 @@ void check_spec(const JobSpec& spec) {
 }
 
 Duration grace_of(const Settings& policy, const JobRequest& job, const Run& run) {
-  return run.funded ? job.grace : std::min(job.grace, policy.max_free_grace);
+  return run.funded ? job.grace : std::min(job.grace, policy.on(run.cluster).max_free_grace);
 }
 
 void append_warnings(std::vector<std::string>& warnings, const BudgetTree& budgets, const JobRequest& job,

@@ -17,6 +17,9 @@ struct AskedTerms {
   std::optional<Duration> grace;
 };
 
+// For a job's terms, which must suit every cluster that it may use: the least of their defaults and limits.
+Settings policy_for(const Settings& policy, const std::vector<std::string>& clusters);
+
 // Gives the job these, or else the defaults. The minimum runtime is cut to the job's time limit, and the grace to the
 // most that such a job may have.
 void set_terms(JobSpec& spec, const AskedTerms& asked, const ServerSettings& settings);

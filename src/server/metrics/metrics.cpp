@@ -106,7 +106,7 @@ class Scrapes {
     activity_.expose(context, metrics);
     std::vector<MeasuredPeriod> windows;
     for (const std::string& cluster : context.clusters() | std::views::keys) {
-      windows.push_back({cluster, context.now() - context.scheduler().settings().window, context.now()});
+      windows.push_back({cluster, context.now() - context.policy(cluster).window, context.now()});
     }
     tasks_.work(reply, [this, reply, windows, all = std::move(metrics)](Database& db) mutable {
       for (const MeasuredPeriod& window : windows) {

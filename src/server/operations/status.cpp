@@ -24,6 +24,8 @@ json::object cluster_json(const Scheduler& scheduler, const Cluster& cluster, co
   const GpuCounts gpus = count > 0 ? scheduler.gpu_account(cluster.name) : GpuCounts{};
   return {{"name", cluster.name},
           {"engine", cluster.engine_name},
+          {"shadow", cluster.shadow},
+          {"window_seconds", json_seconds(scheduler.settings().on(cluster.name).window)},
           {"synced", cluster.synced},
           {"trouble", trouble_json(cluster.condition.trouble)},
           {"notes", json_strings(cluster.condition.notes)},
@@ -77,11 +79,10 @@ json::object status_json(const StatusSources& server, const Caller& caller, cons
   json::array clusters;
   std::vector<std::string> notes = standing_notes(*server.settings.get());
   if (context != nullptr) {
-    if (context->shadow()) append_differences(notes, *context);
+    if (!server.settings->shadow_clusters().empty()) append_differences(notes, *context);
     const std::vector<NodeStatus> nodes = context->scheduler().nodes();
     for (const auto& [name, cluster] : context->clusters()) {
       clusters.push_back(cluster_json(context->scheduler(), cluster, nodes));
-      if (!cluster.clash.empty()) warnings.push_back(cluster.clash);
     }
     std::ranges::move(context->alerts(), std::back_inserter(warnings));
   }
@@ -89,7 +90,7 @@ json::object status_json(const StatusSources& server, const Caller& caller, cons
           {"now", server.clock.text(server.clock.now())},
           {"started_at", json_time(server.started)},
           {"role", role_of(condition)},
-          {"shadow", server.settings->shadow},
+          {"shadow", server.settings->only_watches()},
           {"window_seconds", json_seconds(server.settings->policy.window)},
           {"store", json::object{{"kind", server.store.kind()}, {"trouble", trouble_json(condition.trouble)}}},
           {"jobs", job_counts_json(context)},
@@ -109,12 +110,16 @@ Response health(const LoopCondition& condition, const Request& request) {
 }  // namespace
 
 std::vector<std::string> standing_notes(const ServerSettings& settings) {
-  const auto runs_processes = [](const ClusterSettings& cluster) { return !cluster.engine.abilities.containers; };
-  if (settings.shadow) return {"shadow mode: this server watches, and changes nothing"};
-  if (geteuid() != 0 && std::ranges::any_of(settings.clusters, runs_processes)) {
-    return {"this server is not root, so it runs jobs only for its own user"};
+  if (settings.only_watches()) return {"shadow mode: this server watches, and changes nothing"};
+  std::vector<std::string> notes;
+  for (const std::string& cluster : settings.shadow_clusters()) {
+    notes.push_back("cluster " + cluster + " is in shadow mode: this server watches it, and changes nothing there");
   }
-  return {};
+  const auto runs_processes = [](const auto& each) { return !each.shadow && !each.engine.abilities.containers; };
+  if (geteuid() != 0 && std::ranges::any_of(settings.clusters, runs_processes)) {
+    notes.emplace_back("this server is not root, so it runs jobs only for its own user");
+  }
+  return notes;
 }
 
 void install_status(Router& router, Tasks& tasks, const ControlLoop& loop, const Configuration& configuration,

@@ -23,19 +23,19 @@ constexpr std::size_t kBackupChunkBytes = std::size_t{1} << 20U;
 // The Scheduler keeps running sums, and the store keeps runs. Each budget's use must be the same by both.
 std::vector<std::string> ledger_faults(const Context& context) {
   const Scheduler& scheduler = context.scheduler();
-  const Time from = context.now() - scheduler.settings().window;
-  std::map<std::pair<std::string, BudgetId>, Charge> stored;
   const BudgetTree& tree = scheduler.budgets();
-  for (const auto& [account, charge] : charges_since(context.db(), from, context.now())) {
-    for (const Budget* each = tree.find(account.second); each != nullptr; each = tree.parent_of(each->id)) {
-      stored[{account.first, each->id}] += charge;
-    }
-  }
-
   std::vector<std::string> faults;
   for (const std::string& cluster : scheduler.clusters()) {
+    const Time from = context.now() - context.policy(cluster).window;
+    std::map<BudgetId, Charge> stored;
+    for (const auto& [account, charge] : charges_since(context.db(), from, context.now())) {
+      if (account.first != cluster) continue;
+      for (const Budget* each = tree.find(account.second); each != nullptr; each = tree.parent_of(each->id)) {
+        stored[each->id] += charge;
+      }
+    }
     for (const BudgetStatus& status : scheduler.budget_statuses(cluster)) {
-      const Charge by_runs = stored[{cluster, status.budget}];
+      const Charge by_runs = stored[status.budget];
       if (by_runs == status.used) continue;
       faults.push_back(fmt::format("budget {} has used {} GPU-seconds of cluster {} by the ledger, and {} by its runs",
                                    scheduler.budgets().find(status.budget)->path,

@@ -5,12 +5,7 @@
 namespace bursar {
 
 Context::Context(Tasks& tasks, Setting<ServerSettings> settings, Database& db, Clusters& clusters, Scheduler scheduler)
-    : tasks_{tasks},
-      settings_{std::move(settings)},
-      shadow_{settings_->shadow},
-      db_{db},
-      clusters_{clusters},
-      scheduler_{std::move(scheduler)} {}
+    : tasks_{tasks}, settings_{std::move(settings)}, db_{db}, clusters_{clusters}, scheduler_{std::move(scheduler)} {}
 
 const Clock& Context::clock() const { return tasks_.clock(); }
 
@@ -24,9 +19,14 @@ bool Context::has_own_queue(std::string_view cluster) const {
   return found != clusters_.end() && found->second.abilities.own_queue;
 }
 
+bool Context::shadow(std::string_view cluster) const {
+  const auto found = clusters_.find(cluster);
+  return found != clusters_.end() && found->second.shadow;
+}
+
 void Context::order(std::string_view cluster, std::function<void(Engine&)> give) {
   const auto found = clusters_.find(cluster);
-  if (found == clusters_.end() || !found->second.synced || shadow_) return;
+  if (found == clusters_.end() || !found->second.synced || found->second.shadow) return;
   after_commit([engine = found->second.engine, give = std::move(give)] { give(*engine); });
 }
 

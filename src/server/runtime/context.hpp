@@ -27,11 +27,11 @@ struct Cluster {
   std::string name;
   std::string_view engine_name;  // Only to be shown.
   EngineAbilities abilities;
+  bool shadow = false;
   std::shared_ptr<Engine> engine;  // A worker may keep it, for read_log.
   bool synced = false;
   std::set<std::string> reported_nodes;  // Until it has synced.
   EngineCondition condition;
-  std::string clash;  // A sentence, if it reported a node that another cluster has.
 };
 
 using Clusters = std::map<std::string, Cluster, std::less<>>;
@@ -51,7 +51,6 @@ class Context {
   [[nodiscard]] const Clock& clock() const;
   [[nodiscard]] Time now() const { return scheduler_.now(); }  // The same for the whole batch.
   [[nodiscard]] std::shared_ptr<const ServerSettings> settings() const { return settings_.get(); }
-  [[nodiscard]] bool shadow() const { return shadow_; }
 
   // Never add or take out a job here. For the rest, the next pass stores and carries out whatever follows, as from stop
   // or set_service.
@@ -65,6 +64,8 @@ class Context {
   [[nodiscard]] const Clusters& clusters() const { return clusters_; }
   [[nodiscard]] Engine* engine(std::string_view cluster) const;  // Null for a cluster that is not configured.
   [[nodiscard]] bool has_own_queue(std::string_view cluster) const;
+  [[nodiscard]] bool shadow(std::string_view cluster) const;  // Whether it is only watched.
+  [[nodiscard]] const Settings& policy(std::string_view cluster) const { return scheduler_.settings().on(cluster); }
 
   // For whatever the world outside can see: an order to an engine, a webhook, a counter. Dropped if the commit fails.
   void after_commit(std::function<void()> effect) { effects_.push_back(std::move(effect)); }
@@ -79,7 +80,6 @@ class Context {
  private:
   Tasks& tasks_;
   Setting<ServerSettings> settings_;
-  bool shadow_;
   Database& db_;
   Clusters& clusters_;
   Scheduler scheduler_;

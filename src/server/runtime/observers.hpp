@@ -34,7 +34,7 @@ struct Observers {
   Hook<JobContext&> load;
   Hook<JobContext&, const JobEvent&> job;
   Hook<JobContext&, const NodeSeen&> node_seen;  // After set_node and set_held_by_others. Never sets the service.
-  Hook<JobContext&, const NodeGone&> node_gone;  // After remove_node.
+  Hook<JobContext&, NodeRef> node_gone;          // After remove_node.
   Hook<JobContext&, const RunStuck&> run_stuck;  // After Scheduler::stuck.
   Hook<const std::string&> synced;               // This cluster's engine takes orders from now on.
   Hook<> reconfigured;                           // After SIGHUP has replaced every Setting.

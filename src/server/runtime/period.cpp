@@ -27,9 +27,10 @@ MeasuredPeriod measured_period(const Context& context, const Request& request) {
     return text ? clock.from_wall(about(name, [&] { return parse_past_time(*text, clock.to_wall(now)); })) : otherwise;
   };
   const Time to = std::min(time_named("to", now), now);
-  const Time from = time_named("from", to - context.scheduler().settings().window);
+  std::string cluster = requested_cluster(context, request);
+  const Time from = time_named("from", to - context.policy(cluster).window);
   if (from >= to) throw InputError{"the period is empty or has not begun; give a `from` that is before `to` and now"};
-  return {.cluster = requested_cluster(context, request), .from = from, .to = to};
+  return {.cluster = std::move(cluster), .from = from, .to = to};
 }
 
 }  // namespace bursar

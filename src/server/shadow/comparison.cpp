@@ -40,6 +40,7 @@ struct Compared {
 
 struct Comparing {
   Settings settings;
+  std::vector<std::string> clusters;
   Time to;
   RecordedScenario recorded;
   std::map<BudgetId, Compared> budgets;
@@ -56,6 +57,7 @@ struct Comparing {
 void note_engine_hold(Context& context, const JobEvent& event) {
   const Job& job = event.job;
   if ((event.change != JobChange::submitted && event.change != JobChange::updated) || job.runs > 0) return;
+  if (!context.shadow(job.cluster)) return;
   if (job.hold == Hold::engine) {
     save_engine_hold(context.db(), job.id());
   } else if (event.change == JobChange::updated) {
@@ -84,9 +86,10 @@ void read_what_happened(Database& db, Comparing& comparing, Duration period) {
   const Time watched_since = first_seen(db).value_or(comparing.to);
   RecordedScenario& recorded = comparing.recorded;
   recorded = recorded_scenario(db, std::move(recorded.scenario.nodes), std::move(recorded.scenario.budgets),
-                               std::max(watched_since, comparing.to - period), comparing.to);
+                               std::max(watched_since, comparing.to - period), comparing.to, comparing.clusters);
   submit_when_released(db, recorded);
   for_each_run(db, recorded.from, comparing.to, [&](const RunRecord& run) {
+    if (std::ranges::count(comparing.clusters, run.cluster) == 0) return;
     const Duration held = std::min(run.end.value_or(kNever), comparing.to) - std::max(run.start, recorded.from);
     comparing.count(run.budget, [&](Compared& each) { each.actual.gpu_time += run.gpus * std::max(held, Duration{}); });
   });
@@ -161,17 +164,20 @@ Duration period_to_compare(const Scheduler& scheduler, const Request& request) {
 // Anyone may ask and each replay keeps a core busy, so they take turns.
 void begin_comparison(Tasks& tasks, const Context& context, Duration period, std::weak_ptr<bool>& current,
                       const Reply& reply) {
-  if (!context.shadow()) {
+  if (context.settings()->shadow_clusters().empty()) {
     throw HttpError{HttpStatus::conflict,
                     "this server is not in shadow mode, so there is no other scheduler to compare"};
   }
   if (!current.expired()) throw HttpError{HttpStatus::too_many_requests, "a comparison is running; try again soon"};
-  auto comparing = std::make_shared<Comparing>(
-      Comparing{.settings = context.scheduler().settings(), .to = context.now(), .turn = std::make_shared<bool>()});
+  auto comparing = std::make_shared<Comparing>(Comparing{.settings = context.scheduler().settings(),
+                                                         .clusters = context.settings()->shadow_clusters(),
+                                                         .to = context.now(),
+                                                         .turn = std::make_shared<bool>()});
   current = comparing->turn;
   Scenario& scenario = comparing->recorded.scenario;
   scenario.budgets = context.budgets();
   for (const NodeStatus& node : context.scheduler().nodes()) {
+    if (!context.shadow(node.spec.cluster)) continue;
     if (node.service == Service::up || !node.jobs.empty()) scenario.nodes.push_back(node.spec);
   }
   tasks.work(reply, [&tasks, comparing, period, reply](Database& db) {
@@ -188,8 +194,8 @@ void begin_comparison(Tasks& tasks, const Context& context, Duration period, std
 
 }  // namespace
 
-void install_comparison(Router& router, Tasks& tasks, Observers& observers, bool shadow) {
-  if (shadow) observers.job.add(note_engine_hold);
+void install_comparison(Router& router, Tasks& tasks, Observers& observers) {
+  observers.job.add(note_engine_hold);
   router.get("/v1/comparison", Allow::readers,
              tasks.begins([&tasks, current = std::make_shared<std::weak_ptr<bool>>()](
                               const Context& context, const Request& request, const Reply& reply) {

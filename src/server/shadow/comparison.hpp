@@ -7,6 +7,6 @@ class Tasks;
 struct Observers;
 
 // GET /v1/comparison: the jobs that shadow mode has watched, replayed under bursar, beside what really happened.
-void install_comparison(Router& router, Tasks& tasks, Observers& observers, bool shadow);
+void install_comparison(Router& router, Tasks& tasks, Observers& observers);
 
 }  // namespace bursar

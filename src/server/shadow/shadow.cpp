@@ -42,7 +42,7 @@ void record_difference(Context& context, const Run& run, DifferenceKind kind, st
 void record_trial(JobContext& context, const Plan& plan) {
   const auto record_start = [&](const Run& run) {
     const Job* job = context.live_job(run.job);
-    if (job == nullptr || !job->is_waiting()) return;
+    if (job == nullptr || !job->is_waiting() || !context.shadow(job->cluster)) return;
     record_difference(context, {.job = run.job, .number = job->runs + 1}, DifferenceKind::start,
                       fmt::format("on {}", fmt::join(run.nodes, ", ")));
   };
@@ -51,6 +51,7 @@ void record_trial(JobContext& context, const Plan& plan) {
     if (booking.cause == BookingCause::clearing) record_start({.job = booking.job, .nodes = booking.nodes});
   }
   for (const Run& run : plan.stops) {
+    if (!context.shadow(run.cluster)) continue;
     const RunRecord* real = context.live_run(run.job);
     if (real == nullptr || real->number != run.number || !run.stop || !run.stop->reason.for_job) continue;
     const Job* favoured = context.live_job(*run.stop->reason.for_job);
@@ -65,6 +66,7 @@ void follow_engine(Context& context, const JobEvent& event) {
   if (event.change != JobChange::launched && event.change != JobChange::run_ended && event.change != JobChange::ended) {
     return;
   }
+  if (!context.shadow(event.job.cluster)) return;
   settle_differences(context.db(), event.job.id(), context.now(), context.now() - kEngineLag);
 }
 
@@ -106,9 +108,9 @@ void append_differences(std::vector<std::string>& sentences, const Context& cont
   }
 }
 
-void install_shadow(Router& router, Tasks& tasks, Observers& observers, bool shadow) {
+void install_shadow(Router& router, Tasks& tasks, Observers& observers, bool any_shadow) {
   router.get("/v1/differences", Allow::readers, tasks.reads(list_differences));
-  if (!shadow) return;
+  if (!any_shadow) return;
   tasks.every(kTrialPeriod, [&tasks, under_way = std::make_shared<bool>()](Context& context) {
     begin_trial(tasks, context.scheduler(), under_way);
   });

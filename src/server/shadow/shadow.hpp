@@ -13,7 +13,7 @@ class Router;
 class Tasks;
 struct Observers;
 
-void install_shadow(Router& router, Tasks& tasks, Observers& observers, bool shadow);  // With GET /v1/differences.
+void install_shadow(Router& router, Tasks& tasks, Observers& observers, bool any_shadow);  // With GET /v1/differences.
 
 // For `bursar status`: how many there were in the window, and the latest few.
 void append_differences(std::vector<std::string>& sentences, const Context& context);

@@ -10,11 +10,11 @@
 namespace bursar {
 namespace {
 
-using GpusByNode = std::map<std::string, int, std::less<>>;
 using UseByDevice = std::map<std::pair<std::string_view, int>, double>;
 
 // Either name may have a domain that the other lacks. A short one that fits several nodes names none.
 GpusByNode::const_iterator node_of_host(std::string_view host, const GpusByNode& nodes) {
+  host = host.substr(0, host.find(':'));
   if (const auto same = nodes.find(host); same != nodes.end()) return same;
   if (host.contains('.')) return nodes.find(host.substr(0, host.find('.')));
   const std::string stem = std::string{host} + '.';
@@ -26,8 +26,7 @@ GpusByNode::const_iterator node_of_host(std::string_view host, const GpusByNode&
 UseByDevice use_by_device(const std::vector<GpuReading>& readings, const GpusByNode& nodes) {
   UseByDevice use;
   for (const GpuReading& reading : readings) {
-    const std::string_view host = std::string_view{reading.host}.substr(0, reading.host.find(':'));
-    const auto node = node_of_host(host, nodes);
+    const auto node = node_of_host(reading.host, nodes);
     if (node == nodes.end() || !reading.gpu) continue;
     double& busiest = use[{node->first, *reading.gpu}];  // One GPU may be scraped twice.
     busiest = std::max(busiest, reading.utilization);
@@ -79,6 +78,31 @@ Attribution attribute(const std::vector<GpuReading>& readings, const std::vector
     if (!use.empty()) found.by_job.emplace(job.job, std::move(use));
   }
   return found;
+}
+
+Attribution attribute_by_cluster(const std::vector<GpuReading>& readings, const std::vector<HeldGpus>& jobs,
+                                 const std::map<std::string, GpusByNode>& clusters) {
+  const auto is_ambiguous = [&](const GpuReading& reading) {
+    const auto has_host = [&](const GpusByNode& nodes) { return node_of_host(reading.host, nodes) != nodes.end(); };
+    return reading.cluster.empty() && std::ranges::count_if(clusters | std::views::values, has_host) > 1;
+  };
+  Attribution all;
+  for (const auto& [cluster, nodes] : clusters) {
+    std::vector<GpuReading> own_readings;
+    for (const GpuReading& reading : readings) {
+      if (is_ambiguous(reading)) {
+        all.ambiguous_host = reading.host;
+      } else if (reading.cluster.empty() || reading.cluster == cluster) {
+        own_readings.push_back(reading);
+      }
+    }
+    std::vector<HeldGpus> own_jobs = jobs;
+    std::erase_if(own_jobs, [&name = cluster](const HeldGpus& job) { return job.cluster != name; });
+    Attribution own = attribute(own_readings, own_jobs, nodes);
+    all.by_job.merge(own.by_job);
+    all.recognised = all.recognised || own.recognised;
+  }
+  return all;
 }
 
 }  // namespace bursar

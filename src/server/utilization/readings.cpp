@@ -41,7 +41,8 @@ std::optional<GpuReading> reading_in(const JsonFields& series, const PrometheusS
   return GpuReading{.host = labels.text(source.node_label).value_or(""),
                     .gpu = number_written<int>(labels.text(source.gpu_label).value_or("")),
                     .pod = pod_in(labels),
-                    .utilization = percent / 100};
+                    .utilization = percent / 100,
+                    .cluster = source.cluster};
 }
 
 std::vector<GpuReading> query_prometheus(const PrometheusSource& source, const std::stop_token& stop) {
@@ -66,13 +67,13 @@ std::vector<GpuReading> query_prometheus(const PrometheusSource& source, const s
 
 }  // namespace
 
-Readings read_nvml(GpuAccess& gpus, const std::string& node) {
+Readings read_nvml(GpuAccess& gpus, const std::string& cluster, const std::string& node) {
   const auto nvml = gpus.nvml();
   if (!nvml) return std::unexpected{nvml.error()};
   std::vector<GpuReading> readings;
   for (int gpu = 0; gpu < (*nvml)->count(); ++gpu) {
     if (const auto busy = (*nvml)->utilization(gpu))
-      readings.push_back({.host = node, .gpu = gpu, .utilization = *busy});
+      readings.push_back({.host = node, .gpu = gpu, .utilization = *busy, .cluster = cluster});
   }
   return readings;
 }

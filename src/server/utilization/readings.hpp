@@ -18,12 +18,13 @@ struct GpuReading {
   std::optional<int> gpu;
   std::string pod;         // NAMESPACE/NAME, if the source says which pod holds it.
   double utilization = 0;  // From 0 to 1.
+  std::string cluster;     // Empty if the source does not say.
 };
 
 // A GPU whose use is not known is left out. The error is a sentence for an operator.
 using Readings = std::expected<std::vector<GpuReading>, std::string>;
 
-Readings read_nvml(GpuAccess& gpus, const std::string& node);
+Readings read_nvml(GpuAccess& gpus, const std::string& cluster, const std::string& node);
 Readings read_prometheus(const PrometheusSource& source, const std::stop_token& stop);
 
 }  // namespace bursar

@@ -44,7 +44,8 @@ std::vector<HeldGpus> gpus_held_since(const JobContext& context, Time time) {
                     .nodes = run->nodes,
                     .gpus = run->gpus,
                     .devices = run->devices,
-                    .workload = workload_in(context.live_job(id)->handle)});
+                    .workload = workload_in(context.live_job(id)->handle),
+                    .cluster = run->cluster});
   }
   return jobs;
 }
@@ -52,7 +53,7 @@ std::vector<HeldGpus> gpus_held_since(const JobContext& context, Time time) {
 // A GPU cannot be reset while NVML is open, so it is left alone unless a job is at work there.
 std::optional<std::string> node_at_work(const JobContext& context, const Cluster& cluster) {
   for (const HeldGpus& job : gpus_held_since(context, context.now())) {
-    if (context.live_run(job.job)->cluster == cluster.name) return job.nodes.front();
+    if (job.cluster == cluster.name) return job.nodes.front();
   }
   return std::nullopt;
 }
@@ -66,7 +67,7 @@ std::string idle_sentence(const JobContext& context, const Job& job, const GpuSa
                                  sample.idle_gpus < run.gpus ? fmt::format("{} of ", sample.idle_gpus) : "", all,
                                  format_rough_duration(sample.at - sample.idle_since.value_or(sample.at)));
   if (run.funded) text += fmt::format(", and budget {} pays all the same", budget_path(context, run.budget));
-  if (sample.all_idle_since && context.scheduler().settings().stop_idle_runs) {
+  if (sample.all_idle_since && context.policy(run.cluster).stop_idle_runs) {
     text += "; past its protection it is the first to be stopped";
   }
   return text + ": cancel it, or ask for fewer";
@@ -107,7 +108,9 @@ void Sampler::start_round(JobContext& context) {
   std::vector<std::function<Readings()>> sources;
   if (const Cluster* local = cluster_with_nvml(context)) {
     if (const auto node = node_at_work(context, *local)) {
-      sources.emplace_back([gpus = local->engine->gpus(), name = *node] { return read_nvml(*gpus, name); });
+      sources.emplace_back([gpus = local->engine->gpus(), cluster = local->name, name = *node] {
+        return read_nvml(*gpus, cluster, name);
+      });
     }
   }
   for (const PrometheusSource& prometheus : settings->prometheus) {
@@ -134,11 +137,21 @@ void Sampler::finish_round(JobContext& context, Time asked, const std::vector<Re
     if (answer) readings.insert(readings.end(), answer->begin(), answer->end());
     if (!answer) troubles.push_back(answer.error());
   }
-  std::map<std::string, int, std::less<>> nodes;
-  for (const NodeStatus& node : context.scheduler().nodes()) nodes.emplace(node.spec.name, node.spec.resources.gpus);
+  const std::shared_ptr<const UtilizationSettings> settings = settings_.get();
+  for (const PrometheusSource& source : settings->prometheus) {
+    if (source.cluster.empty() || context.clusters().contains(source.cluster)) continue;
+    troubles.push_back(
+        fmt::format("utilization.prometheus names the cluster {}, and there is none", in_quotes(source.cluster)));
+  }
+  std::map<std::string, GpusByNode> nodes;
+  for (const NodeStatus& node : context.scheduler().nodes())
+    nodes[node.spec.cluster].emplace(node.spec.name, node.spec.resources.gpus);
   const std::vector<HeldGpus> jobs = gpus_held_since(context, asked);
-  const Attribution found = attribute(readings, jobs, nodes);
-  if (!found.recognised && !readings.empty() && !jobs.empty()) {
+  const Attribution found = attribute_by_cluster(readings, jobs, nodes);
+  if (!found.ambiguous_host.empty()) {
+    troubles.push_back(fmt::format("several clusters have a node {}; give each its own source, with `cluster`",
+                                   in_quotes(found.ambiguous_host)));
+  } else if (!found.recognised && !readings.empty() && !jobs.empty()) {
     troubles.push_back(
         fmt::format("no series names a node and a GPU (one has the node {}); check node_label and gpu_label",
                     in_quotes(readings.front().host)));
@@ -194,7 +207,7 @@ void Sampler::warn_owner(JobContext& context, const Job& job, const GpuSample& s
                                                  "BURSAR_JOB_ID=" + to_string(job.id()), "BURSAR_MESSAGE=" + sentence},
                            .output_limit = std::size_t{1} << 16U,
                            .cancel = stop_.get_token()};
-  if (warning.command.empty() || context.shadow()) return;
+  if (warning.command.empty() || context.shadow(job.cluster)) return;
   context.after_commit([this, warning] {
     tasks_.background([warning] {
       const ProgramResult result = run_program(warning);

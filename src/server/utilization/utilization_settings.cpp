@@ -12,6 +12,7 @@ PrometheusSource read_prometheus_source(const YamlSection& section) {
     section.refuse("url", "must start with http:// or https://, as in http://prometheus:9090");
   }
   while (source.url.ends_with('/')) source.url.pop_back();
+  source.cluster = section.text("cluster").value_or("");
   source.query = section.text("query").value_or(source.query);
   source.node_label = section.text("node_label").value_or(source.node_label);
   source.gpu_label = section.text("gpu_label").value_or(source.gpu_label);

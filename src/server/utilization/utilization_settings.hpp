@@ -10,6 +10,7 @@ namespace bursar {
 
 struct PrometheusSource {
   std::string url;
+  std::string cluster;                         // The one whose nodes it measures; empty for any.
   std::string query = "DCGM_FI_DEV_GPU_UTIL";  // One series for each GPU, in percent.
   std::string node_label = "Hostname";
   std::string gpu_label = "gpu";

@@ -6,7 +6,7 @@ CREATE TABLE bookings (
   start_by BIGINT NOT NULL,
   nodes TEXT NOT NULL,
   cause TEXT NOT NULL
-);
+, cluster TEXT NOT NULL DEFAULT '');
 CREATE TABLE budget_changes (
   id INTEGER PRIMARY KEY,
   made_at BIGINT NOT NULL,
@@ -18,8 +18,8 @@ CREATE TABLE budget_changes (
   reverts BIGINT,
   reverted_by BIGINT
 );
-INSERT INTO "budget_changes" VALUES(1,1798698925246,'','seed','from /state.csv','[{"before":{"id":1,"path":"lab","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":1,"path":"lab","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}},{"before":{"id":2,"path":"lab/a","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":2,"path":"lab/a","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}},{"before":{"id":3,"path":"lab/b","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":3,"path":"lab/b","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}}]',NULL,NULL,NULL);
-INSERT INTO "budget_changes" VALUES(2,1798698925483,'root','set','a deadline','[{"before":{"id":3,"path":"lab/b","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false},"after":{"id":3,"path":"lab/b","grants":{"":{"share":"2","max_gpus":null}},"managers":[],"members":[],"retired":false}}]',NULL,NULL,NULL);
+INSERT INTO "budget_changes" VALUES(1,1798701377287,'','seed','from /state.csv','[{"before":{"id":1,"path":"lab","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":1,"path":"lab","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}},{"before":{"id":2,"path":"lab/a","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":2,"path":"lab/a","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}},{"before":{"id":3,"path":"lab/b","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":3,"path":"lab/b","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}}]',NULL,NULL,NULL);
+INSERT INTO "budget_changes" VALUES(2,1798701377564,'root','set','a deadline','[{"before":{"id":3,"path":"lab/b","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false},"after":{"id":3,"path":"lab/b","grants":{"":{"share":"2","max_gpus":null}},"managers":[],"members":[],"retired":false}}]',NULL,NULL,NULL);
 CREATE TABLE budget_loans (
   id INTEGER PRIMARY KEY,
   lender BIGINT NOT NULL,
@@ -65,8 +65,8 @@ CREATE TABLE capacity_steps (
   in_service BIGINT NOT NULL,
   PRIMARY KEY (cluster, since)
 );
-INSERT INTO "capacity_steps" VALUES('main',1798698925268,2,0,0,2000);
-INSERT INTO "capacity_steps" VALUES('main',1798698925312,2,1,0,1000);
+INSERT INTO "capacity_steps" VALUES('main',1798701377308,2,0,0,2000);
+INSERT INTO "capacity_steps" VALUES('main',1798701377337,2,1,0,1000);
 CREATE TABLE default_budgets (
   person TEXT PRIMARY KEY,
   budget BIGINT NOT NULL
@@ -101,9 +101,9 @@ CREATE TABLE facts (
   value TEXT NOT NULL
 );
 INSERT INTO "facts" VALUES('format','2');
-INSERT INTO "facts" VALUES('store_id','2ed1910d025a3929');
+INSERT INTO "facts" VALUES('store_id','d035d976c2be04c3');
 INSERT INTO "facts" VALUES('budgets_configured','1');
-INSERT INTO "facts" VALUES('clock','1798692596187 0 1798698925248 an-earlier-boot');
+INSERT INTO "facts" VALUES('clock','1798699526256 0 1798701377291 an-earlier-boot');
 CREATE TABLE gpu_samples (
   job INTEGER PRIMARY KEY,
   sampled_at BIGINT NOT NULL,
@@ -184,11 +184,12 @@ CREATE TABLE jobs (
   exit_code BIGINT,
   note TEXT NOT NULL
 , failed_starts BIGINT NOT NULL DEFAULT 0, retry_at BIGINT, limit_from BIGINT NOT NULL DEFAULT 0, checkpoint_dir TEXT NOT NULL DEFAULT '', expired BIGINT NOT NULL DEFAULT 0);
-INSERT INTO "jobs" VALUES(1,'root',0,0,1798698925319,1,0,'',NULL,NULL,NULL,'train',2,1,1,0,0,'','["main"]',NULL,0,30000,60000,0,0,1,NULL,0,'completed','none','main','','',2,0,54,1798698925319,1798698925338,1798698925436,'exited',0,'',0,NULL,0,'',0);
-INSERT INTO "jobs" VALUES(2,'root',0,0,1798698925367,2,0,'',NULL,NULL,NULL,'rival',3,1,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'failed','none','main','','',1,0,4,1798698925367,1798698925418,1798698925422,'exited',3,'',0,NULL,0,'',0);
-INSERT INTO "jobs" VALUES(3,'root',0,0,1798698925463,3,0,'',NULL,NULL,NULL,'waiting',2,2,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'queued','none','','','',0,0,0,1798698925463,NULL,NULL,NULL,NULL,'',0,NULL,0,'',0);
+INSERT INTO "jobs" VALUES(1,'root',0,0,1798701377339,1,0,'',NULL,NULL,NULL,'train',2,1,1,0,0,'','["main"]',NULL,0,30000,60000,0,0,1,NULL,0,'completed','none','main','','',2,0,82,1798701377339,1798701377364,1798701377503,'exited',0,'',0,NULL,0,'',0);
+INSERT INTO "jobs" VALUES(2,'root',0,0,1798701377378,2,0,'',NULL,NULL,NULL,'rival',3,1,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'failed','none','main','','',1,0,9,1798701377378,1798701377468,1798701377477,'exited',3,'',0,NULL,0,'',0);
+INSERT INTO "jobs" VALUES(3,'root',0,0,1798701377548,3,0,'',NULL,NULL,NULL,'waiting',2,2,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'queued','none','','','',0,0,0,1798701377548,NULL,NULL,NULL,NULL,'',0,NULL,0,'',0);
 CREATE TABLE node_health (
-  node TEXT PRIMARY KEY,
+  cluster TEXT NOT NULL,  -- Empty for a node that had left before this format.
+  node TEXT NOT NULL,
   drained_at BIGINT,  -- NULL without an operator's drain.
   drain_person TEXT NOT NULL,
   drain_reason TEXT NOT NULL,
@@ -202,9 +203,10 @@ CREATE TABLE node_health (
   recent_faults TEXT NOT NULL,
   in_outage BIGINT NOT NULL,
   saw_fault BIGINT NOT NULL,  -- This and the next: during that outage.
-  saw_person BIGINT NOT NULL
+  saw_person BIGINT NOT NULL,
+  CONSTRAINT node_health_key PRIMARY KEY (cluster, node)
 );
-INSERT INTO "node_health" VALUES('node2',1798698925312,'root','a new fan',NULL,NULL,'','out',0,0,0,'[]',1,0,1);
+INSERT INTO "node_health" VALUES('main','node2',1798701377337,'root','a new fan',NULL,NULL,'','out',0,0,0,'[]',1,0,1);
 CREATE TABLE node_outages (
   node TEXT NOT NULL,
   cluster TEXT NOT NULL,
@@ -214,9 +216,9 @@ CREATE TABLE node_outages (
   reason TEXT NOT NULL,
   needed_person BIGINT  -- NULL until it ends, and for one that the engine began and ended.
 );
-INSERT INTO "node_outages" VALUES('node2','main',1798698925312,NULL,'operator','a new fan',NULL);
+INSERT INTO "node_outages" VALUES('node2','main',1798701377337,NULL,'operator','a new fan',NULL);
 CREATE TABLE nodes (
-  name TEXT PRIMARY KEY,
+  name TEXT NOT NULL,
   cluster TEXT NOT NULL,
   gpus BIGINT NOT NULL,
   millicpus BIGINT NOT NULL,
@@ -228,7 +230,8 @@ CREATE TABLE nodes (
   held_gpus BIGINT NOT NULL,
   held_millicpus BIGINT NOT NULL,
   held_memory_mib BIGINT NOT NULL,
-  place BIGINT NOT NULL  -- The order in which they were first seen, which breaks ties in placement.
+  place BIGINT NOT NULL,  -- The order in which they were first seen, which breaks ties in placement.
+  CONSTRAINT nodes_key PRIMARY KEY (cluster, name)
 );
 INSERT INTO "nodes" VALUES('node1','main',1,0,0,'','','up','',0,0,0,1);
 INSERT INTO "nodes" VALUES('node2','main',1,0,0,'','','up','',0,0,0,2);
@@ -305,9 +308,9 @@ CREATE TABLE runs (
   favoured_standing DOUBLE PRECISION,
   PRIMARY KEY (job, number)
 );
-INSERT INTO "runs" VALUES(1,1,'main',2,'root','["node1"]',1,0,0,0,1798698925338,1,1798698925338,1798698925391,0,'stopped',143,'','[[0]]',1798698925373,'funded_job',2,'',2,0.0,3,0.0);
-INSERT INTO "runs" VALUES(2,1,'main',3,'root','["node1"]',1,1000,1,0,1798698925418,1,1798702525418,1798698925422,0,'exited',3,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "runs" VALUES(1,2,'main',2,'root','["node1"]',1,0,0,0,1798698925435,1,1798698925435,1798698925436,0,'exited',0,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(1,1,'main',2,'root','["node1"]',1,0,0,0,1798701377364,1,1798701377364,1798701377441,0,'stopped',143,'','[[0]]',1798701377382,'funded_job',2,'',2,0.0,3,0.0);
+INSERT INTO "runs" VALUES(2,1,'main',3,'root','["node1"]',1,1000,1,0,1798701377468,1,1798704977468,1798701377477,0,'exited',3,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(1,2,'main',2,'root','["node1"]',1,0,0,0,1798701377498,1,1798701377498,1798701377503,0,'exited',0,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE TABLE share_links (
   cluster TEXT NOT NULL,
   budget BIGINT NOT NULL,
@@ -315,8 +318,8 @@ CREATE TABLE share_links (
   leader BIGINT NOT NULL,
   PRIMARY KEY (cluster, budget, since)
 );
-INSERT INTO "share_links" VALUES('main',3,1798698925268,2);
-INSERT INTO "share_links" VALUES('main',3,1798698925483,3);
+INSERT INTO "share_links" VALUES('main',3,1798701377308,2);
+INSERT INTO "share_links" VALUES('main',3,1798701377564,3);
 CREATE TABLE share_steps (
   cluster TEXT NOT NULL,
   budget BIGINT NOT NULL,
@@ -325,10 +328,10 @@ CREATE TABLE share_steps (
   own BIGINT NOT NULL,
   PRIMARY KEY (cluster, budget, since)
 );
-INSERT INTO "share_steps" VALUES('main',1,1798698925268,1000000000,0);
-INSERT INTO "share_steps" VALUES('main',2,1798698925268,500000000,500000000);
-INSERT INTO "share_steps" VALUES('main',2,1798698925483,333333333,333333333);
-INSERT INTO "share_steps" VALUES('main',3,1798698925483,666666666,666666666);
+INSERT INTO "share_steps" VALUES('main',1,1798701377308,1000000000,0);
+INSERT INTO "share_steps" VALUES('main',2,1798701377308,500000000,500000000);
+INSERT INTO "share_steps" VALUES('main',2,1798701377564,333333333,333333333);
+INSERT INTO "share_steps" VALUES('main',3,1798701377564,666666666,666666666);
 CREATE TABLE stored_bytes (
   person TEXT PRIMARY KEY,
   bytes BIGINT NOT NULL,
@@ -354,9 +357,9 @@ CREATE INDEX discards_by_handle ON discards (handle);
 CREATE UNIQUE INDEX differences_by_job ON differences (job, run, kind);
 CREATE INDEX differences_by_time ON differences (since);
 CREATE INDEX runs_by_end ON runs (ended_at);
-CREATE INDEX nodes_by_place ON nodes (place);
 CREATE INDEX run_saves_pending ON run_saves (job) WHERE pending = 1;
 CREATE INDEX jobs_to_expire ON jobs (ended_at) WHERE expired = 0;
 CREATE INDEX unexpired_jobs_by_program ON jobs (program) WHERE expired = 0;
 CREATE INDEX programs_by_environment ON programs (environment);
+CREATE INDEX nodes_by_place ON nodes (place);
 COMMIT;

@@ -45,7 +45,7 @@ function Shares({ budgets, chosen, caller, status, cluster }: Context & { budget
   );
   const note = drafts
     ? "Nothing changes until you have seen the what-if and saved."
-    : `Standings are over the last ${duration(status.window_seconds)}. Lower goes first.`;
+    : `Standings are over the last ${duration(cluster.window_seconds)}. Lower goes first.`;
   return (
     <Card title="Shares and standings" note={note} actions={!caller.read_only && actions}>
       <Tree budgets={budgets} report={report.value} drafts={drafts} onDrafts={setDrafts} />

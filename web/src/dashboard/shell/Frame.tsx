@@ -44,10 +44,14 @@ function ClusterChoice({ status }: { status: Status }) {
 
 function Troubles({ status }: { status: Status }) {
   const troubles = [status.store.trouble, ...status.clusters.map(({ trouble }) => trouble), ...status.warnings];
+  const watched = status.clusters.filter(({ shadow }) => shadow).map(({ name }) => name);
   return (
     <>
-      {status.shadow && (
-        <Notice tone="muted">Shadow mode: bursar is watching this cluster, and changes nothing.</Notice>
+      {watched.length > 0 && (
+        <Notice tone="muted">
+          Shadow mode: bursar is watching {status.clusters.length > 1 ? watched.join(", ") : "this cluster"}, and
+          changes nothing there.
+        </Notice>
       )}
       {[...new Set(troubles)].map(
         (text) =>
