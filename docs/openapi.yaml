@@ -1292,7 +1292,14 @@ components:
               after_ok: {$ref: "#/components/schemas/Ids", description: Jobs that must complete first.}
               output: {type: string, description: "A file for standard output, with sbatch's % patterns."}
               error: {type: string, description: Likewise for standard error.}
-              image: {type: string, description: "A container image, on Kubernetes."}
+              hold: {type: boolean, description: It waits until it is released.}
+              labels: {$ref: "#/components/schemas/Labels"}
+              git_commit: {type: string, description: The hash of its folder's commit.}
+              git_clean: {type: boolean, description: Whether the tracked files there are as committed.}
+              notify_on: {$ref: "#/components/schemas/Texts", description: Events of this job to be mailed about.}
+              notify_to: {$ref: "#/components/schemas/Texts", description: Mail addresses for those. By default its owner's.}
+              image: {type: string, maxLength: 1024, description: "A container image, on Kubernetes."}
+              mounts: {type: array, items: {type: string}, maxItems: 64, description: "Each `SOURCE[:TARGET[:ro]]`."}
               namespace: {type: string, description: On Kubernetes.}
               terminal: {type: boolean, description: "Give it a terminal to attach to, on the local engine."}
               webhook: {type: string, description: "A URL under `webhooks.allow`, told of each start, stop and end."}
@@ -1332,6 +1339,9 @@ components:
               output: {type: [string, "null"]}
               error: {type: [string, "null"]}
               image: {type: [string, "null"]}
+              mounts: {$ref: "#/components/schemas/Texts"}
+              notify_on: {$ref: "#/components/schemas/Texts"}
+              notify_to: {$ref: "#/components/schemas/Texts"}
               signal: {type: string}
               signal_batch_only: {type: boolean}
               script_base64: {type: string, description: Only for a script that is not UTF-8.}
@@ -1385,6 +1395,7 @@ components:
         to: {$ref: "#/components/schemas/Time"}
 
     JobState: {enum: [queued, running, stopping, completed, failed, cancelled]}
+    Labels: {type: object, additionalProperties: {type: string}, description: "Up to 32, of 1,024 bytes in all."}
     JobTerms:
       type: object
       properties:
@@ -1394,6 +1405,7 @@ components:
         debug: {type: boolean, description: The debug lane's minimum runtime.}
         free: {type: boolean, description: A minimum runtime of zero.}
         time_limit_seconds: {$ref: "#/components/schemas/Duration"}
+        begin_at: {$ref: "#/components/schemas/Time", description: It starts no sooner.}
         priority: {type: integer, description: Orders one person's jobs within one budget. Higher goes first.}
     BriefJob:
       type: object
@@ -1436,6 +1448,12 @@ components:
         retries_used: {type: integer}
         terminal: {type: boolean}
         handle: {type: [string, "null"], description: Its name in Slurm or Kubernetes.}
+        labels: {$ref: "#/components/schemas/Labels"}
+        git_commit: {type: [string, "null"]}
+        git_clean: {type: [boolean, "null"]}
+        held_by: {type: [string, "null"]}
+        checkpoint_of: {type: [integer, "null"], description: The job whose checkpoint folder a resubmitted one has.}
+        begin_at: {$ref: "#/components/schemas/TimeOrNull"}
         submitted_at: {$ref: "#/components/schemas/Time"}
         started_at: {$ref: "#/components/schemas/TimeOrNull"}
         ended_at: {$ref: "#/components/schemas/TimeOrNull"}
@@ -1446,7 +1464,7 @@ components:
         cause:
           enum: [next_pass, clearing, booked, protected_runs, outranked, costly_victims, unpaid_harm, debug_nodes,
                  not_covered, never_covered, max_gpus, no_idle_gpus, no_nodes, dependency, array_limit, enqueuing,
-                 engine, failed_start, no_gpu_limit, restored]
+                 engine, failed_start, no_gpu_limit, restored, held, begin]
         job: {type: [integer, "null"], description: The job that it depends on.}
         until: {$ref: "#/components/schemas/TimeOrNull"}
     Booking:

@@ -23,6 +23,7 @@ struct EngineAbilities {
   bool containers = false;    // It runs images only. Otherwise it runs processes, as their owners' Unix users.
   bool terminals = false;     // See Engine::connect_terminal.
   bool this_machine = false;  // Its jobs run beside the server, so there is one such cluster and no standby.
+  bool time_limits = false;   // It follows set_time_limit even for a job that was submitted to it.
   bool munge = false;         // Its users can prove who they are with MUNGE.
 };
 
@@ -43,6 +44,9 @@ class Engine {
 
   virtual void launch(LaunchOrder order) = 0;
   virtual void stop(StopOrder order) = 0;
+
+  // The job's owner has changed its time limit in bursar. An engine that keeps a copy follows.
+  virtual void set_time_limit(const TimeLimitOrder& /*order*/) {}
 
   // The run's end is stored, so the engine may drop what it kept in order to report it.
   virtual void forget(const JobRef& /*job*/, int /*run*/) {}

@@ -32,6 +32,7 @@ struct NodeGone {
 struct JobSeen {
   std::string handle;
   std::optional<JobId> id;  // Set for a job that Engine::enqueue created.
+  std::string array;        // The engine's id for the array that it is a task of.
   std::string name;
   std::string person;
   std::optional<uid_t> uid;

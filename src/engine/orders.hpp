@@ -30,10 +30,14 @@ struct Program {
   std::string output;                    // A file for standard output beside the log, patterns already expanded.
   std::string error;                     // The same for standard error.
   std::string image;                     // Kubernetes only.
+  std::vector<std::string> mounts;       // For its container: SOURCE[:TARGET[:ro]]
   std::string kube_namespace;            // Kubernetes only.
   bool terminal = false;                 // Runs on a pseudo-terminal that can be attached to.
   int signal = 15;                       // The stop signal.
   bool signal_batch_only = false;        // It is for the script's own shell, as with sbatch's --signal=B:.
+  // For a resubmitted job: the job whose checkpoint folder it has, and Engine::checkpoint_dirs of that job.
+  std::optional<JobId> checkpoint_of;
+  std::vector<std::string> inherited_folders;
 };
 
 struct EnqueueOrder {
@@ -63,6 +67,14 @@ struct StopOrder {
   bool requeue = false;
   std::string reason;  // A sentence for the job's owner.
   StopCause cause = StopCause::cancelled;
+};
+
+struct TimeLimitOrder {
+  JobRef job;
+  int run = 0;  // Zero while the job waits.
+  Duration limit{};
+  Duration time_left{};  // What the earlier runs have left of it, from the start of this run or the next.
+  Duration grace{};
 };
 
 enum class Discard : std::uint8_t { cancelled, refused };

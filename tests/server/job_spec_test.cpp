@@ -14,7 +14,8 @@ json::object every_field() {
     "clusters": ["east"], "min_runtime_seconds": 7, "grace_seconds": 8, "time_limit_seconds": 9, "priority": -1,
     "first": true, "resume": false, "retries": 4, "terminal": true, "webhook": "https://chat.example/",
     "checkpoint_dir": "/saves", "command": ["a", "b"], "directory": "/d", "output": "o", "error": "e", "image": "i",
-    "signal": "USR1", "signal_batch_only": true, "namespace": "lab", "script": "#!/bin/sh",
+    "signal": "USR1", "signal_batch_only": true, "namespace": "lab", "script": "#!/bin/sh", "mounts": ["/a:/b"],
+    "labels": {"k": "v"}, "git_commit": "ab12", "git_clean": false, "notify_on": ["failed"], "notify_to": ["ana"],
     "environment": {"A": "b=c"}})")
       .as_object();
 }
@@ -23,6 +24,9 @@ TEST(JobFields, EachComesBackFromTheStoreAndIsShownAsItWasGiven) {
   const json::object given = every_field();
   Job job;
   job.request = {.id = JobId{1}, .person = "ana", .budget = BudgetId{2}, .restart = Duration{3}};
+  job.begin = Time{Duration{4}};
+  job.checkpoint_of = JobId{9};
+  job.inherited_folders = {"/f"};
   job.array = {.id = JobId{1}, .index = 5, .limit = 6};
   StoredProgram stored{.dependencies = {.after = {{JobId{3}, JobId{3}}, {JobId{4}, JobId{9}}}}};
   read_fields(JsonFields{given}, {}, job.spec());
@@ -48,7 +52,7 @@ TEST(JobFields, EachComesBackFromTheStoreAndIsShownAsItWasGiven) {
 }
 
 TEST(JobFields, TextThatAnArrayWouldMultiplyHasALimit) {
-  for (const char* key : {"name", "gpu_type", "webhook", "checkpoint_dir"}) {
+  for (const char* key : {"name", "gpu_type", "webhook", "checkpoint_dir", "git_commit", "notify_on", "notify_to"}) {
     const json::object given{{key, std::string(2000, 'x')}};
     JobSpec spec;
     EXPECT_THROW(read_fields(JsonFields{given}, {}, spec), InputError) << key;

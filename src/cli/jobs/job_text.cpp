@@ -17,6 +17,7 @@ std::string waiting_text(const JsonFields& job, const JsonFields& waiting, Time 
       {"array_limit", "its array is at its limit"},
       {"no_gpu_limit", "its owner is at the limit for jobs without a GPU"},
       {"failed_start", "pauses after a failed start"},
+      {"held", "held; see `bursar release`"},
       {"restored", "held since a restore; see `bursar why`"},
       {"enqueuing", "entering its engine's queue"},
   };
@@ -25,7 +26,9 @@ std::string waiting_text(const JsonFields& job, const JsonFields& waiting, Time 
     const auto until = waiting.time("until");
     return fmt::format("{}{}", words->phrase, until ? " by " + format_time_near(*until, now) : "");
   }
-  if (const auto other = waiting.integer("job")) return fmt::format("waits for job {}", *other);
+  if (cause == "begin") return "begins " + format_time_near(waiting.time("until").value_or(now), now);
+  if (const auto other = waiting.integer("job"); other && cause != "held")
+    return fmt::format("waits for job {}", *other);
   const auto phrase = phrases.find(cause);
   return phrase != phrases.end() ? std::string{phrase->second} : job.text("note").value_or(spaced(cause));
 }

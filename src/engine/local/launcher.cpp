@@ -117,7 +117,7 @@ LaunchedRun launch_supervisor(const LaunchOrder& order, const Program& program, 
   const RunPlan plan = plan_of(order, program, placement, settings, machine);
 
   give_folder(plan.file(".log").parent_path(), program);
-  give_folder(plan.layout.checkpoint(program.uid, plan.job).parent_path(), program);
+  give_folder(plan.checkpoint().parent_path(), program);
   Journal{plan.layout.journal(plan.name())}.begin(placement);
   const Fd listener = listen_at(plan.layout.control(plan.name()), SOCK_SEQPACKET);
   Fd connection = connect_to(plan.layout.control(plan.name()), SOCK_SEQPACKET);

@@ -55,6 +55,9 @@ class LocalEngine final : public Engine {
   void stop(StopOrder order) override {
     give([this, order = std::move(order)] { runs_.stop(order); });
   }
+  void set_time_limit(const TimeLimitOrder& order) override {
+    if (order.run > 0) give([this, order] { runs_.set_time_limit(order); });
+  }
   void forget(const JobRef& job, int run) override {
     give([this, id = job.id, run] { runs_.forget(id, run); });
   }
@@ -81,7 +84,7 @@ class LocalEngine final : public Engine {
   }
 
   [[nodiscard]] std::vector<std::string> checkpoint_dirs(const JobRequest& job, const Program& program) const override {
-    return {layout_.checkpoint(program.uid, job.id)};
+    return {layout_.checkpoint(program.uid, program.checkpoint_of.value_or(job.id))};
   }
 
   [[nodiscard]] std::shared_ptr<GpuAccess> gpus() const override { return machine_.gpu_access; }

@@ -101,6 +101,14 @@ void RunTable::launch(LaunchOrder order) { waiting_.push_back(std::move(order));
 
 void RunTable::stop(const StopOrder& order) { find(order.job.id, order.run).stop(order); }
 
+void RunTable::set_time_limit(const TimeLimitOrder& order) {
+  for (LaunchOrder& waiting : waiting_) {
+    if (waiting.job.id == order.job.id) waiting.time_left = order.time_left;
+  }
+  const auto found = runs_.find(run_name(order.job.id, order.run));
+  if (found != runs_.end()) found->second.set_time_left(order.time_left);
+}
+
 void RunTable::forget(JobId job, int run) {
   const auto found = runs_.find(run_name(job, run));
   if (found == runs_.end() || !found->second.over()) return;

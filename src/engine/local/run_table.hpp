@@ -23,6 +23,7 @@ class RunTable {
   void reconcile(const std::vector<KnownJob>& known);
   void launch(LaunchOrder order);
   void stop(const StopOrder& order);
+  void set_time_limit(const TimeLimitOrder& order);
   void forget(JobId job, int run);
 
   // Waits until a supervisor has news, `wakeup` is readable, or it is time to try something again.

@@ -61,6 +61,15 @@ void WatchedRun::stop(const StopOrder& order) {
   if (connection_) ::send(connection_.get(), message.data(), message.size(), MSG_NOSIGNAL);
 }
 
+void WatchedRun::set_time_left(Duration from_start) {
+  if (!holds_gpus() || std::exchange(facts_.time_left, from_start) == from_start) return;
+  try {
+    journal_.time_left(from_start);
+  } catch (const std::system_error& failure) {
+    log_warning("run {} keeps its old time limit: {}", name_, failure.what());  // To throw would hold up every stop.
+  }
+}
+
 void WatchedRun::conclude(RunEnding ending, std::string note) {
   conclude({.at = Stamp::now(), .ending = ending, .note = std::move(note)});
 }

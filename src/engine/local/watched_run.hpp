@@ -36,6 +36,7 @@ class WatchedRun {
 
   void launched(RunPlacement placement, Fd connection);
   void stop(const StopOrder& order);
+  void set_time_left(Duration from_start);
   void conclude(RunEnding ending, std::string note);  // For a run with no supervisor to do it.
   void lost_in_reboot();
 

@@ -137,6 +137,7 @@ void SlurmTracker::report(const std::string& handle, Tracked& job, SlurmTurn& tu
   const JobRow& row = *job.row;
   JobSeen seen = reader_.describe(row);
   seen.handle = handle;
+  if (!row.tasks.empty()) seen.array = row.array_id;
   seen.checkpoint_dir = named_checkpoint_dir(row, handle);
   if (row.phase == JobPhase::pending) seen.held = hold_of(job);
   if (settings_.shadow || row.phase != JobPhase::pending) seen.refusal.clear();

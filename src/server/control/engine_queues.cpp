@@ -130,7 +130,8 @@ void EngineQueues::enqueued(const std::string& cluster, JobId id, const JobSeen&
 void EngineQueues::add(const std::string& cluster, const JobSeen& seen, Time submitted, bool observed) {
   const JobId id = control_.jobs().next_id();
   JobSpec spec{.request = {.id = id, .person = valid_utf8(seen.person), .submitted = submitted, .clusters = {cluster}},
-               .uid = seen.uid};
+               .uid = seen.uid,
+               .engine_array = valid_utf8(seen.array)};
   take_shape(spec, seen);
   std::vector<std::string> remarks{take_terms(spec, seen, *control_.settings())};
 

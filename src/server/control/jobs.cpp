@@ -1,8 +1,12 @@
 #include "server/control/jobs.hpp"
 
+#include <fmt/core.h>
+
+#include <ranges>
 #include <utility>
 #include <variant>
 
+#include "formats/input_error.hpp"
 #include "server/budgets/budgets.hpp"
 #include "server/control/control.hpp"
 #include "server/control/engine_queues.hpp"
@@ -10,6 +14,14 @@
 #include "store/facts.hpp"
 
 namespace bursar {
+namespace {
+
+// Such a job may wait for days, so it keeps no slot from others.
+bool is_set_aside(const Job& job) {
+  return job.hold == Hold::held || job.hold == Hold::begin || job.hold == Hold::dependency;
+}
+
+}  // namespace
 
 class Jobs::Effects {
  public:
@@ -30,6 +42,7 @@ class Jobs::Effects {
   void operator()(const effect::ForgetHandle& forget) const { control_.queues().forget(job_.cluster, forget.handle); }
   void operator()(effect::OrderRun /*effect*/) const { control_.runs().give_orders(job_); }
   void operator()(effect::OrderStop /*effect*/) const { control_.runs().order_stop(job_); }
+  void operator()(effect::MoveDeadline move) const { control_.runs().move_deadline(job_, move.time_left_before); }
   void operator()(const effect::StopRun& stop) const { jobs_.stop(job_.id(), stop.reason); }
   void operator()(effect::Retire /*effect*/) const { jobs_.retire(job_.id()); }
 
@@ -62,8 +75,8 @@ void Jobs::load() {
 
   std::optional<std::int64_t> last_program;
   for (const auto& [id, job] : live_) {
-    follow_slots(job);
-    if (job.hold == Hold::none || job.runs > 0 || !job.program) continue;
+    if (!is_set_aside(job)) follow_slots(job);  // To give one up now would hand it on before all are counted.
+    if (job.is_waiting() || !job.program) continue;
     if (std::exchange(last_program, job.program) != job.program) {
       const Dependencies dependencies = load_dependencies(db, *job.program);
       gates_.close(*job.program, dependencies, live_);
@@ -102,11 +115,14 @@ JobRange Jobs::accept(Submission submission) {
   gates_.close(std::to_underlying(first), submission.program.dependencies, live_);
   programs_.save(control_.db(), first, person, submission.program);
 
-  Job job{submission.spec, {.cluster = submission.cluster}, std::to_underlying(first)};
+  Job job{submission.spec,
+          {.held_by = submission.held ? person : "", .cluster = submission.cluster},
+          std::to_underlying(first)};
   for (std::size_t place = 0; place < submission.job_count(); ++place) {
     job.request.id = next_id_;
     if (const auto& array = submission.array)
       job.array = {.id = first, .index = array->indices[place], .limit = array->limit};
+    if (submission.adjust) submission.adjust(job);
     add(job);
   }
   return {first, job.id()};
@@ -141,6 +157,34 @@ std::optional<Refusal> Jobs::change(const Job& job, const event::Changed& change
   return std::nullopt;
 }
 
+void Jobs::set_time_limit(const Job& job, Duration limit) {
+  apply(job.id(), event::TimeLimit{limit});
+  control_.runs().order_time_limit(job);
+}
+
+void Jobs::check_dependencies(std::int64_t program, const Dependencies& dependencies) const {
+  if (const std::optional<JobId> other = gates_.leads_back_to(program, dependencies, live_)) {
+    throw InputError{fmt::format("to come after job {} would be to wait for itself, and never start: leave that out",
+                                 to_string(*other))};
+  }
+}
+
+void Jobs::set_dependencies(std::int64_t program, const Dependencies& dependencies) {
+  save_dependencies(control_.db(), program, dependencies);
+  gates_.remove(program);
+  gates_.close(program, dependencies, live_);
+  std::vector<JobId> members;
+  for (auto each = live_.lower_bound(JobId{program}); each != live_.end() && each->second.program == program; ++each) {
+    gates_.join(each->second);
+    members.push_back(each->first);
+  }
+  // At once, or the next pass could start one. From the last, so that no slot goes to a job that must now wait.
+  for (const JobId id : members | std::views::reverse) {
+    if (gates_.holds(live_.at(id))) apply(id, event::Recheck{});
+  }
+  for (const JobId id : members) apply(id, event::Recheck{});
+}
+
 void Jobs::cancel(JobRange jobs, const std::string& note) {
   const LifeEvent cancelled = event::Cancelled{note};
   // From the last, so that no slot that comes free is given to a job that is about to go.
@@ -166,7 +210,6 @@ bool Jobs::needs_no_gpu_slot(const Job& job) const {
 
 Situation Jobs::situation_of(const Job& job) const {
   Situation situation{.now = control_.now(), .own_queue = control_.has_own_queue(job.cluster)};
-  if (job.runs > 0) return situation;  // Other jobs hold back only a first run.
   situation.awaits_jobs = gates_.holds(job);
   situation.unmet_dependency = gates_.unmet(job);
   situation.array_full =
@@ -190,13 +233,28 @@ void Jobs::place(const Job& job) {
 }
 
 void Jobs::follow_slots(const Job& job) {
-  const bool under_way = job.hold == Hold::none || job.runs > 0;
+  if (is_set_aside(job)) {
+    give_up_slots(job);
+    return;
+  }
+  const bool needs_slot = job.hold == Hold::array_limit || job.hold == Hold::no_gpu_limit;
+  const bool under_way = job.hold == Hold::none || (job.runs > 0 && !needs_slot);
   if (job.array && job.array->limit > 0) {
     if (under_way || job.hold == Hold::no_gpu_limit) array_slots_.take(job.array->id, job.id());
-    if (!under_way && job.hold == Hold::array_limit) array_slots_.wait(job.array->id, job.id());
+    if (job.hold == Hold::array_limit) array_slots_.wait(job.array->id, job.id());
   }
   if (under_way && needs_no_gpu_slot(job)) no_gpu_slots_.take(job.request.person, job.id());
-  if (!under_way && job.hold == Hold::no_gpu_limit) no_gpu_slots_.wait(job.request.person, job.id());
+  if (job.hold == Hold::no_gpu_limit) no_gpu_slots_.wait(job.request.person, job.id());
+}
+
+void Jobs::give_up_slots(const Job& job) {
+  if (job.array) recheck_soon(array_slots_.release(job.array->id, job.id(), job.array->limit));
+  if (job.request.each.gpus > 0) return;
+  recheck_soon(no_gpu_slots_.release(job.request.person, job.id(), control_.settings()->limits.max_without_gpus));
+}
+
+void Jobs::recheck_soon(const std::vector<JobId>& jobs) {
+  for (const JobId each : jobs) rechecks_.emplace(Time{}, each);
 }
 
 void Jobs::retire(JobId id) {
@@ -205,15 +263,9 @@ void Jobs::retire(JobId id) {
   const std::string& person = job.request.person;
   if (--counts_[person] == 0) counts_.erase(person);
   control_.queues().on_end(job);
-
-  const auto recheck = [&](const std::vector<JobId>& jobs) {
-    for (const JobId each : jobs) rechecks_.emplace(Time{}, each);
-  };
   gates_.leave(job);
-  recheck(gates_.on_end(job, live_));
-  if (job.array) recheck(array_slots_.release(job.array->id, id, job.array->limit));
-  if (job.request.each.gpus == 0)
-    recheck(no_gpu_slots_.release(person, id, control_.settings()->limits.max_without_gpus));
+  recheck_soon(gates_.on_end(job, live_));
+  give_up_slots(job);
 }
 
 }  // namespace bursar

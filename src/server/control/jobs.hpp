@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -26,7 +27,9 @@ struct Submission {
   StoredProgram program;
   std::optional<ArrayShape> array;
   std::optional<BudgetTree> grown_tree;  // See BudgetChoice.
+  bool held = false;
   std::vector<std::string> warnings;
+  std::function<void(Job&)> adjust;  // For what differs between the jobs of an array.
 
   [[nodiscard]] std::size_t job_count() const { return array ? array->indices.size() : 1; }
 };
@@ -56,6 +59,11 @@ class Jobs {
   void apply(JobId id, const LifeEvent& happened);
   // The same for a change to a queued job, unless the Scheduler refuses it.
   std::optional<Refusal> change(const Job& job, const event::Changed& changed);
+  // A change by the job's owner, of which its engine is told.
+  void set_time_limit(const Job& job, Duration limit);
+  // For all the jobs of a submission. Throws InputError if they would then wait for themselves.
+  void check_dependencies(std::int64_t program, const Dependencies& dependencies) const;
+  void set_dependencies(std::int64_t program, const Dependencies& dependencies);
   void cancel(JobRange jobs, const std::string& note);
   void stop(JobId id, StopReason reason);  // Its run, whatever its protection.
 
@@ -70,6 +78,8 @@ class Jobs {
   [[nodiscard]] bool needs_no_gpu_slot(const Job& job) const;
   void place(const Job& job);
   void follow_slots(const Job& job);
+  void give_up_slots(const Job& job);
+  void recheck_soon(const std::vector<JobId>& jobs);
   void retire(JobId id);
 
   Control& control_;

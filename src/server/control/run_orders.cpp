@@ -48,8 +48,21 @@ std::vector<KnownJob> Runs::known_on(std::string_view cluster) const {
 
 void Runs::repeat_orders(std::string_view cluster) {
   for (const auto& [id, run] : live_) {
-    if (run.cluster == cluster) give_orders(job_of(run));
+    if (run.cluster != cluster) continue;
+    const Job& job = job_of(run);
+    give_orders(job);
+    if (job.program) order_time_limit(job);
   }
+}
+
+void Runs::order_time_limit(const Job& job) {
+  if (!job.time_limit || control_.queues().awaits_handle(job)) return;
+  const TimeLimitOrder order{.job = job.ref(),
+                             .run = job.has_run() ? job.runs : 0,
+                             .limit = *job.time_limit,
+                             .time_left = *job.time_left(),
+                             .grace = job.request.grace};
+  control_.order(job.cluster, [order](Engine& engine) { engine.set_time_limit(order); });
 }
 
 void Runs::give_orders(const Job& job) {

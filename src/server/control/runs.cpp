@@ -119,6 +119,12 @@ bool Runs::enforce_time_limits() {
   return stopped;
 }
 
+void Runs::move_deadline(const Job& job, std::optional<Duration> time_left_before) {
+  const RunRecord& run = live_.at(job.id());
+  if (time_left_before) limits_.erase({run.start + *time_left_before, run.job});
+  if (const std::optional<Time> limit = deadline_of(job, run)) limits_.emplace(*limit, run.job);
+}
+
 void Runs::started(const RunStarted& report, Time at) {
   RunRecord* run = current(report.job, report.run);
   if (run == nullptr || run->started) return;

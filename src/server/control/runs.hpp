@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -37,6 +38,8 @@ class Runs {
   void end_booking(JobId job);
 
   bool enforce_time_limits();  // True if it stopped any.
+  void move_deadline(const Job& job, std::optional<Duration> time_left_before);
+  void order_time_limit(const Job& job);  // Whether it runs or waits.
   [[nodiscard]] Time next_time_limit() const { return limits_.empty() ? kNever : limits_.begin()->first; }
 
   // What engines report.

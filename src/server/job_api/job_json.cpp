@@ -37,9 +37,12 @@ json::value stop_json(const JobContext& context, const Run& run) {
 json::value waiting_json(const JobContext& context, const Job& job) {
   if (job.state != JobState::queued) return nullptr;
   if (!job.is_waiting()) {
+    std::optional<Time> until;
+    if (job.hold == Hold::failed_start) until = job.retry_at;
+    if (job.hold == Hold::begin) until = job.begin;
     return json::object{{"cause", name_of(job.hold)},
                         {"job", id_or_null(context.awaited_by(job))},
-                        {"until", wall_json(context, job.hold == Hold::failed_start ? job.retry_at : std::nullopt)}};
+                        {"until", wall_json(context, until)}};
   }
   const WaitReason reason = context.scheduler().wait_reason(job.id());
   return json::object{{"cause", name_of(reason.cause)}, {"job", nullptr}, {"until", wall_json(context, reason.until)}};
@@ -119,7 +122,7 @@ json::object job_brief_json(const JobContext& context, const Job& job, json::sto
 }
 
 json::object job_json(const JobContext& context, const Job& job, json::storage_ptr storage) {
-  constexpr std::size_t kFields = 40;
+  constexpr std::size_t kFields = 48;
   const JobRequest& request = job.request;
   const RunRecord* run = job.has_run() ? context.live_run(job.id()) : nullptr;
 
@@ -131,6 +134,9 @@ json::object job_json(const JobContext& context, const Job& job, json::storage_p
   object.emplace("funded", run != nullptr ? run->funded : request.min_runtime > Duration::zero());
   object.emplace("retries_used", job.failures);
   object.emplace("handle", text_or_null(job.handle));
+  object.emplace("held_by", text_or_null(job.held_by));
+  object.emplace("checkpoint_of", id_or_null(job.checkpoint_of));
+  object.emplace("begin_at", wall_json(context, job.begin));
   object.emplace("submitted_at", wall_json(context, request.submitted));
   object.emplace("started_at", wall_json(context, job.started));
   object.emplace("ended_at", wall_json(context, job.ended));

@@ -51,6 +51,15 @@ void check_program(const Program& program, const JsonFields& request) {
   }
   if (!program.directory.empty() && !program.directory.starts_with('/'))
     request.refuse("directory", "must be an absolute path");
+  if (!program.mounts.empty() && program.image.empty()) request.refuse("mounts", "are for a container; add an image");
+  for (const std::string& mount : program.mounts) {
+    const std::vector<std::string_view> parts = split(mount, ':');
+    const bool absolute = parts[0].starts_with('/') && (parts.size() < 2 || parts[1].starts_with('/'));
+    if (!absolute || parts.size() > 3 || (parts.size() == 3 && parts[2] != "ro") || mount.size() > PATH_MAX) {
+      throw InputError{
+          fmt::format("{} is not a mount: write SOURCE[:TARGET[:ro]], with absolute paths", in_quotes(mount))};
+    }
+  }
 }
 
 std::string absolute_checkpoint_dir(const std::string& named, const Program& program, const JsonFields& request) {
@@ -64,6 +73,10 @@ std::string absolute_checkpoint_dir(const std::string& named, const Program& pro
     request.refuse("checkpoint_dir", "must be an absolute path, unless directory is given");
   if (program.directory.size() > PATH_MAX) request.refuse("directory", "is longer than a path can be; shorten it");
   return fmt::format("{}/{}", fmt::join(split(program.directory, '%'), "%%"), named);
+}
+
+void read_begin(const Context& context, const JsonFields& request, JobSpec& spec) {
+  if (const std::optional<Time> begin = request.time("begin_at")) spec.begin = context.clock().from_wall(*begin);
 }
 
 void read_terms(Submission& submission, const JsonFields& request, const ServerSettings& settings) {
@@ -123,6 +136,9 @@ void check_cluster(const Cluster& cluster, const Submission& submission, const C
     throw InputError{program.image.empty()
                          ? fmt::format("cluster {} runs containers: add --image", cluster.name)
                          : fmt::format("cluster {} does not run containers: leave out --image", cluster.name)};
+  }
+  if (cluster.abilities.containers && !program.mounts.empty()) {
+    throw InputError{fmt::format("cluster {} takes volumes from a PodTemplate: leave out --mount", cluster.name)};
   }
   if (!program.image.empty()) return;
   const bool vouched_for = caller.proof == Proof::peer_credentials || caller.proof == Proof::munge;
@@ -232,7 +248,9 @@ Submission read_submission(const JobContext& context, const Observers& observers
           .uid = caller.uid,
           .gid = caller.gid.value_or(0)};
   read_fields(request, settings->limits, spec);
+  read_begin(context, request, spec);
   check_spec(spec);
+  submission.held = request.flag("hold").value_or(false);
   spec.checkpoint_dir = absolute_checkpoint_dir(spec.checkpoint_dir, program, request);
 
   spec.request.clusters = clusters_for(context, submission, caller);
@@ -254,7 +272,7 @@ Submission read_submission(const JobContext& context, const Observers& observers
   spec.request.budget = choice.budget;
   submission.grown_tree = std::move(choice.grown_tree);
   check_admission(context, submission);
-  observers.vet(spec);
+  observers.vet(spec, submission.warnings);
   return submission;
 }
 
@@ -262,6 +280,7 @@ JobSpec read_update(const Context& context, const Job& job, const JsonFields& re
   const std::shared_ptr<const ServerSettings> settings = context.settings();
   JobSpec spec = job.spec();
   read_fields(request, settings->limits, spec);
+  read_begin(context, request, spec);
   check_spec(spec);
   if (request.has("time_limit_seconds")) {
     if (!job.handle.empty()) throw InputError{"the engine keeps this job's time limit: cancel it and submit it again"};

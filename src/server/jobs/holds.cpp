@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace bursar {
@@ -31,6 +32,31 @@ void DependencyGates::fail(std::int64_t program, JobId needed, JobState ended_as
   stop_waiting(program, gate);
   gate.unmet = fmt::format("job {} had to complete first, and {}", to_string(needed),
                            ended_as == JobState::failed ? "failed" : "was cancelled");
+}
+
+void DependencyGates::remove(std::int64_t program) {
+  if (auto gate = gates_.extract(program)) stop_waiting(program, gate.mapped());
+}
+
+std::optional<JobId> DependencyGates::leads_back_to(std::int64_t program, const Dependencies& dependencies,
+                                                    const LiveJobs& live) const {
+  std::set<std::int64_t> visited;
+  const auto reaches_program = [&](JobRange start) {
+    for (std::vector<JobRange> open{start}; !open.empty();) {
+      const std::optional<JobId> awaited = first_live(open.back(), live);
+      open.pop_back();
+      const std::optional<std::int64_t> theirs = awaited ? live.at(*awaited).program : std::nullopt;
+      if (theirs == program) return true;
+      const auto gate = theirs && visited.insert(*theirs).second ? gates_.find(*theirs) : gates_.end();
+      if (gate == gates_.end()) continue;
+      for (const auto& [range, must_complete] : gate->second.awaited) open.push_back(range);
+    }
+    return false;
+  };
+  for (const auto* ranges : {&dependencies.after, &dependencies.after_ok}) {
+    if (const auto found = std::ranges::find_if(*ranges, reaches_program); found != ranges->end()) return found->first;
+  }
+  return std::nullopt;
 }
 
 void DependencyGates::stop_waiting(std::int64_t program, Gate& gate) {

@@ -20,6 +20,11 @@ class DependencyGates {
   // Those that are not live have been met, unless `fail` follows.
   void close(std::int64_t program, const Dependencies& dependencies, const LiveJobs& live);
   void fail(std::int64_t program, JobId needed, JobState ended_as);
+  void remove(std::int64_t program);  // Before it is closed on other dependencies.
+
+  // One of these dependencies that is a job of the program, or waits for one through any number of others.
+  [[nodiscard]] std::optional<JobId> leads_back_to(std::int64_t program, const Dependencies& dependencies,
+                                                   const LiveJobs& live) const;
 
   // Its program's gate, if it has one, lasts for as long as any job waits at it.
   void join(const Job& job);

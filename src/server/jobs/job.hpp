@@ -22,6 +22,8 @@ BOOST_DEFINE_FIXED_ENUM_CLASS(Hold, std::uint8_t, none,
                               restored,      // It may have run since the backup that the store was restored from.
                               enqueuing,     // Its engine has yet to create it in its own queue.
                               engine,        // Its engine holds it, for the reason in its note.
+                              held,          // By its owner or an administrator, until it is released.
+                              begin,         // The time that it asked to begin at has not come.
                               failed_start,  // It pauses until retry_at.
                               dependency,    // A job that it comes after has not ended.
                               array_limit,   // Its array has as many jobs under way as it allows.
@@ -53,6 +55,7 @@ struct ArrayPlace {
 struct JobStatus {
   JobState state = JobState::queued;
   Hold hold = Hold::none;
+  std::string held_by;  // Who has held it, whichever hold comes first. Its run may still be stopping.
   std::string cluster;  // Empty until it runs, or enters an engine's own queue.
   std::string handle;   // That queue's name for it.
   std::string log_location;
@@ -74,8 +77,8 @@ struct JobStatus {
 
 // Each is stored in a column of its name; that of a time ends in _at.
 BOOST_DESCRIBE_STRUCT(JobStatus, (),
-                      (state, hold, cluster, handle, log_location, runs, failures, failed_starts, retry_at, worked,
-                       limit_from, eligible, started, ended, end_cause, exit_code, note))
+                      (state, hold, held_by, cluster, handle, log_location, runs, failures, failed_starts, retry_at,
+                       worked, limit_from, eligible, started, ended, end_cause, exit_code, note))
 
 struct Job : JobSpec, JobStatus {
   std::optional<std::int64_t> program;  // Empty for a job that was submitted to its engine.

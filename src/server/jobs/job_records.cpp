@@ -96,6 +96,9 @@ std::string conditions_of(const JobFilter& filter, std::vector<SqlValue>& parame
   require(" AND array_id = ?", filter.array);
   require(" AND handle = ?", filter.handle);
   require(" AND REPLACE(name, ?, '') <> name", filter.name);
+  require(" AND submitted_at >= ?", filter.since);
+  require(" AND submitted_at < ?", filter.until);
+  if (!filter.labels.empty()) sql += " AND labels <> '[]'";
   if (filter.budgets && filter.budgets->size() <= kMostBudgetsInQuery) require_one_of("budget", *filter.budgets);
   std::vector<std::string_view> states;
   states.reserve(filter.states.size());
@@ -153,10 +156,27 @@ std::optional<std::pair<JobId, JobState>> first_unsuccessful(Database& db, JobRa
   return found;
 }
 
+bool has_expired(Database& db, JobId id) { return db.scalar<int>("SELECT expired FROM jobs WHERE id = ?", {id}) == 1; }
+
+std::map<JobId, JobId> inheritors_of(Database& db, JobRange jobs) {
+  std::map<JobId, JobId> inheritors;
+  db.query("SELECT checkpoint_of, id, ended_at FROM jobs WHERE checkpoint_of BETWEEN ? AND ?", {jobs.first, jobs.last},
+           [&](const Row& row) {
+             if (row.is_null(2)) inheritors.emplace(row.get<JobId>(0), row.get<JobId>(1));
+           });
+  return inheritors;
+}
+
 bool JobFilter::matches(const Job& job) const {
   const JobRequest& request = job.request;
-  return (states.empty() || states.contains(job.state)) && (!person || request.person == *person) &&
-         (!budgets || budgets->contains(request.budget)) &&
+  const auto has_label = [&](const std::string& wanted) {
+    return std::ranges::any_of(job.labels, [&](std::string_view label) {
+      return label == wanted || label.substr(0, label.find('=')) == wanted;
+    });
+  };
+  return std::ranges::all_of(labels, has_label) && (!since || request.submitted >= *since) &&
+         (!until || request.submitted < *until) && (states.empty() || states.contains(job.state)) &&
+         (!person || request.person == *person) && (!budgets || budgets->contains(request.budget)) &&
          (!cluster || std::ranges::count(request.clusters, *cluster) > 0) && (!name || job.name.contains(*name)) &&
          (!handle || job.handle == *handle) && (!array || (job.array && job.array->id == JobId{*array}));
 }

@@ -4,10 +4,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "server/jobs/job.hpp"
 #include "store/database.hpp"
@@ -39,6 +41,10 @@ std::optional<JobRange> jobs_called(Database& db, JobId id);
 // The first of them that has failed or was cancelled.
 std::optional<std::pair<JobId, JobState>> first_unsuccessful(Database& db, JobRange jobs);
 
+bool has_expired(Database& db, JobId id);  // Its log and its environment have been deleted.
+// The live jobs that have the checkpoint folders of these, by the job whose folder it is.
+std::map<JobId, JobId> inheritors_of(Database& db, JobRange jobs);
+
 struct JobFilter {
   std::set<JobState> states;  // Empty for any.
   std::optional<std::string> person;
@@ -47,6 +53,9 @@ struct JobFilter {
   std::optional<std::string> name;
   std::optional<std::string> handle;
   std::optional<std::int64_t> array;
+  std::vector<std::string> labels;  // All of these: KEY=value, or KEY for any value.
+  std::optional<Time> since;        // These two bound when it was submitted.
+  std::optional<Time> until;
 
   [[nodiscard]] bool matches(const Job& job) const;
 };

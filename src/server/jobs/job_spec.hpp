@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "core/job.hpp"
 #include "engine/orders.hpp"
@@ -27,6 +28,15 @@ struct JobSpec {
   bool terminal = false;
   std::string webhook;
   std::string checkpoint_dir;  // An absolute path that its owner named; for a program, with its patterns.
+  std::optional<Time> begin;
+  std::vector<std::string> labels;  // KEY=value
+  std::string git_commit;           // Of its folder, when it was submitted.
+  std::optional<bool> git_clean;
+  std::vector<std::string> notify_on;  // Names of events to be mailed about,
+  std::vector<std::string> notify_to;  // and to whom, if not its owner.
+  std::optional<JobId> checkpoint_of;  // See Program for these two.
+  std::vector<std::string> inherited_folders;
+  std::string engine_array;  // See JobSeen::array.
 
   bool operator==(const JobSpec&) const = default;
 };
@@ -54,7 +64,8 @@ struct JobField {
   Shown shown = Shown::in_full;
   Notation notation = Notation::plain;
   int least = 0;
-  int most = std::numeric_limits<int>::max();  // For text, its bytes.
+  int most = std::numeric_limits<int>::max();  // For text, its bytes; for a list, those of all its items.
+  int most_items = std::numeric_limits<int>::max();
   int JobLimits::* configured_most = nullptr;
 };
 
@@ -69,7 +80,8 @@ template <typename Spec, typename Visit>
   requires std::derived_from<std::remove_const_t<Spec>, JobSpec>
 void for_each_field(Spec& job, const Visit& visit) {
   // These name every member, so that one which is added fails to compile until it is given a row.
-  auto& [request, name, uid, gid, time_limit, retries, terminal, webhook, checkpoint_dir] =
+  auto& [request, name, uid, gid, time_limit, retries, terminal, webhook, checkpoint_dir, begin, labels, git_commit,
+         git_clean, notify_on, notify_to, checkpoint_of, inherited_folders, engine_array] =
       static_cast<std::conditional_t<std::is_const_v<Spec>, const JobSpec&, JobSpec&>>(job);
   auto& [id, person, budget, submitted, nodes, each, gpu_type, clusters, allowed_nodes, min_runtime, grace, restart,
          priority, first, resume, past_runs] =
@@ -99,6 +111,12 @@ void for_each_field(Spec& job, const Visit& visit) {
   field({.key = "webhook", .column = "webhook", .shown = Shown::never, .most = 1024}, webhook);
   field({.key = "checkpoint_dir", .column = "checkpoint_dir", .shown = Shown::to_owner, .notation = kOrNull,
          .most = 1024}, checkpoint_dir);
+  field({.key = "begin_at", .column = "begin_at", .given = at_any_time}, begin);  // Its JSON needs the clock.
+  field({.key = "labels", .column = "labels", .notation = Notation::variables, .most = 1024, .most_items = 32}, labels);
+  field({.key = "git_commit", .column = "git_commit", .notation = kOrNull, .most = 64}, git_commit);
+  field({.key = "git_clean", .column = "git_clean"}, git_clean);
+  field({.key = "notify_on", .column = "notify_on", .shown = Shown::to_owner, .most = 128}, notify_on);
+  field({.key = "notify_to", .column = "notify_to", .shown = Shown::to_owner, .most = 512, .most_items = 8}, notify_to);
   // clang-format on
 
   const auto stored = [](std::string_view column) {
@@ -111,6 +129,9 @@ void for_each_field(Spec& job, const Visit& visit) {
   field(stored("submitted_at"), submitted);
   field(stored("allowed_nodes"), allowed_nodes);
   field(stored("restart"), restart);
+  field(stored("checkpoint_of"), checkpoint_of);
+  field(stored("inherited_folders"), inherited_folders);
+  field(stored("engine_array"), engine_array);
 }
 
 // The same for what it runs. The rest of a Program is filled in from the job: see program_for.
@@ -125,7 +146,9 @@ void for_each_field(Runs& program, const Visit& visit) {
   field(secret("directory", Notation::or_null), program.directory);
   field(secret("output", Notation::or_null), program.output);
   field(secret("error", Notation::or_null), program.error);
-  field(secret("image", Notation::or_null), program.image);
+  field({.key = "image", .column = "image", .shown = Shown::to_owner, .notation = Notation::or_null, .most = 1024},
+        program.image);
+  field({.key = "mounts", .column = "mounts", .shown = Shown::to_owner, .most_items = 64}, program.mounts);
   field(secret("signal", Notation::signal), program.signal);
   field(secret("signal_batch_only"), program.signal_batch_only);
   field({.key = "namespace", .column = "namespace", .shown = Shown::never}, program.kube_namespace);

@@ -36,7 +36,7 @@ class Stepper {
 
   void operator()(const event::Submitted& submitted) {
     set_engine_hold(submitted.engine_hold);
-    job_.hold = first_hold();
+    update_hold();
     if (job_.hold == Hold::none) job_.eligible = job_.request.submitted;
     emit(effect::Insert{}, effect::Place{});
     if (job_.hold == Hold::enqueuing) emit(effect::Enqueue{});
@@ -45,12 +45,22 @@ class Stepper {
 
   void operator()(const event::Changed& changed) {
     if (job_.has_run()) return;
-    const Job before = job_;
+    const JobStatus before = job_;
+    const bool new_spec = job_.spec() != changed.spec;
     job_.spec() = changed.spec;
     if (changed.engine_hold) set_engine_hold(*changed.engine_hold);
     update_hold();
-    if (job_ == before) return;
-    emit(effect::StoreSpec{}, effect::StoreStatus{}, effect::Place{}, effect::Announce{JobChange::updated});
+    const bool new_status = static_cast<const JobStatus&>(job_) != before;
+    if (new_spec) emit(effect::StoreSpec{});
+    if (new_status) emit(effect::StoreStatus{});
+    if (new_spec || new_status) emit(effect::Place{}, effect::Announce{JobChange::updated});
+  }
+
+  void operator()(const event::TimeLimit& changed) {
+    const std::optional<Duration> time_left = job_.time_left();
+    if (std::exchange(job_.time_limit, changed.limit) == changed.limit) return;
+    if (job_.has_run()) emit(effect::MoveDeadline{time_left});
+    emit(effect::StoreSpec{}, effect::Announce{JobChange::updated});
   }
 
   // A Changed follows for a queued job, with what the engine knows of it. Until then its hold stays.
@@ -76,6 +86,7 @@ class Stepper {
     if (job_.has_run()) return;
     job_.state = JobState::running;
     job_.hold = Hold::none;
+    job_.held_by.clear();  // Someone may have started it outside bursar.
     job_.retry_at.reset();
     job_.eligible = std::min(job_.eligible.value_or(run.start), run.start);
     job_.note.clear();
@@ -120,7 +131,6 @@ class Stepper {
     const effect::Announce run_ended{JobChange::run_ended, &run, &over.report};
     const std::optional<Ending> ending = ending_after(run, over.ending, renewed);
     if (!ending) {
-      if (renewed) slow_down_if_spinning(run);
       requeue(run, over.ending);
       emit(run_ended);
       return;
@@ -168,12 +178,22 @@ class Stepper {
     end({unseen.state, unseen.cause, "it ended after the backup that the store was restored from"}, unseen.at);
   }
 
-  void operator()(event::Released /*released*/) {
-    if (job_.has_run() || job_.hold != Hold::restored) return;
-    job_.hold = Hold::none;
-    update_hold();
+  void operator()(const event::Held& held) {
+    if (std::exchange(job_.held_by, held.by) == held.by) return;
+    if (!job_.has_run()) update_hold();
     emit(effect::StoreStatus{}, effect::Place{}, effect::Announce{JobChange::updated});
-    if (job_.hold == Hold::enqueuing) emit(effect::Enqueue{});
+    if (job_.state != JobState::running) return;
+    const StopCause cause = held.by == job_.request.person ? StopCause::requested : StopCause::administrator;
+    emit(effect::StopRun{{.cause = cause, .note = "held by " + held.by}});
+  }
+
+  void operator()(event::Released /*released*/) {
+    const bool restored = !job_.has_run() && job_.hold == Hold::restored;
+    if (std::exchange(job_.held_by, {}).empty() && !restored) return;
+    if (restored) job_.hold = Hold::none;
+    if (!job_.has_run()) update_hold();
+    emit(effect::StoreStatus{}, effect::Place{}, effect::Announce{JobChange::updated});
+    if (restored && job_.hold == Hold::enqueuing) emit(effect::Enqueue{});
   }
 
  private:
@@ -195,6 +215,8 @@ class Stepper {
     if (job_.hold == Hold::restored) return Hold::restored;
     if (situation_.own_queue && job_.handle.empty()) return Hold::enqueuing;
     if (job_.hold == Hold::engine) return Hold::engine;
+    if (!job_.held_by.empty()) return Hold::held;
+    if (job_.begin > situation_.now) return Hold::begin;
     if (job_.retry_at > situation_.now) return Hold::failed_start;
     if (situation_.awaits_jobs) return Hold::dependency;
     if (situation_.array_full) return Hold::array_limit;
@@ -205,6 +227,7 @@ class Stepper {
     job_.hold = first_hold();
     if (job_.hold != Hold::engine && job_.hold != Hold::failed_start) job_.note.clear();
     if (job_.hold == Hold::none && !job_.eligible) job_.eligible = situation_.now;
+    if (job_.hold == Hold::begin) emit(effect::RecheckAt{*job_.begin});
   }
 
   // Empty if the job runs again.
@@ -225,15 +248,6 @@ class Stepper {
     return std::nullopt;
   }
 
-  // A script that waits for something by requeueing itself would otherwise run many times a second.
-  void slow_down_if_spinning(const RunRecord& run) {
-    const bool unprompted = run.stop && run.stop->reason.cause == StopCause::requested;
-    if (!unprompted || run.number == 1 || *run.end - run.start >= kFirstPause) return;
-    job_.retry_at = situation_.now + kFirstPause;
-    job_.note = "it asked to be requeued as soon as it had started";
-    emit(effect::RecheckAt{*job_.retry_at});
-  }
-
   void requeue(const RunRecord& run, RunEnding how) {
     job_.state = JobState::queued;
     if (how != RunEnding::node_failed) job_.hold = Hold::none;  // Its engine did know the run.
@@ -246,9 +260,10 @@ class Stepper {
     if (pauses > 0) {
       const Duration pause = kFirstPause * (1 << std::min(pauses - 1, kMostDoublings));
       job_.retry_at = situation_.now + pause;
-      job_.note = how == RunEnding::start_failed ? run.note : "it asked to be requeued as soon as it began";
+      job_.note = how == RunEnding::start_failed ? run.note : "it asked to be requeued as soon as it had started";
       emit(effect::RecheckAt{*job_.retry_at});
     }
+    if (situation_.unmet_dependency) emit(effect::RecheckAt{situation_.now});  // It was added during the run.
     update_hold();
     emit(effect::StoreStatus{}, effect::Place{});
     if (job_.hold == Hold::enqueuing) emit(effect::Enqueue{});
@@ -257,6 +272,7 @@ class Stepper {
   void end(Ending ending, std::optional<Time> at = std::nullopt) {
     job_.state = ending.state;
     job_.hold = Hold::none;
+    job_.held_by.clear();
     job_.retry_at.reset();
     job_.end_cause = ending.cause;
     job_.note = std::move(ending.note);

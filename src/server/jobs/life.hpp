@@ -17,10 +17,14 @@ namespace event {
 struct Submitted {
   std::string engine_hold;  // Why its engine holds it, if it does.
 };
-// Its owner changed it, or its engine reported it anew.
+// Its owner changed it while it waited, or its engine reported it anew.
 struct Changed {
   JobSpec spec;
   std::optional<std::string> engine_hold;  // Empty to leave that as it is.
+};
+// Whether it waits or runs.
+struct TimeLimit {
+  std::optional<Duration> limit;
 };
 struct Enqueued {
   std::string handle;
@@ -64,13 +68,17 @@ struct EndedUnseen {
   std::optional<int> exit_code;
   Time at;
 };
-struct Released {};
+struct Held {
+  std::string by;
+};
+struct Released {};  // From that, and from the hold after a restore.
 
 }  // namespace event
 
-using LifeEvent = std::variant<event::Submitted, event::Changed, event::Enqueued, event::Recheck, event::Launched,
-                               event::Started, event::Stopping, event::RunOver, event::Cancelled, event::Refused,
-                               event::LeftQueue, event::MayHaveRun, event::EndedUnseen, event::Released>;
+using LifeEvent =
+    std::variant<event::Submitted, event::Changed, event::TimeLimit, event::Enqueued, event::Recheck, event::Launched,
+                 event::Started, event::Stopping, event::RunOver, event::Cancelled, event::Refused, event::LeftQueue,
+                 event::MayHaveRun, event::EndedUnseen, event::Held, event::Released>;
 
 // What has to be done about it.
 namespace effect {
@@ -89,6 +97,10 @@ struct ForgetHandle {
 };
 struct OrderRun {};  // Whichever order its run is waiting for.
 struct OrderStop {};
+// Its run is to be stopped at another time.
+struct MoveDeadline {
+  std::optional<Duration> time_left_before;
+};
 struct StopRun {
   StopReason reason;
 };
@@ -101,9 +113,10 @@ struct Retire {};  // It has ended: its engine discards it, and what waits for i
 
 }  // namespace effect
 
-using LifeEffect = std::variant<effect::Insert, effect::StoreSpec, effect::StoreStatus, effect::Place,
-                                effect::RecheckAt, effect::Enqueue, effect::ForgetHandle, effect::OrderRun,
-                                effect::OrderStop, effect::StopRun, effect::Announce, effect::Retire>;
+using LifeEffect =
+    std::variant<effect::Insert, effect::StoreSpec, effect::StoreStatus, effect::Place, effect::RecheckAt,
+                 effect::Enqueue, effect::ForgetHandle, effect::OrderRun, effect::OrderStop, effect::MoveDeadline,
+                 effect::StopRun, effect::Announce, effect::Retire>;
 
 // What a job's life depends on, beyond the job.
 struct Situation {

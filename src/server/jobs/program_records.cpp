@@ -104,4 +104,9 @@ Dependencies load_dependencies(Database& db, std::int64_t id) {
   return dependencies;
 }
 
+void save_dependencies(Database& db, std::int64_t id, const Dependencies& dependencies) {
+  db.execute("UPDATE programs SET after_any = ?, after_ok = ? WHERE id = ?",
+             {ranges_text(dependencies.after), ranges_text(dependencies.after_ok), id});
+}
+
 }  // namespace bursar

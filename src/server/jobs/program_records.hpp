@@ -44,5 +44,6 @@ class ProgramWriter {
 
 StoredProgram load_program(Database& db, std::int64_t id);
 Dependencies load_dependencies(Database& db, std::int64_t id);
+void save_dependencies(Database& db, std::int64_t id, const Dependencies& dependencies);
 
 }  // namespace bursar

@@ -15,6 +15,8 @@ Program program_for(const Job& job, Program submitted) {
   submitted.gid = job.uid ? job.gid : kNobody;
   submitted.name = job.name;
   submitted.terminal = job.terminal;
+  submitted.checkpoint_of = job.checkpoint_of;
+  submitted.inherited_folders = job.inherited_folders;
   submitted.output = expand_pattern(submitted.output, job);
   submitted.error = expand_pattern(submitted.error, job);
   if (submitted.script.contains("#SBATCH")) {

@@ -16,8 +16,9 @@ template <typename T>
 concept ListOfTexts = std::same_as<T, std::vector<std::string>>;
 
 template <typename T>
-concept HasJson = ListOfTexts<T> || std::same_as<T, std::string> || std::same_as<T, int> || std::same_as<T, bool> ||
-                  std::same_as<T, Duration> || std::same_as<T, std::optional<Duration>>;
+concept HasJson =
+    ListOfTexts<T> || std::same_as<T, std::string> || std::same_as<T, int> || std::same_as<T, bool> ||
+    std::same_as<T, Duration> || std::same_as<T, std::optional<Duration>> || std::same_as<T, std::optional<bool>>;
 
 std::vector<std::string> variables_in(const JsonFields& environment) {
   std::vector<std::string> variables;
@@ -60,12 +61,19 @@ class FieldReader {
 
  private:
   void read(const JobField& field, bool& member) const { member = *request_.flag(field.key); }
+  void read(const JobField& field, std::optional<bool>& member) const { member = request_.flag(field.key); }
   void read(const JobField& field, Duration& member) const { member = *request_.duration(field.key); }
   void read(const JobField& field, std::optional<Duration>& member) const { member = request_.duration(field.key); }
 
   void read(const JobField& field, std::vector<std::string>& member) const {
     member =
         field.notation == Notation::variables ? variables_in(*request_.object(field.key)) : request_.texts(field.key);
+    if (std::ssize(member) > field.most_items) {
+      request_.refuse(field.key, fmt::format("has over {} items; give fewer", field.most_items));
+    }
+    std::int64_t bytes = 0;
+    for (const std::string& item : member) bytes += std::ssize(item);
+    if (bytes > field.most) request_.refuse(field.key, fmt::format("is over {} bytes in all; shorten it", field.most));
   }
 
   void read(const JobField& field, std::string& member) const {
@@ -118,6 +126,9 @@ class FieldWriter {
 
  private:
   static void write(const JobField& /*field*/, bool member, json::value& value) { value = member; }
+  static void write(const JobField& /*field*/, std::optional<bool> member, json::value& value) {
+    value = json_or_null(member);
+  }
   static void write(const JobField& /*field*/, std::optional<Duration> member, json::value& value) {
     value = json_seconds(member);
   }
@@ -168,7 +179,7 @@ std::vector<std::string_view> with_keys_given(Given then, std::vector<std::strin
 
 std::vector<std::string_view> submission_keys() {
   return with_keys_given(Given::at_submission, {"budget", "account", "debug", "free", "warning_seconds",
-                                                "script_base64", "array", "after", "after_ok"});
+                                                "script_base64", "array", "after", "after_ok", "hold"});
 }
 
 std::vector<std::string_view> update_keys() {

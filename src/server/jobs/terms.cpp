@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "formats/text.hpp"
+
 namespace bursar {
 
 Settings policy_for(const Settings& policy, const std::vector<std::string>& clusters) {
@@ -52,6 +54,17 @@ void check_spec(const JobSpec& spec) {
   }
   if (spec.time_limit == Duration::zero()) {
     throw InputError{"a time limit of zero lets nothing run: give a longer one, or none"};
+  }
+  const auto fits_a_key = [](char each) {
+    return is_letter(each) || is_digit(each) || std::string_view{"-_./"}.contains(each);
+  };
+  for (const std::string_view label : spec.labels) {
+    const std::string_view key = label.substr(0, label.find('='));
+    if (std::ranges::all_of(key, fits_a_key)) continue;
+    throw InputError{fmt::format("{} is no key for a label: use letters, digits and - _ . /", in_quotes(key))};
+  }
+  if (!std::ranges::all_of(spec.git_commit, [](char each) { return is_digit(each) || (each >= 'a' && each <= 'f'); })) {
+    throw InputError{"git_commit must be a commit's hash, as `git rev-parse HEAD` prints it"};
   }
 }
 

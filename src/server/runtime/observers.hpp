@@ -36,11 +36,12 @@ struct Observers {
   Hook<JobContext&, const NodeSeen&> node_seen;  // After set_node and set_held_by_others. Never sets the service.
   Hook<JobContext&, NodeRef> node_gone;          // After remove_node.
   Hook<JobContext&, const RunStuck&> run_stuck;  // After Scheduler::stuck.
-  Hook<const std::string&> synced;               // This cluster's engine takes orders from now on.
-  Hook<> reconfigured;                           // After SIGHUP has replaced every Setting.
+  Hook<JobContext&, const Job&, const std::string&> idle;  // A run has left GPUs unused, as this sentence says.
+  Hook<const std::string&> synced;                         // This cluster's engine takes orders from now on.
+  Hook<> reconfigured;                                     // After SIGHUP has replaced every Setting.
 
-  // Before a submission is accepted: throws to refuse it.
-  Hook<const JobSpec&> vet;
+  // Before a submission is accepted: throws to refuse it, or adds warnings.
+  Hook<const JobSpec&, std::vector<std::string>&> vet;
   // When one job is shown: may add sentences for its owner.
   Hook<const JobContext&, const Job&, std::vector<std::string>&> warn;
   // For `bursar why`: may add sentences about its runs.

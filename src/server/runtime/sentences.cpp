@@ -30,6 +30,11 @@ std::string hold_sentence(const JobContext& context, const Job& job) {
       return fmt::format("Pausing until {} after a failed start{}",
                          clock_text(context, job.retry_at.value_or(context.now())),
                          job.note.empty() ? "" : ": " + job.note);
+    case Hold::held:
+      return fmt::format("Held by {}; `bursar release {}` lets it run", job.held_by, to_string(job.id()));
+    case Hold::begin:
+      return fmt::format("Waiting until {}, when it asked to begin",
+                         clock_text(context, job.begin.value_or(context.now())));
     case Hold::restored:
       return fmt::format(
           "Held because it may have run since the backup that the store was restored from; `bursar release {}` lets it "
@@ -83,7 +88,7 @@ std::string stop_cause_sentence(const StopReason& reason) {
     case StopCause::administrator:
       return "Stopped by an administrator" + note;
     case StopCause::requested:
-      return "Stopped at its own request, to run again" + note;
+      return reason.note.empty() ? "Stopped at its own request, to run again" : "Stopped on request" + note;
     case StopCause::start_failed:
       return "Taken back because it did not start whole" + note;
     case StopCause::cancelled:

@@ -11,6 +11,7 @@
 #include "formats/text.hpp"
 #include "os/log.hpp"
 #include "os/run_program.hpp"
+#include "server/runtime/observers.hpp"
 #include "server/runtime/sentences.hpp"
 #include "server/runtime/tasks.hpp"
 #include "server/utilization/attribution.hpp"
@@ -199,6 +200,7 @@ void Sampler::record(JobContext& context, const Job& job, const std::vector<doub
 void Sampler::warn_owner(JobContext& context, const Job& job, const GpuSample& sample) {
   const std::string sentence = idle_sentence(context, job, sample);
   log_info("{}'s {}", job.request.person, sentence);
+  observers_.idle(context, job, sentence);
   context.order(job.cluster,
                 [ref = job.ref(), sentence](Engine& engine) { engine.tell(ref, {.kind = "note", .text = sentence}); });
 

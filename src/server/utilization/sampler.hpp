@@ -14,12 +14,14 @@ namespace bursar {
 
 class JobContext;
 class Tasks;
+struct Observers;
 
 // Samples the GPUs of running jobs, records their use, and warns the owners of idle ones. All that the Scheduler
 // hears of it is which runs are idle: being busy earns nothing.
 class Sampler {
  public:
-  Sampler(Tasks& tasks, Setting<UtilizationSettings> settings) : tasks_{tasks}, settings_{std::move(settings)} {}
+  Sampler(Tasks& tasks, const Observers& observers, Setting<UtilizationSettings> settings)
+      : tasks_{tasks}, observers_{observers}, settings_{std::move(settings)} {}
 
   void load(JobContext& context);
   void tick(JobContext& context);
@@ -38,6 +40,7 @@ class Sampler {
   void warn_owner(JobContext& context, const Job& job, const GpuSample& sample);
 
   Tasks& tasks_;
+  const Observers& observers_;
   Setting<UtilizationSettings> settings_;
   LastSamples samples_;
   std::vector<std::string> troubles_;

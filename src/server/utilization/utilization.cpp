@@ -11,7 +11,7 @@ namespace bursar {
 
 void install_utilization(Router& router, Tasks& tasks, Observers& observers, Configuration& configuration) {
   const auto sampler =
-      std::make_shared<Sampler>(tasks, configuration.section("utilization", read_utilization_settings));
+      std::make_shared<Sampler>(tasks, observers, configuration.section("utilization", read_utilization_settings));
 
   observers.load.add([sampler](JobContext& context) { sampler->load(context); });
   observers.job.add([sampler](JobContext& context, const JobEvent& event) {

@@ -71,7 +71,7 @@ void install_webhooks(Observers& observers, Configuration& configuration) {
   const auto allowed = configuration.section("webhooks", read_allowed_addresses);
   const auto senders = std::make_shared<std::map<std::string, WebhookSender>>();  // By origin, on the control thread.
 
-  observers.vet.add([allowed](const JobSpec& job) {
+  observers.vet.add([allowed](const JobSpec& job, std::vector<std::string>& /*warnings*/) {
     if (job.webhook.empty() || allowed_address(*allowed.get(), job.webhook)) return;
     throw Denied{
         Denial::forbidden,

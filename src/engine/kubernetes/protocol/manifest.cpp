@@ -72,6 +72,8 @@ json::value variable_from(std::string_view name, std::string_view annotation) {
 json::array variables_for(const EnqueueOrder& order, Field spec, Field container) {
   json::array variables;
   variables.push_back(variable("BURSAR_JOB_ID", std::to_string(std::to_underlying(order.request.id))));
+  const JobId checkpoint = order.program.checkpoint_of.value_or(order.request.id);
+  variables.push_back(variable("BURSAR_CHECKPOINT_ID", std::to_string(std::to_underlying(checkpoint))));
   variables.push_back(variable_from("BURSAR_RUN", kRunNumberAnnotation));
   variables.push_back(variable_from("BURSAR_PROTECTED_UNTIL", kProtectedUntilAnnotation));
   if (order.request.nodes > 1) {

@@ -98,12 +98,14 @@ RunFacts Journal::read() const {
   struct stat status{};
   if (::stat(path_.c_str(), &status) != 0 && errno == ENOENT) return {};
   const Fields fields{read_all(open_file(path_, O_RDONLY).get())};
+  const std::optional<std::int64_t> time_left = fields.find_number("time_left_ms");
   return {.placement = placement_in(fields),
           .claimed = fields.number<bool>("claimed"),
           .supervisor = fields.number<pid_t>("supervisor"),
           .started = find_stamp(fields, "started"),
           .ranks = fields.numbers<pid_t>("rank"),
           .stuck_on = fields.texts("stuck_on"),
+          .time_left = time_left ? std::optional{Duration{*time_left}} : std::nullopt,
           .outcome = outcome_in(fields),
           .last_sign_of_life = duration_of(status.st_mtim)};
 }
@@ -132,6 +134,10 @@ void Journal::started(Stamp at, const std::vector<pid_t>& ranks) const {
 
 void Journal::stuck(const std::vector<std::string>& nodes) const {
   write(0, Fields{}.add_each("stuck_on", nodes).encoded());
+}
+
+void Journal::time_left(Duration from_start) const {
+  write(0, '\n' + Fields{}.add("time_left_ms", from_start.count()).encoded());
 }
 
 void Journal::ended(const RunOutcome& outcome) const {

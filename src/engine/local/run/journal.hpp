@@ -54,6 +54,7 @@ struct RunFacts {
   std::optional<Stamp> started;
   std::vector<pid_t> ranks;
   std::vector<std::string> stuck_on;
+  std::optional<Duration> time_left;  // From its start, if that was set after its launch.
   std::optional<RunOutcome> outcome;
   Duration last_sign_of_life{};  // By the wall clock.
 };
@@ -70,6 +71,7 @@ class Journal {
   int claim();  // Keeps the file open from then on, so that it may be renamed. Returns that descriptor.
   void started(Stamp at, const std::vector<pid_t>& ranks) const;
   void stuck(const std::vector<std::string>& nodes) const;
+  void time_left(Duration from_start) const;  // Not a message: to an older supervisor, any message is a stop.
   void ended(const RunOutcome& outcome) const;
   void touch() const noexcept;  // A sign of life: after a power cut, the run is charged until the last.
 

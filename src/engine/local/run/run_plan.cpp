@@ -23,6 +23,7 @@ std::string encode_plan(const RunPlan& plan) {
       .add("terminal", program.terminal ? 1 : 0)
       .add("signal", program.signal)
       .add("signal_batch_only", program.signal_batch_only ? 1 : 0)
+      .add("checkpoint_of", std::to_underlying(program.checkpoint_of.value_or(plan.job)))
       .add("time_left_ms", plan.time_left ? std::to_string(plan.time_left->count()) : "")
       .add("resume", plan.resume ? 1 : 0)
       .add("batch", plan.batch ? 1 : 0)
@@ -43,33 +44,35 @@ RunPlan decode_plan(std::string_view text) {
   const Fields fields{text};
   if (!fields.find_number("uid")) throw std::invalid_argument{"it is started by `bursar serve`, not by hand"};
   const std::optional<std::int64_t> time_left = fields.find_number("time_left_ms");
-  return {.layout = {.state = fields.text("state")},
-          .job = fields.number<JobId>("job"),
-          .run = fields.number<int>("run"),
-          .program = {.uid = fields.number<uid_t>("uid"),
-                      .gid = fields.number<gid_t>("gid"),
-                      .command = fields.texts("argument"),
-                      .script = fields.text("script"),
-                      .directory = fields.text("directory"),
-                      .environment = fields.texts("variable"),
-                      .output = fields.text("output"),
-                      .error = fields.text("error"),
-                      .terminal = fields.number<bool>("terminal"),
-                      .signal = fields.number<int>("signal"),
-                      .signal_batch_only = fields.number<bool>("signal_batch_only")},
-          .groups = fields.numbers<gid_t>("group"),
-          .min_runtime = fields.number<Duration>("min_runtime_ms"),
-          .grace = fields.number<Duration>("grace_ms"),
-          .time_left = time_left ? std::optional{Duration{*time_left}} : std::nullopt,
-          .resume = fields.number<bool>("resume"),
-          .batch = fields.number<bool>("batch"),
-          .kill_timeout = fields.number<Duration>("kill_timeout_ms"),
-          .log_limit = fields.number<std::uint64_t>("log_limit"),
-          .nodes = fields.texts("node"),
-          .logical_nodes = fields.number<bool>("logical_nodes"),
-          .visible_devices = fields.texts("visible_devices"),
-          .cgroup = fields.text("cgroup"),
-          .denied_minors = fields.numbers<int>("denied_minor")};
+  return {
+      .layout = {.state = fields.text("state")},
+      .job = fields.number<JobId>("job"),
+      .run = fields.number<int>("run"),
+      .program = {.uid = fields.number<uid_t>("uid"),
+                  .gid = fields.number<gid_t>("gid"),
+                  .command = fields.texts("argument"),
+                  .script = fields.text("script"),
+                  .directory = fields.text("directory"),
+                  .environment = fields.texts("variable"),
+                  .output = fields.text("output"),
+                  .error = fields.text("error"),
+                  .terminal = fields.number<bool>("terminal"),
+                  .signal = fields.number<int>("signal"),
+                  .signal_batch_only = fields.number<bool>("signal_batch_only"),
+                  .checkpoint_of = fields.number<JobId>(fields.find_number("checkpoint_of") ? "checkpoint_of" : "job")},
+      .groups = fields.numbers<gid_t>("group"),
+      .min_runtime = fields.number<Duration>("min_runtime_ms"),
+      .grace = fields.number<Duration>("grace_ms"),
+      .time_left = time_left ? std::optional{Duration{*time_left}} : std::nullopt,
+      .resume = fields.number<bool>("resume"),
+      .batch = fields.number<bool>("batch"),
+      .kill_timeout = fields.number<Duration>("kill_timeout_ms"),
+      .log_limit = fields.number<std::uint64_t>("log_limit"),
+      .nodes = fields.texts("node"),
+      .logical_nodes = fields.number<bool>("logical_nodes"),
+      .visible_devices = fields.texts("visible_devices"),
+      .cgroup = fields.text("cgroup"),
+      .denied_minors = fields.numbers<int>("denied_minor")};
 }
 
 std::string encode_stop(const StopOrder& order) {

@@ -39,6 +39,9 @@ struct RunPlan {
   [[nodiscard]] std::string name() const { return run_name(job, run); }
   [[nodiscard]] std::size_t rank_count() const { return batch ? 1 : nodes.size(); }
   [[nodiscard]] Credentials owner() const { return {.uid = program.uid, .gid = program.gid, .groups = groups}; }
+  [[nodiscard]] std::filesystem::path checkpoint() const {
+    return layout.checkpoint(program.uid, program.checkpoint_of.value_or(job));
+  }
   [[nodiscard]] std::filesystem::path file(std::string_view extension) const {
     return layout.job_file(program.uid, job, extension);
   }

@@ -28,7 +28,7 @@ Fd open_output(const RunPlan& plan, const std::string& name) {
 }
 
 void make_job_files(const RunPlan& plan) {
-  const std::filesystem::path checkpoint = plan.layout.checkpoint(plan.program.uid, plan.job);
+  const std::filesystem::path checkpoint = plan.checkpoint();
   if (::mkdir(checkpoint.c_str(), 0755) != 0 && errno != EEXIST) throw_errno(checkpoint.native());
   if (!plan.program.script.empty()) {
     write_all(open_file(plan.file(".script"), O_WRONLY | O_CREAT | O_TRUNC, 0700).get(), plan.program.script);

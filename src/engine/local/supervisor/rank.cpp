@@ -89,7 +89,7 @@ std::vector<std::string> run_environment(const RunPlan& plan) {
   set("BURSAR_JOB_ID", std::to_string(std::to_underlying(plan.job)));
   set("BURSAR_RUN", std::to_string(plan.run));
   set("BURSAR_PROTECTED_UNTIL", std::to_string(std::chrono::floor<seconds>(protected_until).count()));
-  set("BURSAR_CHECKPOINT_DIR", plan.layout.checkpoint(plan.program.uid, plan.job));
+  set("BURSAR_CHECKPOINT_DIR", plan.checkpoint());
   if (plan.nodes.size() > 1) {
     set("MASTER_ADDR", "127.0.0.1");
     set("MASTER_PORT", std::to_string(unused_port()));

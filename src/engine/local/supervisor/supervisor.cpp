@@ -70,9 +70,22 @@ class Supervisor {
       if (plan_.batch && plan_.resume) set_variable(environment, std::string{kRequeueVariable} + '=' + requeue_.name());
       family_.start(journal, environment);
       started_ = Stamp::now();
-      if (plan_.time_left) time_limit_at_ = started_->since_boot + *plan_.time_left + kServerLead;
+      began_at_ = started_->since_boot;
+      plan_time_limit(plan_.time_left);
     } catch (const std::system_error& failure) {
       begin_end(RunEnding::start_failed, 0s, failure.what());
+    }
+  }
+
+  void plan_time_limit(std::optional<Duration> time_left) {
+    if (time_left && !ending_) time_limit_at_ = began_at_ + *time_left + kServerLead;
+  }
+
+  // Its owner may have changed it. The server keeps the limit to the second, so it is enough to look now and then.
+  void read_time_limit() {
+    try {
+      plan_time_limit(journal_.read().time_left);
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the last one holds.
     }
   }
 
@@ -128,6 +141,7 @@ class Supervisor {
 
   void act_on_time() {
     const Duration now = time_since_boot();
+    if (now >= std::min(next_sign_of_life_, time_limit_at_)) read_time_limit();
     if (now >= next_sign_of_life_) {
       next_sign_of_life_ = now + kSignOfLife;
       journal_.touch();
@@ -245,7 +259,7 @@ class Supervisor {
   void finish() {
     hear_job();
     outcome_ = outcome();
-    ::rmdir(plan_.layout.checkpoint(plan_.program.uid, plan_.job).c_str());  // Only if the job left it empty.
+    ::rmdir(plan_.checkpoint().c_str());  // Only if the job left it empty.
     clear_cgroup(plan_.cgroup);
     while (!write_news()) std::this_thread::sleep_for(1s);
   }
@@ -266,6 +280,7 @@ class Supervisor {
   bool leftovers_unwarned_ = false;
 
   // Times since boot.
+  Duration began_at_{};
   Duration time_limit_at_ = kNotPlanned;
   Duration signalled_at_{};
   Duration next_stop_step_ = kNotPlanned;
