@@ -28,6 +28,9 @@ paths:
         - {name: state, in: query, schema: {type: string}, description: States separated by commas.}
         - {name: name, in: query, schema: {type: string}, description: Text that the name contains.}
         - {name: array, in: query, schema: {type: integer}, description: An array's id.}
+        - {name: label, in: query, schema: {type: string}, description: "`KEY=value`, or `KEY` for any value. It may be repeated."}
+        - {name: since, in: query, schema: {type: string}, description: Submitted at or after this time.}
+        - {name: until, in: query, schema: {type: string}, description: Submitted before this time.}
         - {name: brief, in: query, schema: {type: boolean}, description: Only the fields that a table needs.}
         - {name: order, in: query, schema: {enum: [id, newest, queue], default: id}}
         - $ref: "#/components/parameters/person"
@@ -85,7 +88,7 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
     patch:
       operationId: updateJob
-      summary: Change a queued job, which keeps its age
+      summary: Change a queued job, or the time limit of a running one
       tags: [jobs]
       x-allow: owner
       requestBody:
@@ -95,15 +98,12 @@ paths:
               $ref: "#/components/schemas/JobTerms"
               properties:
                 first: {type: boolean, description: "Ahead of its budget's other jobs. Only a manager sets this."}
+                extend_seconds: {$ref: "#/components/schemas/Duration", description: Added to its time limit.}
+                after: {$ref: "#/components/schemas/Ids", description: In place of those that it had.}
+                after_ok: {$ref: "#/components/schemas/Ids", description: Likewise.}
+                array: {type: boolean, description: Every live job of its array. The answer is the first that changed.}
       responses:
-        "200":
-          description: The job.
-          content:
-            application/json:
-              schema:
-                $ref: "#/components/schemas/Job"
-                properties:
-                  warnings: {$ref: "#/components/schemas/Texts"}
+        "200": {$ref: "#/components/responses/ChangedJobs"}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/jobs/{id}/cancel:
@@ -132,17 +132,66 @@ paths:
                   ids: {$ref: "#/components/schemas/Ids"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/jobs/{id}/hold:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: holdJob
+      summary: Keep a job from running, and stop its run as a preemption would
+      tags: [jobs]
+      x-allow: owner
+      requestBody: {$ref: "#/components/requestBodies/WholeArray"}
+      responses:
+        "200": {$ref: "#/components/responses/ChangedJobs"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/jobs/{id}/release:
     parameters: [$ref: "#/components/parameters/id"]
     post:
       operationId: releaseJob
-      summary: Let a queued job run that has been held since a restore
+      summary: Let a job run that a person or a restore has held
       tags: [jobs]
       x-allow: owner
+      requestBody: {$ref: "#/components/requestBodies/WholeArray"}
       responses:
-        "200":
-          description: The job.
-          content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
+        "200": {$ref: "#/components/responses/ChangedJobs"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{id}/resubmit:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: resubmitJob
+      summary: Submit an ended job again, with its checkpoint folder
+      description: |
+        Only for the job's own person. The body has what is to differ. `environment` and `labels` are merged with the
+        job's, and a null in them takes a name out. Dependencies, holds, `begin_at` and the git commit are not kept.
+      tags: [jobs]
+      x-allow: owner
+      parameters:
+        - {name: Idempotency-Key, in: header, schema: {type: string, maxLength: 255}, description: As for a submission.}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Submission"
+              properties:
+                array: {type: boolean, description: Every job of its array.}
+                indices: {type: string, examples: ["3,5-7%2"], description: These jobs of its array.}
+                failed: {type: boolean, description: Only those that failed.}
+                keep_environment: {type: boolean, default: true}
+                environment: {type: object, additionalProperties: {type: [string, "null"]}}
+                labels: {type: object, additionalProperties: {type: [string, "null"]}}
+      responses:
+        "201":
+          description: The new job, or the first of a new array.
+          headers:
+            Location: {schema: {type: string}}
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Job"
+                properties:
+                  ids: {$ref: "#/components/schemas/Ids"}
+                  warnings: {$ref: "#/components/schemas/Texts"}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/jobs/{id}/requeue:
@@ -245,6 +294,75 @@ paths:
                   waiting: {$ref: "#/components/schemas/Waiting"}
                   booking: {$ref: "#/components/schemas/Booking"}
                   estimated_start_at: {$ref: "#/components/schemas/TimeOrNull"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/notifications:
+    get:
+      operationId: listSubscriptions
+      summary: List where the caller is told of their jobs
+      tags: [jobs]
+      x-allow: people
+      responses:
+        "200": {$ref: "#/components/responses/Subscriptions"}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: subscribe
+      summary: Set what the caller is told at one address
+      tags: [jobs]
+      x-allow: people
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: ["on"]
+              properties:
+                to: {type: string, description: "A mail address, or a URL under `webhooks.allow`. By default the caller's name."}
+                "on": {$ref: "#/components/schemas/Events"}
+                format: {$ref: "#/components/schemas/MessageFormat"}
+      responses:
+        "200": {$ref: "#/components/responses/Subscriptions"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/notifications/test:
+    post:
+      operationId: sendTestMessage
+      summary: Send a message to each of the caller's addresses
+      tags: [jobs]
+      x-allow: people
+      responses:
+        "200": {$ref: "#/components/responses/Subscriptions"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/checkpoints:
+    get:
+      operationId: listCheckpointFolders
+      summary: List the caller's checkpoint folders that no live job has, with their sizes
+      tags: [jobs]
+      x-allow: people
+      parameters:
+        - {name: ended_before, in: query, schema: {type: string}, description: "A time, or a span ago such as `30d`."}
+        - {name: job, in: query, schema: {type: integer}, description: "Only this job's, or this array's."}
+      responses:
+        "200": {$ref: "#/components/responses/CheckpointFolders"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/checkpoints/remove:
+    post:
+      operationId: removeCheckpointFolders
+      summary: Remove the checkpoint folders of these jobs of the caller's, unless a live job has them
+      tags: [jobs]
+      x-allow: people
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                jobs: {$ref: "#/components/schemas/Ids"}
+      responses:
+        "200": {$ref: "#/components/responses/CheckpointFolders"}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/queue:
@@ -1263,46 +1381,14 @@ components:
       required: true
       content:
         application/json:
+          schema: {$ref: "#/components/schemas/Submission"}
+    WholeArray:
+      content:
+        application/json:
           schema:
-            $ref: "#/components/schemas/JobTerms"
+            type: object
             properties:
-              command: {$ref: "#/components/schemas/Texts", description: "A program and its arguments, or a script's."}
-              script: {type: string, description: The text of a script to run.}
-              script_base64: {type: string, description: "In its place, the bytes of one that is not UTF-8."}
-              account: {type: string, description: "As `budget`, but passed over until budgets are configured."}
-              checkpoint_dir: {type: string, description: "A folder in which a write counts as a save, with % patterns."}
-              directory: {type: string, description: An absolute path.}
-              environment: {type: object, additionalProperties: {type: string}}
-              gpus: {type: integer, minimum: 0, default: 1, description: On each node.}
-              nodes: {type: integer, minimum: 1, default: 1}
-              cpus: {type: [number, string], description: On each node.}
-              memory_mib: {type: integer, description: On each node.}
-              gpu_type: {type: string}
-              clusters: {$ref: "#/components/schemas/Texts", description: By default any that can run it.}
-              grace_seconds: {$ref: "#/components/schemas/Duration"}
-              signal: {type: [string, integer], default: TERM, description: What tells the job to stop.}
-              signal_batch_only: {type: boolean, description: Only the script's own shell gets it.}
-              warning_seconds:
-                $ref: "#/components/schemas/Duration"
-                description: As `grace_seconds`, but cut to the limit where that would be refused.
-              resume: {type: boolean, default: true, description: Requeue it when it is preempted.}
-              retries: {type: integer, default: 0, description: How many times a failed run is tried again.}
-              array: {type: string, examples: [0-99%8]}
-              after: {$ref: "#/components/schemas/Ids", description: Jobs that must end first.}
-              after_ok: {$ref: "#/components/schemas/Ids", description: Jobs that must complete first.}
-              output: {type: string, description: "A file for standard output, with sbatch's % patterns."}
-              error: {type: string, description: Likewise for standard error.}
-              hold: {type: boolean, description: It waits until it is released.}
-              labels: {$ref: "#/components/schemas/Labels"}
-              git_commit: {type: string, description: The hash of its folder's commit.}
-              git_clean: {type: boolean, description: Whether the tracked files there are as committed.}
-              notify_on: {$ref: "#/components/schemas/Texts", description: Events of this job to be mailed about.}
-              notify_to: {$ref: "#/components/schemas/Texts", description: Mail addresses for those. By default its owner's.}
-              image: {type: string, maxLength: 1024, description: "A container image, on Kubernetes."}
-              mounts: {type: array, items: {type: string}, maxItems: 64, description: "Each `SOURCE[:TARGET[:ro]]`."}
-              namespace: {type: string, description: On Kubernetes.}
-              terminal: {type: boolean, description: "Give it a terminal to attach to, on the local engine."}
-              webhook: {type: string, description: "A URL under `webhooks.allow`, told of each start, stop and end."}
+              array: {type: boolean, description: Every live job of its array.}
 
   responses:
     Problem:
@@ -1315,6 +1401,50 @@ components:
               title: {type: string}
               status: {type: integer}
               detail: {type: string, description: One line that names the cause and the fix.}
+    ChangedJobs:
+      description: The job, and the ids of all that were changed.
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Job"
+            properties:
+              ids: {$ref: "#/components/schemas/Ids"}
+              warnings: {$ref: "#/components/schemas/Texts"}
+    Subscriptions:
+      description: All the caller's addresses.
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              items:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    to: {type: string}
+                    "on": {$ref: "#/components/schemas/Events"}
+                    format: {$ref: "#/components/schemas/MessageFormat"}
+                    waiting: {type: integer, description: Messages that have yet to arrive.}
+                    trouble: {type: [string, "null"]}
+    CheckpointFolders:
+      description: The folders that were found, or removed.
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              items:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    job: {type: integer, description: The last that had it.}
+                    name: {type: string}
+                    ended_at: {$ref: "#/components/schemas/Time"}
+                    folder: {type: string}
+                    bytes: {type: integer}
+              warnings: {$ref: "#/components/schemas/Texts"}
     JobDetail:
       description: The job and its runs. What it runs is shown only to its owner and to administrators.
       content:
@@ -1346,6 +1476,7 @@ components:
               signal_batch_only: {type: boolean}
               script_base64: {type: string, description: Only for a script that is not UTF-8.}
               checkpoint_dir: {type: [string, "null"], description: The one that its owner named.}
+              checkpoint_folder: {type: [string, "null"], description: Its BURSAR_CHECKPOINT_DIR.}
     Proposed:
       description: What changed or, for a dry run, would.
       content:
@@ -1396,6 +1527,11 @@ components:
 
     JobState: {enum: [queued, running, stopping, completed, failed, cancelled]}
     Labels: {type: object, additionalProperties: {type: string}, description: "Up to 32, of 1,024 bytes in all."}
+    Events:
+      type: array
+      items: {enum: [started, preempted, idle, completed, failed, time_limit, cancelled, ended, all]}
+      description: What to be told of. With none, an address is forgotten.
+    MessageFormat: {enum: [mail, json, slack, teams, discord], description: By default what the address suggests.}
     JobTerms:
       type: object
       properties:
@@ -1407,6 +1543,46 @@ components:
         time_limit_seconds: {$ref: "#/components/schemas/Duration"}
         begin_at: {$ref: "#/components/schemas/Time", description: It starts no sooner.}
         priority: {type: integer, description: Orders one person's jobs within one budget. Higher goes first.}
+    Submission:
+      $ref: "#/components/schemas/JobTerms"
+      properties:
+        command: {$ref: "#/components/schemas/Texts", description: "A program and its arguments, or a script's."}
+        script: {type: string, description: The text of a script to run.}
+        script_base64: {type: string, description: "In its place, the bytes of one that is not UTF-8."}
+        account: {type: string, description: "As `budget`, but passed over until budgets are configured."}
+        checkpoint_dir: {type: string, description: "A folder in which a write counts as a save, with % patterns."}
+        directory: {type: string, description: An absolute path.}
+        environment: {type: object, additionalProperties: {type: string}}
+        gpus: {type: integer, minimum: 0, default: 1, description: On each node.}
+        nodes: {type: integer, minimum: 1, default: 1}
+        cpus: {type: [number, string], description: On each node.}
+        memory_mib: {type: integer, description: On each node.}
+        gpu_type: {type: string}
+        clusters: {$ref: "#/components/schemas/Texts", description: By default any that can run it.}
+        grace_seconds: {$ref: "#/components/schemas/Duration"}
+        signal: {type: [string, integer], default: TERM, description: What tells the job to stop.}
+        signal_batch_only: {type: boolean, description: Only the script's own shell gets it.}
+        warning_seconds:
+          $ref: "#/components/schemas/Duration"
+          description: As `grace_seconds`, but cut to the limit where that would be refused.
+        resume: {type: boolean, default: true, description: Requeue it when it is preempted.}
+        retries: {type: integer, default: 0, description: How many times a failed run is tried again.}
+        array: {type: string, examples: [0-99%8]}
+        after: {$ref: "#/components/schemas/Ids", description: Jobs that must end first.}
+        after_ok: {$ref: "#/components/schemas/Ids", description: Jobs that must complete first.}
+        output: {type: string, description: "A file for standard output, with sbatch's % patterns."}
+        error: {type: string, description: Likewise for standard error.}
+        hold: {type: boolean, description: It waits until it is released.}
+        labels: {$ref: "#/components/schemas/Labels"}
+        git_commit: {type: string, description: The hash of its folder's commit.}
+        git_clean: {type: boolean, description: Whether the tracked files there are as committed.}
+        notify_on: {$ref: "#/components/schemas/Events"}
+        notify_to: {$ref: "#/components/schemas/Texts", description: Where to tell of those. By default its owner's.}
+        image: {type: string, maxLength: 1024, description: "A container image, on Kubernetes."}
+        mounts: {type: array, items: {type: string}, maxItems: 64, description: "Each `SOURCE[:TARGET[:ro]]`."}
+        namespace: {type: string, description: On Kubernetes.}
+        terminal: {type: boolean, description: "Give it a terminal to attach to, on the local engine."}
+        webhook: {type: string, description: "A URL under `webhooks.allow`, told of each start, stop and end."}
     BriefJob:
       type: object
       properties:

@@ -1,5 +1,6 @@
 """Fixtures for every pytest suite. BURSAR_BUILD names the folder of the programs under test (default: build)."""
 
+import contextlib
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import REPOSITORY, Sandbox, Server, User  # noqa: E402
+from harness.receivers import MailReceiver, WebReceiver  # noqa: E402
 from harness.sandbox import public_folder  # noqa: E402
 from harness.users import unix_user  # noqa: E402
 
@@ -54,6 +56,18 @@ def serve(sandbox: Sandbox) -> Iterator[Callable[..., Server]]:
 def server(serve: Callable[..., Server]) -> Server:
     """One node of eight logical GPUs, with no configuration."""
     return serve()
+
+
+@pytest.fixture
+def receiver() -> Iterator[WebReceiver]:
+    with contextlib.closing(WebReceiver()) as made:
+        yield made
+
+
+@pytest.fixture
+def mailbox() -> Iterator[MailReceiver]:
+    with contextlib.closing(MailReceiver()) as made:
+        yield made
 
 
 @pytest.fixture(scope="session")

@@ -103,6 +103,12 @@
 #webhooks:
   #allow: [https://chat.example.org/hooks]  # example
 
+# How people are mailed about their jobs (notifications.md). By default through this machine's sendmail.
+#mail:
+  #from: bursar@example.org  # example
+  #domain: example.org       # example; for an address that is only a name
+  #allow: [example.org]      # example; by default any domain
+
 # ---- Looking after nodes and GPUs (monitoring.md) ----
 
 #health:

@@ -53,6 +53,18 @@ struct JobSeen {
 
   std::string held;     // Why it may not start yet (a dependency, a hold); empty when it may.
   std::string refusal;  // Why the engine cannot run it at all; the server records that and discards it.
+
+  bool operator==(const JobSeen&) const = default;
+
+  // Whether the second report would tell the server nothing new.
+  friend bool same_request(const JobSeen& reported, JobSeen seen) {
+    seen.id = reported.id;
+    seen.age = reported.age;
+    const auto& before = reported.allowed_nodes;
+    auto& now = seen.allowed_nodes;
+    if (before && now && before != now && *before == *now) now = before;
+    return seen == reported;
+  }
 };
 
 // A job left the engine's queue while it had no run.

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/spreadsheet.hpp"
 #include "formats/text_source.hpp"
 
 namespace bursar {
@@ -36,10 +37,5 @@ class CsvRows {
   std::vector<std::string> unquoted_;
   std::vector<std::string_view> cells_;
 };
-
-// A cell of text: in quotes if it needs them, and behind an apostrophe if a spreadsheet would take it for a formula.
-// The second undoes the apostrophe.
-std::string spreadsheet_cell(std::string_view text);
-std::string_view without_formula_guard(std::string_view text);
 
 }  // namespace bursar

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "formats/durations.hpp"
@@ -14,6 +15,7 @@
 #include "formats/numbers.hpp"
 #include "formats/quantities.hpp"
 #include "formats/sbatch_lines.hpp"
+#include "formats/sbatch_time.hpp"
 #include "formats/text.hpp"
 
 namespace bursar {
@@ -33,6 +35,7 @@ struct SbatchSize {
 
 struct SbatchDraft {
   SbatchJob job;
+  Time now;
   SbatchSize size;
   std::vector<std::string> ignored;
 
@@ -122,6 +125,39 @@ void read_sbatch_export(SbatchDraft& draft, std::string_view list) {
   }
 }
 
+// As with sbatch, each --mail-type adds to the last.
+void read_sbatch_mail_type(SbatchDraft& draft, std::string_view list) {
+  static const std::map<std::string, std::vector<std::string_view>, std::less<>> events{
+      {"begin", {"started"}},
+      {"end", {"ended"}},
+      {"fail", {"failed"}},
+      {"invalid_depend", {"failed"}},
+      {"requeue", {"preempted"}},
+      {"time_limit", {"time_limit"}},
+      {"all", {"started", "preempted", "ended"}},
+      {"none", {}}};
+  static const std::set<std::string, std::less<>> passed_over{"time_limit_90", "time_limit_80", "time_limit_50",
+                                                              "stage_out", "array_tasks"};
+  json::value& field = draft.job.fields["notify_on"];
+  json::array& wanted = field.is_array() ? field.get_array() : field.emplace_array();
+  for (const std::string& type : split_list(list, ",")) {
+    if (passed_over.contains(lowercase(type))) {
+      draft.ignore("--mail-type=" + type);
+      continue;
+    }
+    const auto known = events.find(lowercase(type));
+    if (known == events.end()) {
+      throw InputError(
+          fmt::format("{} is not a type of mail: choose from BEGIN, END, FAIL, REQUEUE, TIME_LIMIT, ALL and NONE",
+                      in_quotes(type)));
+    }
+    if (known->second.empty()) wanted.clear();
+    for (const std::string_view event : known->second) {
+      if (std::ranges::count(wanted, json::value(event)) == 0) wanted.emplace_back(event);
+    }
+  }
+}
+
 // To Slurm, zero is no limit.
 void read_sbatch_time(SbatchDraft& draft, std::string_view field, std::string_view text) {
   const Duration time = parse_slurm_time(text).value_or(Duration{});
@@ -207,6 +243,9 @@ const std::map<std::string_view, SbatchReader>& sbatch_readers() {
       {"output", [](Draft& draft, Text pattern) { read_sbatch_file(draft, "output", pattern); }},
       {"error", [](Draft& draft, Text pattern) { read_sbatch_file(draft, "error", pattern); }},
       {"dependency", read_sbatch_dependency},
+      {"mail-type", read_sbatch_mail_type},
+      {"mail-user", [](Draft& draft,
+                       Text list) { draft.job.fields["notify_to"] = json_strings(split_list(valid_utf8(list), ",")); }},
       {"signal", read_sbatch_signal},
       {"export", read_sbatch_export},
       {"requeue", [](Draft& draft, Text /*none*/) { draft.job.fields["resume"] = true; }},
@@ -219,12 +258,9 @@ const std::map<std::string_view, SbatchReader>& sbatch_readers() {
        [](Draft& draft, Text mode) {
          if (mode != "append") draft.ignore("--open-mode");
        }},
-      {"hold", sbatch_refusal("remove it, and submit the job when it may start")},
+      {"hold", [](Draft& draft, Text /*none*/) { draft.job.fields["hold"] = true; }},
       {"begin",
-       [](Draft& draft, Text time) {
-         if (!same_ignoring_case(time, "now"))
-           sbatch_refusal("remove it, and submit the job at that time")(draft, time);
-       }},
+       [](Draft& draft, Text time) { draft.job.fields["begin_at"] = json_time(parse_sbatch_time(time, draft.now)); }},
       {"deadline", sbatch_refusal("remove it, and cancel the job if it starts too late")},
       {"reservation", sbatch_refusal("remove it to run outside the reservation")},
       {"licenses", sbatch_refusal("remove it if the job may start without them")},
@@ -344,7 +380,7 @@ void settle_sbatch_size(SbatchSize size, const SbatchOverrides& overrides, Sbatc
 
 SbatchJob read_sbatch(std::string_view script, std::string_view file, const SbatchOverrides& overrides) {
   SbatchLines lines = read_sbatch_lines(script, file);
-  SbatchDraft draft{.job = {.notes = std::move(lines.notes)}};
+  SbatchDraft draft{.job = {.notes = std::move(lines.notes)}, .now = overrides.now};
   lines.options.insert(lines.options.end(), overrides.options.begin(), overrides.options.end());
   if (lines.options.empty()) return std::move(draft.job);
   for (const SbatchOption& option : lines.options) {

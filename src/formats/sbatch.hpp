@@ -22,6 +22,7 @@ struct SbatchOverrides {
   std::vector<SbatchOption> options;  // As if they followed the script's own.
   // The most that a node with GPUs of this type has. It is asked only of a job that Slurm might spread over several.
   std::function<Resources(const std::string& gpu_type)> largest_node;
+  Time now;  // For --begin.
 };
 
 struct SbatchJob {

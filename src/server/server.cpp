@@ -5,6 +5,7 @@
 #include "formats/input_error.hpp"
 #include "server/access/access.hpp"
 #include "server/budgets/budgets.hpp"
+#include "server/checkpoints/checkpoints.hpp"
 #include "server/dashboard/dashboard.hpp"
 #include "server/engines/engines.hpp"
 #include "server/expiry/expiry.hpp"
@@ -12,6 +13,7 @@
 #include "server/health/health.hpp"
 #include "server/job_api/routes.hpp"
 #include "server/metrics/metrics.hpp"
+#include "server/notifications/notifications.hpp"
 #include "server/operations/status.hpp"
 #include "server/operations/store_routes.hpp"
 #include "server/saves/saves.hpp"
@@ -19,7 +21,6 @@
 #include "server/shadow/shadow.hpp"
 #include "server/terminal/terminal.hpp"
 #include "server/utilization/utilization.hpp"
-#include "server/webhooks/webhooks.hpp"
 
 namespace bursar {
 namespace {
@@ -75,7 +76,8 @@ void Server::add_features() {
   install_explain(router_, tasks_, observers_);
   install_expiry(tasks_);
   install_saves(router_, tasks_, observers_);
-  install_webhooks(observers_, configuration_);
+  install_checkpoints(router_, tasks_, observers_);
+  install_notifications(router_, tasks_, observers_, configuration_);
   install_utilization(router_, tasks_, observers_, configuration_);
   install_metrics(router_, tasks_, observers_, loop_);
   install_terminal(router_, tasks_, observers_);

@@ -71,7 +71,7 @@ def test_an_update_keeps_the_jobs_age_and_only_a_manager_puts_one_first(serve, a
     assert "only a manager" in server.mistake("update", colleagues, "--first", user=ben)
     server.bursar("update", colleagues, "--first", user=cleo)
     assert "8h" in server.mistake("update", older, "--min-runtime", "9h", user=ana)
-    assert "only a queued job" in server.mistake("update", blocker, "--priority", 1)
+    assert "only its time limit" in server.mistake("update", blocker, "--priority", 1)
 
     server.restart()
     server.sandbox.write("go", "")

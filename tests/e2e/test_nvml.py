@@ -112,13 +112,14 @@ def test_a_repair_finds_the_gpus_closed_and_brings_the_node_back(gpus):
     assert only_node(server)["state"] == "up"
 
 
-def test_idle_time_is_reported_and_its_owner_is_warned_once(gpus, sandbox, ana, ben):
+def test_idle_time_is_reported_and_its_owner_is_warned_once(gpus, sandbox, receiver, ana, ben):
     told = sandbox.write("told", "")
     gpus.use(0, 0, 90, 60)
     server = gpus.serve(
-        "local: {confine_devices: false}\n"
+        f"local: {{confine_devices: false}}\nwebhooks: {{allow: [{receiver.url}]}}\n"
         f"utilization: {{interval: 1s, idle_after: 1s, warn: 'echo \"$BURSAR_PERSON: $BURSAR_MESSAGE\" >>{told}'}}"
     )
+    server.bursar("notify", "--to", receiver.url, "--format", "slack", user=ana)
     wasteful = server.submit("--gpus", 3, "--name", "sweep", sh="sleep 600", user=ana)
     server.wait_for(wasteful, "running")
     busy = server.submit(sh="sleep 600", user=ben)
@@ -128,6 +129,7 @@ def test_idle_time_is_reported_and_its_owner_is_warned_once(gpus, sandbox, ana, 
     wait_until(told.read_text, "the command that warns")
     wait_until(lambda: len(server.json("utilization")["items"]) == 2, "both jobs to be sampled")
     assert told.read_text().startswith(f"{ana}: job {wasteful} has left")
+    assert f"job {wasteful} has left 2 of its 3 GPUs idle" in receiver.posts(1)[0]["text"]
     assert server.job(busy)["warnings"] == []
 
     listing = server.json("utilization")

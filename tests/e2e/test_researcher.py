@@ -31,10 +31,16 @@ def fill(server, user):
     return gate
 
 
-def test_the_guide_runs_as_written(server, ana):
+def test_the_guide_runs_as_written(serve, receiver, mailbox, ana):
+    server = serve(config=f"webhooks: {{allow: [{receiver.url}]}}\n{mailbox.config}")
     shutil.copytree(REPOSITORY / "examples", server.sandbox.home(ana) / "examples")
-    told = "".join(result.out for result in run_page("docs/researchers.md", server, user=ana))
+    results = run_page("docs/researchers.md", server, user=ana, replace={"https://chat.example": receiver.url})
+    told = "".join(result.out for result in results)
+    assert "failed: exit code 3" in mailbox.mails(2)[1][1]["Subject"]
+    assert "failed: exit code 3" in receiver.posts(2)[1]["text"]
     for text in ("done: y =", "Nothing was submitted", "I have GPU 0", "estimated to start", "sweep[5]"):
+        assert text in told
+    for text in ("time limit 1d12h", "resuming from step 2", "label.study", "Removed 1 folder"):
         assert text in told
 
 

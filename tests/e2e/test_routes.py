@@ -46,6 +46,8 @@ WALK = {
     "POST /v1/budgets/requests/{id}/deny": (MANAGER | OWNER, "/v1/budgets/requests/<request>/deny", {"reason": "no"}),
     "GET /v1/budgets/series": (READERS, None, None),
     "POST /v1/budgets/whatif": (PEOPLE, None, {"budgets": [{"budget": "lab/a", "share": 2}]}),
+    "GET /v1/checkpoints": (PEOPLE, None, None),
+    "POST /v1/checkpoints/remove": (PEOPLE, None, {"jobs": []}),
     "GET /v1/comparison": (READERS, None, None),
     "GET /v1/demand": (READERS, None, None),
     "GET /v1/differences": (READERS, None, None),
@@ -57,7 +59,9 @@ WALK = {
     "PATCH /v1/jobs/{id}": (OWNER, "/v1/jobs/<queued>", {"priority": 1}),
     "POST /v1/jobs/{id}/cancel": (OWNER, "/v1/jobs/<queued>/cancel", {}),
     "GET /v1/jobs/{id}/logs": (OWNER, "/v1/jobs/<ended>/logs", None),
-    "POST /v1/jobs/{id}/release": (OWNER, "/v1/jobs/<queued>/release", None),
+    "POST /v1/jobs/{id}/hold": (OWNER, "/v1/jobs/<queued>/hold", {}),
+    "POST /v1/jobs/{id}/release": (OWNER, "/v1/jobs/<queued>/release", {}),
+    "POST /v1/jobs/{id}/resubmit": ({"owner"}, "/v1/jobs/<cancelled>/resubmit", {"hold": True}),
     "POST /v1/jobs/{id}/requeue": (OWNER, "/v1/jobs/<slow>/requeue", None),
     "POST /v1/jobs/{id}/saved": (OWNER, "/v1/jobs/<running>/saved", None),
     "GET /v1/jobs/{id}/terminal": ({"owner"}, "/v1/jobs/<running>/terminal", None),
@@ -69,6 +73,9 @@ WALK = {
     "GET /v1/nodes/{name}": (READERS, "/v1/nodes/<node>", None),
     "POST /v1/nodes/{name}/drain": (ADMINISTRATOR, "/v1/nodes/<node>/drain", {}),
     "POST /v1/nodes/{name}/undrain": (ADMINISTRATOR, "/v1/nodes/<node>/undrain", None),
+    "GET /v1/notifications": (PEOPLE, None, None),
+    "PUT /v1/notifications": (PEOPLE, None, {"on": ["time_limit"]}),
+    "POST /v1/notifications/test": (PEOPLE, None, None),
     "GET /v1/openapi.yaml": (READERS, None, None),
     "GET /v1/queue": (READERS, None, None),
     "GET /v1/report": (READERS, None, None),
@@ -99,7 +106,7 @@ class Lab:
             sandbox,
             nodes=2,
             listen=True,
-            config=f"access: {{administrators: [{people['administrator']}]}}",
+            config=f"access: {{administrators: [{people['administrator']}]}}\nmail: {{sendmail: ['true']}}",
             budgets=f"budget,share,managers,members\nlab,1,{people['manager']},{' '.join(people.values())}\n"
             "lab/a,9,,\nlab/b,1,,\n",
         ).start()
@@ -124,6 +131,7 @@ class Lab:
             "ended": lambda: ended,
             "booked": lambda: booked,
             "queued": lambda: self.submit({"after": [running]}),
+            "cancelled": lambda: self.make("POST", f"/v1/jobs/{self.submit({'hold': True})}/cancel")["id"],
             "node": lambda: self.make("GET", "/v1/nodes")["items"][-1]["name"],
             "share": lambda: next(shares),
             "change": lambda: self.make("POST", "/v1/budgets/loans", LOAN, "manager")["change"],
@@ -230,11 +238,11 @@ ODD_VALUES = [None, True, -1, 2**63 - 1, 1e300, "", "\0", "9" * 40, "x" * 5000, 
 def test_every_described_field_is_known_and_no_value_breaks_the_server(lab, route):
     operation = OPERATIONS[route]
     fields = operation.body["properties"] if operation.body else []
-    call = None
+    call, role = None, "administrator" if "administrator" in WALK[route][0] else "owner"
     for name, value in itertools.product([*fields, *operation.query], ODD_VALUES):
         method, target, body = call = call or lab.prepare(route)
         if name in fields:
-            reply = lab.call("administrator", method, target, body | {name: value})
+            reply = lab.call(role, method, target, body | {name: value})
         else:
             reply = lab.call("administrator", method, f"{target.partition('?')[0]}?{urlencode({name: value})}", body)
         assert reply.status < 500, (name, value, reply)

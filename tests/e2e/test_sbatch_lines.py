@@ -103,7 +103,9 @@ def test_the_command_line_overrides_the_script_before_its_amounts_are_multiplied
 
 
 def test_what_is_ignored_is_named(full):
-    lines = "-p gpu\n--mail-user= ana@lab.example\n--mail-type END --mail-type=FAIL\n--exclusive --gres=gpu:2,tmp:9G"
+    lines = (
+        "-p gpu\n--mail-user= ana@lab.example\n--mail-type NONE --mail-type=STAGE_OUT\n--exclusive --gres=gpu:2,tmp:9G"
+    )
     lines += "\n--container-image pytorch --mem=0 -o %N.out"
     content = script(lines).replace("\n\n", "\n##SBATCH -N 2\n# SBATCH -N 3\n  #SBATCH -N 4\n") + "#SBATCH --gpus=8\n"
     job, notes = submitted(full, content)
@@ -111,7 +113,7 @@ def test_what_is_ignored_is_named(full):
     unread, ignored = notes.splitlines()
     assert "job.sh: ignoring lines 10, 12, as sbatch does" in unread
     assert ignored == (
-        "bursar: job.sh: ignoring --partition, --mail-user, --mail-type, --exclusive, --gres=tmp:9G, "
+        "bursar: job.sh: ignoring --partition, --mail-type=STAGE_OUT, --exclusive, --gres=tmp:9G, "
         "--container-image, --mem=0, %N in --output"
     )
 
@@ -140,8 +142,8 @@ def test_what_is_ignored_is_named(full):
         ("--dependency=afterok:$FIRST", "not expanded"),
         ("--signal=NOPE@5", "'NOPE'"),
         ("hetjob", "one shape"),
-        ("--hold", "job.sh:3: --hold: bursar cannot keep this"),
-        ("-b now+1day", "--begin: bursar cannot keep this"),
+        ("-b soon", "job.sh:3: --begin: 'soon' is not a time"),
+        ("--mail-type=DONE", "'DONE' is not a type of mail"),
         ("--reservation=paper", "--reservation: bursar cannot keep this"),
         ("--deadline=2030-01-01", "--deadline: bursar cannot keep this"),
         ("-L matlab:1", "--licenses: bursar cannot keep this"),

@@ -1,44 +1,11 @@
 """A job's webhook, delivered to a receiver that the test runs on loopback."""
 
-import json
 import signal
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from harness import wait_until
-
-
-class Receiver(ThreadingHTTPServer):
-    """Keeps what it is sent, and answers with each of `statuses` in turn, and then 200."""
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Recorder)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.received = []
-        self.statuses = []
-
-    def events(self, count):
-        wait_until(lambda: len(self.received) >= count, f"{count} webhooks")
-        return [message["event"] for _, message in self.received]
-
-
-class Recorder(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.server.received.append((self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
-        self.send_response(self.server.statuses.pop(0) if self.server.statuses else 200)
-        self.send_header("Location", "/elsewhere")
-        self.send_header("Content-Length", "0")
-        self.end_headers()
-
-
-@pytest.fixture
-def receiver():
-    with Receiver() as made:
-        threading.Thread(target=made.serve_forever, args=(0.02,), daemon=True).start()
-        yield made
-        made.shutdown()
 
 
 @pytest.fixture
@@ -88,9 +55,56 @@ def test_none_is_allowed_until_the_configuration_says_so(serve, receiver):
 
 
 def test_a_failure_is_tried_again_but_a_redirect_is_not_followed(server, receiver):
-    receiver.statuses = [503, 200, 307]
+    statuses = [503, 200, 307]
+    receiver.answer = lambda _path: statuses.pop(0)
     server.submit("--webhook", f"{receiver.url}/hooks/secret", sh="true")
     wait_until(lambda: "it answered 307" in server.bursar("status").out, "the operator to be told")
     assert receiver.events(3) == ["started", "started", "ended"]
     assert {path for path, _ in receiver.received} == {"/hooks/secret"}
     assert "secret" not in server.bursar("status").out + server.log()
+
+
+def test_its_text_gives_the_cause_and_nothing_that_a_user_wrote(server, receiver, ana):
+    job = server.submit("--name", "<!here>", "--webhook", f"{receiver.url}/hooks", sh="sleep 600", user=ana)
+    receiver.events(1)
+    server.bursar("cancel", job, "--reason", "<!channel> sign in at evil.example", user=ana)
+    server.submit("--webhook", f"{receiver.url}/hooks/failing", sh="exit 3", user=ana)
+    texts = [post["text"] for post in receiver.posts(3, "/hooks")]
+    assert texts == [f"Job {job} started run 1.", f"Job {job} is stopping. Cancelled.", f"Job {job} was cancelled."]
+    assert receiver.posts(2, "/failing")[1]["text"] == f"Job {job + 1} failed: exit code 3."
+
+
+def test_an_address_that_hangs_or_fails_delays_no_other_and_gets_its_posts_in_the_end(server, receiver, ana, ben):
+    mended = threading.Event()
+
+    def answer(path):
+        if path.endswith("/hanging"):
+            mended.wait(60)
+        return 500 if path.endswith("/failing") and not mended.is_set() else 200
+
+    receiver.answer = answer
+    for name in ("hanging", "failing"):
+        server.bursar("wait", server.submit("--webhook", f"{receiver.url}/hooks/{name}", sh="true", user=ben))
+    for user in (ana, ben):
+        server.submit("--webhook", f"{receiver.url}/hooks/{user}", sh="true", user=user)
+        assert receiver.events(2, user.name) == ["started", "ended"]
+    assert {*receiver.events(1, "/hanging"), *receiver.events(1, "/failing")} == {"started"}
+    mended.set()
+    for path in ("/hanging", "/failing"):
+        wait_until(lambda: "ended" in receiver.events(1, path), "the posts that waited")  # noqa: B023
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_a_restart_loses_no_post(server, receiver, ana, how):
+    receiver.answer = lambda _path: 503
+    array = server.submit("--array", "1-5", "--webhook", f"{receiver.url}/hooks", sh="true", user=ana)
+    server.bursar("wait", array)
+    server.stop(how)
+    receiver.answer = lambda _path: 200
+    server.start()
+
+    def ended():
+        return sorted(post["job"]["id"] for post in receiver.posts(1) if post["event"] == "ended")
+
+    wait_until(lambda: len(ended()) == 5, "every end")
+    assert ended() == list(range(array, array + 5))

@@ -206,6 +206,39 @@ TEST_F(Life, AnUnmetDependencyCancelsAQueuedJobAndNoRunningOne) {
   EXPECT_EQ(std::pair(*job.end_cause, job.note), std::pair(EndCause::dependency, std::string{"job 6 failed"}));
 }
 
+TEST_F(Life, AHoldStopsARunAndOutlastsItUntilARelease) {
+  job.request.person = "ana";
+  launch();
+  happen(event::Held{"ana"});
+  EXPECT_TRUE(did<effect::StopRun>());
+  end_run({.ending = RunEnding::stopped}, StopCause::requested);
+  happen(event::Recheck{});
+  EXPECT_EQ(std::pair(job.hold, job.failures), std::pair(Hold::held, 0));
+  happen(event::Released{});
+  EXPECT_TRUE(job.is_waiting());
+}
+
+TEST_F(Life, AJobIsCheckedAgainAtItsBeginTimeAlsoAfterAnotherHold) {
+  job.begin = situation.now + minutes{5};
+  job.held_by = "ana";
+  happen(event::Submitted{});
+  happen(event::Released{});
+  EXPECT_TRUE(job.hold == Hold::begin && did<effect::RecheckAt>());
+  situation.now = *job.begin;
+  happen(event::Recheck{});
+  EXPECT_TRUE(job.is_waiting() && job.eligible == job.begin);
+}
+
+TEST_F(Life, ADependencyThatFailedDuringARunEndsTheJobOnlyIfItMustWaitAgain) {
+  launch();
+  situation.awaits_jobs = true;
+  situation.unmet_dependency = "job 6 failed";
+  happen(event::Recheck{});
+  EXPECT_TRUE(job.has_run());
+  end_run({.ending = RunEnding::stopped}, StopCause::drain);
+  EXPECT_TRUE(job.hold == Hold::dependency && did<effect::RecheckAt>());
+}
+
 class RandomLife : public Life {
  public:
   int below(int bound) { return std::uniform_int_distribution{0, bound - 1}(random_); }
@@ -220,11 +253,14 @@ class RandomLife : public Life {
                                         event::Recheck{},
                                         event::Started{run, "log"},
                                         event::Stopping{run},
+                                        event::Held{"ana"},
+                                        event::Released{},
+                                        event::TimeLimit{minutes{20 * below(9) + 1}},
                                         event::Cancelled{},
                                         event::Refused{},
                                         event::LeftQueue{}};
     if (below(2) == 0) {
-      happen(others[below(below(4) == 0 ? 8 : 5)]);
+      happen(others[below(below(4) == 0 ? 11 : 8)]);
     } else if (job.has_run()) {
       end_run({.ending = static_cast<RunEnding>(below(6)), .exit_code = below(2), .asked_to_requeue = below(4) == 0});
     } else {
@@ -236,7 +272,7 @@ class RandomLife : public Life {
     if (static_cast<const JobStatus&>(job) != before) {
       EXPECT_TRUE(did<effect::StoreStatus>());
     }
-    if (job.request.priority != before.request.priority) {
+    if (job.request.priority != before.request.priority || job.time_limit != before.time_limit) {
       EXPECT_TRUE(did<effect::StoreSpec>());
     }
     EXPECT_TRUE(job.is_waiting() == before.is_waiting() || did<effect::Place>());
@@ -245,6 +281,7 @@ class RandomLife : public Life {
     EXPECT_TRUE(!before.has_ended() || (job == before && effects.empty()));
     EXPECT_TRUE(job.state == JobState::queued || job.hold == Hold::none);
     EXPECT_EQ(job.has_ended(), job.ended && job.end_cause);
+    EXPECT_TRUE(job.held_by.empty() || !job.is_waiting());
     EXPECT_LE(job.failures, job.retries);
   }
 

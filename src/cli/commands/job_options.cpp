@@ -10,13 +10,16 @@
 #include <thread>
 
 #include "cli/framework/output.hpp"
+#include "cli/jobs/git_state.hpp"
 #include "cli/jobs/job_environment.hpp"
 #include "cli/jobs/job_folders.hpp"
 #include "cli/jobs/job_id.hpp"
+#include "cli/jobs/job_text.hpp"
 #include "formats/durations.hpp"
 #include "formats/json.hpp"
 #include "formats/quantities.hpp"
 #include "formats/text.hpp"
+#include "formats/times.hpp"
 
 namespace bursar {
 namespace {
@@ -31,6 +34,7 @@ json::value memory_field(std::string_view text) { return parse_memory(text); }
 json::value cpus_field(std::string_view text) { return parse_cpus(text) / 1000.0; }
 json::value signal_field(std::string_view text) { return parse_signal(text.substr(text.starts_with("B:") ? 2 : 0)); }
 json::value seconds_field(std::string_view text) { return json_seconds(parse_duration(text)); }
+json::value time_field(std::string_view text) { return json_time(parse_future_time(text, wall_time())); }
 json::value priority_field(std::string_view text) {
   return parse_integer(text, std::numeric_limits<int>::min(), std::numeric_limits<int>::max());
 }
@@ -62,12 +66,15 @@ constexpr auto kSingleFields = std::to_array<JobField>({
     {"error", "error", text_field},
     {"checkpoint-dir", "checkpoint_dir", text_field},
     {"webhook", "webhook", text_field},
+    {"begin", "begin_at", time_field},
 });
 
 json::value job_id_field(std::string_view text) { return parse_job_id(text); }
 
 constexpr auto kListFields = std::to_array<JobField>({
     {"cluster", "clusters", text_field},
+    {"notify-on", "notify_on", text_field},
+    {"notify-to", "notify_to", text_field},
     {"after", "after", job_id_field},
     {"after-ok", "after_ok", job_id_field},
 });
@@ -160,6 +167,7 @@ std::vector<Option> job_options() {
       {.name = "time-limit", .value = "DURATION", .help = "End the job when its runs add up to this"},
       {.name = "priority", .value = "N", .help = "Higher goes first among your own jobs in the budget (default: 0)"},
       {.name = "name", .value = "NAME", .help = "What listings call it"},
+      {.name = "label", .value = "KEY=VALUE", .help = "A label to find it by", .repeats = true},
       {.name = "env", .value = "NAME=VALUE", .help = "Set a variable; NAME alone passes yours on", .repeats = true},
       {.name = "chdir",
        .value = "DIR",
@@ -175,6 +183,8 @@ std::vector<Option> batch_job_options() {
       {
           {.name = "after", .value = "ID", .help = "Start after this job has ended, however it ends", .repeats = true},
           {.name = "after-ok", .value = "ID", .help = "Start only if this job completes", .repeats = true},
+          {.name = "hold", .help = "Wait until `bursar release`"},
+          {.name = "begin", .value = "TIME", .help = "Start no sooner than this: 22:00, friday, 2026-03-04 or 3h"},
           {.name = "retries", .value = "N", .help = "Run it again after a failure, up to N times"},
           {.name = "output",
            .value = "FILE",
@@ -185,6 +195,11 @@ std::vector<Option> batch_job_options() {
            .value = "DIR",
            .help = "Where it saves, so that bursar knows what a preemption costs; takes %j and the like",
            .completes = Completes::folder},
+          {.name = "notify-on",
+           .value = "EVENTS",
+           .help = "Mail about these events of this job; see `bursar notify`",
+           .repeats = true},
+          {.name = "notify-to", .value = "ADDRESS", .help = "Where to (default: your mail address)", .repeats = true},
           {.name = "webhook", .value = "URL", .help = "Post here when it starts, is stopped and ends"},
           {.name = "image", .value = "IMAGE", .help = "Kubernetes: the container's image, which sees only --env"},
           {.name = "namespace", .value = "NAME", .help = "Kubernetes: the namespace to run in"},
@@ -193,6 +208,12 @@ std::vector<Option> batch_job_options() {
 }
 
 void apply_job_options(const Arguments& arguments, json::object& job) {
+  for (const auto& [name, values] : arguments.given) {
+    for (const std::string& value : values) {
+      if (!is_valid_utf8(value))
+        throw InputError(fmt::format("{} is not UTF-8: spell it another way", in_quotes(value)));
+    }
+  }
   choose_protection(arguments, job);
   for (const JobField& field : kSingleFields) {
     if (arguments.has(field.option)) job[field.field] = read_field(field, arguments.at(field.option));
@@ -206,15 +227,20 @@ void apply_job_options(const Arguments& arguments, json::object& job) {
   }
   if (arguments.has("signal")) job["signal_batch_only"] = arguments.at("signal").starts_with("B:");
   if (arguments.has("no-resume")) job["resume"] = false;
+  if (arguments.has("notify-to")) job.emplace("notify_on", json::array{"ended"});
+  if (arguments.has("hold")) job["hold"] = true;
+  for (const std::string& label : arguments.values("label")) {
+    const std::size_t equals = label.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+      throw InputError(fmt::format("--label {} is no label: write --label KEY=VALUE", in_quotes(label)));
+    }
+    json::value& labels = job["labels"];
+    (labels.is_object() ? labels.get_object() : labels.emplace_object())[label.substr(0, equals)] =
+        label.substr(equals + 1);
+  }
 }
 
 json::object job_body(const Arguments& arguments, json::object defaults) {
-  for (const auto& [name, values] : arguments.given) {
-    for (const std::string& value : values) {
-      if (!is_valid_utf8(value))
-        throw InputError(fmt::format("{} is not UTF-8: spell it another way", in_quotes(value)));
-    }
-  }
   json::object job = std::move(defaults);
   apply_job_options(arguments, job);
 
@@ -228,13 +254,14 @@ json::object job_body(const Arguments& arguments, json::object defaults) {
     if (add_variable(job["environment"].as_object(), setting)) continue;
     throw InputError(fmt::format("--env {} gives no variable a value: write --env NAME=VALUE", in_quotes(setting)));
   }
+  add_git_state(in_container ? "." : std::string{job["directory"].as_string()}, job);
   return job;
 }
 
-json::object submit_job(const Client& client, const json::object& body) {
+json::object submit_job(const Client& client, const json::object& body, std::string target) {
   require_job_folders(client, body);
   const ApiReply reply = send_until_answered(client, {.method = "POST",
-                                                      .target = "/v1/jobs",
+                                                      .target = std::move(target),
                                                       .body = to_text(body),
                                                       .headers = {{"Idempotency-Key", new_idempotency_key()}}});
   json::object job = std::move(parse_json(reply.body).as_object());

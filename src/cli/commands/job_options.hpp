@@ -21,7 +21,7 @@ void apply_job_options(const Arguments& arguments, boost::json::object& job);
 boost::json::object job_body(const Arguments& arguments, boost::json::object defaults = {});
 
 // Creates the job once, even if the server restarts meanwhile. Prints its warnings, and returns it.
-boost::json::object submit_job(const Client& client, const boost::json::object& body);
+boost::json::object submit_job(const Client& client, const boost::json::object& body, std::string target = "/v1/jobs");
 
 void print_warnings(const boost::json::object& answer);
 

@@ -3,17 +3,31 @@
 #include "cli/client/client.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/framework/output.hpp"
+#include "cli/jobs/job_sheet.hpp"
 #include "cli/jobs/job_text.hpp"
 #include "formats/durations.hpp"
 #include "formats/table.hpp"
+#include "formats/times.hpp"
 
 namespace bursar {
 namespace {
 
+bool wants_ended_jobs(const Arguments& arguments) {
+  return arguments.has("all") || arguments.has("since") || arguments.has("until");
+}
+
 std::string listing_target(const Arguments& arguments, const Client& client) {
   std::string target = "/v1/jobs";
-  if (!arguments.has("json")) add_query(target, "brief", "true");
-  if (arguments.has("all")) add_query(target, "all", "true");
+  if (!arguments.has("json") && !arguments.has("csv")) add_query(target, "brief", "true");
+  if (wants_ended_jobs(arguments)) add_query(target, "all", "true");
+  for (const std::string& label : arguments.values("label")) add_query(target, "label", label);
+  // Here, since the server may be in another time zone.
+  for (const std::string_view bound : {"since", "until"}) {
+    if (!arguments.has(bound)) continue;
+    const Time time =
+        about(fmt::format("--{}", bound), [&] { return parse_past_time(arguments.at(bound), wall_time()); });
+    add_query(target, bound, format_time(time));
+  }
   if (arguments.has("state")) add_query(target, "state", fmt::format("{}", fmt::join(arguments.values("state"), ",")));
   if (arguments.has("mine") && arguments.has("user"))
     throw InputError("--mine and --user contradict each other: keep one");
@@ -41,6 +55,15 @@ int list_jobs(const Arguments& arguments) {
   const auto limit = static_cast<std::size_t>(arguments.integer("limit", 1, INT32_MAX).value_or(INT64_MAX));
   const Client client{arguments};
   const std::string target = listing_target(arguments, client);
+  if (arguments.has("csv") && (arguments.has("json") || arguments.has("quiet"))) {
+    throw InputError("--csv, --json and --quiet contradict each other: keep one");
+  }
+  if (arguments.has("csv")) {
+    JobSheet sheet;
+    client.for_each_item(target, limit, [&](const json::value& job) { sheet.add(JsonFields{job}); });
+    print_document(sheet.text());
+    return 0;
+  }
   if (arguments.has("json")) {
     print_json(client.list(target, limit));
     return 0;
@@ -59,7 +82,7 @@ int list_jobs(const Arguments& arguments) {
                {"RUNTIME", Align::right},
                {"NOTE"}}};
   client.for_each_item(target, limit, [&](const json::value& job) { table.add(job_row(JsonFields{job}, now)); });
-  const bool only_live = !arguments.has("all") && !arguments.has("state");
+  const bool only_live = !wants_ended_jobs(arguments) && !arguments.has("state");
   const std::string_view none = only_live ? "No jobs. --all shows those that have ended.\n" : "No jobs.\n";
   fmt::print("{}", table.empty() ? std::string{none} : table.text());
   return 0;
@@ -86,6 +109,14 @@ Command jobs_command() {
                .repeats = true},
               {.name = "cluster", .value = "NAME", .help = "Only on this cluster"},
               {.name = "name", .value = "NAME", .help = "Only with this in their name"},
+              {.name = "label",
+               .value = "KEY=VALUE",
+               .help = "Only with this label; KEY alone for any value",
+               .repeats = true},
+              {.name = "since",
+               .value = "TIME",
+               .help = "Only those submitted since, ended or not: monday, 2026-03-04 or 3d"},
+              {.name = "until", .value = "TIME", .help = "Only those submitted before, ended or not"},
               {.name = "array", .value = "ID", .help = "Only the jobs of this array", .completes = Completes::job},
               {.name = "order",
                .value = "ORDER",
@@ -93,8 +124,10 @@ Command jobs_command() {
                .choices = {"id", "newest", "queue"}},
               {.name = "limit", .value = "N", .help = "Only the first N"},
               {.name = "quiet", .help = "Print only the ids", .letter = 'q'},
+              {.name = "csv", .help = "Print CSV, with a column for each label"},
           },
       .examples = {"bursar jobs --mine", "bursar jobs --budget language --state failed --order newest --limit 20",
+                   "bursar jobs --label study=scaling --since 2026-03-01 --csv",
                    "bursar jobs --mine --state queued -q | xargs bursar cancel"},
       .json = true,
       .run = list_jobs,

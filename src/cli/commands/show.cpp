@@ -36,6 +36,13 @@ std::string size_text(const JsonFields& job) {
   return text;
 }
 
+std::string commit_text(const JsonFields& job) {
+  const std::string commit = job.text("git_commit").value_or("");
+  const std::optional<bool> clean = job.flag("git_clean");
+  if (commit.empty() || !clean) return commit;
+  return commit + (*clean ? ", clean" : ", with uncommitted changes");
+}
+
 std::string job_facts(const JsonFields& job, Time now) {
   Table facts{{{""}, {""}}};
   const auto add = [&facts](std::string label, std::string value) {
@@ -66,12 +73,20 @@ std::string job_facts(const JsonFields& job, Time now) {
     add("Retries", fmt::format("{} of {} used", job.required_integer("retries_used"), retries));
   }
   if (const auto array = job.object("array")) add("Array", std::to_string(array->required_integer("id")));
+  std::vector<std::string> labels;
+  for (const auto& [key, value] : job.text_map("labels")) labels.push_back(fmt::format("{}={}", key, value));
+  add("Labels", command_text(labels));
+  add("Held by", job.text("held_by").value_or(""));
+  add("Not before", moment("begin_at"));
   add("After", fmt::format("{}", fmt::join(job.integers("after"), ", ")));
   add("After success of", fmt::format("{}", fmt::join(job.integers("after_ok"), ", ")));
   add("Script", job.text("script").value_or("").empty() ? "" : "kept as submitted; --json has its text");
   add(job.text("script").value_or("").empty() ? "Command" : "Arguments", command_text(job.texts("command")));
   add("Folder", job.text("directory").value_or(""));
+  add("Git commit", commit_text(job));
   add("Output", job.text("output").value_or(""));
+  add("Checkpoint folder", job.text("checkpoint_folder").value_or(""));
+  if (const auto first = job.integer("checkpoint_of")) add("Resumes", fmt::format("job {}", *first));
   add("Saves in", job.text("checkpoint_dir").value_or(""));
   add("Submitted", moment("submitted_at"));
   add("Ended", moment("ended_at"));

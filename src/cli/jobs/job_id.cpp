@@ -108,6 +108,11 @@ bool heads_array(const JsonFields& job) {
   return array && array->integer("id") == job.integer("id");
 }
 
+bool means_whole_array(const Arguments& arguments, const Client& client, std::int64_t job) {
+  const json::value found = client.get(job_target(job));
+  return heads_array(JsonFields{found}) && !arguments.has("only");
+}
+
 std::string job_target(std::int64_t job, std::string_view rest) { return fmt::format("/v1/jobs/{}{}", job, rest); }
 
 }  // namespace bursar

@@ -16,6 +16,7 @@
 #include "cli/client/client.hpp"
 #include "cli/framework/output.hpp"
 #include "cli/jobs/job_environment.hpp"
+#include "cli/jobs/job_text.hpp"
 #include "formats/base64.hpp"
 #include "formats/json.hpp"
 #include "formats/quantities.hpp"
@@ -141,6 +142,7 @@ JobProgram script_program(const Script& script, const Arguments& arguments, std:
   const bool for_sbatch = !more.empty() || is_sbatch_script(script.bytes) || script.bytes.contains("SLURM_SUBMIT_DIR");
   SbatchOverrides overrides = sizes_given(arguments);
   overrides.options = std::move(more);
+  overrides.now = wall_time();
   overrides.largest_node = [&](const std::string& gpu_type) { return largest_node(arguments, gpu_type); };
   const SbatchJob asked = read_sbatch(script.bytes, script.name, overrides);
   json::object job = asked.fields;
@@ -152,6 +154,26 @@ JobProgram script_program(const Script& script, const Arguments& arguments, std:
   }
   job["environment"] = script_environment(asked, for_sbatch, arguments.has("image"));
   return {.fields = std::move(job), .notes = asked.notes};
+}
+
+void resize_script(const JsonFields& job, const Arguments& arguments, json::object& changes) {
+  const std::string script = job.text("script").value_or("");
+  SbatchOverrides given = sizes_given(arguments);
+  if (script.empty() || (!given.nodes && !given.gpus && !given.millicpus)) return;
+  const SbatchJob before = read_sbatch(script, "script", {.nodes = job.count("nodes")});
+  if (!given.nodes) given.nodes = job.count("nodes");
+  if (!given.gpus && JsonFields{before.fields}.count("gpus") != job.count("gpus")) given.gpus = job.count("gpus");
+  const SbatchJob after = read_sbatch(script, "script", given);
+
+  for (const std::string_view key : {"gpus", "cpus", "memory_mib"}) {
+    const json::value* old = before.fields.if_contains(key);
+    const json::value* now = after.fields.if_contains(key);
+    if (now != nullptr && (old == nullptr || *old != *now)) changes.emplace(key, *now);
+  }
+  if (job.has("image")) return;
+  json::object& environment = changes["environment"].as_object();
+  for (const std::string& setting : before.slurm_variables) environment[setting.substr(0, setting.find('='))] = nullptr;
+  for (const std::string& setting : after.slurm_variables) add_variable(environment, setting);
 }
 
 Operand program_operand() {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/framework/command.hpp"
+#include "formats/json.hpp"
 #include "formats/sbatch_lines.hpp"
 
 namespace bursar {
@@ -27,5 +28,8 @@ Script read_script(const std::string& path);  // "-" is standard input.
 JobProgram script_program(const Script& script, const Arguments& arguments, std::vector<SbatchOption> more = {});
 
 JobProgram job_program(const Arguments& arguments);
+
+// For a job that is resubmitted at another size: adds what its script's #SBATCH lines then come to.
+void resize_script(const JsonFields& job, const Arguments& arguments, boost::json::object& changes);
 
 }  // namespace bursar

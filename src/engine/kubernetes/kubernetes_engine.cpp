@@ -47,6 +47,9 @@ class KubernetesEngine final : public Engine {
   void stop(StopOrder order) override {
     post([this, order = std::move(order)] { mirror_->stop(order, this_moment()); });
   }
+  void set_time_limit(const TimeLimitOrder& order) override {
+    post([this, order] { mirror_->set_time_limit(order); });
+  }
   void discard(const JobRef& job, std::string reason, Discard why) override {
     post([this, job, reason = std::move(reason), why] { mirror_->discard(job.handle, reason, why); });
   }

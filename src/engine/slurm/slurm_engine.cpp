@@ -92,6 +92,7 @@ class SlurmEngine final : public Engine {
   }
 
   [[nodiscard]] std::vector<std::string> checkpoint_dirs(const JobRequest& job, const Program& program) const override {
+    if (!program.inherited_folders.empty()) return program.inherited_folders;
     std::vector<std::string> folders = job_folders(job, program);
     for (std::string& folder : folders) folder += "/checkpoint";
     return folders;

@@ -44,7 +44,7 @@ exec "$@"
 
 // Its input is the job's script, which goes there as it is.
 constexpr std::string_view kMakeFolder =
-    R"(mkdir -p -m 700 "$1" "$1/checkpoint" && { [ -z "$2" ] || { cat >"$2" && chmod 700 "$2"; }; })";
+    R"(mkdir -p -m 700 "$1" ${3:+"$1/checkpoint"} && { [ -z "$2" ] || { cat >"$2" && chmod 700 "$2"; }; })";
 
 bool is_for_sbatch(const Program& program) {
   return is_sbatch_script(program.script) || !variable_in(program, kFromSbatchVariable).empty();
@@ -85,11 +85,24 @@ std::optional<std::string> make_job_folder(const EnqueueOrder& order, const Cred
   for (const std::string& folder : job_folders(order.request, order.program)) {
     const std::string& script = order.program.script;
     const Invocation make{
-        .command = {"/bin/sh", "-c", std::string{kMakeFolder}, "sh", folder, script.empty() ? "" : folder + "/script"},
+        .command = {"/bin/sh", "-c", std::string{kMakeFolder}, "sh", folder, script.empty() ? "" : folder + "/script",
+                    order.program.inherited_folders.empty() ? "own" : ""},
         .input = script,
         .environment = std::vector<std::string>{},
         .as = owner,
         .timeout = kSubmitTimeout};
+    if (run_program(make).ok()) return folder;
+  }
+  return std::nullopt;
+}
+
+// As when it was first made, it is the first that its owner can write in.
+std::optional<std::string> inherited_folder(const Program& program, const Credentials& owner) {
+  for (const std::string& folder : program.inherited_folders) {
+    const Invocation make{.command = {"/bin/mkdir", "-p", "-m", "700", folder},
+                          .environment = std::vector<std::string>{},
+                          .as = owner,
+                          .timeout = kSubmitTimeout};
     if (run_program(make).ok()) return folder;
   }
   return std::nullopt;
@@ -165,6 +178,9 @@ Submitted submit_to_slurm(const EnqueueOrder& order, const std::string& partitio
   }
   Invocation sbatch = sbatch_invocation(order, partition, *folder);
   std::ranges::move(client.cluster_variables(), std::back_inserter(sbatch.extra_environment));
+  if (const auto inherited = inherited_folder(order.program, owner)) {
+    set_variable(sbatch.extra_environment, "BURSAR_CHECKPOINT_DIR=" + *inherited);
+  }
   sbatch.as = owner;
   sbatch.directory = *folder;
   sbatch.cancel = client.invocation({}).cancel;

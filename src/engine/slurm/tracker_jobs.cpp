@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <tuple>
 #include <utility>
 
 #include "engine/slurm/comment.hpp"
@@ -12,16 +11,6 @@
 
 namespace bursar {
 namespace {
-
-bool same_job(const JobSeen& left, const JobSeen& right) {
-  const auto facts = [](const JobSeen& job) {
-    return std::tie(job.name, job.budget, job.nodes, job.each, job.gpu_type, job.min_runtime, job.grace, job.time_limit,
-                    job.priority, job.resume, job.checkpoint_dir, job.held, job.refusal);
-  };
-  const bool same_nodes = left.allowed_nodes == right.allowed_nodes ||
-                          (left.allowed_nodes && right.allowed_nodes && *left.allowed_nodes == *right.allowed_nodes);
-  return same_nodes && facts(left) == facts(right);
-}
 
 // Slurm keeps the comment with the cancelled job, and shows the message to a waiting srun.
 SlurmCommands discard_commands(const std::string& handle, const JobRow& row, const std::string& reason) {
@@ -155,7 +144,7 @@ void SlurmTracker::report(const std::string& handle, Tracked& job, SlurmTurn& tu
       return;
     }
   }
-  if (job.reported && same_job(*job.reported, seen)) return;
+  if (job.reported && same_request(*job.reported, seen)) return;
   // squeue shows Slurm's own holds, but knows nothing of this one.
   if (!seen.held.empty() && seen.held == mistake_in_comment(row)) {
     job.reason = "Held: " + seen.held;

@@ -122,8 +122,9 @@ JobRange Jobs::accept(Submission submission) {
     job.request.id = next_id_;
     if (const auto& array = submission.array)
       job.array = {.id = first, .index = array->indices[place], .limit = array->limit};
-    if (submission.adjust) submission.adjust(job);
-    add(job);
+    Job own = job;
+    if (submission.adjust) submission.adjust(own);
+    add(std::move(own));
   }
   return {first, job.id()};
 }
@@ -153,6 +154,7 @@ std::optional<Refusal> Jobs::change(const Job& job, const event::Changed& change
     if (!admission) return admission.error();
     control_.runs().end_booking(job.id());
   }
+  if (job.begin && job.begin != changed.spec.begin) rechecks_.erase({*job.begin, job.id()});
   apply(job.id(), changed);
   return std::nullopt;
 }
@@ -263,6 +265,7 @@ void Jobs::retire(JobId id) {
   const std::string& person = job.request.person;
   if (--counts_[person] == 0) counts_.erase(person);
   control_.queues().on_end(job);
+  if (job.begin) rechecks_.erase({*job.begin, id});
   gates_.leave(job);
   recheck_soon(gates_.on_end(job, live_));
   give_up_slots(job);

@@ -65,6 +65,11 @@ json::value array_json(const std::optional<ArrayPlace>& place) {
 
 }  // namespace
 
+void add_to_ranges(std::vector<JobRange>& ranges, JobId id) {
+  if (ranges.empty() || std::to_underlying(ranges.back().last) + 1 != std::to_underlying(id)) ranges.push_back({id});
+  ranges.back().last = id;
+}
+
 json::array json_ids(const std::vector<JobRange>& ranges) {
   json::array array;
   for (const auto [first, last] : ranges) {

@@ -17,6 +17,7 @@ boost::json::object job_json(const JobContext& context, const Job& job, boost::j
 // The same with its runs and dependencies, and with its program if that is the caller's to see.
 boost::json::object job_detail_json(const JobContext& context, const Job& job, const Caller& caller);
 boost::json::object run_json(const JobContext& context, const RunRecord& run);
+void add_to_ranges(std::vector<JobRange>& ranges, JobId id);  // Ids must come in order.
 boost::json::array json_ids(const std::vector<JobRange>& ranges);
 
 }  // namespace bursar

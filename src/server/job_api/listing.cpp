@@ -16,6 +16,7 @@
 #include "server/job_api/job_json.hpp"
 #include "server/job_api/routes.hpp"
 #include "server/jobs/job_records.hpp"
+#include "server/runtime/period.hpp"
 #include "server/runtime/tasks.hpp"
 
 namespace bursar {
@@ -64,7 +65,12 @@ JobFilter filter_in(const JobContext& context, const Request& request) {
                    .cluster = text_in(request, "cluster"),
                    .name = text_in(request, "name"),
                    .handle = text_in(request, "handle"),
-                   .array = request.integer_query("array")};
+                   .array = request.integer_query("array"),
+                   .since = past_time_in(context, request, "since"),
+                   .until = past_time_in(context, request, "until")};
+  for (const auto& [name, value] : request.query_values) {
+    if (name == "label" && !value.empty()) filter.labels.push_back(value);
+  }
   if (const auto budget = request.query("budget")) filter.budgets = subtree_named(context.budgets(), *budget);
   return filter;
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -11,13 +11,12 @@
 #include "server/access/secrets.hpp"
 #include "server/base/denied.hpp"
 #include "server/control/loop.hpp"
+#include "server/job_api/changes.hpp"
 #include "server/job_api/job_json.hpp"
 #include "server/job_api/records.hpp"
+#include "server/job_api/resubmission.hpp"
 #include "server/job_api/submission.hpp"
-#include "server/jobs/spec_json.hpp"
-#include "server/jobs/terms.hpp"
 #include "server/runtime/quota.hpp"
-#include "server/runtime/sentences.hpp"
 #include "server/runtime/tasks.hpp"
 
 namespace bursar {
@@ -26,10 +25,6 @@ namespace {
 constexpr std::size_t kLongestKey = 255;
 constexpr Duration kKeysKept = std::chrono::days{1};
 constexpr std::size_t kLongestReason = 1000;
-
-void append_admission_warnings(std::vector<std::string>& warnings, const Scheduler& scheduler, const JobRequest& job) {
-  if (const auto admission = scheduler.check(job)) append_warnings(warnings, scheduler.budgets(), job, *admission);
-}
 
 Response submitted(const JobContext& context, JobRange made, const std::vector<std::string>& warnings) {
   json::object answer = job_json(context, context.job(made.first));
@@ -48,10 +43,13 @@ std::optional<std::string> idempotency_key(const Request& request) {
   return key;
 }
 
-Response submit_job(JobContext& context, Jobs& jobs, const Observers& observers, const Request& request) {
+// `read` makes a Submission of the request's body.
+Response submit_job(JobContext& context, Jobs& jobs, const Request& request,
+                    const std::function<Submission(const JsonFields&)>& read) {
   const std::string& person = request.caller.person;
   const std::optional<std::string> key = idempotency_key(request);
-  const std::string fingerprint = key ? hash_of_secret(request.body) : "";
+  const std::string fingerprint =
+      key ? hash_of_secret(request.parameters.empty() ? request.body : request.target + request.body) : "";
   if (const auto before = key ? submission_with_key(context.db(), person, *key) : std::nullopt) {
     if (before->fingerprint == fingerprint) return submitted(context, before->jobs, {});
     throw HttpError{HttpStatus::unprocessable,
@@ -60,7 +58,7 @@ Response submit_job(JobContext& context, Jobs& jobs, const Observers& observers,
   }
   return within_quota(context, request.caller, [&] {
     const json::object body = request.json();
-    Submission submission = read_submission(context, observers, request.caller, JsonFields{body});
+    Submission submission = read(JsonFields{body});
     std::vector<std::string> warnings = std::move(submission.warnings);
     const JobRange made = jobs.accept(std::move(submission));
     append_admission_warnings(warnings, context.scheduler(), context.live_job(made.first)->request);
@@ -71,19 +69,6 @@ Response submit_job(JobContext& context, Jobs& jobs, const Observers& observers,
 
 Response show_job(const JobContext& context, const Request& request) {
   return json_response(job_detail_json(context, context.job(job_id_in(request)), request.caller));
-}
-
-// The live jobs that a cancellation is for, in runs of consecutive ids.
-std::vector<JobRange> jobs_to_cancel(const LiveJobs& live, const Job& job, bool whole_array) {
-  if (!whole_array || !job.array)
-    return job.has_ended() ? std::vector<JobRange>{} : std::vector{JobRange{job.id(), job.id()}};
-  std::vector<JobRange> ranges;
-  for (auto each = live.lower_bound(job.array->id); each != live.end() && each->second.program == job.program; ++each) {
-    const JobId id = each->first;
-    if (ranges.empty() || std::to_underlying(ranges.back().last) + 1 != std::to_underlying(id)) ranges.push_back({id});
-    ranges.back().last = id;
-  }
-  return ranges;
 }
 
 struct Cancellation {
@@ -107,7 +92,7 @@ Cancellation cancellation_asked_for(const JobContext& context, const Request& re
   if (request.caller.person != job.request.person) {
     note = fmt::format("by {}{}{}", request.caller.person, note.empty() ? "" : ": ", note);
   }
-  std::vector<JobRange> ids = jobs_to_cancel(context.live_jobs(), job, fields.flag("array").value_or(false));
+  std::vector<JobRange> ids = live_jobs_meant(context.live_jobs(), job, fields.flag("array").value_or(false));
   if (ids.empty() && job.state != JobState::cancelled) {
     throw Denied{Denial::conflict, fmt::format("job {} has already {}, so there is nothing to cancel",
                                                to_string(job.id()), name_of(job.state))};
@@ -136,19 +121,6 @@ Response cancel_without_store(const JobContext& context, const ControlLoop& loop
   return cancelled(context, job, asked);
 }
 
-Response release_job(JobContext& context, Jobs& jobs, const Request& request) {
-  request.refuse_body();
-  const Job job = context.job(job_id_in(request));
-  require_owner(request.caller, job, "release it");
-  refuse_in_shadow(context, job.cluster);
-  if (job.state != JobState::queued || job.hold == Hold::engine) {
-    throw Denied{Denial::conflict, fmt::format("job {} is {}, so bursar cannot release it", to_string(job.id()),
-                                               job.hold == Hold::engine ? "held by its engine" : name_of(job.state))};
-  }
-  jobs.apply(job.id(), event::Released{});
-  return json_response(job_json(context, context.job(job.id())));
-}
-
 Response requeue_job(JobContext& context, Jobs& jobs, const Request& request) {
   request.refuse_body();
   const Job job = context.job(job_id_in(request));
@@ -164,45 +136,6 @@ Response requeue_job(JobContext& context, Jobs& jobs, const Request& request) {
   return json_response(job_json(context, context.job(job.id())));
 }
 
-void check_may_update(const JobContext& context, const Job& job, const JsonFields& fields, const Caller& caller) {
-  const bool only_first = fields.raw().size() == 1 && fields.has("first");
-  if (!only_first) require_owner(caller, job, "change it");
-  if (fields.has("first") && !caller.administrator && !context.budgets().manages(caller.person, job.request.budget)) {
-    throw Denied{Denial::forbidden, fmt::format("only a manager of budget {} may put a job first: ask one",
-                                                budget_path(context, job.request.budget))};
-  }
-  refuse_in_shadow(context, job.cluster);
-  if (fields.raw().empty())
-    throw InputError{"there is nothing to change: give a minimum runtime, a priority or a budget"};
-  if (job.state != JobState::queued) {
-    throw Denied{Denial::conflict, fmt::format("job {} is {}, and only a queued job can be changed",
-                                               to_string(job.id()), name_of(job.state))};
-  }
-  // The engine's copy would undo the change the next time that it was read.
-  if (!job.program && !only_first) {
-    throw Denied{Denial::conflict,
-                 fmt::format("job {} was submitted to its engine as {}: change it there, with scontrol or kubectl",
-                             to_string(job.id()), in_quotes(job.handle))};
-  }
-}
-
-Response update_queued_job(JobContext& context, Jobs& jobs, const Request& request) {
-  const json::object body = request.json();
-  const JsonFields fields{body};
-  fields.allow_only(update_keys());
-  const JobId id = job_id_in(request);
-  check_may_update(context, context.job(id), fields, request.caller);
-
-  const Job& job = *context.live_job(id);
-  if (const auto refusal = jobs.change(job, {.spec = read_update(context, job, fields)}))
-    throw InputError{refusal->message};
-  std::vector<std::string> warnings;
-  append_admission_warnings(warnings, context.scheduler(), job.request);
-  json::object answer = job_json(context, job);
-  answer["warnings"] = json_strings(warnings);
-  return json_response(std::move(answer));
-}
-
 }  // namespace
 
 void require_owner(const Caller& caller, const Job& job, std::string_view action) {
@@ -211,22 +144,41 @@ void require_owner(const Caller& caller, const Job& job, std::string_view action
                                               to_string(job.id()), job.request.person, action)};
 }
 
+std::vector<JobRange> live_jobs_meant(const LiveJobs& live, const Job& job, bool whole_array) {
+  if (!whole_array || !job.array)
+    return job.has_ended() ? std::vector<JobRange>{} : std::vector{JobRange{job.id(), job.id()}};
+  std::vector<JobRange> ranges;
+  for (auto each = live.lower_bound(job.array->id); each != live.end() && each->second.program == job.program; ++each) {
+    add_to_ranges(ranges, each->first);
+  }
+  return ranges;
+}
+
 void install_job_routes(Router& router, Tasks& tasks, const Observers& observers, const ControlLoop& loop) {
   const auto with_jobs = [&loop](auto answer) {
     return
         [&loop, answer](JobContext& context, const Request& request) { return answer(context, loop.jobs(), request); };
   };
   const auto submit = [&observers](JobContext& context, Jobs& jobs, const Request& request) {
-    return submit_job(context, jobs, observers, request);
+    return submit_job(context, jobs, request, [&](const JsonFields& body) {
+      return read_submission(context, observers, request.caller, body);
+    });
+  };
+  const auto resubmit = [&observers](JobContext& context, Jobs& jobs, const Request& request) {
+    return submit_job(context, jobs, request, [&](const JsonFields& body) {
+      return read_resubmission(context, observers, request.caller, context.job(job_id_in(request)), body);
+    });
   };
   router.post("/v1/jobs", Allow::people, tasks.writes(with_jobs(submit)));
   router.get("/v1/jobs/{id}", Allow::readers, tasks.reads(show_job));
-  router.patch("/v1/jobs/{id}", Allow::owner, tasks.writes(with_jobs(update_queued_job)));
+  router.patch("/v1/jobs/{id}", Allow::owner, tasks.writes(with_jobs(update_jobs)));
   router.post("/v1/jobs/{id}/cancel", Allow::owner,
               tasks.writes(with_jobs(cancel_job), [&loop](const JobContext& context, const Request& request) {
                 return cancel_without_store(context, loop, request);
               }));
-  router.post("/v1/jobs/{id}/release", Allow::owner, tasks.writes(with_jobs(release_job)));
+  router.post("/v1/jobs/{id}/hold", Allow::owner, tasks.writes(with_jobs(hold_jobs)));
+  router.post("/v1/jobs/{id}/release", Allow::owner, tasks.writes(metered(with_jobs(release_jobs))));
+  router.post("/v1/jobs/{id}/resubmit", Allow::owner, tasks.writes(with_jobs(resubmit)));
   router.post("/v1/jobs/{id}/requeue", Allow::owner, tasks.writes(metered(with_jobs(requeue_job))));
   tasks.every(std::chrono::hours{1},
               [](Context& context) { drop_submission_keys_before(context.db(), context.now() - kKeysKept); });

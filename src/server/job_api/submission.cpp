@@ -75,10 +75,6 @@ std::string absolute_checkpoint_dir(const std::string& named, const Program& pro
   return fmt::format("{}/{}", fmt::join(split(program.directory, '%'), "%%"), named);
 }
 
-void read_begin(const Context& context, const JsonFields& request, JobSpec& spec) {
-  if (const std::optional<Time> begin = request.time("begin_at")) spec.begin = context.clock().from_wall(*begin);
-}
-
 void read_terms(Submission& submission, const JsonFields& request, const ServerSettings& settings) {
   JobSpec& spec = submission.spec;
   const std::optional<Duration> min_runtime =
@@ -95,33 +91,6 @@ void read_terms(Submission& submission, const JsonFields& request, const ServerS
     submission.warnings.push_back(
         fmt::format("the grace is cut to {}, the most that this job may have", format_duration(spec.request.grace)));
   }
-}
-
-// An array's id stands for all of its jobs.
-std::vector<JobRange> dependencies_in(const JobContext& context, const JsonFields& request, std::string_view key) {
-  const std::vector<std::int64_t> listed = request.integers(key);
-  const std::set<std::int64_t> ids{listed.begin(), listed.end()};
-  if (ids.size() > kMostDependencies)
-    request.refuse(key, "names too many jobs; name their array, or chain them in stages");
-  std::vector<JobRange> ranges;
-  std::int64_t jobs = 0;
-  for (const std::int64_t id : ids) {
-    if (!ranges.empty() && JobId{id} <= ranges.back().last) continue;
-    const Job* live = context.live_job(JobId{id});
-    const bool one_live_job = live != nullptr && (!live->array || live->array->id != live->id());
-    const std::optional<JobRange> range =
-        one_live_job ? JobRange{live->id(), live->id()} : jobs_called(context.db(), JobId{id});
-    if (!range) throw InputError{fmt::format("there is no job {} to come after; `bursar jobs --all` lists them", id)};
-    jobs += std::to_underlying(range->last) - id + 1;
-    if (jobs > kMostJobsAwaited) request.refuse(key, "names too many jobs; chain them in stages");
-    if (const auto ended =
-            key == "after_ok" && !one_live_job ? first_unsuccessful(context.db(), *range) : std::nullopt) {
-      throw InputError{fmt::format("job {} has ended as {}, so a job that needs it to complete would never run",
-                                   to_string(ended->first), name_of(ended->second))};
-    }
-    ranges.push_back(*range);
-  }
-  return ranges;
 }
 
 // Throws unless the caller's job can run on this cluster, with no more rights than the caller's own.
@@ -194,14 +163,6 @@ std::vector<std::string> clusters_for(const Context& context, const Submission& 
   return named;
 }
 
-void check_room(const JobContext& context, const Submission& submission, const JobLimits& limits) {
-  const std::size_t live = context.live_jobs_of(submission.spec.request.person);
-  if (std::cmp_less_equal(live + submission.job_count(), limits.max_jobs_per_person)) return;
-  throw Denied{Denial::conflict,
-               fmt::format("you have {} queued or running, and may have {}: wait for some to end, or cancel some",
-                           counted(live, "job"), with_thousands(limits.max_jobs_per_person))};
-}
-
 // A budget that the Scheduler lacks is tried on one with the same nodes, since a copy would cost as much as the queue.
 Scheduler scheduler_with(const BudgetTree& budgets, const Scheduler& present) {
   Scheduler scheduler{present.settings(), present.now()};
@@ -229,6 +190,49 @@ void refuse_in_shadow(const Context& context, std::string_view cluster) {
   throw Denied{
       Denial::conflict,
       fmt::format("this server only watches cluster {} (shadow mode): use the cluster's own commands", cluster)};
+}
+
+// An array's id stands for all of its jobs.
+std::vector<JobRange> dependencies_in(const JobContext& context, const JsonFields& request, std::string_view key) {
+  const std::vector<std::int64_t> listed = request.integers(key);
+  const std::set<std::int64_t> ids{listed.begin(), listed.end()};
+  if (ids.size() > kMostDependencies)
+    request.refuse(key, "names too many jobs; name their array, or chain them in stages");
+  std::vector<JobRange> ranges;
+  std::int64_t jobs = 0;
+  for (const std::int64_t id : ids) {
+    if (!ranges.empty() && JobId{id} <= ranges.back().last) continue;
+    const Job* live = context.live_job(JobId{id});
+    const bool one_live_job = live != nullptr && (!live->array || live->array->id != live->id());
+    const std::optional<JobRange> range =
+        one_live_job ? JobRange{live->id(), live->id()} : jobs_called(context.db(), JobId{id});
+    if (!range) throw InputError{fmt::format("there is no job {} to come after; `bursar jobs --all` lists them", id)};
+    jobs += std::to_underlying(range->last) - id + 1;
+    if (jobs > kMostJobsAwaited) request.refuse(key, "names too many jobs; chain them in stages");
+    if (const auto ended =
+            key == "after_ok" && !one_live_job ? first_unsuccessful(context.db(), *range) : std::nullopt) {
+      throw InputError{fmt::format("job {} has ended as {}, so a job that needs it to complete would never run",
+                                   to_string(ended->first), name_of(ended->second))};
+    }
+    ranges.push_back(*range);
+  }
+  return ranges;
+}
+
+void check_room(const JobContext& context, const Submission& submission, const JobLimits& limits) {
+  const std::size_t live = context.live_jobs_of(submission.spec.request.person);
+  if (std::cmp_less_equal(live + submission.job_count(), limits.max_jobs_per_person)) return;
+  throw Denied{Denial::conflict,
+               fmt::format("you have {} queued or running, and may have {}: wait for some to end, or cancel some",
+                           counted(live, "job"), with_thousands(limits.max_jobs_per_person))};
+}
+
+void read_begin(const Context& context, const JsonFields& request, JobSpec& spec) {
+  if (const std::optional<Time> begin = request.time("begin_at")) spec.begin = context.clock().from_wall(*begin);
+}
+
+void append_admission_warnings(std::vector<std::string>& warnings, const Scheduler& scheduler, const JobRequest& job) {
+  if (const auto admission = scheduler.check(job)) append_warnings(warnings, scheduler.budgets(), job, *admission);
 }
 
 Submission read_submission(const JobContext& context, const Observers& observers, const Caller& caller,
@@ -274,32 +278,6 @@ Submission read_submission(const JobContext& context, const Observers& observers
   check_admission(context, submission);
   observers.vet(spec, submission.warnings);
   return submission;
-}
-
-JobSpec read_update(const Context& context, const Job& job, const JsonFields& request) {
-  const std::shared_ptr<const ServerSettings> settings = context.settings();
-  JobSpec spec = job.spec();
-  read_fields(request, settings->limits, spec);
-  read_begin(context, request, spec);
-  check_spec(spec);
-  if (request.has("time_limit_seconds")) {
-    if (!job.handle.empty()) throw InputError{"the engine keeps this job's time limit: cancel it and submit it again"};
-    if (spec.time_limit <= job.worked - job.limit_from) {
-      throw InputError{"the job has already run for longer than that: give a longer time limit"};
-    }
-  }
-  const Settings policy = policy_for(settings->policy, spec.request.clusters);
-  set_terms(
-      spec,
-      {.min_runtime = asked_min_runtime(request, policy).value_or(job.request.min_runtime), .grace = job.request.grace},
-      *settings);
-  if (const std::optional<std::string> budget = request.text("budget")) {
-    const BudgetChoice choice = choose_budget(context, {.person = job.request.person, .budget = *budget});
-    if (choice.grown_tree) request.refuse("budget", "does not exist yet; `bursar budget list` shows those that do");
-    // A manager's word holds in their own budget only.
-    if (std::exchange(spec.request.budget, choice.budget) != choice.budget) spec.request.first = false;
-  }
-  return spec;
 }
 
 }  // namespace bursar

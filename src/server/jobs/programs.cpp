@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
 #include "os/run_program.hpp"
 #include "server/jobs/patterns.hpp"
 
@@ -35,6 +39,13 @@ Program program_for(const Job& job, Program submitted) {
     }
   }
   return submitted;
+}
+
+Program program_outline(uid_t owner, std::string directory, const std::vector<std::string>& environment) {
+  Program outline{.uid = owner, .directory = std::move(directory)};
+  std::ranges::copy_if(environment, std::back_inserter(outline.environment),
+                       [](const std::string& variable) { return variable.starts_with("HOME="); });
+  return outline;
 }
 
 }  // namespace bursar

@@ -8,4 +8,7 @@ namespace bursar {
 // The program as this job runs it.
 Program program_for(const Job& job, Program submitted);
 
+// No more of a program than Engine::checkpoint_dirs needs, to be asked about many jobs.
+Program program_outline(uid_t owner, std::string directory, const std::vector<std::string>& environment);
+
 }  // namespace bursar

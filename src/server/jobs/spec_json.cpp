@@ -183,7 +183,8 @@ std::vector<std::string_view> submission_keys() {
 }
 
 std::vector<std::string_view> update_keys() {
-  return with_keys_given(Given::in_an_update, {"budget", "debug", "free"});
+  return with_keys_given(Given::in_an_update,
+                         {"budget", "debug", "free", "extend_seconds", "after", "after_ok", "array"});
 }
 
 void read_fields(const JsonFields& request, const JobLimits& limits, JobSpec& spec) {

@@ -19,16 +19,18 @@ std::string requested_cluster(const Context& context, const Request& request) {
                   fmt::format("there is no cluster {}; `bursar status` lists them", in_quotes(cluster))};
 }
 
-MeasuredPeriod measured_period(const Context& context, const Request& request) {
+std::optional<Time> past_time_in(const Context& context, const Request& request, std::string_view name) {
   const Clock& clock = context.clock();
-  const Time now = clock.now();
-  const auto time_named = [&](std::string_view name, Time otherwise) {
-    const std::optional<std::string> text = request.query(name);
-    return text ? clock.from_wall(about(name, [&] { return parse_past_time(*text, clock.to_wall(now)); })) : otherwise;
-  };
-  const Time to = std::min(time_named("to", now), now);
+  const std::optional<std::string> text = request.query(name);
+  if (!text) return std::nullopt;
+  return clock.from_wall(about(name, [&] { return parse_past_time(*text, clock.to_wall(clock.now())); }));
+}
+
+MeasuredPeriod measured_period(const Context& context, const Request& request) {
+  const Time now = context.clock().now();
+  const Time to = std::min(past_time_in(context, request, "to").value_or(now), now);
   std::string cluster = requested_cluster(context, request);
-  const Time from = time_named("from", to - context.policy(cluster).window);
+  const Time from = past_time_in(context, request, "from").value_or(to - context.policy(cluster).window);
   if (from >= to) throw InputError{"the period is empty or has not begun; give a `from` that is before `to` and now"};
   return {.cluster = std::move(cluster), .from = from, .to = to};
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "core/units.hpp"
 #include "server/http/request.hpp"
@@ -21,6 +23,8 @@ struct MeasuredPeriod {
 };
 
 std::string requested_cluster(const Context& context, const Request& request);  // ?cluster=
+
+std::optional<Time> past_time_in(const Context& context, const Request& request, std::string_view name);
 
 // ?cluster=&from=&to=, by default the window. It never reaches past now.
 MeasuredPeriod measured_period(const Context& context, const Request& request);

@@ -33,6 +33,7 @@ class Mirror {
   void give_up_on(JobId submitted, std::string reason);
   void launch(LaunchOrder order, Moment now);
   void stop(StopOrder order, Moment now);
+  void set_time_limit(const TimeLimitOrder& order);
   void discard(const std::string& handle, std::string reason, Discard why);
   void tell(const std::string& handle, Notice notice, Moment now);
 

@@ -138,6 +138,12 @@ void Mirror::launch(LaunchOrder order, Moment now) {
   tracked->run->since = now.steady;
 }
 
+void Mirror::set_time_limit(const TimeLimitOrder& order) {
+  Tracked* tracked = touch(order.job.handle);
+  if (tracked != nullptr && tracked->run && tracked->run->order.run == order.run)
+    tracked->run->order.time_left = order.time_left;
+}
+
 void Mirror::stop(StopOrder order, Moment now) {
   Tracked* tracked = touch(order.job.handle);
   if (tracked == nullptr) return;

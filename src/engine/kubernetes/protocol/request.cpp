@@ -7,7 +7,6 @@
 #include <limits>
 #include <optional>
 #include <string_view>
-#include <tuple>
 #include <vector>
 
 #include "engine/kubernetes/objects/demand.hpp"
@@ -131,16 +130,6 @@ bool enough_nodes_for(const JobSeen& job, const Choice& choice) {
     return node->spec.resources.covers(job.each) && has_type(*node, job.gpu_type);
   };
   return std::ranges::count_if(choice.nodes, can_hold) >= job.nodes;
-}
-
-bool same_request(const JobSeen& left, const JobSeen& right) {
-  const auto fields = [](const JobSeen& job) {
-    return std::tie(job.person, job.budget, job.budget_within, job.nodes, job.each, job.gpu_type, job.min_runtime,
-                    job.grace, job.time_limit, job.priority, job.resume, job.held, job.refusal);
-  };
-  const bool same_nodes = left.allowed_nodes == right.allowed_nodes ||
-                          (left.allowed_nodes && right.allowed_nodes && *left.allowed_nodes == *right.allowed_nodes);
-  return same_nodes && fields(left) == fields(right);
 }
 
 }  // namespace bursar::kube

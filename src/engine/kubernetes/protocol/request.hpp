@@ -14,7 +14,4 @@ JobSeen request_of(const Workload& workload, const std::string& namespace_budget
 // Whether the job could run on these nodes if they were idle and in service.
 bool enough_nodes_for(const JobSeen& job, const Choice& choice);
 
-// Equal in all but age.
-bool same_request(const JobSeen& left, const JobSeen& right);
-
 }  // namespace bursar::kube

@@ -80,6 +80,15 @@ bool place_pods(Tracked& tracked, const Gang& gang, const Surroundings& around, 
   return wrote;
 }
 
+// The server ends a job of its own on time. This is for when it is down, and Kubernetes counts the wait for an image
+// too.
+void keep_deadline(const Tracked& tracked, const Surroundings& around, Effects& effects) {
+  const std::optional<Duration> time_left = tracked.run->order.time_left;
+  if (!time_left || tracked.workload->bare()) return;
+  const Duration deadline = std::chrono::ceil<std::chrono::seconds>(*time_left + around.settings.start_timeout);
+  if (tracked.workload->time_limit != deadline) effects.writes.push_back(set_deadline(tracked.identity, deadline));
+}
+
 void report_start(Tracked& tracked, const Surroundings& around, Effects& effects) {
   ActiveRun& run = *tracked.run;
   run.started = true;
@@ -144,6 +153,7 @@ bool step_run(Tracked& tracked, const Surroundings& around, Effects& effects) {
 
   const bool admitted = workload.bare() || run.started || (workload.run == run.mark && !workload.suspended);
   if (!admitted) effects.writes.push_back(resume_for(tracked.identity, run.mark));
+  keep_deadline(tracked, around, effects);
   Gang gang = gang_of(tracked);
   if (admitted) choose_nodes(run, gang, around);
   const bool placed = place_pods(tracked, gang, around, effects);

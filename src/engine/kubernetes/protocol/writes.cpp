@@ -60,6 +60,12 @@ Write suspend_after(const Identity& workload, const std::string& last_run, bool 
   return set_suspended(workload, true, std::move(notes));
 }
 
+Write set_deadline(const Identity& job, Duration from_resumption) {
+  json::value patch = with_notes(job, {});
+  at_path(patch, "spec.activeDeadlineSeconds") = whole_seconds(from_resumption);
+  return merge(job, patch);
+}
+
 Write fail(const Identity& workload, const std::string& reason, Time now) {
   const json::object condition{{"type", "FailureTarget"},
                                {"status", "True"},

@@ -31,6 +31,7 @@ struct Placement {
 Write resume_for(const Identity& workload, const std::string& run);
 Write suspend(const Identity& workload);
 Write suspend_after(const Identity& workload, const std::string& last_run, bool hold);
+Write set_deadline(const Identity& job, Duration from_resumption);
 Write fail(const Identity& workload, const std::string& reason, Time now);
 Write mark_refused(const Identity& workload, const std::string& reason);
 Write clear_refusal(const Identity& workload);

@@ -1,0 +1,227 @@
+#include "server/job_api/resubmission.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "formats/sbatch_script.hpp"
+#include "formats/text.hpp"
+#include "server/base/denied.hpp"
+#include "server/jobs/programs.hpp"
+#include "server/jobs/spec_json.hpp"
+#include "server/runtime/sentences.hpp"
+
+namespace bursar {
+namespace {
+
+// These say what to repeat. The rest of a request are keys of a submission.
+constexpr auto kChoosingKeys = std::to_array<std::string_view>({"array", "failed", "indices", "keep_environment"});
+
+[[noreturn]] void refuse_to_repeat(const Job& job, std::string_view why) {
+  throw Denied{Denial::conflict, fmt::format("job {} {}", to_string(job.id()), why)};
+}
+
+void check_repeatable(const Job& job, const Caller& caller) {
+  if (caller.person != job.request.person) {
+    throw Denied{Denial::forbidden, fmt::format("job {} belongs to {}, and only they can run it again as themselves",
+                                                to_string(job.id()), job.request.person)};
+  }
+  if (!job.program) {
+    refuse_to_repeat(job, "was submitted to its engine, so bursar lacks its script: submit it again there");
+  }
+  if (job.terminal) refuse_to_repeat(job, "was a shell: open another with `bursar shell`");
+}
+
+std::vector<Job> jobs_to_repeat(const JobContext& context, const Job& named, const std::optional<ArrayShape>& shape,
+                                const JsonFields& changes) {
+  const bool only_failed = changes.flag("failed").value_or(false);
+  const bool whole_array = changes.flag("array").value_or(false) || shape;
+  if (shape && !named.array) refuse_to_repeat(named, "is in no array, so it has no indices to choose from");
+  std::vector<Job> chosen;
+  const auto offer = [&](const Job& job) {
+    if (shape && !std::ranges::binary_search(shape->indices, job.array->index)) return true;
+    if (only_failed && job.state != JobState::failed) return true;
+    if (!job.has_ended()) {
+      refuse_to_repeat(job, fmt::format("is still {}: wait for it to end, or {}", name_of(job.state),
+                                        job.array ? "take only the failed ones" : "cancel it"));
+    }
+    chosen.push_back(job);
+    return true;
+  };
+  if (named.array && whole_array) {
+    JobFilter filter{.array = std::to_underlying(named.array->id)};
+    if (only_failed) filter.states = {JobState::failed};
+    find_jobs(context.db(), filter, false, *filter.array - 1, offer);
+  } else {
+    offer(named);
+  }
+  if (shape && !only_failed && chosen.size() < shape->indices.size()) {
+    changes.refuse("indices", "has some that the array did not have; leave them out");
+  }
+  if (chosen.empty())
+    refuse_to_repeat(named, named.array && whole_array ? "has no failed job in its array" : "has not failed");
+  return chosen;
+}
+
+// The body of POST /v1/jobs that would make these jobs, but for when they start and their array.
+json::object request_of(const JobContext& context, const std::vector<Job>& jobs, const Program& program) {
+  const Job& job = jobs.front();
+  json::object fields;
+  for (const Shown extent : {Shown::never, Shown::always, Shown::in_full, Shown::to_owner}) {
+    write_fields(job.spec(), extent, fields);
+    write_fields(program, extent, fields);
+  }
+  json::object request;
+  for (const std::string_view key : submission_keys()) {
+    // The folder may have changed since, and only the client can see it.
+    if (json::value* value = fields.if_contains(key); value != nullptr && !key.starts_with("git_"))
+      request[key] = std::move(*value);
+  }
+  if (request.contains("script_base64")) request.erase("script");
+  request["budget"] = budget_path(context, job.request.budget);
+  // So that it is cut to what the new terms allow, and not refused.
+  request.erase("grace_seconds");
+  request["warning_seconds"] = json_seconds(job.request.grace);
+  std::set<std::string> clusters;
+  for (const Job& each : jobs) clusters.insert(each.request.clusters.begin(), each.request.clusters.end());
+  request["clusters"] = json_strings(clusters);
+  return request;
+}
+
+// Objects are merged, and a null in one takes that name out.
+void apply_changes(json::object& request, const JsonFields& changes) {
+  constexpr auto kReplaces = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"debug", "min_runtime_seconds"},
+      {"free", "min_runtime_seconds"},
+      {"account", "budget"},
+      {"script", "script_base64"},
+      {"script_base64", "script"},
+  });
+  for (const auto& [key, replaced] : kReplaces) {
+    if (changes.has(key) && *changes.find(key) != false) request.erase(replaced);
+  }
+  for (const auto& change : changes.raw()) {
+    if (change.value().is_null() || std::ranges::count(kChoosingKeys, std::string_view{change.key()}) > 0) continue;
+    json::value& field = request[change.key()];
+    if (!field.is_object() || !change.value().is_object()) {
+      field = change.value();
+      continue;
+    }
+    for (const auto& entry : change.value().get_object()) {
+      field.get_object()[entry.key()] = entry.value();
+      if (entry.value().is_null()) field.get_object().erase(entry.key());
+    }
+  }
+}
+
+struct Inheritance {
+  JobId checkpoint_of{};
+  std::vector<std::string> folders;
+  std::string cluster;
+  bool own_queue = false;
+};
+
+// By the index of the job in its array, which is zero for one alone.
+std::map<int, Inheritance> inheritances(const JobContext& context, const std::vector<Job>& jobs, const Program& outline,
+                                        Submission& submission) {
+  const std::vector<std::string>& clusters = submission.spec.request.clusters;
+  std::map<int, Inheritance> inherited;
+  std::set<JobId> owners;
+  bool moved = false;
+  for (const Job& job : jobs) {
+    if (job.runs == 0 && !job.checkpoint_of) continue;
+    const std::string& cluster = job.request.clusters.front();
+    if (std::ranges::count(clusters, cluster) == 0) {
+      moved = true;
+      continue;
+    }
+    const JobId owner = *owners.insert(job.checkpoint_of.value_or(job.id())).first;
+    inherited[job.array ? job.array->index : 0] = {
+        .checkpoint_of = owner,
+        .folders =
+            job.checkpoint_of ? job.inherited_folders : context.engine(cluster)->checkpoint_dirs(job.request, outline),
+        .cluster = cluster,
+        .own_queue = context.has_own_queue(cluster)};
+  }
+  if (moved) submission.warnings.emplace_back("it starts without the checkpoints that it has on another cluster");
+  if (owners.empty()) return inherited;
+  for (const auto& [owner, user] : inheritors_of(context.db(), {*owners.begin(), *owners.rbegin()})) {
+    if (!owners.contains(owner)) continue;
+    throw Denied{Denial::conflict,
+                 fmt::format("job {} already has the checkpoint folder of job {}: wait for it to end, or cancel it",
+                             to_string(user), to_string(owner))};
+  }
+  return inherited;
+}
+
+void warn_of_named_folder(const Job& ended, Submission& submission) {
+  Job next{submission.spec, {}, std::nullopt, ended.array};
+  if (next.array) next.array->id = next.id();
+  const std::string before = checkpoint_dir_of(ended);
+  if (ended.runs == 0 || next.checkpoint_dir != ended.checkpoint_dir ||
+      expand_pattern(next.checkpoint_dir, next) == before)
+    return;
+  submission.warnings.push_back(
+      fmt::format("its --checkpoint-dir is named for the job, so what it saved in {} is not where it will look",
+                  in_quotes(before)));
+}
+
+}  // namespace
+
+Submission read_resubmission(const JobContext& context, const Observers& observers, const Caller& caller,
+                             const Job& ended, const JsonFields& changes) {
+  check_repeatable(ended, caller);
+  std::vector<std::string_view> keys = submission_keys();
+  keys.insert(keys.end(), kChoosingKeys.begin(), kChoosingKeys.end());
+  changes.allow_only(keys);
+  const JobLimits limits = context.settings()->limits;
+  const std::optional<ArrayShape> shape =
+      changes.parsed("indices", [&](std::string_view text) { return parse_array(text, limits.max_array_size); });
+  const std::vector<Job> jobs = jobs_to_repeat(context, ended, shape, changes);
+
+  const Program program = load_program(context.db(), *ended.program).program;
+  if (program.image.empty() && changes.has("image")) {
+    refuse_to_repeat(ended,
+                     "ran outside a container, with variables that one must not inherit: submit it anew with --image");
+  }
+  json::object request = request_of(context, jobs, program);
+  if (!changes.flag("keep_environment").value_or(true)) {
+    // Scripts for sbatch read their size from these, and arrays divide their work by them.
+    const json::object old = std::exchange(request["environment"].as_object(), {});
+    for (const auto& variable : old) {
+      if (variable.key().starts_with("SLURM_") || variable.key() == kFromSbatchVariable)
+        request["environment"].as_object().insert(variable);
+    }
+  } else if (program.environment.empty() && has_expired(context.db(), jobs.front().id())) {
+    refuse_to_repeat(ended, "has lost its environment with its log: add --current-env, to use yours");
+  }
+  apply_changes(request, changes);
+
+  Submission submission = read_submission(context, observers, caller, JsonFields{request});
+  if (ended.array) {
+    submission.array = {.limit = shape && shape->limit > 0 ? shape->limit : ended.array->limit};
+    for (const Job& job : jobs) submission.array->indices.push_back(job.array->index);
+    check_room(context, submission, limits);
+  }
+  warn_of_named_folder(jobs.front(), submission);
+
+  const std::vector<std::string>& environment =
+      program.environment.empty() ? submission.program.program.environment : program.environment;
+  const Program outline = program_outline(ended.uid.value_or(0), program.directory, environment);
+  submission.adjust = [inherited = inheritances(context, jobs, outline, submission)](Job& job) {
+    const auto found = inherited.find(job.array ? job.array->index : 0);
+    if (found == inherited.end()) return;
+    const Inheritance& from = found->second;
+    job.checkpoint_of = from.checkpoint_of;
+    job.inherited_folders = from.folders;
+    job.request.clusters = {from.cluster};
+    job.cluster = from.own_queue ? from.cluster : "";
+  };
+  return submission;
+}
+
+}  // namespace bursar

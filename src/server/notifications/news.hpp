@@ -1,0 +1,25 @@
+#pragma once
+
+// The messages that jobs give rise to.
+
+#include <optional>
+#include <string>
+
+#include "server/notifications/records.hpp"
+
+namespace bursar {
+
+class JobContext;
+
+Topics topics_of(const JobEvent& event);  // Empty for most.
+Topics topics_of(const ArrayOutcome& outcome);
+
+Message job_message(const JobContext& context, const JobEvent& event);  // For an event that has topics.
+Message idle_message(const JobContext& context, const Job& job, const std::string& sentence);
+Message array_message(const JobContext& context, const Job& last, const ArrayOutcome& outcome);
+Message test_message(const JobContext& context);
+
+// For a job's own webhook, which is told of each start, stop and end.
+std::optional<Message> webhook_message(const JobContext& context, const JobEvent& event);
+
+}  // namespace bursar
