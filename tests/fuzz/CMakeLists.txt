@@ -9,7 +9,7 @@ set(parsers
     server/access/addresses.cpp
     server/http/request.cpp server/http/request_reader.cpp
     server/jobs/patterns.cpp
-    server/webhooks/address.cpp)
+    server/notifications/address.cpp)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)

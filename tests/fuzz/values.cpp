@@ -12,7 +12,7 @@
 #include "formats/times.hpp"
 #include "server/access/addresses.hpp"
 #include "server/jobs/patterns.hpp"
-#include "server/webhooks/address.hpp"
+#include "server/notifications/address.hpp"
 #include "targets.hpp"
 
 namespace bursar {
