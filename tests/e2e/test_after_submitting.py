@@ -37,6 +37,7 @@ def test_a_running_jobs_time_limit_can_be_given_or_cut_but_nothing_else_changed(
     job = server.submit(sh="echo up; sleep 600", user=ana)
     server.wait_for_log(job, "up")
     assert "no time limit to extend" in server.mistake("update", job, "--time-limit", "+1h", user=ana)
+    assert "has no unit" in server.mistake("update", job, "--time-limit", "+12", user=ana)
     assert "only its owner" in server.mistake("update", job, "--time-limit", "1h", user=ben)
     assert "only its time limit" in server.mistake("update", job, "--time-limit", "1h", "--priority", 1, user=ana)
     assert "already run for" in server.mistake("update", job, "--time-limit", "1ms", user=ana)
@@ -154,6 +155,7 @@ def test_a_job_begins_no_sooner_than_it_asks(server, ana):
     waiting = server.job(late)["waiting"]
     assert (waiting["cause"], waiting["until"][10:]) == ("begin", "T09:00:00Z")
     assert "asked to begin" in server.bursar("why", late, user=ana).out
+    assert "free to start now" in server.bursar("submit", "--dry-run", "--begin", "3h", "--", "true", user=ana).err
     server.bursar("update", late, "--begin", "now", user=ana)
     server.wait_for(late, "completed")
 

@@ -106,6 +106,27 @@ def test_a_job_that_is_held_back_is_owed_nothing(serve):
     assert rows_of(server)["b"]["owed_gpu_seconds"] > 0
 
 
+def test_nor_is_anything_owed_for_the_time_that_a_job_is_held_later(serve):
+    server = serve(budgets="budget,share\na,1\nb,1\n")
+    server.wait_for(server.submit("--budget", "a", "--gpus", 8, sh="sleep 600"), "running")
+    job = server.submit("--budget", "b", sh="true")
+
+    def now():
+        return server.json("report")["to"]
+
+    def owed(*period):
+        return rows_of(server, *period)["b"]["owed_gpu_seconds"]
+
+    server.bursar("hold", job)
+    held_at = now()
+    server.restart()
+    assert owed("--from", held_at) == 0
+    released_at = now()
+    server.bursar("release", job)
+    assert (owed("--to", held_at) > 0, owed("--from", held_at, "--to", released_at)) == (True, 0)
+    assert owed("--from", released_at) > 0
+
+
 def test_csv_has_the_same_figures_and_no_formulas(serve):
     names = ["+1", "-2+3", '=HYPERLINK("x";"y")', "@SUM(A1)"]
     server = serve(budgets='budget,share\n+1,1\n-2+3,1\n"=HYPERLINK(""x"";""y"")",1\n@SUM(A1),1\n')

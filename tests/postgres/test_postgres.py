@@ -35,9 +35,21 @@ def test_every_acknowledged_job_runs_once_through_random_kills(postgres, serve):
 
 
 def test_every_features_statements_run_here(postgres, serve):
-    server = serve("--database", postgres.new_database(), budgets="budget,share\na,1\nb,1\n")
+    options = {"budgets": "budget,share\na,1\nb,1\n", "config": "mail: {sendmail: ['true']}"}
+    server = serve("--database", postgres.new_database(), **options)
     for command in (
+        "notify --on all",
         "run --budget a -- true",
+        "submit --budget a --array 1-2%1 --label k=v -- sleep 600",
+        "hold 2",
+        "update 2 --after 1 --time-limit 1h",
+        "release 2",
+        "cancel 2",
+        "resubmit 1",
+        "wait 4",
+        "jobs --label k --since 1d --until now",
+        "clean --older-than 0",
+        "notify --off",
         "budget set a --share 2 --reason more",
         "budget lend a b --share 10% --until 1d --reason spare",
         "budget request b --share 3 --reason deadline",

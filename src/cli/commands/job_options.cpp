@@ -96,6 +96,18 @@ void choose_protection(const Arguments& arguments, json::object& job) {
   if (chosen.front() != "min-runtime") job[chosen.front()] = true;
 }
 
+void add_labels(const Arguments& arguments, json::object& job) {
+  for (const std::string& label : arguments.values("label")) {
+    const std::size_t equals = label.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+      throw InputError(fmt::format("--label {} is no label: write --label KEY=VALUE", in_quotes(label)));
+    }
+    json::value& labels = job["labels"];
+    (labels.is_object() ? labels.get_object() : labels.emplace_object())[label.substr(0, equals)] =
+        label.substr(equals + 1);
+  }
+}
+
 std::string job_directory(std::string_view asked) {
   std::error_code missing;
   std::filesystem::path directory = asked;
@@ -229,15 +241,7 @@ void apply_job_options(const Arguments& arguments, json::object& job) {
   if (arguments.has("no-resume")) job["resume"] = false;
   if (arguments.has("notify-to")) job.emplace("notify_on", json::array{"ended"});
   if (arguments.has("hold")) job["hold"] = true;
-  for (const std::string& label : arguments.values("label")) {
-    const std::size_t equals = label.find('=');
-    if (equals == 0 || equals == std::string::npos) {
-      throw InputError(fmt::format("--label {} is no label: write --label KEY=VALUE", in_quotes(label)));
-    }
-    json::value& labels = job["labels"];
-    (labels.is_object() ? labels.get_object() : labels.emplace_object())[label.substr(0, equals)] =
-        label.substr(equals + 1);
-  }
+  add_labels(arguments, job);
 }
 
 json::object job_body(const Arguments& arguments, json::object defaults) {

@@ -37,7 +37,7 @@ std::string size_text(const JsonFields& job) {
 }
 
 std::string commit_text(const JsonFields& job) {
-  const std::string commit = job.text("git_commit").value_or("");
+  std::string commit = job.text("git_commit").value_or("");
   const std::optional<bool> clean = job.flag("git_clean");
   if (commit.empty() || !clean) return commit;
   return commit + (*clean ? ", clean" : ", with uncommitted changes");

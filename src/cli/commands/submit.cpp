@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "cli/commands/commands.hpp"
 #include "cli/commands/job_options.hpp"
 #include "cli/framework/output.hpp"
@@ -11,6 +14,8 @@
 namespace bursar {
 namespace {
 
+constexpr auto kDelayingKeys = std::to_array<std::string_view>({"hold", "begin_at", "after", "after_ok"});
+
 int submit(const Arguments& arguments) {
   const JobProgram program = job_program(arguments);
   const json::object body = job_body(arguments, program.fields);
@@ -19,6 +24,9 @@ int submit(const Arguments& arguments) {
     require_job_folders(client, body);
     const json::value estimate = client.post("/v1/estimates", body);
     print_warnings(estimate.as_object());
+    if (std::ranges::any_of(kDelayingKeys, [&](std::string_view key) { return body.contains(key); })) {
+      print_note("the estimate is for a job that is free to start now, with no hold, --begin or dependency");
+    }
     print_answer(arguments, estimate, dry_run_text);
   } else {
     print_answer(arguments, submit_job(client, body),

@@ -46,7 +46,8 @@ json::object changes_in(Arguments arguments) {
   json::object changes;
   apply_job_options(arguments, changes);
   if (extends) {
-    changes["extend_seconds"] = json::value(changes["time_limit_seconds"]);
+    changes["extend_seconds"] =
+        json_seconds(about("--time-limit", [&] { return parse_period(arguments.at("time-limit")); }));
     changes.erase("time_limit_seconds");
   }
   if (arguments.has("first") && arguments.has("no-first")) {

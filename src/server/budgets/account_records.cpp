@@ -1,6 +1,7 @@
 #include "server/budgets/account_records.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -64,19 +65,34 @@ void for_each_started_run(Database& db, Time from, Time to, const std::function<
 }
 
 void for_each_funded_job(Database& db, Time from, Time to, const std::function<void(const FundedJob&)>& visit) {
+  std::map<JobId, std::map<Time, Time>> pauses;
+  db.query(
+      "SELECT job, since, COALESCE(ended_at, ?2) FROM job_pauses WHERE (ended_at >= ?1 OR ended_at IS NULL) AND since "
+      "< ?2",
+      {from, to}, [&](const Row& row) { pauses[row.get<JobId>(0)].emplace(row.get<Time>(1), row.get<Time>(2)); });
   const ClusterGuess guess{db};
   db.query(
-      "SELECT cluster, clusters, gpu_type, budget, person, eligible_at, COALESCE(ended_at, ?2), nodes * gpus, "
+      "SELECT id, cluster, clusters, gpu_type, budget, person, eligible_at, COALESCE(ended_at, ?2), nodes * gpus, "
       "  (SELECT MAX(rate) FROM runs WHERE job = jobs.id) "
       "FROM jobs WHERE (ended_at >= ?1 OR ended_at IS NULL) AND eligible_at < ?2 AND min_runtime > 0",
       {from, to}, [&](const Row& row) {
         FundedJob job;
+        JobId id{};
         std::string_view clusters;
         std::string_view gpu_type;
         std::int64_t gpus = 0;
-        row.read(job.cluster, clusters, gpu_type, job.budget, job.person, job.eligible, job.end, gpus, job.gpus);
+        row.read(id, job.cluster, clusters, gpu_type, job.budget, job.person, job.eligible, job.end, gpus, job.gpus);
         if (job.cluster.empty()) job.cluster = guess.of(list_from(clusters), gpu_type);
         if (job.gpus == 0) job.gpus = gpus * kOneGpu;
+        if (const auto paused = pauses.find(id); paused != pauses.end()) {
+          const Time end = job.end;
+          for (const auto& [since, until] : paused->second) {
+            job.end = std::min(since, end);
+            visit(job);
+            job.eligible = until;
+          }
+          job.end = end;
+        }
         visit(job);
       });
 }

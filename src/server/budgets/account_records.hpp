@@ -36,7 +36,8 @@ struct FundedJob {
   MilliGpus gpus = 0;  // Its runs' rate, or else its GPUs.
 };
 
-// Those that overlap the period. One that is still live ends with the period.
+// Those that overlap the period. One that is still live ends with the period. A job that was held back for a while is
+// visited for each span before, between and after.
 void for_each_started_run(Database& db, Time from, Time to, const std::function<void(const StoredRun&)>& visit);
 void for_each_funded_job(Database& db, Time from, Time to, const std::function<void(const FundedJob&)>& visit);
 

@@ -36,6 +36,7 @@ class Jobs::Effects {
     save_status(control_.db(), job_);
     jobs_.mark(job_);
   }
+  void operator()(effect::StorePause pause) const { save_pause(control_.db(), job_.id(), pause.begun, control_.now()); }
   void operator()(effect::Place /*effect*/) const { jobs_.place(job_); }
   void operator()(effect::RecheckAt recheck) const { jobs_.rechecks_.emplace(recheck.time, job_.id()); }
   void operator()(effect::Enqueue /*effect*/) const { control_.queues().enqueue(job_); }
@@ -68,7 +69,7 @@ void Jobs::load() {
   Database& db = control_.db();
   next_id_ = JobId{next_job_id(db)};
   for_each_live_job(db, [&](Job job) {
-    ++counts_[job.request.person];
+    count(job, 1);
     const JobId id = job.id();
     live_.emplace_hint(live_.end(), id, std::move(job));
   });
@@ -108,6 +109,16 @@ int Jobs::count_of(const std::string& person) const {
   return found == counts_.end() ? 0 : found->second;
 }
 
+void Jobs::count(const Job& job, int more) {
+  const auto add = [more](auto& counts, const auto& key) {
+    int& jobs = counts[key];
+    jobs += more;
+    if (jobs == 0) counts.erase(key);
+  };
+  add(counts_, job.request.person);
+  if (job.uid) add(counts_by_uid_, *job.uid);
+}
+
 JobRange Jobs::accept(Submission submission) {
   const JobId first = next_id_;
   const std::string& person = submission.spec.request.person;
@@ -131,7 +142,7 @@ JobRange Jobs::accept(Submission submission) {
 
 void Jobs::add(Job job, std::string engine_hold) {
   const JobId id = std::exchange(next_id_, JobId{std::to_underlying(next_id_) + 1});
-  ++counts_[job.request.person];
+  count(job, 1);
   gates_.join(job);
   live_.emplace_hint(live_.end(), id, std::move(job));
   apply(id, event::Submitted{std::move(engine_hold)});
@@ -195,12 +206,18 @@ void Jobs::cancel(JobRange jobs, const std::string& note) {
 
 void Jobs::stop(JobId id, StopReason reason) { control_.runs().stop(id, std::move(reason)); }
 
-Time Jobs::next_recheck() const { return rechecks_.empty() ? kNever : rechecks_.begin()->first; }
+Time Jobs::next_recheck() const {
+  if (!due_rechecks_.empty()) return Time{};
+  return rechecks_.empty() ? kNever : rechecks_.begin()->first;
+}
 
 bool Jobs::catch_up(std::chrono::steady_clock::time_point until) {
   bool any = false;
   for (; next_recheck() <= control_.now() && (!any || std::chrono::steady_clock::now() < until); any = true) {
-    apply(rechecks_.extract(rechecks_.begin()).value().second, event::Recheck{});
+    if (due_rechecks_.empty()) due_rechecks_.push_back(rechecks_.extract(rechecks_.begin()).value().second);
+    const JobId id = due_rechecks_.front();
+    due_rechecks_.pop_front();
+    apply(id, event::Recheck{});
   }
   return any;
 }
@@ -256,14 +273,13 @@ void Jobs::give_up_slots(const Job& job) {
 }
 
 void Jobs::recheck_soon(const std::vector<JobId>& jobs) {
-  for (const JobId each : jobs) rechecks_.emplace(Time{}, each);
+  due_rechecks_.insert(due_rechecks_.end(), jobs.begin(), jobs.end());
 }
 
 void Jobs::retire(JobId id) {
   const auto entry = live_.extract(id);
   const Job& job = entry.mapped();
-  const std::string& person = job.request.person;
-  if (--counts_[person] == 0) counts_.erase(person);
+  count(job, -1);
   control_.queues().on_end(job);
   if (job.begin) rechecks_.erase({*job.begin, id});
   gates_.leave(job);

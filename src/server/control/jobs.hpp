@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -47,6 +48,7 @@ class Jobs {
   [[nodiscard]] const Job* find(JobId id) const;
   [[nodiscard]] JobId next_id() const { return next_id_; }
   [[nodiscard]] int count_of(const std::string& person) const;
+  [[nodiscard]] const std::map<uid_t, int>& counts_by_uid() const { return counts_by_uid_; }
   [[nodiscard]] std::optional<JobId> awaited_by(const Job& job) const { return gates_.first_awaited(job, live_); }
 
   [[nodiscard]] const JobMarks& marks() const { return marks_; }
@@ -76,6 +78,7 @@ class Jobs {
 
   [[nodiscard]] Situation situation_of(const Job& job) const;
   [[nodiscard]] bool needs_no_gpu_slot(const Job& job) const;
+  void count(const Job& job, int more);
   void place(const Job& job);
   void follow_slots(const Job& job);
   void give_up_slots(const Job& job);
@@ -86,11 +89,13 @@ class Jobs {
   JobMarks marks_;
   LiveJobs live_;
   std::map<std::string, int, std::less<>> counts_;
+  std::map<uid_t, int> counts_by_uid_;
   JobId next_id_{1};
   DependencyGates gates_;
   Slots<JobId> array_slots_;
   Slots<std::string> no_gpu_slots_;  // By person.
   std::set<std::pair<Time, JobId>> rechecks_;
+  std::deque<JobId> due_rechecks_;
   ProgramWriter programs_;
 };
 

@@ -105,7 +105,7 @@ Duration new_time_limit(const JobContext& context, const Job& job, const JsonFie
   const Duration running_for = run != nullptr && run->started ? context.now() - run->start : Duration{};
   // An engine counts its own limit from the start of each run.
   const Duration used = running_for + (job.program ? job.worked - job.limit_from : Duration{});
-  if (limit <= used) {
+  if (used > Duration{} && limit <= used) {
     throw InputError{fmt::format("job {} has already run for {}: give a longer time limit, or cancel it",
                                  to_string(job.id()), format_rough_duration(used))};
   }
@@ -174,34 +174,43 @@ struct Update {
   std::size_t running = 0;     // How many jobs take less than all of it.
 };
 
+void plan_for_running(const JobContext& context, const Job& job, bool whole_array, const JsonFields& fields,
+                      Update& update) {
+  const bool too_late = is_ending(context, job);
+  if (too_late || !only_time_limit(fields)) {
+    if (!whole_array) {
+      refuse_change(job, too_late ? "is already ending; `bursar resubmit` runs it again"
+                                  : "is running, so only its time limit can change; for the rest it must be queued, as "
+                                    "after `bursar hold`");
+    }
+    ++update.running;
+  }
+  if (too_late || !changes_time_limit(fields)) return;
+  JobSpec& spec = update.specs.emplace_back(job.spec());
+  spec.time_limit = new_time_limit(context, job, fields);
+  check_spec(spec);
+  update.changed.push_back(&job);
+}
+
 Update plan_update(const JobContext& context, const Selection& selection, const JsonFields& fields,
                    const Caller& caller) {
   Update update;
+  update.specs.reserve(selection.jobs.size());
   const std::optional<BudgetId> budget = budget_asked_for(context, selection.named, fields);
   std::optional<JobRequest> admitted;  // The jobs of an array are mostly alike.
   for (const Job* job : selection.jobs) {
     if (fields.has("first")) check_may_put_first(context, *job, caller);
     if (job->has_run()) {
-      const bool too_late = is_ending(context, *job);
-      if (!selection.whole_array && too_late) refuse_change(*job, "is already ending; `bursar resubmit` runs it again");
-      if (!selection.whole_array && !only_time_limit(fields)) {
-        refuse_change(
-            *job,
-            "is running, so only its time limit can change; for the rest it must be queued, as after `bursar hold`");
-      }
-      if (too_late || !only_time_limit(fields)) ++update.running;
-      if (too_late || !changes_time_limit(fields)) continue;
-      update.specs.emplace_back(job->spec()).time_limit = new_time_limit(context, *job, fields);
-    } else {
-      const JobSpec& spec = update.specs.emplace_back(updated_spec(context, *job, fields, budget));
-      if (admitted) admitted->id = job->id();
-      if (spec.request != job->request && spec.request != admitted) {
-        if (const auto admission = context.scheduler().check(spec.request); !admission)
-          throw InputError{admission.error().message};
-        admitted = spec.request;
-      }
+      plan_for_running(context, *job, selection.whole_array, fields, update);
+      continue;
     }
     update.changed.push_back(job);
+    const JobRequest& request = update.specs.emplace_back(updated_spec(context, *job, fields, budget)).request;
+    if (admitted) admitted->id = job->id();
+    if (request == job->request || request == admitted) continue;
+    if (const auto admission = context.scheduler().check(request); !admission)
+      throw InputError{admission.error().message};
+    admitted = request;
   }
   if (update.changed.empty()) refuse_change(selection.named, "has no queued job left in its array to change");
   return update;

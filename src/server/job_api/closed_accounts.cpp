@@ -33,12 +33,10 @@ void refuse_jobs_of(const std::set<uid_t>& closed, const Context& context, Jobs&
 void install_closed_accounts(Tasks& tasks, const ControlLoop& loop) {
   // Held by a look-up, so that a slow directory service takes only one worker.
   const auto last_look = std::make_shared<std::weak_ptr<std::set<uid_t>>>();
-  tasks.every(kAccountCheckPeriod, [&tasks, &loop, last_look](JobContext& context) {
+  tasks.every(kAccountCheckPeriod, [&tasks, &loop, last_look](Context& /*context*/) {
     if (!last_look->expired()) return;
     const auto owners = std::make_shared<std::set<uid_t>>();
-    for (const auto& [id, job] : context.live_jobs()) {
-      if (is_queued_under_account(context, job)) owners->insert(*job.uid);
-    }
+    for (const auto& [uid, jobs] : loop.jobs().counts_by_uid()) owners->insert(uid);
     if (owners->empty()) return;
     *last_look = owners;
     tasks.background([&tasks, &loop, owners] {

@@ -122,6 +122,15 @@ void save_spec(Database& db, const Job& job) { update_columns(db, job, kSpecColu
 
 void save_status(Database& db, const Job& job) { update_columns(db, job, kStatusColumns); }
 
+void save_pause(Database& db, JobId job, bool begun, Time now) {
+  db.execute(
+      begun
+          ? "INSERT INTO job_pauses (job, since) VALUES (?1, ?2) ON CONFLICT (job, since) DO UPDATE SET ended_at = NULL"
+          : "UPDATE job_pauses SET ended_at = ?2 WHERE job = ?1 AND since = (SELECT MAX(since) FROM job_pauses WHERE "
+            "job = ?1)",
+      {job, now});
+}
+
 std::optional<Job> load_job(Database& db, JobId id) {
   std::optional<Job> found;
   select_jobs(db, "WHERE id = ?", {id}, [&](Job job) { found = std::move(job); });

@@ -21,6 +21,7 @@ using JobVisitor = std::function<void(Job)>;
 void insert_job(Database& db, const Job& job);
 void save_spec(Database& db, const Job& job);
 void save_status(Database& db, const Job& job);
+void save_pause(Database& db, JobId job, bool begun, Time now);
 
 std::optional<Job> load_job(Database& db, JobId id);
 void for_each_live_job(Database& db, const JobVisitor& visit);

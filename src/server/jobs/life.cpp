@@ -30,6 +30,12 @@ bool came_to_nothing(const event::RunOver& over) {
   return over.ending == RunEnding::start_failed || (requeued_itself && *run.end - run.start < kFirstPause);
 }
 
+// Not by bursar's own troubles in starting it.
+bool is_paused(const Job& job) {
+  return job.eligible && job.state == JobState::queued && job.hold != Hold::none && job.hold != Hold::enqueuing &&
+         job.hold != Hold::failed_start;
+}
+
 class Stepper {
  public:
   Stepper(LifeStep& step, const Situation& situation) : job_{step.job}, effects_{step.effects}, situation_{situation} {}
@@ -290,7 +296,9 @@ class Stepper {
 LifeStep step(Job job, const LifeEvent& happened, const Situation& situation) {
   LifeStep next{.job = std::move(job)};
   next.effects.reserve(kUsualEffects);
+  const bool was_paused = is_paused(next.job);
   if (!next.job.has_ended()) std::visit(Stepper{next, situation}, happened);
+  if (is_paused(next.job) != was_paused) next.effects.emplace(next.effects.begin(), effect::StorePause{!was_paused});
   return next;
 }
 

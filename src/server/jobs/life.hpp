@@ -86,6 +86,10 @@ namespace effect {
 struct Insert {};
 struct StoreSpec {};
 struct StoreStatus {};
+// It has begun or ceased to be held back, after it had been eligible. Its budget is owed nothing for that time.
+struct StorePause {
+  bool begun = false;
+};
 struct Place {};  // Its state or hold may have changed: the Scheduler has it if it is waiting, and else not.
 struct RecheckAt {
   Time time;
@@ -114,9 +118,9 @@ struct Retire {};  // It has ended: its engine discards it, and what waits for i
 }  // namespace effect
 
 using LifeEffect =
-    std::variant<effect::Insert, effect::StoreSpec, effect::StoreStatus, effect::Place, effect::RecheckAt,
-                 effect::Enqueue, effect::ForgetHandle, effect::OrderRun, effect::OrderStop, effect::MoveDeadline,
-                 effect::StopRun, effect::Announce, effect::Retire>;
+    std::variant<effect::Insert, effect::StoreSpec, effect::StoreStatus, effect::StorePause, effect::Place,
+                 effect::RecheckAt, effect::Enqueue, effect::ForgetHandle, effect::OrderRun, effect::OrderStop,
+                 effect::MoveDeadline, effect::StopRun, effect::Announce, effect::Retire>;
 
 // What a job's life depends on, beyond the job.
 struct Situation {

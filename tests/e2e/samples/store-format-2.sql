@@ -23,8 +23,8 @@ CREATE TABLE budget_changes (
   reverts BIGINT,
   reverted_by BIGINT
 );
-INSERT INTO "budget_changes" VALUES(1,1798702374835,'','seed','from /state.csv','[{"before":{"id":1,"path":"lab","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":1,"path":"lab","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}},{"before":{"id":2,"path":"lab/a","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":2,"path":"lab/a","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}},{"before":{"id":3,"path":"lab/b","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":3,"path":"lab/b","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}}]',NULL,NULL,NULL);
-INSERT INTO "budget_changes" VALUES(2,1798702375003,'root','set','a deadline','[{"before":{"id":3,"path":"lab/b","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false},"after":{"id":3,"path":"lab/b","grants":{"":{"share":"2","max_gpus":null}},"managers":[],"members":[],"retired":false}}]',NULL,NULL,NULL);
+INSERT INTO "budget_changes" VALUES(1,1798702964859,'','seed','from /state.csv','[{"before":{"id":1,"path":"lab","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":1,"path":"lab","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}},{"before":{"id":2,"path":"lab/a","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":2,"path":"lab/a","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}},{"before":{"id":3,"path":"lab/b","grants":{},"managers":[],"members":[],"retired":true},"after":{"id":3,"path":"lab/b","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false}}]',NULL,NULL,NULL);
+INSERT INTO "budget_changes" VALUES(2,1798702965197,'root','set','a deadline','[{"before":{"id":3,"path":"lab/b","grants":{"":{"share":"1","max_gpus":null}},"managers":[],"members":[],"retired":false},"after":{"id":3,"path":"lab/b","grants":{"":{"share":"2","max_gpus":null}},"managers":[],"members":[],"retired":false}}]',NULL,NULL,NULL);
 CREATE TABLE budget_loans (
   id INTEGER PRIMARY KEY,
   lender BIGINT NOT NULL,
@@ -70,8 +70,8 @@ CREATE TABLE capacity_steps (
   in_service BIGINT NOT NULL,
   PRIMARY KEY (cluster, since)
 );
-INSERT INTO "capacity_steps" VALUES('main',1798702374844,2,0,0,2000);
-INSERT INTO "capacity_steps" VALUES('main',1798702374859,2,1,0,1000);
+INSERT INTO "capacity_steps" VALUES('main',1798702964876,2,0,0,2000);
+INSERT INTO "capacity_steps" VALUES('main',1798702964919,2,1,0,1000);
 CREATE TABLE default_budgets (
   person TEXT PRIMARY KEY,
   budget BIGINT NOT NULL
@@ -106,9 +106,9 @@ CREATE TABLE facts (
   value TEXT NOT NULL
 );
 INSERT INTO "facts" VALUES('format','2');
-INSERT INTO "facts" VALUES('store_id','384ec51f35134eac');
+INSERT INTO "facts" VALUES('store_id','b19a231f19aa919d');
 INSERT INTO "facts" VALUES('budgets_configured','1');
-INSERT INTO "facts" VALUES('clock','1798699526256 0 1798702374837 an-earlier-boot');
+INSERT INTO "facts" VALUES('clock','1798699526255 0 1798702964864 an-earlier-boot');
 CREATE TABLE gpu_samples (
   job INTEGER PRIMARY KEY,
   sampled_at BIGINT NOT NULL,
@@ -144,6 +144,12 @@ CREATE TABLE idempotency_keys (
   jobs BIGINT NOT NULL,
   made_at BIGINT NOT NULL,
   PRIMARY KEY (person, name)
+);
+CREATE TABLE job_pauses (
+  job BIGINT NOT NULL,
+  since BIGINT NOT NULL,
+  ended_at BIGINT,
+  PRIMARY KEY (job, since)
 );
 CREATE TABLE jobs (
   id INTEGER PRIMARY KEY,
@@ -189,9 +195,9 @@ CREATE TABLE jobs (
   exit_code BIGINT,
   note TEXT NOT NULL
 , failed_starts BIGINT NOT NULL DEFAULT 0, retry_at BIGINT, begin_at BIGINT, held_by TEXT NOT NULL DEFAULT '', labels TEXT NOT NULL DEFAULT '[]', git_commit TEXT NOT NULL DEFAULT '', git_clean BIGINT, notify_on TEXT NOT NULL DEFAULT '[]', notify_to TEXT NOT NULL DEFAULT '[]', checkpoint_of BIGINT, inherited_folders TEXT NOT NULL DEFAULT '[]', engine_array TEXT NOT NULL DEFAULT '', limit_from BIGINT NOT NULL DEFAULT 0, checkpoint_dir TEXT NOT NULL DEFAULT '', expired BIGINT NOT NULL DEFAULT 0);
-INSERT INTO "jobs" VALUES(1,'root',0,0,1798702374864,1,0,'',NULL,NULL,NULL,'train',2,1,1,0,0,'','["main"]',NULL,0,30000,60000,0,0,1,NULL,0,'completed','none','main','','',2,0,46,1798702374864,1798702374879,1798702374962,'exited',0,'',0,NULL,NULL,'','[]','',NULL,'[]','[]',NULL,'[]','',0,'',0);
-INSERT INTO "jobs" VALUES(2,'root',0,0,1798702374905,2,0,'',NULL,NULL,NULL,'rival',3,1,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'failed','none','main','','',1,0,2,1798702374905,1798702374934,1798702374936,'exited',3,'',0,NULL,NULL,'','[]','',NULL,'[]','[]',NULL,'[]','',0,'',0);
-INSERT INTO "jobs" VALUES(3,'root',0,0,1798702374982,3,0,'',NULL,NULL,NULL,'waiting',2,2,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'queued','none','','','',0,0,0,1798702374982,NULL,NULL,NULL,NULL,'',0,NULL,NULL,'','[]','',NULL,'[]','[]',NULL,'[]','',0,'',0);
+INSERT INTO "jobs" VALUES(1,'root',0,0,1798702964928,1,0,'',NULL,NULL,NULL,'train',2,1,1,0,0,'','["main"]',NULL,0,30000,60000,0,0,1,NULL,0,'completed','none','main','','',2,0,111,1798702964928,1798702964961,1798702965134,'exited',0,'',0,NULL,NULL,'','[]','',NULL,'[]','[]',NULL,'[]','',0,'',0);
+INSERT INTO "jobs" VALUES(2,'root',0,0,1798702964997,2,0,'',NULL,NULL,NULL,'rival',3,1,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'failed','none','main','','',1,0,4,1798702964997,1798702965102,1798702965106,'exited',3,'',0,NULL,NULL,'','[]','',NULL,'[]','[]',NULL,'[]','',0,'',0);
+INSERT INTO "jobs" VALUES(3,'root',0,0,1798702965185,3,0,'',NULL,NULL,NULL,'waiting',2,2,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'queued','none','','','',0,0,0,1798702965185,NULL,NULL,NULL,NULL,'',0,NULL,NULL,'','[]','',NULL,'[]','[]',NULL,'[]','',0,'',0);
 CREATE TABLE messages (
   id INTEGER PRIMARY KEY,
   person TEXT NOT NULL,
@@ -218,7 +224,7 @@ CREATE TABLE node_health (
   saw_person BIGINT NOT NULL,
   CONSTRAINT node_health_key PRIMARY KEY (cluster, node)
 );
-INSERT INTO "node_health" VALUES('main','node2',1798702374859,'root','a new fan',NULL,NULL,'','out',0,0,0,'[]',1,0,1);
+INSERT INTO "node_health" VALUES('main','node2',1798702964919,'root','a new fan',NULL,NULL,'','out',0,0,0,'[]',1,0,1);
 CREATE TABLE node_outages (
   node TEXT NOT NULL,
   cluster TEXT NOT NULL,
@@ -228,7 +234,7 @@ CREATE TABLE node_outages (
   reason TEXT NOT NULL,
   needed_person BIGINT  -- NULL until it ends, and for one that the engine began and ended.
 );
-INSERT INTO "node_outages" VALUES('node2','main',1798702374859,NULL,'operator','a new fan',NULL);
+INSERT INTO "node_outages" VALUES('node2','main',1798702964919,NULL,'operator','a new fan',NULL);
 CREATE TABLE nodes (
   name TEXT NOT NULL,
   cluster TEXT NOT NULL,
@@ -320,9 +326,9 @@ CREATE TABLE runs (
   favoured_standing DOUBLE PRECISION,
   PRIMARY KEY (job, number)
 );
-INSERT INTO "runs" VALUES(1,1,'main',2,'root','["node1"]',1,0,0,0,1798702374879,1,1798702374879,1798702374921,0,'stopped',143,'','[[0]]',1798702374908,'funded_job',2,'',2,0.0,3,0.0);
-INSERT INTO "runs" VALUES(2,1,'main',3,'root','["node1"]',1,1000,1,0,1798702374934,1,1798705974934,1798702374936,0,'exited',3,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "runs" VALUES(1,2,'main',2,'root','["node1"]',1,0,0,0,1798702374958,1,1798702374958,1798702374962,0,'exited',0,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(1,1,'main',2,'root','["node1"]',1,0,0,0,1798702964961,1,1798702964961,1798702965065,0,'stopped',143,'','[[0]]',1798702965006,'funded_job',2,'',2,0.0,3,0.0);
+INSERT INTO "runs" VALUES(2,1,'main',3,'root','["node1"]',1,1000,1,0,1798702965102,1,1798706565102,1798702965106,0,'exited',3,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(1,2,'main',2,'root','["node1"]',1,0,0,0,1798702965127,1,1798702965127,1798702965134,0,'exited',0,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE TABLE share_links (
   cluster TEXT NOT NULL,
   budget BIGINT NOT NULL,
@@ -330,8 +336,8 @@ CREATE TABLE share_links (
   leader BIGINT NOT NULL,
   PRIMARY KEY (cluster, budget, since)
 );
-INSERT INTO "share_links" VALUES('main',3,1798702374844,2);
-INSERT INTO "share_links" VALUES('main',3,1798702375003,3);
+INSERT INTO "share_links" VALUES('main',3,1798702964876,2);
+INSERT INTO "share_links" VALUES('main',3,1798702965197,3);
 CREATE TABLE share_steps (
   cluster TEXT NOT NULL,
   budget BIGINT NOT NULL,
@@ -340,10 +346,10 @@ CREATE TABLE share_steps (
   own BIGINT NOT NULL,
   PRIMARY KEY (cluster, budget, since)
 );
-INSERT INTO "share_steps" VALUES('main',1,1798702374844,1000000000,0);
-INSERT INTO "share_steps" VALUES('main',2,1798702374844,500000000,500000000);
-INSERT INTO "share_steps" VALUES('main',2,1798702375003,333333333,333333333);
-INSERT INTO "share_steps" VALUES('main',3,1798702375003,666666666,666666666);
+INSERT INTO "share_steps" VALUES('main',1,1798702964876,1000000000,0);
+INSERT INTO "share_steps" VALUES('main',2,1798702964876,500000000,500000000);
+INSERT INTO "share_steps" VALUES('main',2,1798702965197,333333333,333333333);
+INSERT INTO "share_steps" VALUES('main',3,1798702965197,666666666,666666666);
 CREATE TABLE stored_bytes (
   person TEXT PRIMARY KEY,
   bytes BIGINT NOT NULL,
@@ -379,6 +385,7 @@ CREATE INDEX differences_by_time ON differences (since);
 CREATE INDEX runs_by_end ON runs (ended_at);
 CREATE INDEX jobs_by_checkpoint ON jobs (checkpoint_of) WHERE checkpoint_of IS NOT NULL;
 CREATE INDEX jobs_by_engine_array ON jobs (engine_array, ended_at) WHERE engine_array <> '';
+CREATE INDEX job_pauses_by_end ON job_pauses (ended_at);
 CREATE INDEX run_saves_pending ON run_saves (job) WHERE pending = 1;
 CREATE INDEX jobs_to_expire ON jobs (ended_at) WHERE expired = 0;
 CREATE INDEX unexpired_jobs_by_program ON jobs (program) WHERE expired = 0;
