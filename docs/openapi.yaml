@@ -808,6 +808,76 @@ paths:
         "200": {$ref: "#/components/responses/Node"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/machines/check:
+    post:
+      operationId: checkMachine
+      summary: Tell a machine how it compares with the cluster's first, and change nothing
+      description: The token is this route's credential, and is taken only over TLS.
+      tags: [nodes]
+      x-allow: anyone
+      security: []
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Applicant"}}}
+      responses:
+        "200":
+          description: What the first machine has, and sees of the caller.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  name: {type: string}
+                  address: {type: string}
+                  your_address: {type: string}
+                  knows_both_names: {type: boolean}
+                  listed: {type: boolean, description: Slurm has the caller just as it is.}
+                  slurm_release: {type: string}
+                  munge_key_sha256: {type: string}
+                  closed_ports: {type: array, items: {type: integer}}
+                  people:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: {type: string}
+                        uid: {type: integer}
+                        gid: {type: integer}
+                        home: {type: string}
+                        home_is_shared: {type: [boolean, "null"]}
+                  now: {$ref: "#/components/schemas/Time"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/machines:
+    post:
+      operationId: addMachine
+      summary: Add the calling machine to a cluster from `bursar cluster init`
+      description: The token is this route's credential, and is taken only over TLS.
+      tags: [nodes]
+      x-allow: anyone
+      security: []
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Applicant"}}}
+      responses:
+        "200":
+          description: Slurm has it.
+          content:
+            application/json:
+              schema: {type: object, properties: {munge_key: {type: string, description: In base64.}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/machines/{name}:
+    parameters: [$ref: "#/components/parameters/name"]
+    delete:
+      operationId: removeMachine
+      summary: Take a machine that has joined, and is drained, out of Slurm
+      tags: [nodes]
+      x-allow: administrators
+      responses:
+        "204": {description: It has left.}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/report:
     get:
       operationId: getReport
@@ -1135,6 +1205,7 @@ paths:
                 read_only: {type: boolean}
                 lifetime_seconds: {$ref: "#/components/schemas/Duration", default: 30d}
                 person: {type: string, description: Only root or the server's user names someone else.}
+                join: {type: boolean, description: It only lets machines join. For root on the socket.}
       responses:
         "201": {$ref: "#/components/responses/NewToken"}
         default: {$ref: "#/components/responses/Problem"}
@@ -1900,13 +1971,32 @@ components:
       type: object
       properties:
         id: {type: string}
-        kind: {enum: [api, sign_in, session]}
+        kind: {enum: [api, sign_in, session, join]}
         person: {type: string}
         name: {type: string}
         read_only: {type: boolean}
         created_by: {type: string}
         created_at: {$ref: "#/components/schemas/Time"}
         expires_at: {$ref: "#/components/schemas/Time"}
+
+    Applicant:
+      type: object
+      required: [token, machine]
+      properties:
+        token: {type: string}
+        machine:
+          type: object
+          required: [name, memory_mib]
+          properties:
+            name: {type: string}
+            cpus: {type: integer}
+            memory_mib: {type: integer}
+            gpu_type: {type: string}
+            gpus: {type: array, items: {type: integer}, description: The N of each /dev/nvidiaN.}
+            logical: {type: boolean}
+        member: {type: boolean, description: It has joined before.}
+        people: {$ref: "#/components/schemas/Texts"}
+        probe: {type: integer, description: The homes of `people` hold a file .bursar-join-PROBE.}
 
     Status:
       type: object

@@ -12,6 +12,7 @@
 #include "server/explain/explain.hpp"
 #include "server/health/health.hpp"
 #include "server/job_api/routes.hpp"
+#include "server/membership/membership.hpp"
 #include "server/metrics/metrics.hpp"
 #include "server/notifications/notifications.hpp"
 #include "server/operations/status.hpp"
@@ -89,7 +90,8 @@ void Server::add_features() {
 
 void Server::add_access() {
   install_closed_accounts(tasks_, loop_);
-  install_access(router_, tasks_, observers_, configuration_, options_, store_address_, loop_);
+  auto is_join_token = install_access(router_, tasks_, observers_, configuration_, options_, store_address_, loop_);
+  install_membership(router_, tasks_, std::move(is_join_token));
 }
 
 std::shared_ptr<Engine> Server::make_engine(const ClusterSettings& cluster) const {

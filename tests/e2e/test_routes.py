@@ -23,6 +23,7 @@ ANYONE = {"stranger"} | READERS
 JOB = {"command": ["true"], "directory": "/", "budget": "lab/a", "gpus": 0}
 LOAN = {"from": "lab/a", "to": "lab/b", "share": 0.01, "until": "2100-01-01T00:00:00Z"}
 REQUEST = {"budget": "lab/a", "share": 5, "reason": "a deadline"}
+APPLICANT = {"token": "none", "machine": {"name": "gpu2", "memory_mib": 1}}
 
 # route: (who may, the target if it is not the path, the body). Lab fills in each <name>.
 WALK = {
@@ -67,6 +68,9 @@ WALK = {
     "GET /v1/jobs/{id}/terminal": ({"owner"}, "/v1/jobs/<running>/terminal", None),
     "GET /v1/jobs/{id}/wait": (READERS, "/v1/jobs/<ended>/wait", None),
     "GET /v1/jobs/{id}/why": (READERS, "/v1/jobs/<booked>/why", None),
+    "POST /v1/machines": (ANYONE, None, APPLICANT),
+    "POST /v1/machines/check": (ANYONE, None, APPLICANT),
+    "DELETE /v1/machines/{name}": (ADMINISTRATOR, "/v1/machines/nobody", None),
     "GET /v1/me": (READERS, None, None),
     "GET /v1/measures": (READERS, None, None),
     "GET /v1/nodes": (READERS, None, None),
@@ -218,6 +222,8 @@ def test_each_role_gets_what_it_may_and_no_more(lab, route):
         operation.check_answer(reply)
         if role in allowed and route == "GET /v1/comparison":
             assert (reply.status, "not in shadow mode" in reply.text) == (409, True), (role, reply)
+        elif role in allowed and "/v1/machines" in route:  # tests/slurm has a server that lets them join.
+            assert reply.status == 409, (role, reply)
         elif role in allowed:
             assert reply.status < 300, (role, reply)
         else:

@@ -64,13 +64,23 @@ Endpoint url_endpoint(std::string_view address) {
   return endpoint;
 }
 
-// A person's own server comes before the machine's.
+std::optional<Endpoint> cluster_endpoint() {
+  std::ifstream file{std::filesystem::path{kClusterServerFile}};
+  std::string url;
+  if (!(file >> url)) return std::nullopt;
+  Endpoint endpoint = about(std::string{kClusterServerFile}, [&] { return parse_endpoint(url); });
+  file >> endpoint.fingerprint;
+  return endpoint;
+}
+
+// A person's own server comes before the cluster's, and that before the machine's.
 Endpoint default_endpoint() {
   const std::filesystem::path own = default_state_folder() / kSocketName;
   const std::filesystem::path shared = std::filesystem::path{kSystemStateFolder} / kSocketName;
   std::error_code unreadable;
-  const bool only_shared = !std::filesystem::exists(own, unreadable) && std::filesystem::exists(shared, unreadable);
-  return socket_endpoint(only_shared ? shared : own);
+  if (own != shared && std::filesystem::exists(own, unreadable)) return socket_endpoint(own);
+  if (std::optional<Endpoint> cluster = cluster_endpoint()) return *std::move(cluster);
+  return socket_endpoint(std::filesystem::exists(shared, unreadable) ? shared : own);
 }
 
 std::string find_token(const Arguments& arguments) {

@@ -8,6 +8,9 @@
 
 namespace bursar {
 
+// On a machine that has joined a cluster: its server's URL, and perhaps a fingerprint after it.
+inline constexpr std::string_view kClusterServerFile = "/etc/bursar/server";
+
 // Where a server is, and how to prove who we are to it.
 struct Endpoint {
   std::string address;  // As a person would write it.
@@ -17,6 +20,7 @@ struct Endpoint {
   std::string prefix;  // The URL's path, for a server behind a proxy.
   bool tls = false;
   std::string ca_file;
+  std::string fingerprint;  // If set, the SHA-256 in hex of the one certificate to accept, whoever signed it.
   std::string token;
 
   [[nodiscard]] std::string authority() const;  // HOST:PORT
@@ -25,7 +29,7 @@ struct Endpoint {
 // Reads unix:PATH, a socket's or a state folder's path, or an http or https URL.
 Endpoint parse_endpoint(std::string_view address);
 
-// By the options, then the environment, then the default state folders.
+// By the options, then the environment, then the person's own server, the cluster's and the machine's.
 Endpoint find_endpoint(const Arguments& arguments);
 
 // Where `serve` keeps its state unless told: /var/lib/bursar for root, else ~/.local/state/bursar.

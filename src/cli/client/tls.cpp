@@ -5,6 +5,7 @@
 #include <openssl/ssl.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <csignal>
 
@@ -39,6 +40,20 @@ SSL* new_verifying_session(const std::string& ca_file) {
   return BURSAR_OPENSSL(SSL_new)(context.get());
 }
 
+void check_fingerprint(const SSL* session, const Endpoint& endpoint) {
+  const X509* certificate = BURSAR_OPENSSL(SSL_get0_peer_certificate)(session);
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  const bool matches =
+      certificate != nullptr &&
+      BURSAR_OPENSSL(X509_digest)(certificate, BURSAR_OPENSSL(EVP_sha256)(), digest.data(), nullptr) == 1 &&
+      fmt::format("{:02x}", fmt::join(digest, "")) == endpoint.fingerprint;
+  if (matches) return;
+  throw InputError(
+      fmt::format("the certificate of {} does not have the fingerprint expected, so nothing was sent: join with a new "
+                  "line from `sudo bursar cluster token` on the first machine",
+                  endpoint.address));
+}
+
 }  // namespace
 
 TlsSession::TlsSession(int socket, const Endpoint& endpoint)
@@ -51,9 +66,14 @@ TlsSession::TlsSession(int socket, const Endpoint& endpoint)
   }
   BURSAR_OPENSSL(SSL_ctrl)(session, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, host.data());
   BURSAR_OPENSSL(SSL_set_fd)(session, socket);
-  if (BURSAR_OPENSSL(SSL_connect)(session) == 1) return;
+  const bool pinned = !endpoint.fingerprint.empty();
+  if (pinned) BURSAR_OPENSSL(SSL_set_verify)(session, SSL_VERIFY_NONE, nullptr);
+  if (BURSAR_OPENSSL(SSL_connect)(session) == 1) {
+    if (pinned) check_fingerprint(session, endpoint);
+    return;
+  }
 
-  if (const auto verdict = BURSAR_OPENSSL(SSL_get_verify_result)(session); verdict != X509_V_OK) {
+  if (const auto verdict = BURSAR_OPENSSL(SSL_get_verify_result)(session); verdict != X509_V_OK && !pinned) {
     throw InputError(
         fmt::format("the certificate of {} is not trusted ({}): check the address, or name its authority "
                     "with --ca-file",

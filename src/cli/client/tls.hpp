@@ -12,8 +12,8 @@ struct ssl_st;
 
 namespace bursar {
 
-// TLS on a connected socket, with the server's certificate and name verified. OpenSSL is loaded at the first use,
-// since linking it would slow the start of every command.
+// TLS on a connected socket, with the server's certificate and name verified, or else its fingerprint. OpenSSL is
+// loaded at the first use, since linking it would slow the start of every command.
 class TlsSession {
  public:
   TlsSession(int socket, const Endpoint& endpoint);

@@ -23,8 +23,8 @@ Command make_command_tree() {
                resubmit_command, clean_command, notify_command, saved_command});
   add("Budgets", {budget_command, report_command, measures_command, utilization_command, dashboard_command});
   add("Running a cluster",
-      {serve_command, status_command, nodes_command, drain_command, undrain_command, token_command, doctor_command,
-       hand_back_command, stop_runs_command, backup_command, restore_command, verify_command});
+      {serve_command, cluster_command, status_command, nodes_command, drain_command, undrain_command, token_command,
+       doctor_command, hand_back_command, stop_runs_command, backup_command, restore_command, verify_command});
   add("Trying it", {demo_command, simulate_command, import_command, shadow_command});
   add("This program", {completion_command, manual_command, version_command});
   return root;

@@ -35,6 +35,7 @@ Command run_command();
 Command saved_command();
 Command serve_command();
 Command shadow_command();
+Command cluster_command();
 Command shell_command();
 Command show_command();
 Command simulate_command();

@@ -19,6 +19,10 @@ int run_server_command(const Arguments& arguments) {
       {"doctor", run_doctor},
       {"hand-back", run_hand_back},
       {"stop-runs", run_stop_runs},
+      {"cluster init", run_cluster_init},
+      {"cluster join", run_cluster_join},
+      {"cluster leave", run_cluster_leave},
+      {"cluster token", run_cluster_token},
       {"budget apply", run_budget_apply},
       {"budget whatif", run_budget_whatif},
   };

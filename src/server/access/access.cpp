@@ -98,8 +98,9 @@ void add_description_routes(Router& router) {
 
 }  // namespace
 
-void install_access(Router& router, Tasks& tasks, Observers& observers, Configuration& configuration,
-                    const ServeOptions& options, const StoreAddress& store, const ControlLoop& loop) {
+std::function<bool(std::string_view)> install_access(Router& router, Tasks& tasks, Observers& observers,
+                                                     Configuration& configuration, const ServeOptions& options,
+                                                     const StoreAddress& store, const ControlLoop& loop) {
   std::optional<ListenAddress> flag;
   if (!options.listen.empty()) flag = parse_listen_address(options.listen);
   const auto access = std::make_shared<AccessState>(router, tasks.clock(), configuration);
@@ -119,6 +120,10 @@ void install_access(Router& router, Tasks& tasks, Observers& observers, Configur
   });
   observers.serving.add([&options, access, flag] { open_sockets(options, *access, flag); });
   observers.stopping.add([access] { access->http.stop(); });
+  return [access, &clock = tasks.clock()](std::string_view secret) {
+    const std::optional<Token> token = access->tokens.with_secret(secret, clock.now());
+    return token && token->kind == TokenKind::join;
+  };
 }
 
 }  // namespace bursar

@@ -111,7 +111,7 @@ Caller Gate::by_token(std::string_view secret, const AccessSettings& settings) {
     throw HttpError{HttpStatus::unavailable, "this server is still starting; try again"};
   }
   const auto token = tokens_->with_secret(secret, clock_->now());
-  if (!token || token->kind == TokenKind::sign_in) {
+  if (!token || token->kind == TokenKind::sign_in || token->kind == TokenKind::join) {
     throw HttpError{HttpStatus::unauthorized,
                     "this token is unknown, expired or revoked; make one with `bursar token`"};
   }

@@ -57,9 +57,15 @@ Duration requested_lifetime(const JsonFields& fields, Duration longest) {
 void create_token(Tasks& tasks, AccessState& access, const Request& request, const Reply& reply) {
   const json::object body = request.json();
   const JsonFields fields{body};
-  fields.allow_only({"person", "name", "read_only", "lifetime_seconds"});
+  fields.allow_only({"person", "name", "read_only", "lifetime_seconds", "join"});
   const Duration lifetime = requested_lifetime(fields, access.settings->max_token_lifetime);
-  Token draft = token_draft(request.caller, TokenKind::api, fields);
+  const bool join = fields.flag("join").value_or(false);
+  // Whoever has the MUNGE key is root on every machine.
+  if (join && (request.caller.uid != 0 || request.caller.proof != Proof::peer_credentials)) {
+    throw HttpError{HttpStatus::forbidden,
+                    "only root on this machine lets others join; use `sudo bursar cluster token`"};
+  }
+  Token draft = token_draft(request.caller, join ? TokenKind::join : TokenKind::api, fields);
   draft.person = fields.text("person").value_or(draft.person);
   draft.name = fields.text("name").value_or("");
   if (!is_person_name(draft.person)) fields.refuse("person", "is not a name; give a user name, without spaces");

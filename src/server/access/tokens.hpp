@@ -18,10 +18,12 @@ namespace bursar {
 class Context;
 class Database;
 
-BOOST_DEFINE_FIXED_ENUM_CLASS(TokenKind, std::uint8_t,
-                              api,      // From `bursar token`.
-                              sign_in,  // The code in a dashboard link. It can only be exchanged, once, for a session.
-                              session   // Held by a browser.
+BOOST_DEFINE_FIXED_ENUM_CLASS(
+    TokenKind, std::uint8_t,
+    api,      // From `bursar token`.
+    sign_in,  // The code in a dashboard link. It can only be exchanged, once, for a session.
+    session,  // Held by a browser.
+    join      // In the line that `bursar cluster init` prints. It names nobody, and only lets machines join.
 )
 
 struct Token {

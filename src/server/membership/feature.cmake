@@ -1,0 +1,1 @@
+target_link_libraries(bursar_server PUBLIC bursar_setup)
