@@ -12,9 +12,19 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import REPOSITORY, Sandbox, Server, User  # noqa: E402
+from harness.containers import make_archive  # noqa: E402
 from harness.receivers import MailReceiver, WebReceiver  # noqa: E402
 from harness.sandbox import public_folder  # noqa: E402
 from harness.users import unix_user  # noqa: E402
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """One process runs each file of e2e, and all of each other suite, whose tests share a cluster or a browser."""
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group(item.path.stem if item.path.parent.name == "e2e" else item.path.parent.name)
+        )
 
 
 @pytest.fixture(scope="session")
@@ -68,6 +78,13 @@ def receiver() -> Iterator[WebReceiver]:
 def mailbox() -> Iterator[MailReceiver]:
     with contextlib.closing(MailReceiver()) as made:
         yield made
+
+
+@pytest.fixture(scope="session")
+def image_archive() -> Iterator[Path]:
+    folder = public_folder()
+    yield make_archive(folder)
+    shutil.rmtree(folder)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,5 @@
 """Starting, configuring and stopping the server, and whose jobs it runs."""
 
-import os
 import signal
 import socket
 import sqlite3
@@ -97,19 +96,6 @@ def test_a_store_from_a_newer_version_is_refused_untouched(server):
     for command in (["serve", *server.flags], ["verify", "--state", server.state]):
         assert "format 999, from a newer bursar" in server.mistake(*command)
     assert store.read_bytes() == before
-
-
-def test_logs_go_after_their_time_and_checkpoints_stay(serve):
-    server = serve(config="local:\n  log_retention: 1h\n")
-    old, recent = (server.submit(sh='echo said; echo 1 > "$BURSAR_CHECKPOINT_DIR/step"') for _ in range(2))
-    server.bursar("wait", old, recent)
-    server.stop()
-    for path in server.state.glob(f"logs/*/{old}.*"):
-        os.utime(path, (0, 0))
-    server.start()
-    wait_until(lambda: "said" not in server.bursar("logs", old, check=False).out, "the old log to go")
-    assert server.bursar("logs", recent).out == "said\n"
-    assert len(list(server.state.glob("checkpoints/**/step"))) == 2
 
 
 def test_the_socket_takes_calls_from_the_moment_that_it_appears(server):

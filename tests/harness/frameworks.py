@@ -2,6 +2,7 @@
 
 import functools
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,12 +14,28 @@ TRAINING = REPOSITORY / "tests" / "training"
 
 
 @functools.cache
-def frameworks() -> Path:
-    """The folder of their `python` and `torchrun`."""
-    found = subprocess.run([TRAINING / "find-frameworks"], capture_output=True, text=True, check=False)
+def tool(name: str) -> Path:
+    """The folder of programs that tests/find-tool has under that name."""
+    found = subprocess.run([REPOSITORY / "tests/find-tool", name], capture_output=True, text=True, check=False)
     if found.returncode != 0:
         cannot_run(found.stderr.strip())
     return Path(found.stdout.strip())
+
+
+def frameworks() -> Path:
+    """The folder of their `python` and `torchrun`."""
+    return tool("frameworks")
+
+
+def install_python_package(sandbox: Sandbox) -> Path:
+    """Builds its wheel with the oldest Python that it supports, and returns the folder that pip put that in."""
+    source = shutil.copytree(REPOSITORY / "python", sandbox.home() / "source")
+    pip = [tool("oldest-python") / "python", "-m", "pip", "--quiet"]
+    sandbox.run(*pip, "wheel", "--no-index", "--no-build-isolation", source, timeout=300)
+    (wheel,) = sandbox.home().glob("bursar-*-py3-none-any.whl")
+    shutil.rmtree(source)
+    sandbox.run(*pip, "install", "--no-index", "--target", "site-packages", wheel, timeout=300)
+    return sandbox.home() / "site-packages"
 
 
 def copy_training_jobs(sandbox: Sandbox, user: User) -> None:
