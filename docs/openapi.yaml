@@ -1649,7 +1649,7 @@ components:
         git_clean: {type: boolean, description: Whether the tracked files there are as committed.}
         notify_on: {$ref: "#/components/schemas/Events"}
         notify_to: {$ref: "#/components/schemas/Texts", description: Where to tell of those. By default its owner's.}
-        image: {type: string, maxLength: 1024, description: "A container image, on Kubernetes."}
+        image: {type: string, maxLength: 1024, description: "A container image. It sees `environment`, but for `BURSAR_HOST_NAME`, which is its runtime's NAME."}
         mounts: {type: array, items: {type: string}, maxItems: 64, description: "Each `SOURCE[:TARGET[:ro]]`."}
         namespace: {type: string, description: On Kubernetes.}
         terminal: {type: boolean, description: "Give it a terminal to attach to, on the local engine."}

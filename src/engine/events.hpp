@@ -128,6 +128,7 @@ struct RunEnded {
   std::optional<int> exit_code;  // 128 + N after signal N.
   std::string note;
   bool asked_to_requeue = false;           // With `scontrol requeue`: in answer to a stop, or of its own accord.
+  bool will_never_start = false;           // With start_failed: another try would fail too, so the job fails.
   std::optional<StopReport> stop_report;   // Where the engine can see processes.
   std::optional<std::uint64_t> log_bytes;  // How long the job's log then was, where the engine knows.
 };

@@ -158,6 +158,16 @@ void read_sbatch_mail_type(SbatchDraft& draft, std::string_view list) {
   }
 }
 
+// pyxis writes [USER@][REGISTRY#]IMAGE, where the user only chooses among credentials.
+void read_sbatch_image(SbatchDraft& draft, std::string_view text) {
+  std::string image = valid_utf8(text);
+  if (const std::size_t mark = image.find('#'); mark != std::string::npos) {
+    image[mark] = '/';
+    image.erase(0, image.rfind('@', mark) + 1);
+  }
+  draft.job.fields["image"] = image;
+}
+
 // To Slurm, zero is no limit.
 void read_sbatch_time(SbatchDraft& draft, std::string_view field, std::string_view text) {
   const Duration time = parse_slurm_time(text).value_or(Duration{});
@@ -242,6 +252,9 @@ const std::map<std::string_view, SbatchReader>& sbatch_readers() {
       {"time-min", [](Draft& draft, Text time) { read_sbatch_time(draft, "min_runtime_seconds", time); }},
       {"output", [](Draft& draft, Text pattern) { read_sbatch_file(draft, "output", pattern); }},
       {"error", [](Draft& draft, Text pattern) { read_sbatch_file(draft, "error", pattern); }},
+      {"container-image", read_sbatch_image},
+      {"container-mounts",
+       [](Draft& draft, Text list) { draft.job.fields["mounts"] = json_strings(split_list(valid_utf8(list), ",")); }},
       {"dependency", read_sbatch_dependency},
       {"mail-type", read_sbatch_mail_type},
       {"mail-user", [](Draft& draft,

@@ -18,9 +18,10 @@ namespace {
 constexpr std::string_view kSbatchMark = "#SBATCH";
 constexpr std::string_view kSbatchNoBreakSpace = "\u00a0";
 
-// All of sbatch's own, so that an abbreviation is told from a slip and from the option of a site's plug-in.
+// sbatch's own and two of pyxis, so that an abbreviation is told from a slip and from the option of a site's plug-in.
 constexpr std::string_view kSbatchValueOptions =
     "account acctg-freq array batch bb bbf begin chdir cluster-constraint clusters comment constraint container "
+    "container-image container-mounts "
     "core-spec cores-per-socket cpu-freq cpus-per-gpu cpus-per-task deadline delay-boot dependency distribution error "
     "exclude export export-file extra-node-info gid gpu-bind gpu-freq gpus gpus-per-node gpus-per-socket gpus-per-task "
     "gres gres-flags hint input job-name kill-on-invalid-dep licenses mail-type mail-user mcs-label mem mem-bind "

@@ -18,10 +18,26 @@ inline constexpr auto kSlurmCommands =
 // Set by the client where the script cannot show it: for `sbatch`, and for a command such as `bash job.sh`.
 inline constexpr std::string_view kFromSbatchVariable = "BURSAR_SBATCH";
 
+// A job with an image gets only the variables that it names. The submitter's are for the runtime, under this prefix.
+inline constexpr std::string_view kHostVariablePrefix = "BURSAR_HOST_";
+
 // What a run tells the srun and scontrol inside it.
 inline constexpr std::string_view kNodeGpusVariable = "BURSAR_NODE_GPUS";      // Each node's, between semicolons.
 inline constexpr std::string_view kStepsFileVariable = "BURSAR_STEPS_FILE";    // Which its steps count and lock.
 inline constexpr std::string_view kRequeueVariable = "BURSAR_REQUEUE_SOCKET";  // Unset if it may not be requeued.
+
+// The words of a script's #! line, as the kernel takes them.
+inline std::vector<std::string> interpreter_of(std::string_view script, std::string_view otherwise) {
+  const auto without_blanks = [](std::string_view text) {
+    text = text.substr(0, text.find_last_not_of(" \t\r") + 1);
+    return text.substr(std::min(text.size(), text.find_first_not_of(" \t")));
+  };
+  const std::string_view line = script.starts_with("#!") ? without_blanks(script.substr(2, script.find('\n') - 2)) : "";
+  if (line.empty()) return {std::string{otherwise}};
+  const std::size_t blank = line.find_first_of(" \t");
+  if (blank == std::string_view::npos) return {std::string{line}};
+  return {std::string{line.substr(0, blank)}, std::string{without_blanks(line.substr(blank))}};
+}
 
 inline bool calls_srun(std::string_view script) {
   constexpr std::string_view kBefore = " \t\n;&|(`\"'=";

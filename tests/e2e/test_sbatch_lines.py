@@ -106,7 +106,7 @@ def test_what_is_ignored_is_named(full):
     lines = (
         "-p gpu\n--mail-user= ana@lab.example\n--mail-type NONE --mail-type=STAGE_OUT\n--exclusive --gres=gpu:2,tmp:9G"
     )
-    lines += "\n--container-image pytorch --mem=0 -o %N.out"
+    lines += "\n--container-name pytorch --mem=0 -o %N.out"
     content = script(lines).replace("\n\n", "\n##SBATCH -N 2\n# SBATCH -N 3\n  #SBATCH -N 4\n") + "#SBATCH --gpus=8\n"
     job, notes = submitted(full, content)
     assert (job["gpus"], job["nodes"]) == (2, 1)
@@ -114,7 +114,7 @@ def test_what_is_ignored_is_named(full):
     assert "job.sh: ignoring lines 10, 12, as sbatch does" in unread
     assert ignored == (
         "bursar: job.sh: ignoring --partition, --mail-type=STAGE_OUT, --exclusive, --gres=tmp:9G, "
-        "--container-image, --mem=0, %N in --output"
+        "--container-name, --mem=0, %N in --output"
     )
 
 

@@ -55,7 +55,11 @@ TEST_F(LocalRunning, AScriptRunsByItsFirstLineWithItsArguments) {
   job.program->command = {"two words"};
   EXPECT_EQ(run(job).exit_code, 0);
   EXPECT_EQ(log(job), "two words\n");
-  EXPECT_THAT(interpreter_of("echo hello"), ElementsAre(EndsWith("sh")));
+
+  LaunchOrder bare = shell_job(2, "");
+  bare.program->script = "echo hello";
+  EXPECT_EQ(run(bare).exit_code, 0);
+  EXPECT_EQ(log(bare), "hello\n");
 }
 
 TEST_F(LocalRunning, AJobThatCannotStartSaysWhy) {

@@ -75,6 +75,7 @@ constexpr auto kListFields = std::to_array<JobField>({
     {"cluster", "clusters", text_field},
     {"notify-on", "notify_on", text_field},
     {"notify-to", "notify_to", text_field},
+    {"mount", "mounts", text_field},
     {"after", "after", job_id_field},
     {"after-ok", "after_ok", job_id_field},
 });
@@ -213,7 +214,12 @@ std::vector<Option> batch_job_options() {
            .repeats = true},
           {.name = "notify-to", .value = "ADDRESS", .help = "Where to (default: your mail address)", .repeats = true},
           {.name = "webhook", .value = "URL", .help = "Post here when it starts, is stopped and ends"},
-          {.name = "image", .value = "IMAGE", .help = "Kubernetes: the container's image, which sees only --env"},
+          {.name = "image", .value = "IMAGE", .help = "Run it in this container image, which sees only --env"},
+          {.name = "mount",
+           .value = "DIR[:INSIDE[:ro]]",
+           .help = "Let the container see this too, besides your home, the job's folder and its checkpoints",
+           .repeats = true,
+           .completes = Completes::file},
           {.name = "namespace", .value = "NAME", .help = "Kubernetes: the namespace to run in"},
       });
   return options;
@@ -248,17 +254,19 @@ json::object job_body(const Arguments& arguments, json::object defaults) {
   json::object job = std::move(defaults);
   apply_job_options(arguments, job);
 
-  // A container has folders and variables of its own, and anyone who can read its Job can read them.
-  const bool in_container = job.contains("image");
+  // A pod has folders and variables of its own, and anyone who can read its Job can read them.
+  const bool has_image = job.contains("image");
+  const bool in_pod = has_image && runs_in_pod(Client{arguments}, job);
   const std::string directory = arguments.value("chdir").value_or(JsonFields{job}.text("directory").value_or(""));
-  if (!in_container || !directory.empty()) job["directory"] = in_container ? directory : job_directory(directory);
-  if (!job.contains("environment")) job["environment"] = in_container ? json::object{} : inherited_environment();
-  if (!in_container) job["environment"].as_object()["BURSAR_UMASK"] = own_umask();
+  if (!in_pod || !directory.empty()) job["directory"] = in_pod ? directory : job_directory(directory);
+  if (!job.contains("environment")) job["environment"] = has_image ? json::object{} : inherited_environment();
+  if (!in_pod) job["environment"].as_object()["BURSAR_UMASK"] = own_umask();
+  if (has_image && !in_pod) add_host_variables(job["environment"].as_object());
   for (const std::string& setting : arguments.values("env")) {
     if (add_variable(job["environment"].as_object(), setting)) continue;
     throw InputError(fmt::format("--env {} gives no variable a value: write --env NAME=VALUE", in_quotes(setting)));
   }
-  add_git_state(in_container ? "." : std::string{job["directory"].as_string()}, job);
+  add_git_state(in_pod ? "." : std::string{job["directory"].as_string()}, job);
   return job;
 }
 

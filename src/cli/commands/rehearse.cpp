@@ -8,6 +8,7 @@
 #include "cli/framework/interrupts.hpp"
 #include "cli/framework/output.hpp"
 #include "cli/jobs/follow.hpp"
+#include "cli/jobs/job_folders.hpp"
 #include "cli/jobs/job_id.hpp"
 #include "cli/jobs/job_program.hpp"
 #include "cli/jobs/job_text.hpp"
@@ -138,7 +139,7 @@ json::object as_rehearsal(json::object body, const Arguments& arguments) {
   if (const auto array = JsonFields{body}.text("array")) body["array"] = array->substr(0, array->find_first_of("-,%"));
   for (const char* field : {"retries", "webhook"}) body.erase(field);
   // Most frameworks save somewhere under the job's folder.
-  if (!body.contains("image")) body.emplace("checkpoint_dir", ".");
+  if (!runs_in_pod(Client{arguments}, body)) body.emplace("checkpoint_dir", ".");
   return body;
 }
 

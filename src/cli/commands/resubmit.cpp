@@ -11,6 +11,9 @@ namespace bursar {
 namespace {
 
 json::object changes_to(const JsonFields& job, const Arguments& arguments) {
+  if (arguments.has("image") && !job.has("image") && !arguments.has("current-env"))
+    throw InputError(
+        "the job's environment was not meant for a container: add --current-env, and --env for what it needs");
   json::object seed;
   if (job.has("image")) seed["image"] = job.required_text("image");
   if (job.has("directory")) seed["directory"] = job.required_text("directory");

@@ -48,6 +48,11 @@ json::object inherited_environment(bool for_sbatch) {
   return environment;
 }
 
+void add_host_variables(json::object& environment) {
+  for (const auto& [name, value] : inherited_environment(true))
+    environment[fmt::format("{}{}", kHostVariablePrefix, std::string_view{name})] = value;
+}
+
 bool add_variable(json::object& environment, const std::string& setting) {
   const std::string name = setting.substr(0, setting.find('='));
   const char* const own = secure_getenv(name.c_str());

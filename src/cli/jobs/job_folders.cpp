@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -40,25 +41,32 @@ std::optional<std::string> missing_folder_complaint(const JsonFields& job) {
   return std::nullopt;
 }
 
-bool can_only_run_here(const Client& client, const JsonFields& job) {
-  if (client.endpoint().socket.empty()) return false;
+// Those of the clusters that it may run on.
+std::set<std::string> engines_for(const Client& client, const JsonFields& job) {
   const std::vector<std::string> named = job.texts("clusters");
   const json::value status = client.get("/v1/status");
-  bool here = false;
+  std::set<std::string> engines;
   for (const json::value& each : status.at("clusters").as_array()) {
     const JsonFields cluster{each};
     if (!named.empty() && std::ranges::count(named, cluster.required_text("name")) == 0) continue;
-    if (cluster.text("engine") != "local") return false;
-    here = true;
+    engines.insert(cluster.required_text("engine"));
   }
-  return here;
+  return engines;
+}
+
+bool can_only_run_here(const Client& client, const JsonFields& job) {
+  return !client.endpoint().socket.empty() && engines_for(client, job) == std::set<std::string>{"local"};
 }
 
 }  // namespace
 
+bool runs_in_pod(const Client& client, const json::object& body) {
+  return body.contains("image") && engines_for(client, JsonFields{body}).contains("kubernetes");
+}
+
 void require_job_folders(const Client& client, const json::object& body) {
-  // A container has folders of its own, and a job that is waited for may be the one that makes them.
-  for (const std::string_view field : {"image", "after", "after_ok"}) {
+  // A job that is waited for may be the one that makes them.
+  for (const std::string_view field : {"after", "after_ok"}) {
     const json::value* given = body.if_contains(field);
     if (given != nullptr && *given != json::array{}) return;
   }

@@ -152,7 +152,7 @@ JobProgram script_program(const Script& script, const Arguments& arguments, std:
   } else {
     job["script_base64"] = to_base64(script.bytes);
   }
-  job["environment"] = script_environment(asked, for_sbatch, arguments.has("image"));
+  job["environment"] = script_environment(asked, for_sbatch, arguments.has("image") || job.contains("image"));
   return {.fields = std::move(job), .notes = asked.notes};
 }
 

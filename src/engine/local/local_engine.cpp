@@ -78,7 +78,7 @@ class LocalEngine final : public Engine {
 
   // A user controls only the last part of these paths, and unlink follows no link there.
   void delete_log(const JobRef& job, std::optional<uid_t> owner) override {
-    for (const char* extension : {".script", ".history", ".folder", ".steps", ".log"}) {
+    for (const char* extension : {".script", ".script.inside", ".history", ".folder", ".steps", ".log"}) {
       if (owner) ::unlink(layout_.job_file(*owner, job.id, extension).c_str());
     }
   }

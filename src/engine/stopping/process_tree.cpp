@@ -15,6 +15,10 @@ namespace {
 constexpr auto kShells = std::to_array<std::string_view>({"sh", "bash", "dash", "ash", "zsh", "ksh", "csh", "tcsh"});
 constexpr auto kRankVariables =
     std::to_array<std::string_view>({"LOCAL_RANK=", "OMPI_COMM_WORLD_LOCAL_RANK=", "MPI_LOCALRANKID="});
+// By the kernel's name for each. They pass signals on to a whole container, or serve its files or its network.
+constexpr auto kContainerRuntimes = std::to_array<std::string_view>(
+    {"apptainer", "singularity", "starter", "starter-suid", "appinit", "sinit", "squashfuse", "squashfuse_ll",
+     "fuse-overlayfs", "fuse2fs", "podman", "podman pause", "conmon", "catatonit", "slirp4netns", "pasta"});
 constexpr std::string_view kLoaderWorker = "pt_data_worker";
 
 bool has_signal(std::uint64_t mask, int signal) { return ((mask >> (signal - 1)) & 1U) != 0; }
@@ -114,6 +118,12 @@ bool JobProcess::is_shell() const {
   return std::ranges::count(kShells, program) > 0;
 }
 
+bool JobProcess::is_container_runtime() const {
+  // Podman runs itself again as /proc/self/exe.
+  const std::string_view program = name == "exe" && !arguments.empty() ? base_name(arguments.front()) : name;
+  return std::ranges::count(kContainerRuntimes, program) > 0;
+}
+
 // POSIX has a shell with job control ignore the one, and the commands that a script starts with & ignore the others.
 bool JobProcess::is_interactive() const { return has_signal(ignored, SIGTTOU) || has_signal(ignored, SIGTSTP); }
 bool JobProcess::in_background() const {
@@ -189,7 +199,7 @@ bool ProcessTree::is_launcher(const JobProcess& process) const {
   const auto launches = [&](const JobProcess* below) {
     return wraps(process, *below) || (below->local_rank != process.local_rank && is_first_rank(*below, process));
   };
-  return process.is_srun() || std::ranges::any_of(descendants(process), launches);
+  return process.is_srun() || process.is_container_runtime() || std::ranges::any_of(descendants(process), launches);
 }
 
 }  // namespace bursar

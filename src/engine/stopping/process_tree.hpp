@@ -31,6 +31,7 @@ struct JobProcess {
   [[nodiscard]] bool is_interactive() const;
   [[nodiscard]] bool in_background() const;
   [[nodiscard]] bool is_srun() const { return name == "srun"; }
+  [[nodiscard]] bool is_container_runtime() const;
   [[nodiscard]] std::vector<std::string> files_being_written(bool printed) const;  // Its output, or all the rest.
   [[nodiscard]] std::string label() const;                                         // For people: "python train.py".
 };

@@ -194,15 +194,18 @@ void StopSequence::begin_round(const ProcessTree& tree, bool answered) {
   send(tree, targets);
 }
 
-// All that no signalled process has below it. A shell that waits goes after its command, so that a trap on EXIT runs.
+// All that no signalled process has below it. A shell that waits goes after its command, so that a trap on EXIT runs,
+// and a container's runtime goes last.
 StopSequence::Targets StopSequence::unawaited(const ProcessTree& tree, int signal) const {
+  const bool only_runtimes =
+      std::ranges::all_of(tree.all(), [](const auto& entry) { return entry.second.is_container_runtime(); });
   Targets targets;
   for (ProcessTree::Members left = tree.roots(); !left.empty();) {
     const JobProcess& process = *left.back();
     left.pop_back();
     if (awaited_.contains(process.pid)) continue;
     const ProcessTree::Members children = tree.children(process);
-    const bool waits = may_pause(tree, process) && !children.empty();
+    const bool waits = process.is_container_runtime() ? !only_runtimes : may_pause(tree, process) && !children.empty();
     if (!waits && !process.is_srun() && !paused_.contains(process.pid)) targets[process.pid] = signal;
     left.insert(left.end(), children.begin(), children.end());
   }

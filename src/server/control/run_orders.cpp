@@ -3,6 +3,7 @@
 #include "server/control/control.hpp"
 #include "server/control/engine_queues.hpp"
 #include "server/control/runs.hpp"
+#include "server/jobs/containers.hpp"
 #include "server/jobs/life.hpp"
 #include "server/jobs/program_records.hpp"
 #include "server/jobs/programs.hpp"
@@ -29,7 +30,10 @@ LaunchOrder Runs::launch_order(const Job& job, const RunRecord& run) const {
                     .grace = grace_of(control_.scheduler().settings(), job.request, run),
                     .time_left = job.program ? job.time_left() : std::nullopt,
                     .resume = job.request.resume};
-  if (job.program) order.program = program_for(job, load_program(control_.db(), *job.program).program);
+  if (job.program) {
+    order.program = for_engine(program_for(job, load_program(control_.db(), *job.program).program),
+                               control_.clusters().at(run.cluster).abilities);
+  }
   return order;
 }
 

@@ -9,6 +9,8 @@
 #include "formats/text.hpp"
 #include "server/control/control.hpp"
 #include "server/control/jobs.hpp"
+#include "server/jobs/containers.hpp"
+#include "server/jobs/program_records.hpp"
 
 namespace bursar {
 
@@ -151,13 +153,27 @@ void Runs::adopt(const Job& job, const JobStartedOutside& report, Time at) {
                report.log_location);
 }
 
-void Runs::ended(const RunEnded& report, Time at) {
+// The engine saw only a script that exited.
+std::optional<std::string> Runs::failed_container(const RunRecord& run, const RunEnded& report, Time at) const {
+  std::optional<std::string> failure = container_failure(report, at - run.start);
+  const Job& job = job_of(run);
+  if (!failure || !job.program || control_.clusters().at(run.cluster).abilities.containers) return std::nullopt;
+  if (load_program(control_.db(), *job.program).program.image.empty()) return std::nullopt;
+  return failure;
+}
+
+void Runs::ended(RunEnded report, Time at) {
   if (current(report.job, report.run) == nullptr) return;
   RunRecord run = std::move(live_.extract(report.job).mapped());
+  if (std::optional<std::string> failure = failed_container(run, report, at)) {
+    report.ending = RunEnding::start_failed;
+    report.note = *std::move(failure);
+    report.will_never_start = true;
+  }
   if (const std::optional<Time> limit = deadline_of(job_of(run), run)) limits_.erase({*limit, run.job});
   Scheduler& scheduler = control_.scheduler();
   if (auto reason = implied_stop(scheduler.run(run.job).value_or(run).stop, report))
-    scheduler.stop(run.job, *std::move(reason));
+    scheduler.stop(run.job, *std::move(reason), report.will_never_start);
 
   const RunEnding ending = real_ending(run, report);
   at = std::max(at, run.start);

@@ -44,7 +44,7 @@ class Runs {
 
   // What engines report.
   void started(const RunStarted& report, Time at);
-  void ended(const RunEnded& report, Time at);
+  void ended(RunEnded report, Time at);
   void adopt(const Job& job, const JobStartedOutside& report, Time at);
 
   // Reconciling.
@@ -57,6 +57,8 @@ class Runs {
   RunRecord& begin(const Run& run);
   void record_start(RunRecord& run, const std::string& log_location, const std::string& checkpoint_dir = {});
   void follow_stop(RunRecord& run);
+  [[nodiscard]] std::optional<std::string> failed_container(const RunRecord& run, const RunEnded& report,
+                                                            Time at) const;
   [[nodiscard]] RunRecord* current(JobId job, int number);
   [[nodiscard]] const Job& job_of(const Run& run) const;
   [[nodiscard]] LaunchOrder launch_order(const Job& job, const RunRecord& run) const;

@@ -13,6 +13,7 @@
 #include "os/run_program.hpp"
 #include "server/base/denied.hpp"
 #include "server/budgets/budgets.hpp"
+#include "server/jobs/containers.hpp"
 #include "server/jobs/job_records.hpp"
 #include "server/jobs/patterns.hpp"
 #include "server/jobs/spec_json.hpp"
@@ -51,23 +52,10 @@ void check_program(const Program& program, const JsonFields& request) {
   }
   if (!program.directory.empty() && !program.directory.starts_with('/'))
     request.refuse("directory", "must be an absolute path");
-  if (!program.mounts.empty() && program.image.empty()) request.refuse("mounts", "are for a container; add an image");
-  for (const std::string& mount : program.mounts) {
-    const std::vector<std::string_view> parts = split(mount, ':');
-    const bool absolute = parts[0].starts_with('/') && (parts.size() < 2 || parts[1].starts_with('/'));
-    if (!absolute || parts.size() > 3 || (parts.size() == 3 && parts[2] != "ro") || mount.size() > PATH_MAX) {
-      throw InputError{
-          fmt::format("{} is not a mount: write SOURCE[:TARGET[:ro]], with absolute paths", in_quotes(mount))};
-    }
-  }
 }
 
 std::string absolute_checkpoint_dir(const std::string& named, const Program& program, const JsonFields& request) {
   if (named.empty()) return {};
-  if (!program.image.empty()) {
-    throw InputError{
-        "bursar cannot see into a container's folders: leave out --checkpoint-dir, and call `bursar saved`"};
-  }
   if (named.starts_with('/')) return named;
   if (program.directory.empty())
     request.refuse("checkpoint_dir", "must be an absolute path, unless directory is given");
@@ -101,15 +89,11 @@ void check_cluster(const Cluster& cluster, const Submission& submission, const C
         fmt::format("a terminal needs the local engine, and cluster {} runs on {}: use that engine's own tools",
                     cluster.name, cluster.engine_name)};
   }
-  if (cluster.abilities.containers == program.image.empty()) {
-    throw InputError{program.image.empty()
-                         ? fmt::format("cluster {} runs containers: add --image", cluster.name)
-                         : fmt::format("cluster {} does not run containers: leave out --image", cluster.name)};
+  check_container(submission.spec, program, cluster.abilities);
+  if (cluster.abilities.containers) {
+    if (program.image.empty()) throw InputError{fmt::format("cluster {} runs containers: add --image", cluster.name)};
+    return;
   }
-  if (cluster.abilities.containers && !program.mounts.empty()) {
-    throw InputError{fmt::format("cluster {} takes volumes from a PodTemplate: leave out --mount", cluster.name)};
-  }
-  if (!program.image.empty()) return;
   const bool vouched_for = caller.proof == Proof::peer_credentials || caller.proof == Proof::munge;
   if (!caller.uid || !caller.gid || (caller.uid == 0 && !vouched_for)) {
     throw Denied{Denial::forbidden,
@@ -144,11 +128,22 @@ std::vector<std::string> clusters_for(const Context& context, const Submission& 
   }
   std::ranges::sort(named);
   named.erase(std::ranges::unique(named).begin(), named.end());
+  // A pod has none of the submitter's folders, so the same request would mean another thing elsewhere.
+  const auto runs_pods = [&](const std::string& name) {
+    const Cluster& cluster = context.clusters().at(name);
+    return cluster.abilities.containers && !cluster.shadow;
+  };
+  const bool in_pod =
+      !submission.program.program.image.empty() && std::ranges::any_of(named.empty() ? known : named, runs_pods);
+  if (in_pod && !std::ranges::all_of(named, runs_pods))
+    throw InputError{
+        "a job with an image cannot wait both for Kubernetes and for another engine: name clusters of one"};
   if (!named.empty()) return named;
 
   std::exception_ptr objection;
   for (const auto& [name, cluster] : context.clusters()) {
     if (cluster.shadow) continue;
+    if (in_pod && !runs_pods(name)) continue;
     try {
       check_cluster(cluster, submission, caller);
       named.push_back(name);

@@ -135,7 +135,9 @@ class Stepper {
     if (renewed) job_.limit_from = job_.worked;
 
     const effect::Announce run_ended{JobChange::run_ended, &run, &over.report};
-    const std::optional<Ending> ending = ending_after(run, over.ending, renewed);
+    const std::optional<Ending> ending = over.report.will_never_start
+                                             ? Ending{.cause = EndCause::start_failed, .note = run.note}
+                                             : ending_after(run, over.ending, renewed);
     if (!ending) {
       requeue(run, over.ending);
       emit(run_ended);

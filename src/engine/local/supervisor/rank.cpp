@@ -11,6 +11,7 @@
 
 #include "engine/local/run/cgroup.hpp"
 #include "engine/local/supervisor/node_names.hpp"
+#include "formats/sbatch_script.hpp"
 #include "os/child.hpp"
 #include "os/error.hpp"
 #include "os/run_program.hpp"
@@ -28,11 +29,6 @@ int unused_port() {
   or_throw(::bind(socket.get(), reinterpret_cast<sockaddr*>(&address), size), "bind");
   or_throw(::getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address), &size), "getsockname");
   return ntohs(address.sin_port);
-}
-
-std::string_view without_blanks(std::string_view text) {
-  text = text.substr(0, text.find_last_not_of(" \t\r") + 1);
-  return text.substr(std::min(text.size(), text.find_first_not_of(" \t")));
 }
 
 void connect_streams(std::size_t rank, const Plumbing& plumbing) {
@@ -59,7 +55,8 @@ std::string enter_folder(const RunPlan& plan) {
 
 std::vector<std::string> command_of(const RunPlan& plan) {
   if (plan.program.script.empty()) return plan.program.command;
-  std::vector<std::string> command = interpreter_of(plan.program.script);
+  std::vector<std::string> command =
+      interpreter_of(plan.program.script, ::access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh");
   command.push_back(plan.file(".script"));
   command.insert(command.end(), plan.program.command.begin(), plan.program.command.end());
   return command;
@@ -101,15 +98,6 @@ std::vector<std::string> run_environment(const RunPlan& plan) {
     set("SAVEHIST", "10000");             // Zsh saves none without it.
   }
   return environment;
-}
-
-std::vector<std::string> interpreter_of(std::string_view script) {
-  const std::string_view line =
-      script.starts_with("#!") ? without_blanks(script.substr(2, script.find('\n') - 2)) : std::string_view{};
-  if (line.empty()) return {::access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh"};
-  const std::size_t blank = line.find_first_of(" \t");
-  if (blank == std::string_view::npos) return {std::string{line}};
-  return {std::string{line.substr(0, blank)}, std::string{without_blanks(line.substr(blank))}};
 }
 
 void become_rank(const RunPlan& plan, std::size_t rank, std::vector<std::string> environment, Plumbing& plumbing) {

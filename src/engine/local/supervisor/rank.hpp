@@ -12,9 +12,6 @@ namespace bursar {
 // The environment that all ranks of a run share, if it starts now.
 std::vector<std::string> run_environment(const RunPlan& plan);
 
-// What runs a script: its #! line as the kernel would read it, or else a shell.
-std::vector<std::string> interpreter_of(std::string_view script);
-
 // Turns a child of the supervisor into the job's command.
 [[noreturn]] void become_rank(const RunPlan& plan, std::size_t rank, std::vector<std::string> environment,
                               Plumbing& plumbing);
