@@ -1626,6 +1626,7 @@ components:
         environment: {type: object, additionalProperties: {type: string}}
         gpus: {type: integer, minimum: 0, default: 1, description: On each node.}
         nodes: {type: integer, minimum: 1, default: 1}
+        max_nodes: {type: integer, description: "Makes `nodes` the least of a range. Only on the local engine."}
         cpus: {type: [number, string], description: On each node.}
         memory_mib: {type: integer, description: On each node.}
         gpu_type: {type: string}
@@ -1662,7 +1663,8 @@ components:
         person: {type: string}
         budget: {type: string}
         state: {$ref: "#/components/schemas/JobState"}
-        nodes: {type: integer}
+        nodes: {type: integer, description: "Of a range, the least."}
+        max_nodes: {type: [integer, "null"], description: "Of a range, the most."}
         gpus: {type: integer, description: On each node.}
         array:
           type: [object, "null"]

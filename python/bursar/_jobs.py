@@ -24,6 +24,7 @@ class Job:
     budget: str
     state: State
     nodes: int
+    max_nodes: int | None
     gpus: int
     run_count: int
     runtime_seconds: float

@@ -26,6 +26,7 @@ class Options(TypedDict, total=False):
     budget: str
     gpus: int
     nodes: int
+    max_nodes: int
     cpus: float
     memory_mib: int
     gpu_type: str
@@ -67,7 +68,8 @@ RENAMED = {
 
 # Only some jobs are given these, so one that is submitted from inside another would otherwise keep its parent's.
 _OF_ONE_JOB = re.compile(
-    r"MASTER_ADDR|MASTER_PORT|NNODES|NODE_RANK|BURSAR_(ARRAY_ID|ARRAY_INDEX|SBATCH|NODE_GPUS|STEPS_FILE|REQUEUE_SOCKET)"
+    r"MASTER_ADDR|MASTER_PORT|NNODES|NODE_RANK"
+    r"|BURSAR_(ARRAY_ID|ARRAY_INDEX|MAX_NODES|SBATCH|NODE_GPUS|STEPS_FILE|REQUEUE_SOCKET)"
     r"|SLURM(?!_(CONF|CONF_SERVER|JWT|SACK_SOCKET|TIME_FORMAT)$).*"
 )
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,7 +22,8 @@ struct JobRequest {
   BudgetId budget{};
   Time submitted;  // Its age, kept across runs and updates.
 
-  int nodes = 1;
+  int nodes = 1;                      // The least, if it has a range.
+  int max_nodes = 0;                  // With a range: the most. Each run has its own size.
   Resources each{.gpus = 1};          // On each node.
   std::string gpu_type;               // Empty for any one type. Case does not matter.
   std::vector<std::string> clusters;  // Empty for any. A job stays on the first one that it runs on.
@@ -36,6 +38,7 @@ struct JobRequest {
   int past_runs = 0;
 
   [[nodiscard]] int gpus() const { return nodes * each.gpus; }
+  [[nodiscard]] int most_nodes() const { return std::max(nodes, max_nodes); }
   bool operator==(const JobRequest&) const = default;
 };
 

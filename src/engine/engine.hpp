@@ -22,6 +22,7 @@ struct EngineAbilities {
   bool own_queue = false;     // People also submit to it directly, and it can be watched in shadow mode.
   bool containers = false;    // It runs images only. Otherwise it runs processes, as their owners' Unix users.
   bool terminals = false;     // See Engine::connect_terminal.
+  bool node_ranges = false;   // Each run of a job may have another number of nodes.
   bool this_machine = false;  // Its jobs run beside the server, so there is one such cluster and no standby.
   bool time_limits = false;   // It follows set_time_limit even for a job that was submitted to it.
   bool munge = false;         // Its users can prove who they are with MUNGE.

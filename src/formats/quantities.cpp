@@ -84,6 +84,14 @@ std::int32_t parse_cpus(std::string_view text, DecimalMark mark) {
 
 std::string format_cpus(std::int32_t millicpus) { return format_number(millicpus / 1000.0, 3); }
 
+NodeRange parse_node_range(std::string_view text) {
+  const std::size_t dash = text.find('-', 1);
+  const int least = parse_count(text.substr(0, dash));
+  const int most = dash == std::string_view::npos ? least : parse_count(text.substr(dash + 1));
+  if (most < least) throw InputError{fmt::format("a range has its least first: write {}-{}", most, least)};
+  return {least, most};
+}
+
 Share parse_share(std::string_view text, DecimalMark mark) {
   std::string_view number = trimmed(text);
   const bool percent = number.ends_with('%') || number.starts_with('%');

@@ -25,6 +25,12 @@ std::string format_memory(std::int32_t mebibytes);
 std::int32_t parse_cpus(std::string_view text, DecimalMark mark = DecimalMark::likely_point);
 std::string format_cpus(std::int32_t millicpus);
 
+struct NodeRange {
+  int least = 1;
+  int most = 1;
+};
+NodeRange parse_node_range(std::string_view text);  // "4" or "2-8".
+
 // A weight (35) or a percentage (35%, "12,5 %").
 Share parse_share(std::string_view text, DecimalMark mark = DecimalMark::likely_point);
 std::string format_share(Share share);  // Exact.

@@ -27,7 +27,7 @@ constexpr std::int64_t kSbatchMillicpus = 1000;
 // Slurm states a job's size for the job, a node, a task, a GPU or a CPU. bursar states it for a node.
 struct SbatchSize {
   using Amount = std::optional<std::int64_t>;
-  Amount nodes, tasks, tasks_per_node, tasks_per_gpu;
+  Amount nodes, max_nodes, tasks, tasks_per_node, tasks_per_gpu;
   Amount gpus, gpus_per_node, gpus_per_task;
   Amount cpus_per_task, cpus_per_gpu;
   Amount memory, memory_per_cpu, memory_per_gpu;
@@ -55,6 +55,17 @@ std::int64_t read_sbatch_gpus(SbatchDraft& draft, std::string_view text) {
   const bool only_type = colon == std::string_view::npos && std::ranges::any_of(text, is_letter);
   if (only_type || colon != std::string_view::npos) draft.job.fields["gpu_type"] = text.substr(0, colon);
   return only_type ? 1 : parse_integer(text.substr(colon + 1), 0, kLargestSbatchCount);
+}
+
+// LEAST[-MOST[:STEP]]
+void read_sbatch_nodes(SbatchDraft& draft, std::string_view text) {
+  const std::size_t step = text.contains('-') ? text.find(':') : std::string_view::npos;
+  const NodeRange range = parse_node_range(text.substr(0, step));
+  draft.size.nodes = sbatch_count(text.substr(0, text.find('-', 1)));
+  draft.size.max_nodes = range.most;
+  if (step == std::string_view::npos) return;
+  draft.size.max_nodes.reset();
+  draft.ignore("all but the least of a range of --nodes with a step");
 }
 
 void read_sbatch_gres(SbatchDraft& draft, std::string_view list) {
@@ -235,7 +246,7 @@ const std::map<std::string_view, SbatchReader>& sbatch_readers() {
       {"chdir", sbatch_text("directory")},
       {"array", sbatch_text("array")},
       {"clusters", [](Draft& draft, Text list) { draft.job.fields["clusters"] = json_strings(split_list(list, ",")); }},
-      {"nodes", [](Draft& draft, Text range) { draft.size.nodes = sbatch_count(range.substr(0, range.find('-', 1))); }},
+      {"nodes", read_sbatch_nodes},
       {"ntasks", sbatch_amount(&SbatchSize::tasks)},
       {"ntasks-per-node", sbatch_amount(&SbatchSize::tasks_per_node)},
       {"ntasks-per-gpu", sbatch_amount(&SbatchSize::tasks_per_gpu)},
@@ -362,13 +373,29 @@ void add_repeated_options(const std::vector<SbatchOption>& options, std::vector<
   }
 }
 
+// Each node of a job has the same amounts at every size, so those that are for the whole job allow only one size.
+void settle_sbatch_nodes(SbatchSize& size, const SbatchOverrides& overrides, SbatchJob& job) {
+  const bool overridden = overrides.nodes && overrides.nodes->least > 0;
+  if (overridden) {
+    size.nodes = overrides.nodes->least;
+    size.max_nodes = overrides.nodes->most;
+  }
+  if (size.max_nodes <= size.nodes) size.max_nodes.reset();
+  if (!size.max_nodes || !(size.tasks || (size.gpus && !overrides.gpus))) return;
+  const std::string_view option = size.tasks ? "--ntasks" : "--gpus";
+  if (overridden) throw InputError(fmt::format("{0} allows only one number of nodes: use {0}-per-node", option));
+  job.notes.push_back(
+      fmt::format("{0} keeps the job to the least of its range of nodes; with {0}-per-node it may have more", option));
+  size.max_nodes.reset();
+}
+
 void settle_sbatch_size(SbatchSize size, const SbatchOverrides& overrides, SbatchJob& job) {
   json::object& fields = job.fields;
   std::function<Resources()> largest_node;
   if (overrides.largest_node)
     largest_node = [&] { return overrides.largest_node(JsonFields{fields}.text("gpu_type").value_or("")); };
-  const SbatchSize asked = size;
-  if (overrides.nodes > 0) size.nodes = overrides.nodes;
+  SbatchSize asked = size;
+  settle_sbatch_nodes(size, overrides, job);
   if (overrides.gpus) size.gpus_per_node = overrides.gpus;
   const SbatchSize::Amount tasks = settle_sbatch_gpus(size, largest_node);
   const std::int64_t gpus = size.gpus_per_node.value_or(0);
@@ -385,8 +412,13 @@ void settle_sbatch_size(SbatchSize size, const SbatchOverrides& overrides, Sbatc
   fields["gpus"] = gpus;
   if (cpus > 0) fields["cpus"] = *cpus;
   if (size.memory > 0) fields["memory_mib"] = *size.memory;
-  job.slurm_variables = size_variables(asked, tasks ? size.tasks.value_or(*tasks * size.nodes.value_or(1)) : 0,
-                                       overrides.gpus.has_value());
+  std::int64_t all_tasks = tasks ? size.tasks.value_or(*tasks * size.nodes.value_or(1)) : 0;
+  if (size.max_nodes) {  // Each run works out its own number of tasks.
+    fields["max_nodes"] = *size.max_nodes;
+    asked.tasks_per_node = tasks;
+    all_tasks = 0;
+  }
+  job.slurm_variables = size_variables(asked, all_tasks, overrides.gpus.has_value());
 }
 
 }  // namespace

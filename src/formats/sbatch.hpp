@@ -10,13 +10,14 @@
 #include <vector>
 
 #include "core/units.hpp"
+#include "formats/quantities.hpp"
 #include "formats/sbatch_lines.hpp"
 
 namespace bursar {
 
 // What the command line has already settled. The script's amounts for each task, GPU or CPU multiply out by these.
 struct SbatchOverrides {
-  std::optional<int> nodes;
+  std::optional<NodeRange> nodes;
   std::optional<int> gpus;
   std::optional<int> millicpus;
   std::vector<SbatchOption> options;  // As if they followed the script's own.

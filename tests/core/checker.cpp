@@ -100,6 +100,7 @@ void Checker::ended(const Scheduler& scheduler, JobId job, bool finished) {
   require((scheduler.request(job) != nullptr) == resumes, job, "a stopped job is requeued unless it said no-resume");
   if (resumes) {
     waiting_[job] = stay.job;
+    waiting_[job].nodes = stay.least_nodes;
     waiting_[job].clusters = {stay.cluster};
   }
   while (!past_.empty() && past_.front().end < scheduler.now() - scheduler.settings().window) past_.pop_front();
@@ -150,7 +151,9 @@ void Checker::check_start(const Scheduler& scheduler, const Run& run) {
   Stay& stay = stays_[run.job] = {.job = waiting_.at(run.job), .cluster = run.cluster, .nodes = run.nodes};
   stay.funded = run.funded;
   require(!run.funded || stay.job.min_runtime > Duration::zero(), run.job, "a free job is never charged");
-  require(std::cmp_equal(std::set(run.nodes.begin(), run.nodes.end()).size(), stay.job.nodes), run.job,
+  stay.job.nodes = static_cast<int>(std::set(run.nodes.begin(), run.nodes.end()).size());
+  stay.least_nodes = waiting_.at(run.job).nodes;
+  require(stay.job.nodes >= stay.least_nodes && stay.job.nodes <= waiting_.at(run.job).most_nodes(), run.job,
           "a job starts whole");
   for (const std::string& name : run.nodes) {
     const NodeStatus node = scheduler.node(name).value();

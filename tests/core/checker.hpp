@@ -31,7 +31,8 @@ class Checker {
 
  private:
   struct Stay {
-    JobRequest job;
+    JobRequest job;  // At the size of this run.
+    int least_nodes = 0;
     std::string cluster;
     std::vector<std::string> nodes;
     bool funded = false;

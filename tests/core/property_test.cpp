@@ -117,6 +117,7 @@ class RandomLab {
     JobRequest job{.person = fmt::format("p{}", below(3)),
                    .budget = pick(budgets_).id,
                    .nodes = one_of({1, 1, 1, 1, 2, 3}),
+                   .max_nodes = one_of({0, 0, 0, 0, 4}),
                    .each = {.gpus = one_of({0, 1, 1, 1, 2, 4, 4, 8, 8}),
                             .millicpus = one_of({0, 0, 0, 24'000}),
                             .memory_mib = one_of({0, 0, 0, 400})},

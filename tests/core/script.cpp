@@ -155,6 +155,7 @@ std::string Script::submit(Words& words) {
   work.saves_every = words.duration("saves", {});
   work.request = {.budget = budget_named(path),
                   .nodes = words.number("nodes", 1),
+                  .max_nodes = words.number("max_nodes", 0),
                   .each = words.resources(1),
                   .gpu_type = words.text("type"),
                   .min_runtime = words.flag("free") ? Duration{} : words.duration("min", std::chrono::hours{1}),

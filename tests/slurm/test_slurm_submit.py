@@ -14,6 +14,7 @@ sleep 600 & wait"""
     server.wait_for_log(job, f"run 1 {line}")
     assert slurm.field(server.job(job)["handle"], "UserName") == ana.name
     server.mistake("logs", job, user=ben)
+    assert "keeps one size for all its runs" in server.mistake("submit", "--nodes", "1-2", "--", "true", user=ben)
 
     ranks = 'echo "$NODE_RANK/$NNODES $MASTER_ADDR $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES"'
     gang = server.bursar("run", "--nodes", 2, "--gpus", 3, "--", "sh", "-c", ranks, user=ben)

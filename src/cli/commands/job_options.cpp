@@ -30,6 +30,8 @@ using FieldReader = json::value (*)(std::string_view);
 
 json::value text_field(std::string_view text) { return json::string{text}; }
 json::value count_field(std::string_view text) { return parse_count(text); }
+json::value least_nodes_field(std::string_view text) { return parse_node_range(text).least; }
+json::value most_nodes_field(std::string_view text) { return parse_node_range(text).most; }
 json::value memory_field(std::string_view text) { return parse_memory(text); }
 json::value cpus_field(std::string_view text) { return parse_cpus(text) / 1000.0; }
 json::value signal_field(std::string_view text) { return parse_signal(text.substr(text.starts_with("B:") ? 2 : 0)); }
@@ -48,7 +50,8 @@ struct JobField {
 constexpr auto kSingleFields = std::to_array<JobField>({
     {"budget", "budget", text_field},
     {"gpus", "gpus", count_field},
-    {"nodes", "nodes", count_field},
+    {"nodes", "nodes", least_nodes_field},
+    {"nodes", "max_nodes", most_nodes_field},
     {"cpus", "cpus", cpus_field},
     {"memory", "memory_mib", memory_field},
     {"gpu-type", "gpu_type", text_field},
@@ -160,7 +163,9 @@ std::vector<Option> job_options() {
        .help = "The budget to spend (default: your only one, or your chosen one)",
        .completes = Completes::budget},
       {.name = "gpus", .value = "N", .help = "GPUs on each node (default: 1)"},
-      {.name = "nodes", .value = "N", .help = "Nodes, which start and stop together (default: 1)"},
+      {.name = "nodes",
+       .value = "N[-MOST]",
+       .help = "Nodes, which start and stop together; of a range, each run takes the most that it can (default: 1)"},
       {.name = "cpus", .value = "N", .help = "CPUs on each node"},
       {.name = "memory", .value = "SIZE", .help = "Memory on each node, such as 64G"},
       {.name = "cluster", .value = "NAME", .help = "A cluster that it may run on", .repeats = true},

@@ -32,8 +32,9 @@ std::string size_text(const JsonFields& job) {
   if (const auto type = job.text("gpu_type")) text += fmt::format(" ({})", *type);
   if (const auto cpus = job.number("cpus")) text += fmt::format(", {} CPUs", format_number(*cpus));
   if (const auto memory = job.count("memory_mib")) text += fmt::format(", {} of memory", format_memory(*memory));
-  if (const auto nodes = job.required_integer("nodes"); nodes > 1) text += fmt::format(" on each of {} nodes", nodes);
-  return text;
+  const auto nodes = job.required_integer("nodes");
+  if (const auto most = job.count("max_nodes")) return fmt::format("{} on each of {} to {} nodes", text, nodes, *most);
+  return nodes > 1 ? fmt::format("{} on each of {} nodes", text, nodes) : text;
 }
 
 std::string commit_text(const JsonFields& job) {

@@ -63,11 +63,11 @@ bool command_calls_srun(const std::vector<std::string>& words) {
 }
 
 SbatchOverrides sizes_given(const Arguments& arguments) {
-  const auto given = [&arguments](std::string_view option, const auto& parse) -> std::optional<int> {
-    if (!arguments.has(option)) return std::nullopt;
-    return about(fmt::format("--{}", option), [&] { return parse(arguments.at(option)); });
+  const auto given = [&arguments](std::string_view option, const auto& parse) {
+    const auto read = [&] { return parse(arguments.at(option)); };
+    return arguments.has(option) ? std::optional{about(fmt::format("--{}", option), read)} : std::nullopt;
   };
-  return {.nodes = given("nodes", parse_count),
+  return {.nodes = given("nodes", parse_node_range),
           .gpus = given("gpus", parse_count),
           .millicpus = given("cpus", [](std::string_view text) { return parse_cpus(text); })};
 }
@@ -160,8 +160,10 @@ void resize_script(const JsonFields& job, const Arguments& arguments, json::obje
   const std::string script = job.text("script").value_or("");
   SbatchOverrides given = sizes_given(arguments);
   if (script.empty() || (!given.nodes && !given.gpus && !given.millicpus)) return;
-  const SbatchJob before = read_sbatch(script, "script", {.nodes = job.count("nodes")});
-  if (!given.nodes) given.nodes = job.count("nodes");
+  const int least = job.count("nodes").value_or(1);
+  const NodeRange nodes{least, job.count("max_nodes").value_or(least)};
+  const SbatchJob before = read_sbatch(script, "script", {.nodes = nodes});
+  if (!given.nodes) given.nodes = nodes;
   if (!given.gpus && JsonFields{before.fields}.count("gpus") != job.count("gpus")) given.gpus = job.count("gpus");
   const SbatchJob after = read_sbatch(script, "script", given);
 

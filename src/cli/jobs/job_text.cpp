@@ -60,8 +60,11 @@ std::string name_text(const JsonFields& job) {
 }
 
 std::string gpus_text(const JsonFields& job) {
-  const auto nodes = job.required_integer("nodes");
+  const auto run = job.object("run");
   const auto gpus = job.required_integer("gpus");
+  const auto most = job.count("max_nodes");
+  const std::int64_t nodes = most && run ? std::ssize(run->texts("nodes")) : job.required_integer("nodes");
+  if (most && !run) return fmt::format("{}-{}x{}", nodes, *most, gpus);
   return nodes == 1 ? std::to_string(gpus) : fmt::format("{}x{}", nodes, gpus);
 }
 

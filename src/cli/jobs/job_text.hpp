@@ -15,7 +15,7 @@ Time wall_time();
 bool has_ended(const JsonFields& job);
 
 std::string name_text(const JsonFields& job);    // "sweep[3]"
-std::string gpus_text(const JsonFields& job);    // "4", or "2x8" on several nodes
+std::string gpus_text(const JsonFields& job);    // "4", "2x8" on several nodes, or "2-4x8" while it has no run
 std::string ending_text(const JsonFields& job);  // "exit code 3"
 
 // What it waits for, how long it is protected, or how it ended.

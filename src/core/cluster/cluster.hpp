@@ -81,6 +81,8 @@ class Cluster {
   void set_budgets(const BudgetTree& tree);
   void submit(JobRequest request) { enqueue(admit(std::move(request))); }
   void discard(JobIndex index);
+  // Gives a job with a range another size until it is next queued. It gives up any booking, but not the promised time.
+  void resize(JobIndex index, int nodes);
   void keep_waiting_time(JobIndex index) { requeued_at_[jobs_[index].request.id] = jobs_[index].waiting_since; }
   Queue& queue_to_serve(QueueKind kind) { return queues_[std::to_underlying(kind)]; }
   // Sets a waiting job's nodes aside from `start_by` on, or moves its booking.
@@ -146,7 +148,7 @@ class Cluster {
   void count_phase(JobIndex index, int sign);
   void recommit(LiveJob& job);
   JobIndex admit(JobRequest request);  // Makes a record that is in no queue yet.
-  void fit_to_cluster(LiveJob& job, bool promised);
+  void fit_to_cluster(LiveJob& job, bool promised, int nodes);
   void enqueue(JobIndex index, bool promised = false);
   void dequeue(JobIndex index);  // Out of the queues, its booking or its clearing. It keeps its record.
   void release_spans(JobIndex index);

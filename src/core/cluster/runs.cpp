@@ -192,7 +192,8 @@ void Cluster::wake_after_release(const LiveJob& job) {
 void Cluster::resume_run(JobRequest request, const Run& run) {
   const JobIndex index = admit(std::move(request));
   LiveJob& job = jobs_[index];
-  fit_to_cluster(job, run.funded);
+  const int size = std::clamp(static_cast<int>(run.nodes.size()), job.request.nodes, job.request.most_nodes());
+  fit_to_cluster(job, run.funded, size);
   job.funded = run.funded;
   if (!run.funded) job.shape.min_runtime = {};
   job.exceeds_debug = job.shape.exceeds_debug(settings_);

@@ -102,8 +102,9 @@ JobIndex Cluster::admit(JobRequest request) {
   return index;
 }
 
-void Cluster::fit_to_cluster(LiveJob& job, bool promised) {
+void Cluster::fit_to_cluster(LiveJob& job, bool promised, int nodes) {
   job.shape = shape_of(job.request).value_or(Shape{});
+  job.shape.nodes = nodes;
   if (promised) job.shape.min_runtime = job.request.min_runtime;
   job.funded = job.shape.min_runtime > Duration::zero();
   job.exceeds_debug = job.shape.exceeds_debug(settings_);
@@ -113,7 +114,7 @@ void Cluster::fit_to_cluster(LiveJob& job, bool promised) {
 void Cluster::enqueue(JobIndex index, bool promised) {
   LiveJob& job = jobs_[index];
   job.nodes.clear();
-  fit_to_cluster(job, promised);
+  fit_to_cluster(job, promised, job.request.nodes);
   job.in_lane = qualifies_for_lane(job.request, job.shape);
   transition(index, Phase::waiting);
 }
@@ -132,6 +133,12 @@ void Cluster::dequeue(JobIndex index) {
   job.in_lane = job.is_protected = false;
 }
 
+void Cluster::resize(JobIndex index, int nodes) {
+  dequeue(index);
+  fit_to_cluster(jobs_[index], jobs_[index].funded, nodes);
+  transition(index, Phase::waiting);
+}
+
 void Cluster::keep_funded(JobIndex index) {
   dequeue(index);
   enqueue(index, true);
@@ -146,7 +153,7 @@ void Cluster::discard(JobIndex index) {
   dequeue(index);
   LiveJob& job = jobs_[index];
   std::erase(broken_promises_, index);
-  nodes_.count_asked(job.shape.gpu_type, -job.shape.gpus());
+  nodes_.count_asked(job.shape.gpu_type, -job.request.gpus());
   jobs_by_id_.erase(job.request.id);
   job.request.allowed_nodes.reset();
   vacant_jobs_.push_back(index);

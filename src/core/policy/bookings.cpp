@@ -8,6 +8,7 @@
 
 #include "core/policy/claims.hpp"
 #include "core/policy/harm.hpp"
+#include "core/policy/node_range.hpp"
 #include "core/policy/placement.hpp"
 #include "core/policy/spans.hpp"
 #include "core/policy/start.hpp"
@@ -119,7 +120,7 @@ bool start_early(Cluster& cluster, JobIndex index) {
   auto room = find_room(cluster, {.job = index, .kind = ClaimKind::booking});
   const LiveJob& job = cluster.job(index);
   if (room && is_in_time(cluster, job, *room)) {
-    start(cluster, index, std::move(*room));
+    start(cluster, index, largest_placement(cluster, index, std::move(*room)));
     return true;
   }
   cluster.note_rejection(index, {.missing = room ? 1 : room.error().missing, .retry_at = job.rejection.retry_at});
@@ -154,10 +155,6 @@ std::optional<Placement> room_as_promised(const Cluster& cluster, JobIndex index
   return std::nullopt;
 }
 
-bool have_all_launched(const Cluster& cluster, const Placement& placement) {
-  return std::ranges::all_of(placement.victims, [&](const Victim& victim) { return cluster.job(victim.job).runs(); });
-}
-
 void clear_if_due(Cluster& cluster, JobIndex index) {
   const LiveJob& job = cluster.job(index);
   if (job.phase != Phase::booked || clearing_time(cluster, job) > cluster.now()) return;
@@ -165,7 +162,7 @@ void clear_if_due(Cluster& cluster, JobIndex index) {
   if (!room) {
     cluster.break_promise(index);
   } else if (have_all_launched(cluster, *room)) {
-    start(cluster, index, std::move(*room));
+    start(cluster, index, largest_placement(cluster, index, std::move(*room), job.booked_by));
   }
 }
 
@@ -203,6 +200,18 @@ void stop_runs_that_just_saved(Cluster& cluster, JobIndex index, std::span<const
       cluster.add_harm(job.account, harm_of(cluster, job, early));
       cluster.signal_stop(occupant.job, std::move(early.victims.front().reason));
     }
+  }
+}
+
+void resume_clearing(Cluster& cluster, JobIndex index, std::span<const NodeIndex> nodes, Time promised) {
+  const LiveJob& job = cluster.job(index);
+  const bool grown = std::cmp_greater(nodes.size(), job.shape.nodes);
+  if (grown) cluster.resize(index, static_cast<int>(nodes.size()));
+  if (auto room = room_as_promised(cluster, index, nodes, promised); room && have_all_launched(cluster, *room)) {
+    room->through_lane = job.in_lane;
+    start(cluster, index, std::move(*room));
+  } else if (grown) {
+    cluster.resize(index, job.request.nodes);
   }
 }
 
@@ -325,16 +334,13 @@ void restore_booking(Cluster& cluster, JobIndex index, const Booking& booking) {
   }
   const LiveJob& job = cluster.job(index);
   if (job.phase != Phase::waiting || booking.nodes.empty()) return;
-  const bool whole = std::cmp_equal(nodes.size(), job.shape.nodes);
+  const int size = std::clamp(static_cast<int>(booking.nodes.size()), job.request.nodes, job.request.most_nodes());
+  const bool whole = std::cmp_equal(nodes.size(), size);
   if (!job.funded && whole) cluster.keep_funded(index);
   if (!job.funded) return;
 
   if (booking.cause == BookingCause::clearing) {
-    auto room =
-        whole ? room_as_promised(cluster, index, nodes, std::max(booking.start_by, cluster.now())) : std::nullopt;
-    if (!room || !have_all_launched(cluster, *room)) return;
-    room->through_lane = job.in_lane;
-    start(cluster, index, std::move(*room));
+    if (whole) resume_clearing(cluster, index, nodes, std::max(booking.start_by, cluster.now()));
   } else if (whole) {
     cluster.restore_booking(index, std::move(nodes), booking.start_by);
   } else {

@@ -88,6 +88,10 @@ class BursarRules final : public Rules {
 
 Tier tier_of(const Cluster& cluster, AccountIndex account) { return tier_with(cluster, account, 1, 0); }
 
+bool is_owed(const Cluster& cluster, const LiveJob& job) {
+  return tier_with(cluster, job.account, job.rate, 0) == Tier::owed && !lack_of_cover(cluster, job);
+}
+
 const Rules& rules_of(const Cluster& cluster) {
   static const BursarRules rules;
   return is_baseline(cluster) ? *cluster.settings().baseline : rules;

@@ -17,6 +17,7 @@ enum class Tier : std::uint8_t {
   rest,
 };
 Tier tier_of(const Cluster& cluster, AccountIndex account);
+bool is_owed(const Cluster& cluster, const LiveJob& job);  // Its budget would be no more than owed, with the job.
 
 // The order of a queue, which the pass follows and every listing shows: budgets first, then ranks.
 std::partial_ordering compare_budgets(const Cluster& cluster, QueueKind queue, AccountIndex left, AccountIndex right);

@@ -8,6 +8,7 @@
 #include "core/policy/bookings.hpp"
 #include "core/policy/claims.hpp"
 #include "core/policy/harm.hpp"
+#include "core/policy/node_range.hpp"
 #include "core/policy/pace.hpp"
 #include "core/policy/placement.hpp"
 #include "core/policy/spans.hpp"
@@ -177,7 +178,7 @@ class Round {
     auto room = try_job(cluster_, kind_, head.job, &*turn.filter);
     effort_.spend(turn.filter->take_steps());
     if (room) {
-      start(cluster_, head.job, std::move(*room));
+      start(cluster_, head.job, largest_placement(cluster_, head.job, std::move(*room)));
       return true;
     }
     Rejection rejection = room.error();

@@ -88,6 +88,10 @@ bool is_in_time(const Cluster& cluster, const LiveJob& job, const Placement& pla
   return clear_by <= *promised;
 }
 
+bool have_all_launched(const Cluster& cluster, const Placement& placement) {
+  return std::ranges::all_of(placement.victims, [&](const Victim& victim) { return cluster.job(victim.job).runs(); });
+}
+
 void start(Cluster& cluster, JobIndex index, Placement placement) {
   shed_free_runs(cluster, index, placement);
   cluster.add_harm(cluster.job(index).account, harm_of(cluster, cluster.job(index), placement));

@@ -17,6 +17,9 @@ Time under_caps_by(const Cluster& cluster, const LiveJob& job);
 // Whether the room would be clear by the time promised to the job, here or on another cluster, if there is one.
 bool is_in_time(const Cluster& cluster, const LiveJob& job, const Placement& placement);
 
+// A victim that is itself still waiting for its room cannot be stopped yet.
+bool have_all_launched(const Cluster& cluster, const Placement& placement);
+
 // Takes the room, also stops any free runs that would keep the job's budget over a cap, and records the harm done.
 void start(Cluster& cluster, JobIndex index, Placement placement);
 

@@ -32,6 +32,7 @@ std::string variable_in(const Program& program, std::string_view name) {
 constexpr std::string_view kBatchScript = R"(#!/bin/sh
 export BURSAR_RUN=$((BURSAR_RUN + ${SLURM_RESTART_COUNT:-0}))
 export BURSAR_PROTECTED_UNTIL=$(($(date +%s) + BURSAR_MIN_RUNTIME))
+export BURSAR_NODES="$SLURM_JOB_NUM_NODES"
 if [ "$SLURM_JOB_NUM_NODES" -gt 1 ]; then
   MASTER_ADDR=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
   export MASTER_ADDR MASTER_PORT=$((20000 + SLURM_JOB_ID % 10000)) NNODES="$SLURM_JOB_NUM_NODES"

@@ -45,6 +45,7 @@ RecordedScenario recorded_scenario(Database& db, std::vector<NodeSpec> nodes, Bu
     ScenarioJob& added = jobs.emplace_back(ScenarioJob{.name = to_string(job.id()), .request = std::move(job.request)});
     added.request.id = static_cast<JobId>(jobs.size() - 1);
     added.request.past_runs = 0;
+    added.request.max_nodes = 0;  // A scenario's job has one size.
     added.request.submitted = std::max(asked, from);
     recorded.from = std::min(recorded.from, added.request.submitted);
     if (asked >= from) added.recorded_wait = std::max(Duration{}, job.started.value_or(job.ended.value_or(to)) - asked);

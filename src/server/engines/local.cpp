@@ -42,7 +42,9 @@ std::unique_ptr<Engine> configured_local_engine(const EngineRequest& request) {
 }  // namespace
 
 EngineKind local_engine_kind() {
-  return {.name = "local", .abilities = {.terminals = true, .this_machine = true}, .make = configured_local_engine};
+  return {.name = "local",
+          .abilities = {.terminals = true, .node_ranges = true, .this_machine = true},
+          .make = configured_local_engine};
 }
 
 }  // namespace bursar

@@ -135,7 +135,7 @@ json::object job_json(const JobContext& context, const Job& job, json::storage_p
   object.reserve(kFields);
   write_fields(job.spec(), Shown::in_full, object);
   object.emplace("cluster", text_or_null(job.cluster));
-  object.emplace("total_gpus", request.gpus());
+  object.emplace("total_gpus", run != nullptr ? run->gpus : request.gpus());
   object.emplace("funded", run != nullptr ? run->funded : request.min_runtime > Duration::zero());
   object.emplace("retries_used", job.failures);
   object.emplace("handle", text_or_null(job.handle));

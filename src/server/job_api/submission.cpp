@@ -89,6 +89,12 @@ void check_cluster(const Cluster& cluster, const Submission& submission, const C
         fmt::format("a terminal needs the local engine, and cluster {} runs on {}: use that engine's own tools",
                     cluster.name, cluster.engine_name)};
   }
+  if (submission.spec.request.max_nodes > 0 && !cluster.abilities.node_ranges) {
+    throw InputError{
+        fmt::format("cluster {} runs on {}, where a job keeps one size for all its runs: give --nodes one "
+                    "number, such as {}",
+                    cluster.name, cluster.engine_name, submission.spec.request.nodes)};
+  }
   check_container(submission.spec, program, cluster.abilities);
   if (cluster.abilities.containers) {
     if (program.image.empty()) throw InputError{fmt::format("cluster {} runs containers: add --image", cluster.name)};
@@ -248,6 +254,7 @@ Submission read_submission(const JobContext& context, const Observers& observers
           .gid = caller.gid.value_or(0)};
   read_fields(request, settings->limits, spec);
   read_begin(context, request, spec);
+  if (spec.request.max_nodes == spec.request.nodes) spec.request.max_nodes = 0;
   check_spec(spec);
   submission.held = request.flag("hold").value_or(false);
   spec.checkpoint_dir = absolute_checkpoint_dir(spec.checkpoint_dir, program, request);

@@ -29,6 +29,9 @@ Program program_for(const Job& job, Program submitted) {
     set_variable(submitted.environment, "SLURM_JOBID=" + to_string(job.id()));
     set_variable(submitted.environment, "SLURM_JOB_NAME=" + job.name);
   }
+  if (const int most = job.request.max_nodes; most > 0) {
+    set_variable(submitted.environment, fmt::format("BURSAR_MAX_NODES={}", most));
+  }
   if (job.array) {
     // Scripts written for sbatch read the second of each pair.
     for (const char* name : {"BURSAR_ARRAY_ID", "SLURM_ARRAY_JOB_ID"}) {

@@ -48,9 +48,12 @@ std::optional<Duration> asked_min_runtime(const JsonFields& request, const Setti
 
 void check_spec(const JobSpec& spec) {
   const JobRequest& request = spec.request;
-  if (std::int64_t{request.nodes} * request.each.gpus > kMostGpus) {
-    throw InputError{
-        fmt::format("no cluster has {} GPUs on each of {} nodes: ask for fewer", request.each.gpus, request.nodes)};
+  if (request.max_nodes > 0 && request.max_nodes < request.nodes) {
+    throw InputError{"max_nodes is less than nodes: give the least as nodes, and the most as max_nodes"};
+  }
+  if (std::int64_t{request.most_nodes()} * request.each.gpus > kMostGpus) {
+    throw InputError{fmt::format("no cluster has {} GPUs on each of {} nodes: ask for fewer", request.each.gpus,
+                                 request.most_nodes())};
   }
   if (spec.time_limit == Duration::zero()) {
     throw InputError{"a time limit of zero lets nothing run: give a longer one, or none"};

@@ -76,6 +76,7 @@ json::array variables_for(const EnqueueOrder& order, Field spec, Field container
   variables.push_back(variable("BURSAR_CHECKPOINT_ID", std::to_string(std::to_underlying(checkpoint))));
   variables.push_back(variable_from("BURSAR_RUN", kRunNumberAnnotation));
   variables.push_back(variable_from("BURSAR_PROTECTED_UNTIL", kProtectedUntilAnnotation));
+  variables.push_back(variable("BURSAR_NODES", std::to_string(order.request.nodes)));
   if (order.request.nodes > 1) {
     variables.push_back(spec["hostNetwork"].flag()
                             ? variable_from("MASTER_ADDR", kFirstNodeAnnotation)

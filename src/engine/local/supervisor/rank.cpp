@@ -74,6 +74,12 @@ void name_nodes(const RunPlan& plan, std::vector<std::string>& environment) {
   set_variable(environment, "SLURM_TASK_PID=" + std::to_string(::getpid()));
 }
 
+// A job with a range of nodes is told of its ranks at every size, so that one command serves them all.
+bool has_ranks(const RunPlan& plan) {
+  const auto is_range = [](const std::string& variable) { return variable.starts_with("BURSAR_MAX_NODES="); };
+  return plan.nodes.size() > 1 || std::ranges::any_of(plan.program.environment, is_range);
+}
+
 }  // namespace
 
 std::vector<std::string> run_environment(const RunPlan& plan) {
@@ -87,7 +93,8 @@ std::vector<std::string> run_environment(const RunPlan& plan) {
   set("BURSAR_RUN", std::to_string(plan.run));
   set("BURSAR_PROTECTED_UNTIL", std::to_string(std::chrono::floor<seconds>(protected_until).count()));
   set("BURSAR_CHECKPOINT_DIR", plan.checkpoint());
-  if (plan.nodes.size() > 1) {
+  set("BURSAR_NODES", std::to_string(plan.nodes.size()));
+  if (has_ranks(plan)) {
     set("MASTER_ADDR", "127.0.0.1");
     set("MASTER_PORT", std::to_string(unused_port()));
     set("NNODES", std::to_string(plan.nodes.size()));
@@ -114,7 +121,7 @@ void become_rank(const RunPlan& plan, std::size_t rank, std::vector<std::string>
 
     set_variable(environment, "PWD=" + enter_folder(plan));
     set_variable(environment, "CUDA_VISIBLE_DEVICES=" + plan.visible_devices.at(rank));
-    if (plan.nodes.size() > 1) set_variable(environment, "NODE_RANK=" + std::to_string(rank));
+    if (has_ranks(plan)) set_variable(environment, "NODE_RANK=" + std::to_string(rank));
     const std::vector<std::string> command = command_of(plan);
     const std::string& program = command.at(0);
     std::vector<char*> envp = null_terminated(environment);

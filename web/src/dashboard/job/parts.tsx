@@ -18,7 +18,8 @@ export function StateBadge({ state }: { state: JobState }) {
   return <Badge tone={STATE_TONES[state]}>{state}</Badge>;
 }
 
-export function sizeOf(job: Pick<Job, "nodes" | "gpus">): string {
+export function sizeOf(job: Pick<Job, "nodes" | "max_nodes" | "gpus">): string {
+  if (job.max_nodes) return `${job.nodes}–${job.max_nodes} × ${count(job.gpus, "GPU")}`;
   return job.nodes > 1 ? `${job.nodes} × ${count(job.gpus, "GPU")}` : count(job.gpus, "GPU");
 }
 

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "core/cluster/cluster.hpp"
+
+namespace bursar::core {
+
+// A job with a range of nodes waits, and is booked, at its least size. Given room for that, this resizes it to the most
+// that it can have now, or by the time of a booking that is due, and returns the room for it.
+Placement largest_placement(Cluster& cluster, JobIndex index, Placement least, std::optional<Time> by = {});
+
+}  // namespace bursar::core
