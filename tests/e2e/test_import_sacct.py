@@ -351,3 +351,8 @@ def test_a_long_history_is_sorted_on_disk_in_bounded_memory(sandbox):
     sandbox.run("prlimit", f"--data={32 << 20}", "bursar", "import", "sacct", history, "--out", "long")
     written = (sandbox.home() / "long/jobs.csv").read_text().splitlines()[1:]
     assert [int(line.split(",")[3]) for line in written] == list(range(rows))
+
+
+def test_a_file_of_nothing_but_steps_is_refused_as_such(sandbox):
+    row = ROWS.splitlines()[0].replace("1|", "1.0|", 1)
+    assert "every row was taken for a step" in Importer(sandbox, "sacct").mistake(f"{HEADER}\n{row}\n")

@@ -108,3 +108,28 @@ def test_the_file_that_is_read_is_never_replaced(trace, sandbox):
     path = sandbox.write("lab/jobs.csv", TRACE)
     assert "would replace" in sandbox.bursar("import", "csv", path, "--out", "lab", check=False).mistake()
     assert path.read_text() == TRACE
+
+
+def test_jobs_that_were_running_when_the_trace_began_are_kept(trace):
+    summary = trace(
+        "job,gpus,submit,start,end\nearly,2,-900,-600,300\nopen,4,,,500\nnew,1,0,100,200\nlost,1,-1,-1,-1\n"
+    )
+    assert trace.rows("jobs", "job", "submit", "duration") == ["open 0 1400", "early 0 900", "new 900 100"]
+    assert "Already running when the history begins, and kept: 2 jobs." in summary["assumptions"]
+
+
+def test_the_gpu_time_that_is_left_out_is_told(trace):
+    history = "job,gpus,submit,duration\na,2,0,3600\nb,4,60,10800\nwhen,8,soon,7200\nsize,some,90,3600\n"
+    summary = trace(history)
+    assert (summary["gpu_seconds"], summary["left_out_gpu_seconds"]) == (14 * 3600, (16 + 3) * 3600)
+    assert "57.6% of the whole" in trace.run(history).out
+
+
+def test_people_who_all_share_one_group_get_a_budget_each(trace):
+    def history(people):
+        return "job,user,budget,gpus,submit,duration\n" + "".join(f"{n},u{n},all,1,0,60\n" for n in range(people))
+
+    trace(history(6))
+    assert trace.rows("jobs", "budget") == [f"all/u{n}" for n in range(6)]
+    assert "The fairshare baseline is not fair between the people" in trace.run(history(3)).out
+    assert trace.rows("budgets", "budget") == ["all"]

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cmath>
 #include <filesystem>
 #include <string>
 #include <system_error>
@@ -16,6 +17,7 @@
 #include "formats/history/readers.hpp"
 #include "formats/history/scenario_writer.hpp"
 #include "formats/history/scontrol_nodes.hpp"
+#include "formats/quantities.hpp"
 #include "formats/table.hpp"
 #include "formats/text.hpp"
 
@@ -108,6 +110,12 @@ void refuse_history_without_jobs(const std::string& file, const history::Counts&
   if (counts.kept > 0) return;
   const history::Tally& commonest = *std::ranges::max_element(
       counts.left_out, {}, [](const auto& tally) { return tally.first_fault.empty() ? 0 : tally.rows; });
+  if (counts.rows > 0 && counts.left_out.at(std::to_underlying(history::LeftOut::step)).rows == counts.rows) {
+    throw InputError{fmt::format(
+        "{}: every row was taken for a step of a job, as an id such as 101.0 is; export the jobs' own rows, and keep "
+        "a spreadsheet from adding a point to their ids",
+        terminal_safe(file))};
+  }
   if (commonest.first_fault.empty()) {
     throw InputError{fmt::format("{} has {}, and no job that ran; export a period with some", terminal_safe(file),
                                  counted(counts.rows, "row"))};
@@ -122,6 +130,7 @@ void assume_from_counts(history::History& past) {
     if (jobs > 0) past.assume(fmt::format("{}: {}.", what, counted(jobs, "job")));
   };
   say(counts.still_running, "Still running, and given the length that they had reached");
+  say(counts.already_running, "Already running when the history begins, and kept");
   say(counts.held, "Submitted when they became eligible, after a dependency or a hold");
   say(counts.without_wait, "With no recorded wait, for lack of a submission or a start");
 }
@@ -137,12 +146,25 @@ json::object import_json(const history::History& past, const history::WrittenSce
           {"later_runs", counts.later_runs},
           {"repeats", counts.repeats},
           {"left_out", std::move(left_out)},
+          {"gpu_seconds", std::llround(counts.kept_gpu_seconds)},
+          {"left_out_gpu_seconds", std::llround(counts.left_out_gpu_seconds())},
           {"nodes", written.nodes},
           {"gpus", written.gpus},
           {"budgets", written.budgets},
           {"starts_at", json_time(Time{std::chrono::seconds{written.first_submit}})},
           {"span_seconds", written.last_submit - written.first_submit},
           {"assumptions", json_strings(past.assumptions())}};
+}
+
+std::string gpu_time_text(const history::Counts& counts) {
+  const std::string kept = fmt::format("The jobs hold {} GPU-hours", format_gpu_hours(counts.kept_gpu_seconds));
+  const double lost = counts.left_out_gpu_seconds();
+  if (lost == 0) return kept + ", and no GPU time was left out.";
+  const std::string guess = fmt::format(" That takes the jobs' mean for the size or length that {} lacked.",
+                                        counted(counts.lost.guessed, "row"));
+  return fmt::format("{}. Left out: {} GPU-hours, {} of the whole, so a replay is less busy than the cluster was.{}",
+                     kept, format_gpu_hours(lost), format_percent(lost / (lost + counts.kept_gpu_seconds)),
+                     counts.lost.guessed > 0 ? guess : "");
 }
 
 std::string import_text(const history::History& past, const history::WrittenScenario& written,
@@ -161,7 +183,7 @@ std::string import_text(const history::History& past, const history::WrittenScen
         tally.first_fault.empty() ? "" : fmt::format(" (line {}: {})", tally.first_line, tally.first_fault);
     add(tally.rows, fmt::format("left out: {}{}", kLeftOutWords.at(reason).label, example));
   }
-  std::string text = table.text() + "\nAssumed:\n";
+  std::string text = fmt::format("{}\n{}\n\nAssumed:\n", table.text(), gpu_time_text(counts));
   for (const std::string& assumption : past.assumptions()) text += fmt::format("- {}\n", assumption);
   return text + fmt::format("\n{0} has {1} over {2}, {3} and {4}. Next:\n  bursar simulate {0} --policy all\n",
                             terminal_safe(folder), counted(counts.jobs, "job"),

@@ -23,6 +23,23 @@ std::optional<Seconds> start_of(const Record& record) {
   return *record.end - *record.elapsed - record.suspended;
 }
 
+void count_lost_time(const Record& record, LostTime& lost) {
+  const auto if_sane = [](std::optional<std::int64_t> value, std::int64_t most) {
+    return value && *value >= 0 && *value <= most ? std::optional{static_cast<double>(*value)} : std::nullopt;
+  };
+  const bool has_span = record.start && record.end;
+  const auto seconds = if_sane(has_span ? duration_of(record, *record.start) : record.elapsed, kLongestRun);
+  const auto gpus = if_sane(record.gpus, kLargestJob);
+  if (gpus && (seconds || *gpus == 0)) {
+    lost.gpu_seconds += *gpus * seconds.value_or(0);
+    return;
+  }
+  ++lost.guessed;
+  lost.gpus += gpus.value_or(0);
+  lost.seconds += seconds.value_or(0);
+  lost.unknown += gpus || seconds ? 0 : 1;
+}
+
 std::int32_t bounded_count(std::int64_t count) {
   return static_cast<std::int32_t>(std::clamp<std::int64_t>(count, 0, kLargestJob));
 }
@@ -65,22 +82,32 @@ NameId History::intern(std::string_view name) {
   return ids_.emplace(name, entry->second).first->second;
 }
 
-void History::leave_out(LeftOut why, std::size_t line, std::string_view fault) {
+double Counts::left_out_gpu_seconds() const {
+  const auto runs = static_cast<double>(std::max<std::size_t>(1, jobs + later_runs));
+  const double guessed =
+      (lost.gpus * kept_seconds) + (lost.seconds * kept_gpus) + (static_cast<double>(lost.unknown) * kept_gpu_seconds);
+  return lost.gpu_seconds + (guessed / runs);
+}
+
+void History::leave_out(LeftOut why, std::size_t line, std::string_view fault, const Record& known) {
   ++counts_.rows;
+  if (why > LeftOut::never_ran) count_lost_time(known, counts_.lost);
   Tally& tally = counts_.left_out.at(static_cast<std::size_t>(why));
   if (tally.rows++ == 0) tally = {.rows = 1, .first_line = line, .first_fault = std::string{fault}};
 }
 
 void History::add(const Record& record, std::size_t line) {
   const std::optional<Seconds> known_start = start_of(record);
-  const std::optional<Seconds> start = known_start ? known_start : record.submit;
+  const bool began_before = !known_start && !record.submit && record.end;
+  const std::optional<Seconds> start = began_before ? record.end : known_start.or_else([&] { return record.submit; });
   const std::optional<Seconds> duration = start ? duration_of(record, *start) : std::nullopt;
   if (!duration || *duration < 0 || *duration > kLongestRun) {
-    leave_out(LeftOut::no_time, line, duration ? "it ends before it starts, or decades after" : "a time is missing");
+    const char* fault = duration ? "it ends before it starts, or decades after" : "a time is missing";
+    leave_out(LeftOut::no_time, line, fault, record);
     return;
   }
   if (!record.gpus || *record.gpus < 0 || *record.gpus > kLargestJob) {
-    leave_out(LeftOut::no_size, line, "its size is missing, or absurd");
+    leave_out(LeftOut::no_size, line, "its size is missing, or absurd", record);
     return;
   }
   // The time that it spent on a dependency or a hold was not spent waiting for GPUs.
@@ -101,13 +128,16 @@ void History::add(const Record& record, std::size_t line) {
               .cpus = bounded_count(record.cpus),
               .wait_known = known_start && (record.submit || record.eligible),
               .open_ended = !record.elapsed && !record.end,
+              .began_before = began_before,
               .requeued = record.requeued,
               .free = std::ranges::any_of(record.queues, is_free)};
   set_id(run, record.id, line);
   runs_.add(run);
+  earliest_ = std::min(earliest_.value_or(run.submit), run.submit);
   latest_ = std::max(latest_, *start + *duration);
   ++counts_.rows;
   ++counts_.kept;
+  counts_.already_running += began_before || *start < 0 ? 1 : 0;
   counts_.held += held ? 1 : 0;
   counts_.still_running += record.running ? 1 : 0;
 }
@@ -130,6 +160,10 @@ void History::merge_runs(const std::function<void(const PastRun&)>& take_run,
   };
   runs_.drain([&](PastRun run) {
     if (run.open_ended) run.duration = latest_ - run.start;
+    if (run.began_before) {
+      run.duration = run.start - earliest_.value_or(run.start);
+      run.submit = run.start -= run.duration;
+    }
     const bool same_id = job && run.name() == last.name();
     const bool same_job = same_id && run.cluster == last.cluster && resumes(last, run);
     // Dumps of neighbouring periods both list the jobs that span their border.
@@ -138,6 +172,9 @@ void History::merge_runs(const std::function<void(const PastRun&)>& take_run,
       return;
     }
     take_run(run);
+    counts_.kept_gpus += run.gpus;
+    counts_.kept_seconds += static_cast<double>(run.duration);
+    counts_.kept_gpu_seconds += run.gpus * static_cast<double>(run.duration);
     if (same_job) {
       ++counts_.later_runs;
       job->duration += run.duration;

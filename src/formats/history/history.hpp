@@ -63,7 +63,8 @@ struct PastRun {
   std::int32_t cpus = 0;
   std::int32_t namesakes = 0;  // How many jobs before it had the same id.
   bool wait_known = false;
-  bool open_ended = false;  // It runs until the history ends.
+  bool open_ended = false;    // It runs until the history ends.
+  bool began_before = false;  // It runs from when the history begins, and `start` is its end.
   bool requeued = false;
   bool free = false;
 
@@ -79,6 +80,15 @@ struct Tally {
   std::string first_fault;
 };
 
+// The GPU time of rows that ran and cannot be used. What a row does not say is taken from the mean of those kept.
+struct LostTime {
+  double gpu_seconds = 0;   // Of the rows that have both a size and a length,
+  double gpus = 0;          // of those with only a size,
+  double seconds = 0;       // and of those with only a length.
+  std::size_t unknown = 0;  // Rows with neither.
+  std::size_t guessed = 0;  // Rows of the last three kinds.
+};
+
 struct Counts {
   std::size_t rows = 0;
   std::size_t kept = 0;  // Rows again: each is a job, a later run of one, or a repeat.
@@ -86,9 +96,16 @@ struct Counts {
   std::size_t later_runs = 0;
   std::size_t repeats = 0;
   std::size_t still_running = 0;
+  std::size_t already_running = 0;
   std::size_t held = 0;
   std::size_t without_wait = 0;
   std::array<Tally, kLeftOutReasons> left_out;
+  double kept_gpu_seconds = 0;  // These three are of all runs, once they are merged.
+  double kept_gpus = 0;
+  double kept_seconds = 0;
+  LostTime lost;
+
+  [[nodiscard]] double left_out_gpu_seconds() const;
 };
 
 // The size that a log's own header gives.
@@ -103,7 +120,7 @@ class History {
   explicit History(std::vector<std::string> free_queues) : free_queues_{std::move(free_queues)} { intern(""); }
 
   void add(const Record& record, std::size_t line);
-  void leave_out(LeftOut why, std::size_t line, std::string_view fault = {});
+  void leave_out(LeftOut why, std::size_t line, std::string_view fault = {}, const Record& known = {});
   void assume(std::string sentence) { assumptions_.push_back(std::move(sentence)); }
 
   // Hands over each run, and then the job that its runs make up. It can be called once.
@@ -129,6 +146,7 @@ class History {
   std::vector<std::string> names_;
   std::map<std::string, NameId, std::less<>> ids_;
   SpillSorter<PastRun, ByIdThenStart> runs_;
+  std::optional<Seconds> earliest_;
   Seconds latest_ = 0;
   Counts counts_;
   std::vector<std::string> assumptions_;

@@ -10,9 +10,19 @@
 #include "formats/history/history.hpp"
 #include "formats/history/timestamps.hpp"
 #include "formats/history/tres.hpp"
+#include "formats/input_error.hpp"
 #include "formats/text_source.hpp"
 
 namespace bursar::history {
+
+// For a row that is left out: reads what it still can, which says how much GPU time goes with it.
+template <typename Read>
+void read_if_possible(const Read& read) {
+  try {
+    read();
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the row's first fault has been noted.
+  }
+}
 
 struct SacctOptions {
   std::vector<std::string> fields;  // For output with no header.

@@ -85,7 +85,9 @@ class SacctRows {
     } catch (const Ambiguity&) {
       throw;
     } catch (const InputError& error) {
-      history.leave_out(fault, table_.line(), error.what());
+      record.elapsed = slurm_seconds(cells.elapsed, 1);
+      read_if_possible([&] { read_size(cells, record); });
+      history.leave_out(fault, table_.line(), error.what(), record);
       return;
     }
     history.add(record, table_.line());
@@ -151,7 +153,8 @@ class SacctRows {
 
   // Before Slurm 22.05, a job that was cancelled in the queue started and ended at that moment, with no nodes.
   [[nodiscard]] bool ran(const Cells& cells, const Record& record) const {
-    if ((start_ && !record.start) || table_.whole_or_cut(state_).starts_with("PENDING")) return false;
+    if (table_.whole_or_cut(state_).starts_with("PENDING")) return false;
+    if (start_ && !record.start) return record.end && record.elapsed > 0 && !cells.allocated.empty();
     const bool took_time = record.elapsed ? record.elapsed > 0 : record.end != record.start;
     if (took_time || !cells.allocated.empty()) return true;
     if (allocated_ || cells.nodes == "0") return false;

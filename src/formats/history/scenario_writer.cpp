@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <string>
 #include <tuple>
@@ -60,11 +61,10 @@ class ScenarioWriter {
   }
 
  private:
-  [[nodiscard]] std::string_view user_of(const PastRun& job) const {
-    return job.user == 0 ? "unknown" : std::string_view{history_.name(job.user)};
-  }
-  [[nodiscard]] std::string_view account_of(const PastRun& job) const {
-    return job.account == 0 ? user_of(job) : std::string_view{history_.name(job.account)};
+  [[nodiscard]] std::string user_named(NameId user) const { return user == 0 ? "unknown" : history_.name(user); }
+  [[nodiscard]] std::string account_of(NameId account, NameId user) const {
+    if (account == 0) return user_named(user);
+    return account == divided_ ? history_.name(account) + '/' + user_named(user) : history_.name(account);
   }
 
   void gather() {
@@ -76,7 +76,7 @@ class ScenarioWriter {
     history_.merge_runs(take_run, [&](const PastRun& job) {
       jobs_.add(job);
       clusters_.insert(job.cluster);
-      used_[std::string{account_of(job)}] += static_cast<double>(job.gpus) * static_cast<double>(job.duration);
+      used_[job.account][job.user] += static_cast<double>(job.gpus) * static_cast<double>(job.duration);
       without_account += job.account == 0 ? 1 : 0;
       without_gpus += job.gpus == 0 ? 1 : 0;
     });
@@ -88,7 +88,8 @@ class ScenarioWriter {
           "No job held a GPU. Slurm records them only with AccountingStorageTRES=gres/gpu; "
           "--cpus-as-gpus replays CPUs instead.");
     } else if (without_gpus > 0) {
-      history_.assume(fmt::format("Held no GPU, and take no room: {}.", counted(without_gpus, "job")));
+      history_.assume(
+          fmt::format("Held no GPU, so they take no room and count in no wait: {}.", counted(without_gpus, "job")));
     }
   }
 
@@ -103,10 +104,35 @@ class ScenarioWriter {
     }
   }
 
+  // Many sites put everyone in one account or group. As one budget, it leaves fair share nobody to be fair between.
+  void divide_catch_all_account() {
+    constexpr std::size_t kFewestPeople = 5;
+    std::set<NameId> people;
+    for (const auto& [account, users] : used_) {
+      for (const auto& [user, seconds] : users) people.insert(user);
+    }
+    const auto& [largest, members] =
+        *std::ranges::max_element(used_, {}, [](const auto& each) { return each.second.size(); });
+    if (largest == 0 || members.size() < 2 || 10 * members.size() < 9 * people.size()) return;
+    const std::string fact =
+        fmt::format("{} of the {} people are in {}", members.size(), people.size(), history_.name(largest));
+    if (terms_.shares || members.size() < kFewestPeople) {
+      history_.assume(fact + ". The fairshare baseline is not fair between the people of one budget, as bursar is.");
+    } else {
+      divided_ = largest;
+      history_.assume(fact + ", so each has a budget below it, for fair share to be fair between.");
+    }
+  }
+
   void settle_budgets() {
+    divide_catch_all_account();
+    GpuSecondsByAccount used;
+    for (const auto& [account, users] : used_) {
+      for (const auto& [user, seconds] : users) used[account_of(account, user)] += seconds;
+    }
     std::optional<Accounts> accounts;
     if (terms_.shares) accounts = read_accounts(std::move(*terms_.shares), history_.name(*clusters_.begin()));
-    plan_ = plan_budgets(used_, accounts);
+    plan_ = plan_budgets(used, accounts);
     for (std::string& assumption : plan_.assumptions) history_.assume(std::move(assumption));
   }
 
@@ -135,9 +161,10 @@ class ScenarioWriter {
     const Seconds grace = whole_seconds(terms_.grace);
     const std::string id =
         job.namesakes == 0 ? std::string{job.name()} : fmt::format("{}~{}", job.name(), job.namesakes + 1);
-    file.print("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", spreadsheet_cell(id), spreadsheet_cell(user_of(job)),
-               spreadsheet_cell(plan_.leaf_of.find(account_of(job))->second), job.submit - written_.first_submit,
-               shape.nodes, shape.each.gpus, job.duration, min_runtime,
+    file.print("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", spreadsheet_cell(id),
+               spreadsheet_cell(user_named(job.user)),
+               spreadsheet_cell(plan_.leaf_of.find(account_of(job.account, job.user))->second),
+               job.submit - written_.first_submit, shape.nodes, shape.each.gpus, job.duration, min_runtime,
                min_runtime == 0 ? std::min(grace, kLongestFreeGrace) : grace, whole_seconds(terms_.restart),
                clusters_.size() > 1 ? spreadsheet_cell(cluster_label(history_.name(job.cluster))) : "",
                spreadsheet_cell(shape.gpu_type), blank_if_zero(shape.each.millicpus / 1000),
@@ -149,7 +176,8 @@ class ScenarioWriter {
   SpillSorter<PastRun, BySubmission> jobs_;
   NodeGuesser guesser_;
   std::set<NameId> clusters_;
-  GpuSecondsByAccount used_;
+  std::map<NameId, std::map<NameId, double>> used_;  // GPU-seconds, by account and user.
+  NameId divided_ = 0;                               // An account whose people each have a budget.
   BudgetPlan plan_;
   WrittenScenario written_;
 };

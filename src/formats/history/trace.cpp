@@ -46,7 +46,9 @@ class TraceRows {
       rows_.refuse(ambiguity.what());
     } catch (const InputError& error) {
       if (reads_two_ways(error)) rows_.refuse(error.what());
-      history.leave_out(fault, rows_.line(), error.what());
+      record.elapsed = length_if_readable(TraceField::duration);
+      read_if_possible([&] { read_size(record); });
+      history.leave_out(fault, rows_.line(), error.what(), record);
       return;
     }
     history.add(record, rows_.line());
@@ -79,8 +81,8 @@ class TraceRows {
     return unit == "us" ? 1 : Wide{parse_duration("1" + unit).count()} * 1000;
   }
 
-  [[nodiscard]] std::optional<Seconds> counted_in_units(TraceField field) const {
-    const auto number = cell(field).contains(':') ? std::nullopt : millionths_in(cell(field), header_.mark);
+  [[nodiscard]] std::optional<Seconds> counted_in_units(TraceField field, std::string_view text) const {
+    const auto number = text.contains(':') ? std::nullopt : millionths_in(text, header_.mark);
     const auto unit = number ? unit_of(field) : std::nullopt;
     if (!unit) return std::nullopt;
     constexpr Wide kLargest = Wide{1} << 40U;
@@ -90,7 +92,7 @@ class TraceRows {
 
   [[nodiscard]] std::optional<Seconds> length(TraceField field) const {
     if (is_unknown(field)) return std::nullopt;
-    if (const auto seconds = counted_in_units(field)) return seconds;
+    if (const auto seconds = counted_in_units(field, cell(field))) return seconds;
     return whole_seconds(parse_duration(cell(field), header_.mark));
   }
 
@@ -102,11 +104,20 @@ class TraceRows {
     }
   }
 
+  // A trace that counts from its own beginning has negative times for what came before, and -1 for what is unknown.
+  [[nodiscard]] std::optional<Seconds> before_beginning(TraceField field) const {
+    if (!cell(field).starts_with('-')) return std::nullopt;
+    const std::string_view digits = cell(field).substr(1);
+    const auto number = is_placeholder(digits) ? std::nullopt : millionths_in(digits, header_.mark);
+    if (!number || *number == kMillion || *number > Wide{kLargestTraceCount} * kMillion * kMillion) return std::nullopt;
+    return -counted_in_units(field, digits).value_or(static_cast<Seconds>(*number / kMillion));
+  }
+
   std::optional<Seconds> moment(TraceField field, std::optional<Seconds> not_before) {
-    if (is_unknown(field)) return std::nullopt;
+    if (is_unknown(field)) return before_beginning(field);
     const std::string_view text = cell(field);
     const bool dotted_date = std::ranges::count(text, '.') > 1;
-    if (const auto seconds = dotted_date ? std::nullopt : counted_in_units(field)) return seconds;
+    if (const auto seconds = dotted_date ? std::nullopt : counted_in_units(field, text)) return seconds;
     const std::optional<Seconds> read = timestamps_.read(text, not_before, header_.mark);
     // The years 2000 to 2060, in days since 1900.
     all_like_day_numbers_ = all_like_day_numbers_ && read >= 36'526 && read <= 58'440;
