@@ -11,9 +11,11 @@
 #include <string_view>
 #include <utility>
 
+#include "formats/durations.hpp"
 #include "formats/json.hpp"
 #include "pages/bundle.hpp"
 #include "pages/schedule_digest.hpp"
+#include "sim/unsaved_jobs.hpp"
 
 namespace bursar {
 namespace {
@@ -34,7 +36,7 @@ constexpr std::string_view kReportTemplate = R"(<!doctype html>
 <body>
 <noscript>This report draws itself with JavaScript. Save the file and open it in a browser.</noscript>
 <div id="page"></div>
-<script type="application/json" id="data">{{"scenario":{scenario},"policies":[{policies}]}}</script>
+<script type="application/json" id="data">{{"scenario":{scenario},"policies":[{policies}],"without_saves":{without_saves}}}</script>
 <script>{script}</script>
 </body>
 </html>
@@ -59,7 +61,12 @@ json::value wait_json(const Percentiles& wait) {
 }
 
 json::object waits_json(const Waits& waits) {
-  return {{"debug", wait_json(waits.debug)}, {"funded", wait_json(waits.funded)}, {"gang", wait_json(waits.gang)}};
+  return {{"debug", wait_json(waits.debug)},
+          {"debug_with_sweeps", wait_json(waits.debug_with_sweeps)},
+          {"funded", wait_json(waits.funded)},
+          {"gang", wait_json(waits.gang)},
+          {"debug_started_within", json_or_null(waits.debug_started_within)},
+          {"cut_off", waits.cut_off}};
 }
 
 json::object report_scores(const Scores& scores) {
@@ -77,6 +84,8 @@ json::object report_scores(const Scores& scores) {
           {"free", scores.free},
           {"delivered", scores.delivered},
           {"delivered_worst", scores.delivered_worst},
+          {"lean_days", scores.lean_days},
+          {"mean_total_wait", scores.mean_total_wait},
           {"waits", waits_json(scores.waits)},
           {"covered_gang_wait", wait_json(scores.covered_gang_wait)},
           {"drain_time", wait_json(scores.drain_time)},
@@ -86,50 +95,94 @@ json::object report_scores(const Scores& scores) {
           {"budgets", std::move(budgets)}};
 }
 
-json::object scenario_summary(const Scenario& scenario, const std::string& title, Time warmup, Time until) {
+// What the scores take for granted of the jobs, and which they leave out.
+class Assumptions {
+ public:
+  void count(const ScenarioJob& job, bool refused) {
+    if (refused) {
+      ++refused_;
+      refused_gpu_seconds_ +=
+          static_cast<double>(job.request.gpus()) * static_cast<double>(whole_seconds(job.duration));
+    } else if (!job.takes_room()) {
+      ++without_room_;
+    } else {
+      ++(job.checkpoint ? save_now_and_then_ : save_on_signal_);
+      restarts_.push_back(whole_seconds(job.request.restart));
+      graces_.push_back(whole_seconds(job.request.grace));
+    }
+  }
+
+  json::object as_json() && {
+    return {{"refused", refused_},
+            {"refused_gpu_seconds", refused_gpu_seconds_},
+            {"without_room", without_room_},
+            {"save_on_signal", save_on_signal_},
+            {"save_now_and_then", save_now_and_then_},
+            {"restart", wait_json(percentiles_of(std::move(restarts_)))},
+            {"grace", wait_json(percentiles_of(std::move(graces_)))}};
+  }
+
+ private:
+  std::size_t refused_ = 0;
+  double refused_gpu_seconds_ = 0;
+  std::size_t without_room_ = 0;
+  std::size_t save_on_signal_ = 0;
+  std::size_t save_now_and_then_ = 0;
+  std::vector<std::int64_t> restarts_;
+  std::vector<std::int64_t> graces_;
+};
+
+json::object scenario_summary(const Scenario& scenario, const std::vector<bool>& refused, Time until) {
   std::int64_t gpus = 0;
   for (const NodeSpec& node : scenario.nodes) gpus += node.resources.gpus;
   std::size_t jobs = 0;
   std::set<std::string_view> people;
+  Assumptions assumptions;
   for (const ScenarioJob& job : scenario.jobs) {
     if (job.request.submitted >= until) continue;
+    const bool was_refused = refused[static_cast<std::size_t>(job.request.id)];
+    assumptions.count(job, was_refused);
+    if (was_refused) continue;
     ++jobs;
     people.insert(job.request.person);
   }
   json::array budgets;
   for (const Budget& budget : scenario.budgets.budgets()) budgets.emplace_back(budget.path);
-  const bool recorded =
-      std::ranges::any_of(scenario.jobs, [](const auto& job) { return job.recorded_wait.has_value(); });
-  const auto seconds = [](Time time) { return time.time_since_epoch() / std::chrono::seconds{1}; };
-  return {{"title", title},
-          {"warmup", seconds(warmup)},
-          {"until", seconds(until)},
-          {"gpus", gpus},
+  return {{"gpus", gpus},
           {"nodes", scenario.nodes.size()},
           {"jobs", jobs},
           {"people", people.size()},
           {"budgets", std::move(budgets)},
-          {"recorded", recorded ? waits_json(recorded_waits(scenario, warmup, until)) : json::value{}}};
+          {"assumptions", std::move(assumptions).as_json()}};
 }
 
 }  // namespace
 
 ReportPage::ReportPage(const Scenario& scenario, std::string title, Time warmup, Time until)
-    : scenario_{&scenario}, title_{std::move(title)}, warmup_{warmup}, until_{until} {}
+    : scenario_{&scenario}, title_{std::move(title)}, warmup_{warmup}, until_{until}, refused_(scenario.jobs.size()) {}
 
 void ReportPage::add(Policy policy, const Schedule& schedule, const Scores& scores) {
+  for (const RefusedJob& job : schedule.refused) refused_[static_cast<std::size_t>(job.job)] = true;
   policies_.push_back(script_json(json::object{{"name", name_of(policy)},
-                                               {"refused", schedule.refused.size()},
                                                {"scores", report_scores(scores)},
                                                {"demand", demand_digest(*scenario_, schedule)},
                                                {"timeline", timeline_digest(*scenario_, schedule, warmup_)}}));
 }
 
+void ReportPage::set_without_saves(std::size_t jobs, const Scores& scores) {
+  without_saves_ =
+      script_json(json::object{{"jobs", jobs}, {"every", whole_seconds(kLongJob)}, {"scores", report_scores(scores)}});
+}
+
 std::string ReportPage::html() const {
+  json::object scenario = scenario_summary(*scenario_, refused_, until_);
+  scenario["title"] = title_;
+  scenario["warmup"] = whole_seconds(warmup_.time_since_epoch());
+  scenario["until"] = whole_seconds(until_.time_since_epoch());
+  scenario["recorded"] = recorded_ ? json::value(waits_json(*recorded_)) : json::value{};
   return fmt::format(kReportTemplate, fmt::arg("style", kBundle.report_style),
-                     fmt::arg("script", kBundle.report_script),
-                     fmt::arg("scenario", script_json(scenario_summary(*scenario_, title_, warmup_, until_))),
-                     fmt::arg("policies", fmt::join(policies_, ",")));
+                     fmt::arg("script", kBundle.report_script), fmt::arg("scenario", script_json(scenario)),
+                     fmt::arg("without_saves", without_saves_), fmt::arg("policies", fmt::join(policies_, ",")));
 }
 
 }  // namespace bursar

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,10 @@ class ReportPage {
   // Keeps only a digest, so the caller may drop each schedule before it simulates the next.
   void add(Policy policy, const Schedule& schedule, const Scores& scores);
 
+  void set_recorded(const std::optional<Waits>& waits) { recorded_ = waits; }
+  // bursar's scores when that many of the jobs ignore the stop signal.
+  void set_without_saves(std::size_t jobs, const Scores& scores);
+
   [[nodiscard]] std::string html() const;
 
  private:
@@ -29,6 +34,9 @@ class ReportPage {
   Time warmup_;
   Time until_;
   std::vector<std::string> policies_;  // Each as JSON.
+  std::string without_saves_ = "null";
+  std::optional<Waits> recorded_;
+  std::vector<bool> refused_;  // By job. Every policy refuses the same.
 };
 
 }  // namespace bursar

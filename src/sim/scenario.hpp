@@ -19,6 +19,8 @@ struct ScenarioJob {
   std::optional<Duration> give_up;
   std::optional<Duration> checkpoint;  // It ignores the stop signal, and saves after each such stretch of a run's work.
   std::optional<Duration> recorded_wait;  // In an imported history: how long it really waited.
+
+  [[nodiscard]] bool takes_room() const { return request.each != Resources{}; }
 };
 
 enum class FaultKind : std::uint8_t { drain, crash };

@@ -24,10 +24,16 @@ constexpr int kDebugGpus = 8;
 constexpr int kGangGpus = 64;
 constexpr Duration kSweepGap = seconds{60};  // Short jobs closer together than this are a sweep, not debugging.
 
+// A job of two seconds that waits out a grace gets a fifteenth of what it is owed. So a budget is not the worst if it
+// was owed less than this part of the cluster's time, and none of its jobs waited longer than this in all.
+constexpr double kNegligiblePart = 0.001;
+constexpr Duration kNegligibleWait = std::chrono::minutes{5};
+
 // What became of a job.
 struct Fate {
   const ScenarioJob* job = nullptr;
-  bool funded = false;
+  bool refused = false;
+  bool measured = false;  // It is funded, was accepted, and takes room.
   std::optional<Time> first_start;
   std::optional<Time> completed;
   Duration held{};  // In all its runs.
@@ -42,6 +48,7 @@ struct Fate {
   [[nodiscard]] std::int64_t wait(Time until) const {
     return (first_start.value_or(leaves_at(until)) - request().submitted) / seconds{1};
   }
+  [[nodiscard]] Duration total_wait(Time until) const { return leaves_at(until) - request().submitted - held; }
   [[nodiscard]] GpuSpan demand(Time until) const { return {request().submitted, leaves_at(until), request().gpus()}; }
 };
 
@@ -82,7 +89,7 @@ std::unordered_map<BudgetId, double> shares_on(const BudgetTree& tree, std::stri
   return shares;
 }
 
-std::vector<Fate> unstarted_fates(const Scenario& scenario) {
+std::vector<Fate> unstarted_fates(const Scenario& scenario, const Schedule& schedule) {
   std::unordered_map<BudgetId, bool> has_share;
   std::map<std::string_view, std::vector<Portion>> portions;
   for (const NodeSpec& node : scenario.nodes) portions.try_emplace(node.cluster);
@@ -95,7 +102,12 @@ std::vector<Fate> unstarted_fates(const Scenario& scenario) {
   std::vector<Fate> fates;
   fates.reserve(scenario.jobs.size());
   for (const ScenarioJob& job : scenario.jobs) {
-    fates.push_back({.job = &job, .funded = job.request.min_runtime > Duration{} && has_share[job.request.budget]});
+    const bool funded = job.request.min_runtime > Duration{} && has_share[job.request.budget];
+    fates.push_back({.job = &job, .measured = funded && job.takes_room()});
+  }
+  for (const RefusedJob& refused : schedule.refused) {
+    Fate& fate = fates[static_cast<std::size_t>(refused.job)];
+    fate = {.job = fate.job, .refused = true};
   }
   return fates;
 }
@@ -105,7 +117,7 @@ std::vector<const Fate*> measured_fates(const std::vector<Fate>& fates, Time war
   std::vector<const Fate*> measured;
   for (const Fate& fate : fates) {
     const Time submitted = fate.request().submitted;
-    if (fate.funded && submitted >= warmup && submitted < until) measured.push_back(&fate);
+    if (fate.measured && submitted >= warmup && submitted < until) measured.push_back(&fate);
   }
   const auto age = [](const Fate* fate) { return std::pair{fate->request().submitted, fate}; };
   if (!std::ranges::is_sorted(measured, {}, age)) std::ranges::sort(measured, {}, age);
@@ -114,11 +126,16 @@ std::vector<const Fate*> measured_fates(const std::vector<Fate>& fates, Time war
 
 Waits waits_of(const std::vector<const Fate*>& measured, Time until) {
   std::vector<std::int64_t> debug;
+  std::vector<std::int64_t> with_sweeps;
+  std::vector<std::int64_t> until_started;
   std::vector<std::int64_t> funded;
   std::vector<std::int64_t> gang;
+  std::size_t cut_off = 0;
+  constexpr std::int64_t kNeverStarted = INT64_MAX;
   std::unordered_map<std::string_view, Time> last_short_job;
   for (const Fate* fate : measured) {
     const JobRequest& request = fate->request();
+    if (!fate->first_start && fate->leaves_at(until) == until) ++cut_off;
     if (request.gpus() >= kGangGpus) gang.push_back(fate->wait(until));
     if (request.min_runtime > kDebugMinRuntime) {
       funded.push_back(fate->wait(until));
@@ -126,11 +143,18 @@ Waits waits_of(const std::vector<const Fate*>& measured, Time until) {
       const auto [last, first] = last_short_job.try_emplace(request.person, request.submitted);
       if (first || request.submitted - last->second >= kSweepGap) debug.push_back(fate->wait(until));
       last->second = request.submitted;
+      with_sweeps.push_back(fate->wait(until));
+      until_started.push_back(fate->first_start ? fate->wait(until) : kNeverStarted);
     }
   }
+  const Percentiles started = percentiles_of(std::move(until_started));
   return {.debug = percentiles_of(std::move(debug)),
+          .debug_with_sweeps = percentiles_of(std::move(with_sweeps)),
           .funded = percentiles_of(std::move(funded)),
-          .gang = percentiles_of(std::move(gang))};
+          .gang = percentiles_of(std::move(gang)),
+          .debug_started_within =
+              started.count > 0 && started.p90 < kNeverStarted ? std::optional{started.p90} : std::nullopt,
+          .cut_off = cut_off};
 }
 
 void count_outcomes(const std::vector<const Fate*>& measured, Time until, Scores& scores) {
@@ -143,7 +167,7 @@ void count_outcomes(const std::vector<const Fate*>& measured, Time until, Scores
     if (fate->first_start && fate->request().gpus() >= kGangGpus) ++gangs_started;
     if (fate->request().min_runtime <= kDebugMinRuntime) continue;
     ++ordinary;
-    waited += fate->leaves_at(until) - fate->request().submitted - fate->held;
+    waited += fate->total_wait(until);
   }
   scores.mean_total_wait = ratio(waited / seconds{1}, ordinary);
   const auto gangs = static_cast<std::int64_t>(scores.waits.gang.count);
@@ -168,7 +192,9 @@ class Delivery {
     const auto received = static_cast<double>(used.area(warmup_, until_));
     owed_ += owed;
     delivered_ += std::min(owed, received);
-    if (owed > 0) scores.delivered_worst = std::min(scores.delivered_worst, received / owed);
+    if (owed > 0 && !is_negligible(record, owed)) {
+      scores.delivered_worst = std::min(scores.delivered_worst, received / owed);
+    }
 
     std::vector<std::int64_t> waits;
     for (const Fate* fate : record.funded) {
@@ -196,6 +222,14 @@ class Delivery {
   }
 
  private:
+  [[nodiscard]] bool is_negligible(const BudgetRecord& record, double owed) const {
+    double supply = 0;
+    for (const ClusterSupply& cluster : supplies_)
+      supply += static_cast<double>(cluster.in_service.area(warmup_, until_));
+    const auto waited_briefly = [&](const Fate* fate) { return fate->total_wait(until_) <= kNegligibleWait; };
+    return owed < kNegligiblePart * supply && std::ranges::all_of(record.funded, waited_briefly);
+  }
+
   [[nodiscard]] double allotted(BudgetId budget, Time from, Time to) const {
     double total = 0;
     for (const ClusterSupply& supply : supplies_) {
@@ -257,7 +291,7 @@ Scores score(const Scenario& scenario, const Schedule& schedule, Time warmup) {
   Inspection inspection = inspect(scenario, schedule);
   Scores scores{.violations = inspection.violations, .drain_time = percentiles_of(std::move(inspection.drain_seconds))};
 
-  std::vector<Fate> fates = unstarted_fates(scenario);
+  std::vector<Fate> fates = unstarted_fates(scenario, schedule);
   std::map<BudgetId, BudgetRecord> records;
   std::int64_t held = 0;
   std::int64_t held_funded = 0;
@@ -278,9 +312,9 @@ Scores score(const Scenario& scenario, const Schedule& schedule, Time warmup) {
   }
   std::int64_t asked = 0;
   for (const Fate& fate : fates) {
-    if (fate.request().submitted >= until) continue;
+    if (fate.refused || fate.request().submitted >= until) continue;
     asked += fate.demand(until).area(warmup, until);
-    if (fate.funded) records[fate.request().budget].funded.push_back(&fate);
+    if (fate.measured) records[fate.request().budget].funded.push_back(&fate);
   }
 
   std::vector<ClusterSupply> supplies;
@@ -304,8 +338,12 @@ Scores score(const Scenario& scenario, const Schedule& schedule, Time warmup) {
   return scores;
 }
 
-Waits recorded_waits(const Scenario& scenario, Time warmup, Time until) {
-  std::vector<Fate> fates = unstarted_fates(scenario);
+std::optional<Waits> recorded_waits(const Scenario& scenario, const Schedule& schedule, Time warmup) {
+  if (std::ranges::none_of(scenario.jobs, [](const ScenarioJob& job) { return job.recorded_wait.has_value(); })) {
+    return std::nullopt;
+  }
+  const Time until = schedule.until;
+  std::vector<Fate> fates = unstarted_fates(scenario, schedule);
   std::erase_if(fates, [](const Fate& fate) { return !fate.job->recorded_wait; });
   for (Fate& fate : fates) {
     fate.first_start = std::min(until, fate.request().submitted + fate.job->recorded_wait.value_or(Duration{}));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,8 +30,12 @@ struct BudgetScore {
 
 struct Waits {
   Percentiles debug;
+  Percentiles debug_with_sweeps;
   Percentiles funded;
   Percentiles gang;
+  // Nine in ten of `debug_with_sweeps` really started within this. Empty if more than a tenth never did.
+  std::optional<std::int64_t> debug_started_within;
+  std::size_t cut_off = 0;  // Jobs that had not started at the end, and count the wait until then.
 };
 
 // docs/simulator.md defines each score. Ratios are not rounded.
@@ -57,7 +62,8 @@ struct Scores {
 
 Scores score(const Scenario& scenario, const Schedule& schedule, Time warmup);
 
-// The waits that really happened in an imported history, measured as score() measures a schedule's.
-Waits recorded_waits(const Scenario& scenario, Time warmup, Time until);
+// The waits that really happened in an imported history, measured as score() measures the schedule's and
+// of the same jobs. Empty for a scenario that records none.
+std::optional<Waits> recorded_waits(const Scenario& scenario, const Schedule& schedule, Time warmup);
 
 }  // namespace bursar

@@ -154,3 +154,33 @@ def test_a_mistake_names_its_line_and_writes_nothing(simulate, out, files, words
 
 def test_the_simulators_page_runs(sandbox):
     run_page("docs/simulator.md", sandbox)
+
+
+def test_jobs_that_are_refused_or_take_no_room_count_in_no_score(simulate):
+    def scores(extra):
+        header, a1, b1 = CLEAN["jobs.csv"].splitlines()
+        files = {"jobs.csv": f"{header},recorded_wait\n{a1},0\n{b1},60\n{extra}"}
+        return simulate("--until", "5h", "--json", files=files).json()
+
+    assert scores("big,ana,a,0,1,9,60,3600,0,0,9000\ncpu,ben,b,0,1,0,60,3600,0,0,9000\n") == scores("")
+
+
+def test_a_budget_is_not_the_worst_for_a_moments_wait(simulate):
+    def worst(min_runtime):
+        jobs = f"{JOB_COLUMNS}\nlong,ana,a,0,1,8,10d,{min_runtime},30,0\nblink,ben,b,7200,1,4,2,60,0,0\n"
+        scores = simulate("--until", "9d", "--json", files={"jobs.csv": jobs, "faults.csv": None}).json()
+        return scores["policies"]["bursar"]["delivered_worst"]
+
+    assert (worst(3600), worst(7800) < 0.01) == (1, True)
+
+
+def test_a_second_simulation_leaves_nothing_of_the_first(simulate, out):
+    def files():
+        return {str(path.relative_to(out)) for path in out.rglob("*")}
+
+    simulate("--policy", "all")
+    (out / "quota/notes.txt").write_text("mine")
+    simulate()
+    assert files() == {"runs.csv", "bookings.csv", "scores.json", "report.html", "quota", "quota/notes.txt"}
+    simulate("--policy", "bursar,priority")
+    assert {name.split("/")[0] for name in files()} == {"bursar", "priority", "quota", "report.html"}

@@ -2,17 +2,27 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { type Contender, differences, type Measure, winners } from "../src/report/measures";
 
-function contender(name: string, occupancy: number, debugWait: number): Contender {
+function contender(name: string, occupancy: number, debugWait: number, preemptions = 0): Contender {
   const debug = { count: 1, p50: debugWait, p90: debugWait, p99: debugWait, max: debugWait };
-  return { name, colour: "", scores: { occupancy, waits: { debug, funded: null, gang: null } } };
+  const waits = {
+    debug: null,
+    debug_with_sweeps: debug,
+    funded: null,
+    gang: null,
+    debug_started_within: 0,
+    cut_off: 0,
+  };
+  return { name, colour: "", scores: { occupancy, waits, funded_preemptions: preemptions } };
 }
 
 test("the summary names losses as well as gains, and leaves out what hardly differs", () => {
-  const found = differences(contender("bursar", 0.97, 10), contender("fairshare", 0.99, 30));
+  const found = differences(contender("bursar", 0.97, 10, 4095), contender("fairshare", 0.99, 30));
   const named = found.map(({ measure, gain }) => [measure.name, gain]);
   assert.deepEqual(named, [
     ["Occupancy", false],
+    ["Preemptions of funded jobs", false],
     ["Debug wait, 9 in 10", true],
+    ["Debug wait, median", true],
   ]);
   assert.deepEqual(differences(contender("bursar", 0.989, 10), contender("fairshare", 0.99, 12)), []);
 });

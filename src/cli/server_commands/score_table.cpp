@@ -38,6 +38,8 @@ constexpr auto kScoreRows = std::to_array<ScoreRow>({
     {"debug wait p50", [](const Scores& of) { return wait_cell(of.waits.debug, &Percentiles::p50); }, true},
     {"debug wait p90", [](const Scores& of) { return wait_cell(of.waits.debug, &Percentiles::p90); }, true},
     {"debug wait p99", [](const Scores& of) { return wait_cell(of.waits.debug, &Percentiles::p99); }, true},
+    {"with sweeps, p90", [](const Scores& of) { return wait_cell(of.waits.debug_with_sweeps, &Percentiles::p90); },
+     true},
     {"funded wait p50", [](const Scores& of) { return wait_cell(of.waits.funded, &Percentiles::p50); }, true},
     {"funded wait p90", [](const Scores& of) { return wait_cell(of.waits.funded, &Percentiles::p90); }, true},
     {"covered wait p90", [](const Scores& of) { return wait_cell(of.covered_wait, &Percentiles::p90); }},
@@ -53,12 +55,6 @@ constexpr auto kScoreRows = std::to_array<ScoreRow>({
 });
 
 }  // namespace
-
-ScoreTable::ScoreTable(const Scenario& scenario, ScoredPeriod period) : period_(period) {
-  if (std::ranges::any_of(scenario.jobs, [](const ScenarioJob& job) { return job.recorded_wait.has_value(); })) {
-    recorded_ = recorded_waits(scenario, period.warmup, period.until);
-  }
-}
 
 std::string ScoreTable::text() const {
   std::vector<Column> titles{{"SCORE"}};

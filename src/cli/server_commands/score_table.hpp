@@ -15,8 +15,9 @@ namespace bursar {
 // The scores of several policies side by side, and beside them the waits of an imported history.
 class ScoreTable {
  public:
-  ScoreTable(const Scenario& scenario, ScoredPeriod period);
+  explicit ScoreTable(ScoredPeriod period) : period_(period) {}
 
+  void set_recorded(const std::optional<Waits>& waits) { recorded_ = waits; }
   void add(Policy policy, Scores scores) { columns_.emplace_back(policy, std::move(scores)); }
 
   [[nodiscard]] std::string text() const;

@@ -18,6 +18,7 @@
 #include "sim/files/read_scenario.hpp"
 #include "sim/files/scored_period.hpp"
 #include "sim/files/write_schedule.hpp"
+#include "sim/unsaved_jobs.hpp"
 
 namespace bursar {
 namespace {
@@ -67,7 +68,7 @@ void report_refused_jobs(const Scenario& scenario, const Schedule& schedule, std
     print_note(fmt::format("{}job {} was refused: {}", under, in_quotes(name), job.reason));
   }
   if (schedule.refused.size() > kMostNamed) {
-    print_note(fmt::format("{}{} were refused in all, and count as waiting; refused.csv lists them", under,
+    print_note(fmt::format("{}{} were refused in all, and count in no figure; refused.csv lists them", under,
                            counted(schedule.refused.size(), "job")));
   }
 }
@@ -79,6 +80,36 @@ std::string scenario_in_words(const Scenario& scenario, std::string_view title, 
                      counted(scenario.jobs.size(), "job"), counted(gpus, "GPU"),
                      format_duration(period.until.time_since_epoch()),
                      period.warmup == Time{} ? "the start" : format_duration(period.warmup.time_since_epoch()));
+}
+
+// An earlier simulation may have had other policies, or only one.
+void remove_earlier_schedules(const std::filesystem::path& out) {
+  remove_schedule(out);
+  for (const Policy policy : kPolicies) {
+    const std::filesystem::path folder = out / name_of(policy);
+    std::error_code not_empty;
+    if (!std::filesystem::is_directory(folder, not_empty)) continue;
+    remove_schedule(folder);
+    if (!std::filesystem::is_symlink(folder, not_empty)) std::filesystem::remove(folder, not_empty);
+  }
+}
+
+Schedule simulate_with_progress(const Scenario& scenario, const Settings& settings, Time until, std::string_view name) {
+  ProgressLine progress;
+  Schedule schedule = simulate(scenario, settings, until, [&](Time reached) {
+    progress.show(fmt::format("{}: {} of {}", name, format_rough_duration(reached.time_since_epoch()),
+                              format_rough_duration(until.time_since_epoch())));
+  });
+  progress.clear();
+  return schedule;
+}
+
+// A comparison is only as good as the assumption that jobs save when they are told to, so it is also made without.
+void add_result_without_saves(ReportPage& page, Scenario scenario, const Settings& settings, ScoredPeriod period) {
+  const std::size_t changed = make_half_ignore_the_signal(scenario, period.until);
+  if (changed == 0) return;
+  const Schedule schedule = simulate_with_progress(scenario, settings, period.until, "with fewer saves");
+  page.set_without_saves(changed, score(scenario, schedule, period.warmup));
 }
 
 }  // namespace
@@ -95,21 +126,24 @@ int run_simulate(const Arguments& arguments) {
 
   OutputFile report{out / "report.html"};  // Opened first, so that a bad folder costs no simulation.
   ReportPage page{scenario, title, period.warmup, period.until};
-  ScoreTable table{scenario, period};
+  remove_earlier_schedules(out);
+  ScoreTable table{period};
+  std::optional<Waits> recorded;
   for (const Settings& settings : compared) {
     const std::string name{name_of(policy_of(settings))};
-    ProgressLine progress;
-    const Schedule schedule = simulate(scenario, settings, period.until, [&](Time reached) {
-      progress.show(fmt::format("{}: {} of {}", name, format_rough_duration(reached.time_since_epoch()),
-                                format_rough_duration(period.until.time_since_epoch())));
-    });
-    progress.clear();
+    const Schedule schedule = simulate_with_progress(scenario, settings, period.until, name);
+    if (!recorded) recorded = recorded_waits(scenario, schedule, period.warmup);
     const Scores scores = score(scenario, schedule, period.warmup);
     write_schedule(compared.size() == 1 ? out : out / name, scenario, schedule, scores);
     report_refused_jobs(scenario, schedule, compared.size() == 1 ? "" : "under " + name + ", ");
     page.add(policy_of(settings), schedule, scores);
     table.add(policy_of(settings), scores);
   }
+  table.set_recorded(recorded);
+  page.set_recorded(recorded);
+  const auto own = std::ranges::find(compared, Policy::bursar, policy_of);
+  if (own != compared.end() && (recorded || compared.size() > 1))
+    add_result_without_saves(page, scenario, *own, period);
   report.write(page.html());
   report.finish();
 

@@ -42,8 +42,6 @@ void write_bookings(const std::filesystem::path& path, const Scenario& scenario,
 }
 
 void write_refusals(const std::filesystem::path& path, const Scenario& scenario, const Schedule& schedule) {
-  std::error_code ignored;
-  std::filesystem::remove(path, ignored);  // An earlier simulation's.
   if (schedule.refused.empty()) return;
   OutputFile file{path};
   file.write("job,reason\n");
@@ -61,6 +59,13 @@ void write_schedule(const std::filesystem::path& folder, const Scenario& scenari
   write_bookings(folder / "bookings.csv", scenario, schedule);
   write_refusals(folder / "refused.csv", scenario, schedule);
   write_text_file(folder / "scores.json", to_pretty_text(scores_json(scores)) + '\n');
+}
+
+void remove_schedule(const std::filesystem::path& folder) {
+  std::error_code absent;
+  for (const char* name : {"runs.csv", "bookings.csv", "refused.csv", "scores.json"}) {
+    std::filesystem::remove(folder / name, absent);
+  }
 }
 
 json::object scores_json(const Scores& scores) {

@@ -11,6 +11,9 @@ namespace bursar {
 void write_schedule(const std::filesystem::path& folder, const Scenario& scenario, const Schedule& schedule,
                     const Scores& scores);
 
+// Removes what write_schedule wrote there.
+void remove_schedule(const std::filesystem::path& folder);
+
 // With the keys and the rounding of bench/audit.
 json::object scores_json(const Scores& scores);
 json::object percentiles_json(const Percentiles& percentiles);

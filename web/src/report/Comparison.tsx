@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { decimal, percent } from "../text/format";
 import { Card, Meter } from "../ui/parts";
-import { type Contender, type Measure, type Question, QUESTIONS, RECORDED, winners, written } from "./measures";
+import { type Contender, type Measure, MEASURES, type Question, RECORDED, winners, written } from "./measures";
 import { ContenderName } from "./Summary";
 
 interface Props {
@@ -72,7 +72,7 @@ function SideBySide(props: Props & { headings: string[]; children: ComponentChil
 }
 
 export function AllScores({ contenders }: Props) {
-  const measures = QUESTIONS.flatMap(({ leading, others }) => [...leading, ...others]).filter(isKnown(contenders));
+  const measures = MEASURES.filter(isKnown(contenders));
   return (
     <Card title="Every score" note={contenders.length > 1 && "The best of each row is in bold."}>
       <SideBySide headings={["Score"]} contenders={contenders}>

@@ -6,8 +6,13 @@ export type Wait = { count: number; p50: number; p90: number; p99: number; max: 
 
 export interface Waits {
   debug: Wait;
+  debug_with_sweeps: Wait;
   funded: Wait;
   gang: Wait;
+  /** Nine in ten of `debug_with_sweeps` really started within this; null if more than a tenth never did. */
+  debug_started_within: number | null;
+  /** Jobs that had not started at the end. */
+  cut_off: number;
 }
 
 export interface BudgetScore {
@@ -25,6 +30,8 @@ export interface Scores {
   free: number;
   delivered: number;
   delivered_worst: number;
+  lean_days: number;
+  mean_total_wait: number;
   waits: Waits;
   covered_gang_wait: Wait;
   drain_time: Wait;
@@ -58,10 +65,19 @@ export interface Sample {
 
 export interface Policy {
   name: string;
-  refused: number;
   scores: Scores;
   demand: { step: number; asked: number[]; funded: number[]; free: number[] };
   timeline: Sample;
+}
+
+export interface Assumptions {
+  refused: number;
+  refused_gpu_seconds: number;
+  without_room: number;
+  save_on_signal: number;
+  save_now_and_then: number;
+  restart: Wait;
+  grace: Wait;
 }
 
 export interface Scenario {
@@ -73,6 +89,7 @@ export interface Scenario {
   jobs: number;
   people: number;
   budgets: string[];
+  assumptions: Assumptions;
   /** The waits that really happened, in an imported history. */
   recorded: Waits | null;
 }
@@ -80,6 +97,8 @@ export interface Scenario {
 export interface Report {
   scenario: Scenario;
   policies: Policy[];
+  /** bursar's scores if that many jobs ignore the stop signal, and save only after every so many seconds of work. */
+  without_saves: { jobs: number; every: number; scores: Scores } | null;
 }
 
 export function historyOf({ nodes, runs, outages }: Sample): History {

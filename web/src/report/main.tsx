@@ -1,27 +1,26 @@
 import "../style/shared.css";
 import "../style/report.css";
 
-import { duration } from "../text/format";
 import { mount } from "../ui/mount";
 import { Logo } from "../ui/parts";
 import { ThemeSwitch } from "../ui/theme";
+import { Assumed } from "./Assumed";
 import { AllScores, Answer, EachBudget } from "./Comparison";
-import type { Report, Scenario } from "./data";
-import { contendersOf, QUESTIONS } from "./measures";
+import type { Report } from "./data";
+import { contendersOf, QUESTIONS, RECORDED } from "./measures";
 import { DemandCharts, SampleTimeline } from "./OverTime";
-import { Headline, Verdict } from "./Summary";
+import { Headline, Verdict, WithoutSaves } from "./Summary";
 
-function Method({ scenario }: { scenario: Scenario }) {
+function Method() {
   return (
     <footer class="note">
       <h3>How to read this</h3>
       <p>
         These figures are simulated: each policy was given the same jobs, nodes and faults, and none was told how long a
-        job would take. People do not change what they submit in answer to the policy, as real ones would.{" "}
-        {scenario.warmup > 0 && `The first ${duration(scenario.warmup)} are a warm-up, left out of the scores. `}A job
-        that gave up, or had not started by the end, counts the time that it waited. A funded job is charged to its
-        budget and protected for its minimum runtime; a free job runs only on idle GPUs.{" "}
-        {scenario.recorded && "Only the waits “as it happened” are real: they come from the imported history."}
+        job would take. A funded job is charged to its budget and protected for its minimum runtime; a free job runs
+        only on idle GPUs. A card lists each score that moves by half a point, by a two-hundredth of a count, or by a
+        fifth of a wait or an hour; a wait must move by 10 s. A budget is not called the worst-served if it was owed
+        under a thousandth of the cluster and none of its jobs waited over 5 minutes.
       </p>
     </footer>
   );
@@ -36,6 +35,7 @@ function ReportPage({ report }: { report: Report }) {
   const [policy, lead] = [report.policies[place], contenders[place]];
   if (!policy || !lead) return null;
   const rivals = contenders.filter((contender) => contender !== lead);
+  rivals.sort((left, right) => Number(right.name === RECORDED) - Number(left.name === RECORDED));
   return (
     <main class="report stack">
       <div class="heading">
@@ -51,6 +51,10 @@ function ReportPage({ report }: { report: Report }) {
         </div>
       )}
       <div class="columns">
+        <Assumed report={report} />
+        <WithoutSaves report={report} lead={lead} />
+      </div>
+      <div class="columns">
         {QUESTIONS.map((question) => (
           <Answer question={question} contenders={contenders} />
         ))}
@@ -59,7 +63,7 @@ function ReportPage({ report }: { report: Report }) {
       <SampleTimeline report={report} lead={policy} />
       <EachBudget contenders={contenders} />
       <AllScores contenders={contenders} />
-      <Method scenario={report.scenario} />
+      <Method />
     </main>
   );
 }

@@ -34,6 +34,8 @@ const tally = (name: string, of: Measure["of"], better: Measure["better"]): Meas
   better,
 });
 
+const PREEMPTIONS = tally("Preemptions of funded jobs", (scores) => scores.funded_preemptions, "lower");
+
 export const QUESTIONS: Question[] = [
   {
     question: "Did teams get the time they were owed?",
@@ -43,6 +45,7 @@ export const QUESTIONS: Question[] = [
       ratio("Worst-served budget", (scores) => scores.delivered_worst),
     ],
     others: [
+      { name: "Days on under half of what was owed", of: (scores) => scores.lean_days, unit: "ratio", better: "lower" },
       tally("Funded jobs completed", (scores) => scores.funded_completed, "higher"),
       tally("Funded jobs that gave up waiting", (scores) => scores.funded_withdrawn, "lower"),
     ],
@@ -53,21 +56,33 @@ export const QUESTIONS: Question[] = [
     leading: [ratio("Occupancy", (scores) => scores.occupancy), ratio("Goodput", (scores) => scores.goodput)],
     others: [
       { name: "Part of the held time that was free", of: (scores) => scores.free, unit: "ratio" },
-      tally("Preemptions of funded jobs", (scores) => scores.funded_preemptions, "lower"),
+      {
+        name: "Time lost to stopping and resuming",
+        of: ({ occupancy, goodput }) =>
+          occupancy === undefined || goodput === undefined ? undefined : occupancy - goodput,
+        unit: "ratio",
+        better: "lower",
+      },
+      PREEMPTIONS,
       wait("Time to empty a node for repair, 9 in 10", (scores) => scores.drain_time?.p90),
     ],
   },
   {
     question: "How long did everyday work wait?",
     meaning:
-      "Nine jobs in ten started within this time. Debug jobs ask for up to 8 GPUs and 15 minutes; the other funded jobs are counted apart.",
+      "Nine jobs in ten waited no longer than this for their first start. Debug jobs ask for up to 8 GPUs and 15 minutes of protection, and funded ones here for more time. A sweep is debug jobs that come within a minute of their owner's last.",
     leading: [
-      wait("Debug wait, 9 in 10", (scores) => scores.waits.debug?.p90),
+      wait("Debug wait, 9 in 10", (scores) => scores.waits.debug_with_sweeps?.p90),
       wait("Funded wait, 9 in 10", (scores) => scores.waits.funded?.p90),
     ],
     others: [
-      wait("Debug wait, 99 in 100", (scores) => scores.waits.debug?.p99),
+      wait("Debug wait, median", (scores) => scores.waits.debug_with_sweeps?.p50),
+      wait("Debug wait without sweeps, 9 in 10", (scores) => scores.waits.debug?.p90),
+      wait("Debug wait without sweeps, 99 in 100", (scores) => scores.waits.debug?.p99),
       wait("Funded wait, median", (scores) => scores.waits.funded?.p50),
+      wait("Funded wait before and between runs, mean", (scores) =>
+        scores.waits.funded ? scores.mean_total_wait : undefined,
+      ),
     ],
   },
   {
@@ -77,9 +92,14 @@ export const QUESTIONS: Question[] = [
       wait("Covered gang wait, 9 in 10", (scores) => scores.covered_gang_wait?.p90),
       wait("Gang wait, median", (scores) => scores.waits.gang?.p50),
     ],
-    others: [wait("Covered gang wait, longest", (scores) => scores.covered_gang_wait?.max)],
+    others: [
+      wait("Gang wait, 9 in 10", (scores) => scores.waits.gang?.p90),
+      wait("Covered gang wait, longest", (scores) => scores.covered_gang_wait?.max),
+    ],
   },
 ];
+
+export const MEASURES = QUESTIONS.flatMap(({ leading, others }) => [...leading, ...others]);
 
 const POLICY_COLOURS: Record<string, string> = {
   bursar: "series-1",
@@ -113,22 +133,24 @@ export function winners(measure: Measure, contenders: Contender[]): Contender[] 
 export interface Difference {
   measure: Measure;
   ours: number;
-  theirs: number;
+  theirs: number | undefined;
   gain: boolean;
 }
 
-/** Half a point of a ratio; of a wait, a fifth or an hour, and at least 10 s. */
+/** Half a point of a ratio; a two-hundredth of a count; of a wait, a fifth or an hour, and at least 10 s. */
 function matters({ unit }: Measure, left: number, right: number): boolean {
   const [gap, larger] = [Math.abs(left - right), Math.max(left, right)];
   if (unit === "ratio") return gap >= 0.005;
+  if (unit === "count") return gap >= Math.max(1, larger / 200);
   return gap >= Math.max(10, Math.min(HOUR, larger / 5));
 }
 
-/** Where one contender is clearly better or worse than another. */
+/** Where one contender is clearly better or worse than another. A history has no count of preemptions to beat. */
 export function differences(lead: Contender, rival: Contender): Difference[] {
-  return QUESTIONS.flatMap(({ leading }) => leading).flatMap((measure) => {
+  return MEASURES.flatMap((measure): Difference[] => {
     const [ours, theirs] = [measure.of(lead.scores), measure.of(rival.scores)];
-    if (ours === undefined || theirs === undefined || !matters(measure, ours, theirs)) return [];
+    if (measure === PREEMPTIONS && ours && theirs === undefined) return [{ measure, ours, theirs, gain: false }];
+    if (!measure.better || ours === undefined || theirs === undefined || !matters(measure, ours, theirs)) return [];
     return [{ measure, ours, theirs, gain: ours > theirs === (measure.better === "higher") }];
   });
 }
