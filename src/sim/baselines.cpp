@@ -82,8 +82,9 @@ const NamedRules& entry_for(Policy policy) {
   static const FairShare fair_share;
   static const StrictPriority priority;
   static const Quota quota;
+  static const Baseline slurm;  // It only marks the settings: no pass of the core runs under it.
   static const std::array<NamedRules, kPolicies.size()> table{
-      {{"bursar"}, {"fairshare", &fair_share}, {"priority", &priority}, {"quota", &quota}}};
+      {{"bursar"}, {"fairshare", &fair_share}, {"priority", &priority}, {"quota", &quota}, {"slurm", &slurm}}};
   return table.at(std::to_underlying(policy));
 }
 

@@ -18,6 +18,7 @@ struct ScenarioJob {
   Duration duration{};
   std::optional<Duration> give_up;
   std::optional<Duration> checkpoint;  // It ignores the stop signal, and saves after each such stretch of a run's work.
+  std::optional<Duration> time_limit;  // What its owner told Slurm. Only that baseline reads it.
   std::optional<Duration> recorded_wait;  // In an imported history: how long it really waited.
 
   [[nodiscard]] bool takes_room() const { return request.each != Resources{}; }

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <queue>
 #include <stdexcept>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
 
+#include "sim/baselines.hpp"
+#include "sim/slurm/slurm_baseline.hpp"
 #include "sim/work.hpp"
 
 namespace bursar {
@@ -26,20 +29,51 @@ Settings admitting(const Scenario& scenario, Settings settings) {
   return settings;
 }
 
+class SimulatedCore final : public SimulatedScheduler {
+ public:
+  explicit SimulatedCore(Scheduler& core) : core_(&core) {}
+
+  void advance(Time now) override { core_->advance(now); }
+  Plan pass() override { return core_->pass(); }
+  std::expected<Admission, Refusal> submit(const JobRequest& job) override { return core_->submit(job); }
+  bool withdraw(JobId job) override {
+    const bool had_room = core_->booking(job).has_value();
+    core_->withdraw(job);
+    return had_room;
+  }
+  void started(JobId job, Time at) override { core_->started(job, at); }
+  void set_saves(JobId job, const Saves& saves) override { core_->set_saves(job, saves); }
+  void ended(JobId job, Time at, bool finished) override { core_->ended(job, at, finished); }
+  void set_service(const NodeSpec& node, Service service) override {
+    core_->set_service({node.cluster, node.name}, service);
+  }
+  std::vector<JobId> jobs_on(const NodeSpec& node) override {
+    return core_->node({node.cluster, node.name}).value_or(NodeStatus{}).jobs;
+  }
+
+ private:
+  Scheduler* core_;
+};
+
 // Plays the engine, the people and the hardware for a Scheduler.
 class Simulation {
  public:
   Simulation(const Scenario& scenario, const Settings& settings, Time until)
       : scenario_(scenario),
-        scheduler_(admitting(scenario, settings), Time{}),
+        core_(admitting(scenario, settings), Time{}),
         jobs_(scenario.jobs.size()),
         nodes_(scenario.nodes.size()),
         arrivals_(scenario.jobs.size()) {
     schedule_.until = until;
-    scheduler_.set_budgets(scenario.budgets);
+    core_.set_budgets(scenario.budgets);
     for (std::uint32_t node = 0; node < scenario.nodes.size(); ++node) {
-      scheduler_.set_node(scenario.nodes[node]);
+      core_.set_node(scenario.nodes[node]);
       node_places_.emplace(scenario.nodes[node].name, node);
+    }
+    if (policy_of(settings) == Policy::slurm) {
+      scheduler_ = std::make_unique<SlurmBaseline>(scenario, core_);
+    } else {
+      scheduler_ = std::make_unique<SimulatedCore>(core_);
     }
     for (std::uint32_t fault = 0; fault < scenario.faults.size(); ++fault) {
       events_.push({scenario.faults[fault].time, Kind::fault, fault});
@@ -52,7 +86,7 @@ class Simulation {
   Schedule run(const Progress& progress, const Onlooker& onlooker) && {
     Time reported{};
     for (now_ = next_moment(); now_ < schedule_.until; now_ = next_moment()) {
-      scheduler_.advance(now_);
+      scheduler_->advance(now_);
       handle_events(Kind::repaired);
       submit_arrivals(onlooker);
       // Runs with no grace or no work end at once, and their room is offered again in the same second.
@@ -61,7 +95,7 @@ class Simulation {
       if (progress && now_ >= reported + kProgressEvery) progress(reported = now_);
     }
     now_ = schedule_.until;
-    scheduler_.advance(now_);
+    scheduler_->advance(now_);
     handle_events(Kind::run_over);
     return std::move(schedule_);
   }
@@ -146,12 +180,12 @@ class Simulation {
   void submit_arrivals(const Onlooker& onlooker) {
     for (; !arrivals_.empty() && submitted(arrivals_.back()) <= now_; arrivals_.pop_back()) {
       const ScenarioJob& job = scenario_.jobs[arrivals_.back()];
-      if (auto admission = scheduler_.submit(job.request); !admission) {
+      if (auto admission = scheduler_->submit(job.request); !admission) {
         schedule_.refused.push_back({job.request.id, std::move(admission.error().message)});
         continue;
       }
       if (job.give_up) deadlines_.emplace(job.request.submitted + *job.give_up, arrivals_.back());
-      if (onlooker) onlooker(scheduler_, schedule_, job.request.id);
+      if (onlooker) onlooker(core_, schedule_, job.request.id);
     }
   }
 
@@ -161,14 +195,13 @@ class Simulation {
     for (; !deadlines_.empty() && deadlines_.top().first <= now_; deadlines_.pop()) {
       const std::uint32_t job = deadlines_.top().second;
       if (jobs_[job].has_run) continue;
-      freed = freed || scheduler_.booking(JobId{job}).has_value();
-      scheduler_.withdraw(JobId{job});
+      freed = scheduler_->withdraw(JobId{job}) || freed;
     }
     return freed;
   }
 
   void pass() {
-    Plan plan = scheduler_.pass();
+    Plan plan = scheduler_->pass();
     next_pass_ = plan.next_pass;
     for (const Run& run : plan.starts) start_run(run);
     for (const Run& run : plan.stops) signal(run);
@@ -178,7 +211,7 @@ class Simulation {
   }
 
   void start_run(const Run& run) {
-    scheduler_.started(run.job, now_);
+    scheduler_->started(run.job, now_);
     if (run.funded) next_pass_ = std::min(next_pass_, run.protected_until);
     JobState& job = jobs_[place_of(run.job)];
     const ScenarioJob& asked = scenario_.jobs[place_of(run.job)];
@@ -206,7 +239,7 @@ class Simulation {
     if (scenario_.hides_saves) return;
     const JobId id = schedule_.runs[run].job;
     const Saves saves{.last_save = last_save, .on_signal = jobs_[place_of(id)].saves_on_signal};
-    if (saves != Saves{}) scheduler_.set_saves(id, saves);
+    if (saves != Saves{}) scheduler_->set_saves(id, saves);
     if (const auto every = scenario_.jobs[place_of(id)].checkpoint)
       events_.push({works_from + *every, Kind::saved, run});
   }
@@ -229,7 +262,7 @@ class Simulation {
     run.outcome = outcome;
     if (outcome == Outcome::preempted) job.saves_on_signal = !scenario_.jobs[place_of(id)].checkpoint;
     job.done += work_kept(scenario_.jobs[place_of(id)], run);
-    scheduler_.ended(id, now_, outcome == Outcome::completed);
+    scheduler_->ended(id, now_, outcome == Outcome::completed);
     for (const std::uint32_t node : run.nodes) {
       --nodes_[node].runs;
       begin_repairs(nodes_[node]);
@@ -241,10 +274,10 @@ class Simulation {
     NodeState& node = nodes_[place_of(fault.node)];
     ++node.faults;
     node.awaiting_empty.push_back(place);
-    scheduler_.set_service(fault.node, fault.kind == FaultKind::crash ? Service::down : Service::draining);
+    const NodeSpec& spec = scenario_.nodes[place_of(fault.node)];
+    scheduler_->set_service(spec, fault.kind == FaultKind::crash ? Service::down : Service::draining);
     if (fault.kind == FaultKind::crash) {
-      const NodeStatus status = scheduler_.node(fault.node).value_or(NodeStatus{});
-      for (const JobId job : status.jobs) end_run(job, Outcome::crashed);
+      for (const JobId job : scheduler_->jobs_on(spec)) end_run(job, Outcome::crashed);
     }
     begin_repairs(node);
   }
@@ -258,11 +291,13 @@ class Simulation {
   }
 
   void repair(const Fault& fault) {
-    if (--nodes_[place_of(fault.node)].faults == 0) scheduler_.set_service(fault.node, Service::up);
+    const std::uint32_t place = place_of(fault.node);
+    if (--nodes_[place].faults == 0) scheduler_->set_service(scenario_.nodes[place], Service::up);
   }
 
   const Scenario& scenario_;
-  Scheduler scheduler_;
+  Scheduler core_;
+  std::unique_ptr<SimulatedScheduler> scheduler_;
   Schedule schedule_;
   Time now_;
   Time next_pass_;

@@ -17,11 +17,11 @@ def lab(sandbox, tmp_path):
 
 
 def test_every_policy_passes_the_audit_with_the_same_scores(sandbox, programs, lab):
-    policies = ("--policies", "bursar", "fairshare", "priority", "quota")
+    policies = ("--policies", "bursar", "fairshare", "priority", "quota", "slurm")
     result = sandbox.run(
         BENCH / "suite", "--no-labs", "--trace", lab, 10, *policies, env={"BURSAR_BUILD": str(programs)}
     )
-    assert "| Score | bursar | fairshare | priority | quota |" in result.out
+    assert "| Score | bursar | fairshare | priority | quota | slurm |" in result.out
 
 
 def test_knowing_of_saves_loses_less_work(sandbox, programs, lab):

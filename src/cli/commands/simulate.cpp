@@ -10,7 +10,7 @@ Command simulate_command() {
           "A scenario is a folder with nodes.csv, budgets.csv and jobs.csv, such as `bursar import` writes. The "
           "output is runs.csv, bookings.csv, scores.json and report.html; with several policies, the first three go "
           "in a folder for each.\n"
-          "The policies are bursar and three baselines: fairshare, priority and quota.",
+          "The policies are bursar and four baselines: fairshare, priority, quota and slurm.",
       .operands = {{.name = "SCENARIO", .help = "The scenario's folder", .completes = Completes::folder}},
       .options = {{.name = "policy",
                    .value = "NAME[,NAME...]",

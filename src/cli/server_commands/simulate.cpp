@@ -30,8 +30,8 @@ std::vector<Policy> policies_asked_for(const Arguments& arguments) {
       if (name == "all") return {kPolicies.begin(), kPolicies.end()};
       const auto policy = policy_named(lowercase(trimmed(name)));
       if (!policy) {
-        throw InputError(
-            fmt::format("--policy: there is no policy {}; name bursar, fairshare, priority or quota", in_quotes(name)));
+        throw InputError(fmt::format(
+            "--policy: there is no policy {}; name bursar, fairshare, priority, quota or slurm", in_quotes(name)));
       }
       if (std::ranges::count(policies, *policy) == 0) policies.push_back(*policy);
     }

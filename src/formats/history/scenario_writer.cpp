@@ -139,7 +139,7 @@ class ScenarioWriter {
   void write_jobs(OutputFile& file) {
     file.write(
         "job,user,budget,submit,nodes,gpus_per_node,duration,min_runtime,grace,restart,cluster,gpu_type,cpus,"
-        "memory,recorded_wait\n");
+        "memory,recorded_wait,time_limit\n");
     Shaper shaper{terms_.nodes, history_};
     bool first = true;
     jobs_.drain([&](const PastRun& job) {
@@ -161,14 +161,15 @@ class ScenarioWriter {
     const Seconds grace = whole_seconds(terms_.grace);
     const std::string id =
         job.namesakes == 0 ? std::string{job.name()} : fmt::format("{}~{}", job.name(), job.namesakes + 1);
-    file.print("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", spreadsheet_cell(id),
+    file.print("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", spreadsheet_cell(id),
                spreadsheet_cell(user_named(job.user)),
                spreadsheet_cell(plan_.leaf_of.find(account_of(job.account, job.user))->second),
                job.submit - written_.first_submit, shape.nodes, shape.each.gpus, job.duration, min_runtime,
                min_runtime == 0 ? std::min(grace, kLongestFreeGrace) : grace, whole_seconds(terms_.restart),
                clusters_.size() > 1 ? spreadsheet_cell(cluster_label(history_.name(job.cluster))) : "",
                spreadsheet_cell(shape.gpu_type), blank_if_zero(shape.each.millicpus / 1000),
-               blank_if_zero(shape.each.memory_mib), job.wait_known ? std::to_string(job.start - job.submit) : "");
+               blank_if_zero(shape.each.memory_mib), job.wait_known ? std::to_string(job.start - job.submit) : "",
+               blank_if_zero(job.time_limit));
   }
 
   History& history_;

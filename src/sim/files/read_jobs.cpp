@@ -36,7 +36,8 @@ enum : std::uint8_t {
   gpu_type,
   cpus,
   memory,
-  recorded_wait
+  recorded_wait,
+  time_limit
 };
 }  // namespace job_column
 
@@ -59,6 +60,7 @@ constexpr auto kJobColumns = std::to_array<CsvColumn>({
     {"cpus", Need::optional, "cpu"},
     {"memory", Need::optional, "mem"},
     {"recorded_wait"},
+    {"time_limit"},
 });
 
 constexpr int kMostGpusOfJob = 100'000'000;
@@ -120,6 +122,7 @@ void read_job(const CsvReader& row, const BudgetTree& budgets, ScenarioJob& job)
   job.give_up = any_seconds_in(row, job_column::give_up);
   job.checkpoint = any_seconds_in(row, job_column::checkpoint);
   if (job.checkpoint == Duration{}) job.checkpoint.reset();
+  job.time_limit = any_seconds_in(row, job_column::time_limit);
   job.recorded_wait = any_seconds_in(row, job_column::recorded_wait);
   if (row.filled(job_column::priority)) {
     request.priority = static_cast<int>(row.integer(job_column::priority, -kHighestPriority, kHighestPriority));

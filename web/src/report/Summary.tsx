@@ -7,6 +7,7 @@ const POLICY_MEANINGS: Record<string, string> = {
   fairshare: "Under fairshare, whoever has used the least of their share goes first.",
   priority: "Under priority, each team has a cap, and funded jobs never give way to others.",
   quota: "Under quota, each team has its share of the GPUs to itself, and no more.",
+  slurm: "A model of Slurm's own scheduler: Fair Tree, backfill by time limits, and free jobs as scavengers.",
   [RECORDED]: "The waits in the cluster's own records, which hold no other score.",
 };
 

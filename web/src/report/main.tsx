@@ -16,11 +16,11 @@ function Method() {
     <footer class="note">
       <h3>How to read this</h3>
       <p>
-        These figures are simulated: each policy was given the same jobs, nodes and faults, and none was told how long a
-        job would take. A funded job is charged to its budget and protected for its minimum runtime; a free job runs
-        only on idle GPUs. A card lists each score that moves by half a point, by a two-hundredth of a count, or by a
-        fifth of a wait or an hour; a wait must move by 10 s. A budget is not called the worst-served if it was owed
-        under a thousandth of the cluster and none of its jobs waited over 5 minutes.
+        These figures are simulated: each policy was given the same jobs, nodes and faults, and none but slurm, by time
+        limits, was told how long a job would take. A funded job is charged to its budget and protected for its minimum
+        runtime; a free job runs only on idle GPUs. A card lists each score that moves by half a point, by a
+        two-hundredth of a count, or by a fifth of a wait or an hour; a wait must move by 10 s. A budget is not called
+        the worst-served if it was owed under a thousandth of the cluster and none of its jobs waited over 5 minutes.
       </p>
     </footer>
   );

@@ -106,6 +106,7 @@ const POLICY_COLOURS: Record<string, string> = {
   fairshare: "series-2",
   priority: "series-4",
   quota: "series-3",
+  slurm: "series-5",
 };
 
 export const RECORDED = "as it happened";
