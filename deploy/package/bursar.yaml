@@ -57,7 +57,7 @@
   #debug_allowance_gpus: 16     # For each person, at once.
   #debug_allowance_per_day: 8h  # For each person, in GPU time.
   #debug_nodes: 2%              # The part of the nodes kept for debug jobs while the lane is in use.
-  #floor: 60%                   # The part of its share that a budget keeps however much it has used.
+  #floor: 70%                   # The part of its share that a budget keeps however much it has used.
   #preemption_margin: 0.1       # How much lower a standing must be to stop a run.
   #book_after: 30m              # How long a covered one-node job waits before it may be booked,
   #rebook_after: 4h             # a covered job that has run before,

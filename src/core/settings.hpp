@@ -31,7 +31,7 @@ struct Settings {
   Duration debug_allowance_per_day = std::chrono::hours{8};  // For each person, in GPU time.
   double debug_nodes = 0.02;                                 // The part of the nodes kept for it while it is in use.
 
-  double floor = 0.6;              // The part of its share that a budget keeps however much it has used.
+  double floor = 0.7;              // The part of its share that a budget keeps however much it has used.
   double preemption_margin = 0.1;  // How much lower a standing must be to stop a run.
 
   // How long a job waits before it may be booked:

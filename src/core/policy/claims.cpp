@@ -8,7 +8,7 @@ namespace {
 
 // Inside a budget, a job counts as this many times its minimum charge on top of its owner's use. So small jobs go
 // round large ones, which cannot use the gaps and get bookings instead.
-constexpr Charge kSizeWeight = 30;
+constexpr Charge kSizeWeight = 60;
 
 // A person may stop a colleague's run if, with their job, they would have used this many times less.
 constexpr Charge kMuchLighter = 2;
