@@ -176,6 +176,20 @@ bool BudgetTree::manages(std::string_view person, BudgetId id) const {
 }
 
 std::vector<Portion> BudgetTree::portions(std::string_view cluster) const {
+  std::vector<Portion> portions = unlent_portions(cluster);
+  for (const Loan& loan : loans_) apply(loan, cluster, portions);
+  return portions;
+}
+
+std::vector<Fraction> BudgetTree::lent(std::string_view cluster) const {
+  std::vector<Portion> portions = unlent_portions(cluster);
+  std::vector<Fraction> amounts;
+  amounts.reserve(loans_.size());
+  for (const Loan& loan : loans_) amounts.push_back(apply(loan, cluster, portions));
+  return amounts;
+}
+
+std::vector<Portion> BudgetTree::unlent_portions(std::string_view cluster) const {
   std::map<std::size_t, Wide> weights;  // By parent.
   for (std::size_t index = 0; index < budgets_.size(); ++index) {
     weights[parents_[index]] += share_of(budgets_[index], cluster).millionths;
@@ -196,19 +210,17 @@ std::vector<Portion> BudgetTree::portions(std::string_view cluster) const {
   for (const auto& [parent, total] : weights) {
     if (parent != kTop && total == kHundredPercent) portions[parent].own = 0;
   }
-  for (const Loan& loan : loans_) {
-    if (loan.cluster.empty() || loan.cluster == cluster) apply(loan, portions);
-  }
   return portions;
 }
 
-void BudgetTree::apply(const Loan& loan, std::span<Portion> portions) const {
+Fraction BudgetTree::apply(const Loan& loan, std::string_view cluster, std::span<Portion> portions) const {
   const std::size_t lender = by_id_.at(loan.from);
   const std::size_t borrower = by_id_.at(loan.to);
-  if (budgets_[borrower].retired) return;
+  if (budgets_[borrower].retired || (!loan.cluster.empty() && loan.cluster != cluster)) return 0;
   const Fraction amount = std::min(loan.amount, portions[lender].whole);
   resize(lender, -amount, portions);
   resize(borrower, amount, portions);
+  return amount;
 }
 
 // The budget's subtree keeps its proportions, and the budgets above it carry the change.

@@ -82,6 +82,8 @@ class BudgetTree {
   [[nodiscard]] const Budget* parent_of(BudgetId id) const;            // Null at the top.
   [[nodiscard]] bool is_within(BudgetId id, BudgetId ancestor) const;  // True for the ancestor itself.
 
+  // What each of loans() moves now, which is never more than its lender has.
+  [[nodiscard]] std::vector<Fraction> lent(std::string_view cluster) const;
   // In the order of budgets(), loans included.
   [[nodiscard]] std::vector<Portion> portions(std::string_view cluster) const;
 
@@ -95,7 +97,8 @@ class BudgetTree {
 
   [[nodiscard]] std::optional<BudgetFault> link();
   [[nodiscard]] std::optional<BudgetFault> check_shares(std::string_view cluster) const;
-  void apply(const Loan& loan, std::span<Portion> portions) const;
+  [[nodiscard]] std::vector<Portion> unlent_portions(std::string_view cluster) const;
+  Fraction apply(const Loan& loan, std::string_view cluster, std::span<Portion> portions) const;
   void resize(std::size_t index, Fraction change, std::span<Portion> portions) const;
 
   std::vector<Budget> budgets_;
