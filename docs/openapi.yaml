@@ -1711,9 +1711,9 @@ components:
       type: [object, "null"]
       properties:
         cause:
-          enum: [next_pass, clearing, booked, protected_runs, outranked, costly_victims, unpaid_harm, debug_nodes,
-                 not_covered, never_covered, max_gpus, no_idle_gpus, no_nodes, dependency, array_limit, enqueuing,
-                 engine, failed_start, no_gpu_limit, restored, held, begin]
+          enum: [next_pass, clearing, booked, protected_runs, outranked, costly_victims, unpaid_harm, overdrawn,
+                 debug_nodes, not_covered, never_covered, max_gpus, no_idle_gpus, no_nodes, dependency, array_limit,
+                 enqueuing, engine, failed_start, no_gpu_limit, restored, held, begin]
         job: {type: [integer, "null"], description: The job that it depends on.}
         until: {$ref: "#/components/schemas/TimeOrNull"}
     Booking:

@@ -92,7 +92,7 @@ struct Scheduler::State {
       const auto index = cluster.find(id);
       if (!index) continue;
       const WaitCause cause = core::wait_reason(cluster, *index).cause;
-      if (cause == WaitCause::debug_nodes) return {cluster, *index};
+      if (cause == WaitCause::debug_nodes || cause == WaitCause::overdrawn) return {cluster, *index};
       if (cause != WaitCause::no_nodes && !with_nodes) with_nodes.emplace(cluster, *index);
     }
     return with_nodes.value_or(first);

@@ -16,6 +16,7 @@ enum class WaitCause : std::uint8_t {
   outranked,
   costly_victims,
   unpaid_harm,
+  overdrawn,
   debug_nodes,
   not_covered,
   never_covered,
@@ -43,6 +44,8 @@ inline constexpr auto kWaitCauses = std::to_array<WaitWords>({
     {"unpaid_harm", "its budget has wasted too much",
      "Waiting for idle GPUs, because the preemptions and bookings of {budget} have wasted too much for the time it "
      "used"},
+    {"overdrawn", "leaves GPUs for budgets that are owed",
+     "Waiting for its turn: {budget} has used over twice its allotment, so it leaves GPUs for budgets that are owed"},
     {"debug_nodes", "the room left is kept for short, small jobs",
      "Waiting for GPUs: the only room is on nodes that are kept for debug jobs and other short, small ones"},
     {"not_covered", "its budget does not cover it yet", "Waiting until {budget} has room for it in its allotment"},

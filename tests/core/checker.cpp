@@ -63,6 +63,12 @@ bool is_capped(const Scheduler& scheduler, BudgetId id, const std::string& clust
   return false;
 }
 
+bool is_over_allotment(const Scheduler& scheduler, BudgetId budget, const std::string& cluster) {
+  return std::ranges::any_of(scheduler.budget_statuses(cluster), [&](const BudgetStatus& above) {
+    return above.standing > 1 && scheduler.budgets().is_within(budget, above.budget);
+  });
+}
+
 // How many nodes may be kept from this job for the debug lane.
 int kept_from(const Scheduler& scheduler, const JobRequest& job, const std::string& cluster) {
   const Settings& settings = scheduler.settings();
@@ -93,7 +99,7 @@ void Checker::started(JobId job, Time at) { stays_.at(job).start = at; }
 
 void Checker::ended(const Scheduler& scheduler, JobId job, bool finished) {
   Stay stay = std::move(stays_.extract(job).mapped());
-  stay.end = scheduler.now();
+  stay.end = last_release_ = scheduler.now();
   changed_ = true;
   const bool interrupted = stay.stopped && *stay.stopped != StopCause::cancelled && !finished;
   const bool resumes = interrupted && (stay.job.resume || !stay.start);
@@ -130,6 +136,7 @@ void Checker::check_stop(const Scheduler& scheduler, const Run& run) {
   const auto found = stays_.find(run.job);
   if (found == stays_.end()) return;  // It ended before the pass.
   Stay& stay = found->second;
+  last_release_ = scheduler.now();
   require(run.stop.has_value(), run.job, "every stop has a reason");
   const StopReason& reason = run.stop->reason;
   const bool first_signal = !std::exchange(stay.stopped, reason.cause);
@@ -270,6 +277,10 @@ bool Checker::is_true(const Scheduler& scheduler, const JobRequest& job, const s
       return funded && options.ignoring_promises >= job.nodes;
     case WaitCause::debug_nodes:
       return funded && kept > 0;
+    case WaitCause::overdrawn:
+      // A stop or a refund can lower a standing at once, and the job is tried again within a minute.
+      return funded && (is_over_allotment(scheduler, job.budget, cluster) ||
+                        scheduler.now() < last_release_ + std::chrono::minutes{1});
     case WaitCause::not_covered:
     case WaitCause::never_covered:
     case WaitCause::unpaid_harm:
@@ -285,6 +296,7 @@ void Checker::check_waits(const Scheduler& scheduler) const {
     for (const std::string& cluster : clusters) {
       const bool funded = job.min_runtime > Duration::zero() && has_share_of(scheduler, job.budget, cluster);
       if (!funded || scheduler.booking(id) || is_capped(scheduler, job.budget, cluster)) continue;
+      if (cause == WaitCause::overdrawn) continue;  // It would wait the same if the room were idle.
       const int room = options_of(scheduler, job, cluster).over_free_runs - kept_from(scheduler, job, cluster);
       require(room < job.nodes, id,
               fmt::format("a free job never delays a funded one, which waits as {}", name_of(cause)));

@@ -72,6 +72,7 @@ class Checker {
   [[nodiscard]] bool is_true(const Scheduler& scheduler, const JobRequest& job, const std::string& cluster,
                              WaitCause cause) const;
 
+  Time last_release_;
   Duration lateness_;
   std::map<JobId, JobRequest> waiting_;
   std::map<JobId, Stay> stays_;

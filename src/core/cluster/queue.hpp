@@ -41,6 +41,9 @@ struct Line {
   mutable std::uint64_t diagnosed_in = 0;
 
   [[nodiscard]] JobIndex head() const { return tickets.begin()->job; }
+  [[nodiscard]] bool waits_for_room() const {
+    return rejection.cause != WaitCause::max_gpus && rejection.cause != WaitCause::no_nodes;
+  }
 };
 
 using LineKey = std::pair<Shape, SpenderIndex>;

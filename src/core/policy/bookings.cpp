@@ -225,12 +225,7 @@ bool has_best_claim(const Cluster& cluster, AccountIndex account) {
   return std::ranges::none_of(queue.entries(), [&](const Queue::Entry& other) {
     return compare_budgets(cluster, QueueKind::funded, other.account, account) < 0 &&
            !has_unpaid_harm(cluster, other.account) &&
-           std::ranges::any_of(
-               queue.lines(other.account),
-               [](const auto& line) {
-                 const WaitCause cause = line.second.rejection.cause;
-                 return cause != WaitCause::max_gpus && cause != WaitCause::no_nodes;
-               });
+           std::ranges::any_of(queue.lines(other.account), &Line::waits_for_room, &Lines::value_type::second);
   });
 }
 

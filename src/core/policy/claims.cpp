@@ -16,6 +16,10 @@ constexpr Charge kMuchLighter = 2;
 // On a full cluster every busy parent stands near 1, so its children's claims hold until it is this far over.
 constexpr double kParentsLeeway = 0.25;
 
+// Small protected runs in every gap keep larger jobs from whole nodes for good, so order alone would let a budget of 2%
+// hold a fifth of a cluster. From this standing on, a budget that holds more than its share is overdrawn.
+constexpr double kOverdrawn = 2;
+
 // The tier of a budget that held `extra` more, and whose standing were lower by `relief`. It is the worst on the path,
 // so that no division of a budget makes a better claim than the whole has.
 Tier tier_with(const Cluster& cluster, AccountIndex account, MilliGpus extra, double relief) {
@@ -167,6 +171,26 @@ std::optional<Shortfall> lack_of_cover(const Cluster& cluster, const LiveJob& jo
     if (lack > 0 && (!worst || lack > worst->amount)) worst = {level, lack};
   }
   return worst;
+}
+
+// It leaves no more idle than the others are owed and wait for, so nobody can idle more than their own share by this.
+bool must_leave_room(const Cluster& cluster, const LiveJob& job) {
+  const Ledger& ledger = cluster.ledger();
+  const auto is_overdrawn = [&](AccountIndex level) {
+    return ledger.standing(level) > kOverdrawn && ledger.holding(level) > ledger.share_now(level);
+  };
+  if (is_baseline(cluster) || std::ranges::none_of(ledger[job.account].path, is_overdrawn)) return false;
+  const Queue& queue = cluster.queue(QueueKind::funded);
+  MilliGpus left = kOneGpu * std::max(0, cluster.nodes().index(Depth::open).gpus() - job.shape.gpus());
+  return job.shape.gpus() > 0 && std::ranges::any_of(queue.entries(), [&](const Queue::Entry& other) {
+           if (tier_of(cluster, other.account) != Tier::owed) return false;
+           MilliGpus wanted = 0;
+           for (const auto& [key, line] : queue.lines(other.account)) {
+             if (line.waits_for_room()) wanted += key.first.gpus() * kOneGpu * std::ssize(line.tickets);
+           }
+           left -= std::min(wanted, ledger.share_now(other.account) - ledger.holding(other.account));
+           return left < 0;
+         });
 }
 
 // A budget's allowance is its floor, so that adding people to it gains it nothing.

@@ -42,6 +42,9 @@ struct Shortfall {
 };
 std::optional<Shortfall> lack_of_cover(const Cluster& cluster, const LiveJob& job);
 
+// Whether the job must leave the room that it has found, because its budget is overdrawn and others are owed.
+bool must_leave_room(const Cluster& cluster, const LiveJob& job);
+
 // Whether a job that qualifies for the debug lane is within its owner's allowance and its budget's.
 bool may_use_lane(const Cluster& cluster, const LiveJob& job);
 

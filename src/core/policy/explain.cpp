@@ -66,7 +66,8 @@ WaitReason wait_reason(const Cluster& cluster, JobIndex index) {
   const Line& line = cluster.queue(job.funded ? QueueKind::funded : QueueKind::free).line_of(job);
   if (line.diagnosed_in != cluster.version()) line.diagnosis = diagnose(cluster, line.head()).cause;
   line.diagnosed_in = cluster.version();
-  return {.cause = line.diagnosis};
+  const bool until_retry = line.diagnosis == WaitCause::next_pass && line.rejection.cause == WaitCause::overdrawn;
+  return {.cause = until_retry ? WaitCause::overdrawn : line.diagnosis};
 }
 
 WaitExplanation explain_wait(const Cluster& cluster, JobIndex index) {
