@@ -381,7 +381,8 @@ void settle_sbatch_nodes(SbatchSize& size, const SbatchOverrides& overrides, Sba
     size.max_nodes = overrides.nodes->most;
   }
   if (size.max_nodes <= size.nodes) size.max_nodes.reset();
-  if (!size.max_nodes || !(size.tasks || (size.gpus && !overrides.gpus))) return;
+  const bool for_whole_job = size.tasks || (size.gpus && !overrides.gpus);
+  if (!size.max_nodes || !for_whole_job) return;
   const std::string_view option = size.tasks ? "--ntasks" : "--gpus";
   if (overridden) throw InputError(fmt::format("{0} allows only one number of nodes: use {0}-per-node", option));
   job.notes.push_back(

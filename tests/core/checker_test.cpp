@@ -16,8 +16,8 @@ namespace {
 using ::testing::HasSubstr;
 
 // What the checker says of the commands, which are separated by semicolons; empty if it has no complaint.
-std::string complaint_about(const std::string& commands, Defect defect) {
-  Script script{std::move(defect)};
+std::string complaint_about(const std::string& commands, const Defect& defect) {
+  Script script{defect};
   try {
     script.play_all(commands);
   } catch (const std::exception& error) {
@@ -26,9 +26,9 @@ std::string complaint_about(const std::string& commands, Defect defect) {
   return "";
 }
 
-void expect_caught(const std::string& commands, Defect defect, const std::string& complaint) {
+void expect_caught(const std::string& commands, const Defect& defect, const std::string& complaint) {
   EXPECT_EQ(complaint_about(commands, {}), "");
-  EXPECT_THAT(complaint_about(commands, std::move(defect)), HasSubstr(complaint));
+  EXPECT_THAT(complaint_about(commands, defect), HasSubstr(complaint));
 }
 
 constexpr const char* kRivals =

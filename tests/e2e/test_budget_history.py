@@ -37,8 +37,8 @@ def busy_jobs():
 
 
 def insert(db, table, **values):
-    for _, name, kind, required, *_ in db.execute(f"PRAGMA table_info({table})").fetchall():
-        if required:
+    for _, name, kind, required, default, _ in db.execute(f"PRAGMA table_info({table})").fetchall():
+        if required and default is None:
             values.setdefault(name, "" if kind == "TEXT" else 0)
     db.execute(f"INSERT INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})", [*values.values()])
 

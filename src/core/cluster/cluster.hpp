@@ -167,6 +167,7 @@ class Cluster {
   void expire_protections();
   void draw_on_lane(const Run& run, Time unprotected);
   void wake_after_release(const LiveJob& job);
+  void recall_runs(const std::vector<Run>& runs);
 
   [[nodiscard]] CapacityStep count_capacity() const;
   void break_promises_on(NodeIndex index, const std::function<bool(const LiveJob&)>& is_broken);

@@ -241,9 +241,13 @@ void Cluster::recall(const History& history) {
   for (const Harm& harm : history.harms) {
     if (harm.cluster == name_) ledger_.add_harm(ledger_.open_account(harm.budget), harm.time, harm.amount);
   }
+  recall_runs(history.runs);
+}
+
+void Cluster::recall_runs(const std::vector<Run>& runs) {
   // In order of time, each change is appended to the ledger rather than inserted.
   std::vector<std::tuple<Time, int, const Run*>> changes;
-  for (const Run& run : history.runs) {
+  for (const Run& run : runs) {
     if (run.cluster != name_ || !run.end) continue;
     if (run.stop && requeues(run.stop->reason.cause)) requeued_at_[run.job] = *run.end;
     if (!run.funded) ledger_.note_free_start(ledger_.open_account(run.budget), run.start);

@@ -47,6 +47,18 @@ const LedgerAccount* too_small_a_cap(const Cluster& cluster, const JobRequest& j
   return nullptr;
 }
 
+std::string why_too_few_hold(const Cluster& cluster, const JobRequest& job, const Shape& shape) {
+  const int capable = cluster.nodes().capability(shape).nodes;
+  if (capable == 0) return "no one node has all of those GPUs, CPUs and memory; ask for less on each node";
+  Shape mixed = shape;
+  mixed.gpu_type = kMixedTypes;
+  if (shape.needs_one_type() && cluster.nodes().capability(mixed).nodes >= job.nodes) {
+    return fmt::format("the job needs {} nodes and at most {} have one type of GPU; ask for fewer, or for the type {}",
+                       job.nodes, capable, kMixedGpuTypes);
+  }
+  return fmt::format("the job needs {} nodes and only {} can hold it; ask for fewer nodes", job.nodes, capable);
+}
+
 std::string why_no_nodes_hold(const Cluster& cluster, const JobRequest& job) {
   const std::optional<Shape> shape = cluster.shape_of(job);
   Resources largest;
@@ -77,15 +89,7 @@ std::string why_no_nodes_hold(const Cluster& cluster, const JobRequest& job) {
     return fmt::format("no node has {} MiB of memory: the largest has {} MiB; ask for less", job.each.memory_mib,
                        largest.memory_mib);
   }
-  const int capable = cluster.nodes().capability(*shape).nodes;
-  if (capable == 0) return "no one node has all of those GPUs, CPUs and memory; ask for less on each node";
-  Shape mixed = *shape;
-  mixed.gpu_type = kMixedTypes;
-  if (shape->needs_one_type() && cluster.nodes().capability(mixed).nodes >= job.nodes) {
-    return fmt::format("the job needs {} nodes and at most {} have one type of GPU; ask for fewer, or for the type {}",
-                       job.nodes, capable, kMixedGpuTypes);
-  }
-  return fmt::format("the job needs {} nodes and only {} can hold it; ask for fewer nodes", job.nodes, capable);
+  return why_too_few_hold(cluster, job, *shape);
 }
 
 Refusal why_not(const Cluster& cluster, const BudgetTree& budgets, const JobRequest& job) {

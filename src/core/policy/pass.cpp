@@ -81,7 +81,9 @@ class Round {
       const auto is_still_first = [&] { return turns_.size() == 1 || !later(turn, turns_.front()); };
       for (; !turn.heads.empty() && is_still_first(); turn.heads.pop_back()) {
         std::ranges::pop_heap(turn.heads, std::greater{}, &LineHead::rank);
-        if (serve(turn, turn.heads.back())) return reconsider();
+        if (!serve(turn, turn.heads.back())) continue;
+        reconsider();
+        return;
       }
       if (turn.heads.empty()) {
         queue_.close_turn(turn.account);

@@ -29,7 +29,7 @@ std::string standing_sentence(const JobContext& context, const Job& job, const W
 
 std::string ground_phrase(const JobContext& context, const JobAhead& ahead) {
   using enum JobAhead::Ground;
-  const std::string standings = ahead.standings ? standings_phrase(context, *ahead.standings) : "";
+  std::string standings = ahead.standings ? standings_phrase(context, *ahead.standings) : "";
   switch (ahead.ground) {
     case booking:
       return "it is booked";

@@ -32,7 +32,7 @@ class SaveTracker {
   };
 
   Watched& watch(JobContext& context, const Job& job);
-  void record(JobContext& context, JobId job, Watched& watched, Save save);
+  static void record(JobContext& context, JobId job, Watched& watched, Save save);
   static void tell_scheduler(JobContext& context, JobId job, const Watched& watched);
   void end_run(JobContext& context, const JobEvent& event);
   void read_ended_before_restart(JobContext& context);
