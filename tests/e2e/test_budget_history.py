@@ -132,5 +132,6 @@ def test_a_whatif_resembles_the_past_and_follows_the_shares(past):
     assert loser["gain_gpu_seconds"] < -100 * HOUR
     assert gainer["gain_gpu_seconds"] > 100 * HOUR
     assert loser["after"]["wait_p90_seconds"] > loser["before"]["wait_p90_seconds"]
-    assert gainer["after"]["wait_p90_seconds"] < gainer["before"]["wait_p90_seconds"]
+    # Its p90 is that of the jobs that gave up, before and after.
+    assert gainer["after"]["wait_p50_seconds"] < gainer["before"]["wait_p50_seconds"] / 2
     assert server.json("budget", "whatif", "--set", "vision=1%", "--replay", "1d")["jobs"] < 200
