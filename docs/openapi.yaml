@@ -486,9 +486,9 @@ paths:
           application/json:
             schema:
               $ref: "#/components/schemas/Proposal"
-              required: [csv]
               properties:
                 csv: {type: string, description: The file's text.}
+                csv_base64: {type: string, description: "In its place, the file's bytes as they were saved."}
                 file_name: {type: string, description: What messages call it.}
       responses:
         "200": {$ref: "#/components/responses/Proposed"}
@@ -572,11 +572,10 @@ paths:
       summary: Undo a change, or end the loan that it made
       tags: [budgets]
       x-allow: managers
-      requestBody: {$ref: "#/components/requestBodies/Reason"}
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/Proposal"}}}
       responses:
-        "200":
-          description: The change that undoes it.
-          content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}
+        "200": {$ref: "#/components/responses/Proposed"}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/budgets/loans:
@@ -610,7 +609,7 @@ paths:
         content:
           application/json:
             schema:
-              type: object
+              $ref: "#/components/schemas/Proposal"
               required: [from, to, until]
               properties:
                 from: {type: string}
@@ -619,8 +618,8 @@ paths:
                 gpus: {type: number, description: In place of a share.}
                 cluster: {type: string}
                 until: {$ref: "#/components/schemas/Time"}
-                reason: {$ref: "#/components/schemas/Reason"}
       responses:
+        "200": {$ref: "#/components/responses/Proposed"}
         "201": {description: The loan., content: {application/json: {schema: {$ref: "#/components/schemas/Loan"}}}}
         default: {$ref: "#/components/responses/Problem"}
 
@@ -679,16 +678,19 @@ paths:
         content:
           application/json:
             schema:
-              type: object
+              $ref: "#/components/schemas/Proposal"
               properties:
-                reason: {$ref: "#/components/schemas/Reason"}
                 budgets:
                   type: array
                   items: {$ref: "#/components/schemas/BudgetEdit"}
                   description: Changes that make room for it.
                 rebalance: {$ref: "#/components/schemas/Rebalance"}
       responses:
-        "200": {$ref: "#/components/responses/ShareRequest"}
+        "200":
+          description: The request or, for a dry run, what would change.
+          content:
+            application/json:
+              schema: {anyOf: [$ref: "#/components/schemas/ShareRequest", $ref: "#/components/schemas/Change"]}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/budgets/requests/{id}/deny:
@@ -719,6 +721,7 @@ paths:
                 budgets: {type: array, items: {$ref: "#/components/schemas/BudgetEdit"}}
                 rebalance: {$ref: "#/components/schemas/Rebalance"}
                 csv: {type: string, description: "A budgets file, in place of `budgets`."}
+                csv_base64: {type: string}
                 file_name: {type: string}
                 replay_seconds: {$ref: "#/components/schemas/Duration", default: 14d}
       responses:
@@ -965,7 +968,7 @@ paths:
                   cluster: {type: [string, "null"]}
                   availability: {type: [number, "null"], description: GPU time in service over all GPU time.}
                   occupancy: {type: [number, "null"], description: Time held over time in service.}
-                  impact: {type: [number, "null"], description: Time delivered over time owed.}
+                  impact: {type: [number, "null"], description: Time delivered over time that budgets could claim.}
                   utilization: {type: [number, "null"], description: How busy the held GPUs were.}
                   idle_gpu_seconds: {type: [number, "null"]}
                   repairs: {type: object, properties: {automatic: {type: integer}, by_person: {type: integer}}}
@@ -1008,6 +1011,14 @@ paths:
                           properties:
                             at: {$ref: "#/components/schemas/Time"}
                             cause: {$ref: "#/components/schemas/StopCause"}
+                            for:
+                              type: [object, "null"]
+                              description: The job that it made room for.
+                              properties:
+                                job: {type: integer}
+                                name: {type: string}
+                                person: {type: string}
+                                budget: {type: string}
                   bookings:
                     type: array
                     items:
@@ -1337,6 +1348,18 @@ paths:
           content: {text/event-stream: {}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/revision:
+    get:
+      operationId: getRevision
+      summary: Give a number that differs whenever something has changed, for a caller that keeps no stream open
+      tags: [server]
+      x-allow: readers
+      responses:
+        "200":
+          description: The revision. It begins again when the server does.
+          content: {application/json: {schema: {type: object, properties: {revision: {type: integer}}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/routes:
     get:
       operationId: listRoutes
@@ -1552,10 +1575,7 @@ components:
       description: What changed or, for a dry run, would.
       content:
         application/json:
-          schema:
-            $ref: "#/components/schemas/Change"
-            properties:
-              latest_change: {type: integer}
+          schema: {$ref: "#/components/schemas/Change"}
     DefaultBudget:
       description: The caller's default.
       content:
@@ -1852,6 +1872,7 @@ components:
         change: {type: [integer, "null"], description: Its id in the history. Null if nothing changed.}
         differences: {$ref: "#/components/schemas/Differences"}
         warnings: {$ref: "#/components/schemas/Texts"}
+        latest_change: {type: integer}
     Differences:
       type: array
       items:
@@ -2006,6 +2027,10 @@ components:
         version: {type: string}
         now: {$ref: "#/components/schemas/Time"}
         started_at: {$ref: "#/components/schemas/Time"}
+        utc_offsets:
+          type: object
+          additionalProperties: {type: integer}
+          description: Seconds east of UTC, for each name that sentences give the server's time zone.
         role: {enum: [leader, standby]}
         shadow: {type: boolean, description: Every cluster is in shadow mode.}
         window_seconds: {type: number}

@@ -1,5 +1,6 @@
 """A manager, a member and someone with no rights, each a Unix user of their own."""
 
+import base64
 import os
 import pty
 
@@ -147,6 +148,39 @@ def test_a_loan_returns_by_itself_even_across_a_restart(lab, ana):
     lab.bursar("budget", "revert", lab.json("budget", "loans")[0]["change"], user=ana)
     assert by_path(lab)["language"] == 60
     assert len(lab.json("budget", "loans", "--all")) == 2
+
+
+def test_a_loan_a_revert_and_an_approval_can_be_tried_first(lab, ben):
+    def tried(route, **body):
+        history = lab.json("budget", "history")
+        answer = lab.api("POST", f"/v1/budgets/{route}", {**body, "dry_run": True}).json()
+        stale = lab.api("POST", f"/v1/budgets/{route}", {**body, "latest_change": answer["latest_change"] - 1})
+        assert (stale.status, lab.json("budget", "history")) == (409, history)
+        return [each["text"] for each in answer["differences"]][-2:]
+
+    loan = {"from": "language", "to": "vision", "share": "10%", "until": "2099-01-01T00:00:00Z"}
+    assert tried("loans", **loan) == ["language: 60% -> 50% of the cluster", "vision: 40% -> 50% of the cluster"]
+    change = lab.api("POST", "/v1/budgets/loans", loan).json()["change"]
+    assert tried(f"history/{change}/revert")[0] == "language: 50% -> 60% of the cluster"
+    change = lab.json("budget", "set", "vision", "--share", "30%")["change"]
+    assert tried(f"history/{change}/revert") == ["vision: share 30% -> 40%"]
+    asked = lab.json("budget", "request", "language/pretrain", "--share", "90%", "--reason", "A paper", user=ben)
+    assert tried(f"requests/{asked['id']}/approve", rebalance=True)[0] == "language/eval: share 25% -> 10%"
+    assert [each["state"] for each in lab.json("budget", "requests")] == ["open"]
+
+
+def test_a_weight_is_not_lent_as_a_percentage(serve):
+    server = serve(budgets="budget,share\na,1\nb,1\nc,1\nd,1\ne,1\n")
+    assert "a weight of 1" in server.mistake("budget", "lend", "a", "b", "--share", "20%", "--until", "1d")
+    server.bursar("budget", "lend", "a", "b", "--share", "0.2", "--until", "1d")
+    assert by_path(server, "fraction")["a"] == 0.16
+
+
+def test_a_file_can_be_sent_as_it_was_saved(server):
+    saved = base64.b64encode("budget,share\r\nrésumé,1\r\n".encode("utf-16")).decode()
+    assert server.api("PUT", "/v1/budgets", {"csv_base64": "?"}).status == 400
+    assert server.api("PUT", "/v1/budgets", {"csv_base64": saved}).status == 200
+    assert by_path(server) == {"résumé": 1}
 
 
 def test_a_lender_cannot_take_back_a_loan_that_was_made_from_above(lab, ana, cleo):

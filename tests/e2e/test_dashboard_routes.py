@@ -50,6 +50,25 @@ def test_the_stream_tells_of_a_change_and_nothing_about_it(server):
     connection.close()
 
 
+def test_the_revision_moves_with_a_change(server):
+    first = server.api("GET", "/v1/revision").json()["revision"]
+    server.submit(sh="true")
+    wait_until(lambda: server.api("GET", "/v1/revision").json()["revision"] > first, "a later revision")
+
+
+def test_the_status_says_how_far_the_servers_zone_is_from_utc(serve):
+    server = serve(env={"TZ": "Europe/Berlin"})
+    assert server.json("status")["utc_offsets"] == {"CET": 3600, "CEST": 7200}
+
+
+def test_a_planned_drain_is_on_the_timeline_with_its_reason(serve):
+    server = serve(nodes=2)
+    server.bursar("drain", "node2", "--by", "3d", "--reason", "new firmware")
+    outages = server.api("GET", "/v1/timeline").json()["outages"]
+    assert [(each["node"], each["reason"]) for each in outages] == [("node2", "new firmware")]
+    assert outages[0]["from"] == server.api("GET", "/v1/nodes/node2").json()["drain"]["by"]
+
+
 def test_the_timeline_has_runs_preemptions_bookings_and_drains(serve):
     server = serve(nodes=3, budgets="budget,share\nlanguage,1\nvision,1\n")
     spare = server.json("nodes")[2]["name"]
@@ -64,6 +83,7 @@ def test_the_timeline_has_runs_preemptions_bookings_and_drains(serve):
     timeline = server.api("GET", "/v1/timeline").json()
     runs = {each["job"]: each for each in timeline["runs"]}
     assert (runs[free]["funded"], runs[free]["gpus"], runs[free]["stop"]["cause"]) == (False, 16, "funded_job")
+    assert runs[free]["stop"]["for"] == {key: runs[funded][key] for key in ("job", "name", "person", "budget")}
     assert (runs[funded]["name"], runs[funded]["ended_at"]) == ("first", None)
     assert (runs[funded]["nodes"], runs[funded]["devices"]) == (run["nodes"], run["devices"])
     assert [(each["job"], each["start_by"]) for each in timeline["bookings"]] == [(gang, booking["start_by"])]

@@ -105,6 +105,17 @@ def test_with_no_source_utilization_is_not_measured(server):
     assert 'bursar_utilization_ratio{cluster="main"}' not in samples(server)
 
 
+def test_impact_does_not_fall_while_nothing_waits(serve):
+    server = serve(budgets="budget,share\nfirst,50%\nsecond,50%\n")
+    running = server.submit("--budget", "first", "--gpus", 2, sh="sleep 600")
+    wait_until(lambda: server.job(running)["started_at"], "the job to start")
+    waiting = server.submit("--budget", "first", "--gpus", 8, "--array", "1-50", sh="true")
+    server.bursar("cancel", waiting)
+    impacts = [server.json("measures")["impact"] for _ in range(3)]
+    assert impacts == sorted(impacts)
+    assert impacts[0] < 1
+
+
 def test_the_measures_are_exact_over_a_known_period(serve):
     server = serve(gpus=4, nodes=4, budgets="budget,share\nfirst,50%\nsecond,50%\n")
     server.bursar("drain", "node4")

@@ -54,6 +54,7 @@ WALK = {
     "GET /v1/differences": (READERS, None, None),
     "POST /v1/estimates": (PEOPLE, None, JOB),
     "GET /v1/events": (READERS, None, None),
+    "GET /v1/revision": (READERS, None, None),
     "POST /v1/jobs": (PEOPLE, None, JOB),
     "GET /v1/jobs": (READERS, "/v1/jobs?all", None),
     "GET /v1/jobs/{id}": (READERS, "/v1/jobs/<running>", None),

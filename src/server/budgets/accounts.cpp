@@ -127,7 +127,10 @@ class Tally {
         allotments_[key].spans.emplace_back(span, &curves_.at({key.first, span.source}));
     }
     for_each_started_run(db, from, to, [&](const StoredRun& run) { enter(run); });
-    for (const auto& [key, asked] : demand_between(db, from, to)) enter_owed(key, asked);
+    for (const auto& [key, asked] : demand_between(db, from, to)) {
+      enter_owed(key, asked);
+      enter_claimed(key, asked);
+    }
     enter_allotments();
   }
 
@@ -184,6 +187,29 @@ class Tally {
     for (Time step = std::max(from_, allotment->second.begin()); step < to_; step = end_of_step(step)) {
       for_each_hour_owed(step, end_of_step(step), allotted, asked,
                          [&](Charge owed) { divide_among(askers, &BudgetTotals::owed, owed); });
+    }
+  }
+
+  void enter_claimed(const ClusterAndBudget& key, const SpansByName& spans) {
+    const auto allotment = allotments_.find(key);
+    if (allotment == allotments_.end()) return;
+    std::map<Time, std::int64_t> changes;
+    for (const auto& [person, each] : spans) {
+      for (const GpuSpan& span : each) {
+        changes[span.begin] += span.gpus;
+        changes[std::min(span.end, to_)] -= span.gpus;
+      }
+    }
+    std::int64_t asking = 0;
+    Time begin = from_;
+    for (const auto& [time, change] : changes) {
+      for (Time end; asking > 0 && begin < time; begin = end) {
+        end = std::min(time, end_of_step(begin));
+        statements_[place_of(begin)][key.second].claimed +=
+            std::min<Charge>(allotment->second.between(begin, end, &Portion::own), asking * (end - begin).count());
+      }
+      begin = time;
+      asking += change;
     }
   }
 

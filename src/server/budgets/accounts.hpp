@@ -29,6 +29,8 @@ struct BudgetTotals {
 struct BudgetAccounts {
   BudgetTotals own;                   // Of the jobs that name this very budget.
   Charge allotted_with_children = 0;  // As the tree then stood, so that no move rewrites it.
+  // As `own.owed`, but capped moment by moment, so that it grows no faster than `own.received` while nothing waits.
+  Charge claimed = 0;
   // These add up to `own`, if there are any: its allotment in equal parts, and what is owed as each asked.
   std::map<std::string, BudgetTotals, std::less<>> people;
 };

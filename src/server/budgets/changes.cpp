@@ -138,4 +138,17 @@ json::object propose_tree(JobContext& context, const Caller& caller, BudgetTree 
   return answer;
 }
 
+bool is_dry_run(const Context& context, const JsonFields& body) {
+  const auto seen = body.integer("latest_change");
+  if (seen && *seen != latest_change(context.db())) {
+    throw Denied{Denial::conflict, "someone changed the budgets meanwhile; look at the difference again"};
+  }
+  return body.flag("dry_run").value_or(false);
+}
+
+Response proposal_response(const Context& context, json::object answer) {
+  answer["latest_change"] = latest_change(context.db());
+  return json_response(answer);
+}
+
 }  // namespace bursar

@@ -3,6 +3,7 @@
 #include "formats/json.hpp"
 #include "server/budgets/records.hpp"
 #include "server/http/caller.hpp"
+#include "server/http/response.hpp"
 
 namespace bursar {
 
@@ -17,5 +18,11 @@ void adopt_tree(Context& context, BudgetTree tree, BudgetChange& change);
 // differs. Returns {change, differences, warnings}.
 json::object propose_tree(JobContext& context, const Caller& caller, BudgetTree tree, BudgetChange change,
                           bool dry_run = false);
+
+// Whether the request only asks what it would change. A caller who has shown that to someone hands back its
+// `latest_change`, and this throws if there has been another since.
+bool is_dry_run(const Context& context, const JsonFields& body);
+// {change, differences, warnings}, with `latest_change` added.
+Response proposal_response(const Context& context, json::object answer);
 
 }  // namespace bursar

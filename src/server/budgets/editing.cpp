@@ -18,18 +18,11 @@ void require_some_budget(const BudgetTree& tree, const Caller& caller, std::stri
   if (std::ranges::none_of(tree.budgets(), managed)) rights.require_manager(parent_path(path), "change these budgets");
 }
 
-// Each answer names the latest change, and a caller who has shown a dry run to someone hands that back.
 Response answer_proposal(JobContext& context, const Request& request, const JsonFields& body, BudgetTree tree,
                          std::string action) {
-  const auto seen = body.integer("latest_change");
-  if (seen && *seen != latest_change(context.db())) {
-    throw HttpError{HttpStatus::conflict, "someone changed the budgets meanwhile; look at the difference again"};
-  }
-  json::object answer =
-      propose_tree(context, request.caller, std::move(tree), {.action = std::move(action), .reason = reason_in(body)},
-                   body.flag("dry_run").value_or(false));
-  answer["latest_change"] = latest_change(context.db());
-  return json_response(answer);
+  const bool dry_run = is_dry_run(context, body);
+  BudgetChange change{.action = std::move(action), .reason = reason_in(body)};
+  return proposal_response(context, propose_tree(context, request.caller, std::move(tree), std::move(change), dry_run));
 }
 
 Response patch_budgets(JobContext& context, const Request& request) {
@@ -52,7 +45,7 @@ Response put_budgets(JobContext& context, const Request& request) {
   require_some_budget(context.budgets(), request.caller, "");
   const json::object body = request.json();
   const JsonFields fields{body};
-  fields.allow_only({"csv", "file_name", "reason", "dry_run", "latest_change"});
+  fields.allow_only({"csv", "csv_base64", "file_name", "reason", "dry_run", "latest_change"});
   const BudgetRights rights{context.budgets(), request.caller};
   return answer_proposal(context, request, fields, tree_with_file(context, file_in(fields), &rights), "apply");
 }

@@ -79,7 +79,8 @@ Response list_history(const Clock& clock, Database& db, const Request& request) 
   return page_response(std::move(items), next);
 }
 
-json::object revert_loan(Context& context, const Caller& caller, LoanRecord loan, bool made, BudgetChange change) {
+json::object revert_loan(Context& context, const Caller& caller, LoanRecord loan, bool made, BudgetChange change,
+                         bool dry_run) {
   const BudgetTree& tree = context.budgets();
   const BudgetRights rights{tree, caller};
   const std::string& lender = tree.find(loan.from)->path;
@@ -89,6 +90,7 @@ json::object revert_loan(Context& context, const Caller& caller, LoanRecord loan
   if (made ? loan.ended.has_value() : loan.due <= context.now()) {
     throw HttpError{HttpStatus::conflict, "that loan is over; make another with `bursar budget lend`"};
   }
+  if (dry_run) return preview_loan(context, loan, !made);
   if (made) {
     end_loan(context, loan, change);
   } else {
@@ -100,13 +102,15 @@ json::object revert_loan(Context& context, const Caller& caller, LoanRecord loan
           {"warnings", json::array{}}};
 }
 
-json::object revert_edits(JobContext& context, const Caller& caller, const BudgetChange& original,
-                          BudgetChange change) {
+json::object revert_edits(JobContext& context, const Caller& caller, const BudgetChange& original, BudgetChange change,
+                          bool dry_run) {
   BudgetDraft draft{context.budgets()};
   draft.undo(original.edits);
   const std::string subject = fmt::format("change {} cannot be reverted", original.id);
-  json::object answer = propose_tree(context, caller, about(subject, [&] { return draft.tree(); }), std::move(change));
-  if (answer.at("change").is_null()) throw HttpError{HttpStatus::conflict, subject + ": it is undone already"};
+  json::object answer =
+      propose_tree(context, caller, about(subject, [&] { return draft.tree(); }), std::move(change), dry_run);
+  if (answer.at("differences").as_array().empty())
+    throw HttpError{HttpStatus::conflict, subject + ": it is undone already"};
   return answer;
 }
 
@@ -122,16 +126,19 @@ Response revert_change(JobContext& context, const Request& request) {
   }
   const json::object body = request.json();
   const JsonFields fields{body};
-  fields.allow_only({"reason"});
+  fields.allow_only({"reason", "dry_run", "latest_change"});
+  const bool dry_run = is_dry_run(context, fields);
   HistoryEntry original{context.db(), std::move(*stored)};
   const BudgetChange change{
       .person = request.caller.person, .action = "revert", .reason = reason_in(fields), .reverts = id};
   const json::object answer =
-      original.loan ? revert_loan(context, request.caller, *original.loan, original.made_the_loan(), change)
-                    : revert_edits(context, request.caller, original.change, change);
-  original.change.reverted_by = latest_change(context.db());
-  save_change(context.db(), original.change);
-  return json_response(answer);
+      original.loan ? revert_loan(context, request.caller, *original.loan, original.made_the_loan(), change, dry_run)
+                    : revert_edits(context, request.caller, original.change, change, dry_run);
+  if (!dry_run) {
+    original.change.reverted_by = latest_change(context.db());
+    save_change(context.db(), original.change);
+  }
+  return proposal_response(context, answer);
 }
 
 }  // namespace

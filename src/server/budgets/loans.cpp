@@ -35,6 +35,10 @@ Fraction part_of_cluster(const BudgetTree& tree, const Budget* budget, std::stri
 
 Fraction amount_on(const BudgetTree& unlent, const Budget& lender, const std::string& cluster, Share share) {
   const Share own = lender.grant_on(cluster).share;
+  if (share.percent && !own.percent && own.millionths > 0) {
+    throw InputError(fmt::format("the share of {} is a weight of {}, not a percentage; lend part of that, or GPUs",
+                                 lender.path, format_share(own)));
+  }
   if (share.percent) {
     return scaled(part_of_cluster(unlent, unlent.parent_of(lender.id), cluster), share.millionths, 100 * Share::kOne);
   }
@@ -102,7 +106,7 @@ Response lend_share(Context& context, const Request& request) {
   const BudgetTree& tree = context.budgets();
   const Budget& lender = budget_called(tree, fields.required_text("from"));
   BudgetRights{tree, request.caller}.require_manager(lender.path, "lend the share of " + lender.path);
-  fields.allow_only({"from", "to", "share", "gpus", "cluster", "until", "reason"});
+  fields.allow_only({"from", "to", "share", "gpus", "cluster", "until", "reason", "dry_run", "latest_change"});
 
   LoanRecord loan{{.from = lender.id, .to = budget_called(tree, fields.required_text("to")).id}};
   loan.cluster = fields.text("cluster").value_or("");
@@ -114,6 +118,7 @@ Response lend_share(Context& context, const Request& request) {
                       : amount_of_gpus(context, loan.cluster, gpus.value_or(0));
   loan.due = context.clock().from_wall(fields.required(&JsonFields::time, "until"));
   BudgetChange change{.person = request.caller.person, .action = "lend", .reason = reason_in(fields)};
+  if (is_dry_run(context, fields)) return proposal_response(context, preview_loan(context, loan, true));
   make_loan(context, loan, change);
   return json_response(loan_json(context, request.caller, loan), HttpStatus::created);
 }
@@ -155,6 +160,35 @@ void vet_loan(const Context& context, const LoanRecord& loan) {
   BudgetDraft draft{tree};
   draft.loans().push_back(loan);
   std::ignore = draft.tree();
+}
+
+json::object preview_loan(const Context& context, const LoanRecord& loan, bool made) {
+  if (made) vet_loan(context, loan);
+  const BudgetTree& before = context.budgets();
+  BudgetDraft draft{before};
+  std::vector<LoanRecord> loans = load_loans(context.db());
+  if (made) loans.push_back(loan);
+  if (!made) std::erase_if(loans, [&](const LoanRecord& each) { return each.id == loan.id; });
+  draft.loans().assign(loans.begin(), loans.end());
+  const BudgetTree after = draft.tree();
+
+  json::array differences;
+  differences.push_back(loan_difference(before, loan, made, context.clock().text(loan.due)));
+  for (const std::string& cluster : clusters_of_loan(context, loan.cluster)) {
+    const std::string of = context.clusters().size() > 1 ? cluster : "the cluster";
+    for (const BudgetId side : {loan.from, loan.to}) {
+      const std::string& path = before.find(side)->path;
+      const std::string had = format_fraction(part_of_cluster(before, before.find(side), cluster));
+      const std::string has = format_fraction(part_of_cluster(after, after.find(side), cluster));
+      differences.push_back(json::object{{"budget", path},
+                                         {"field", "fraction"},
+                                         {"cluster", cluster},
+                                         {"before", had},
+                                         {"after", has},
+                                         {"text", fmt::format("{}: {} -> {} of {}", path, had, has, of)}});
+    }
+  }
+  return {{"change", nullptr}, {"differences", std::move(differences)}, {"warnings", json::array{}}};
 }
 
 void make_loan(Context& context, LoanRecord& loan, BudgetChange& change) {

@@ -16,6 +16,9 @@ Fraction loan_amount(const Context& context, const Budget& lender, const std::st
 // Throws InputError unless the loan could be made now.
 void vet_loan(const Context& context, const LoanRecord& loan);
 
+// What making the loan, or ending it, would do to both sides, in the form of propose_tree's answer.
+json::object preview_loan(const Context& context, const LoanRecord& loan, bool made);
+
 // Each enters `change` in the history, and fills in the ids.
 void make_loan(Context& context, LoanRecord& loan, BudgetChange& change);
 void end_loan(Context& context, LoanRecord loan, BudgetChange& change);

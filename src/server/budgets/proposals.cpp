@@ -9,6 +9,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "formats/base64.hpp"
 #include "formats/quantities.hpp"
 #include "formats/text.hpp"
 #include "server/budgets/naming.hpp"
@@ -160,7 +161,11 @@ BudgetTree tree_with_file(const Context& context, const BudgetsFile& file, const
 
 BudgetsFile file_in(const JsonFields& body) {
   const std::string name = terminal_safe(body.text("file_name").value_or("csv"));
-  return read_budgets_file(TextSource::from_memory(body.required_text("csv"), name));
+  if (!body.has("csv_base64")) return read_budgets_file(TextSource::from_memory(body.required_text("csv"), name));
+  if (body.has("csv")) body.refuse("csv_base64", "stands in for csv; give one of them");
+  std::optional<std::string> bytes = bytes_of_base64(body.required_text("csv_base64"));
+  if (!bytes) body.refuse("csv_base64", "is not base64; encode the file again");
+  return read_budgets_file(TextSource::from_memory(std::move(*bytes), name));
 }
 
 std::string reason_in(const JsonFields& body, bool required) {

@@ -138,16 +138,15 @@ Response decide_request(Context& context, const Caller& caller, ShareRequest& as
 }
 
 // Percentages may need room made for them, so the approver can change other shares in the same step.
-std::optional<std::int64_t> grant_share(JobContext& context, const Caller& caller, const ShareRequest& asked,
-                                        const JsonFields& body, BudgetChange change) {
+json::object grant_share(JobContext& context, const Caller& caller, const ShareRequest& asked, const JsonFields& body,
+                         BudgetChange change, bool dry_run) {
   BudgetDraft draft{context.budgets()};
   Budget& budget = draft.at(asked.budget);
   if (budget.retired) throw InputError(fmt::format("{} has been removed; deny the request", budget.path));
   set_share(budget, asked.cluster, asked.share);
   edit_budgets(context, draft, body, {asked.budget});
   BudgetTree tree = about("make room with --rebalance or --set PATH=SHARE", [&] { return draft.tree(); });
-  const json::object answer = propose_tree(context, caller, std::move(tree), std::move(change));
-  return JsonFields{answer}.integer("change");
+  return propose_tree(context, caller, std::move(tree), std::move(change), dry_run);
 }
 
 Response approve_request(JobContext& context, const Request& request) {
@@ -156,7 +155,8 @@ Response approve_request(JobContext& context, const Request& request) {
   BudgetRights{tree, request.caller}.require_manager(decider_of(tree, asked), "approve this request");
   const json::object body = request.json();
   const JsonFields fields{body};
-  fields.allow_only({"reason", "budgets", "rebalance"});
+  fields.allow_only({"reason", "budgets", "rebalance", "dry_run", "latest_change"});
+  const bool dry_run = is_dry_run(context, fields);
   const std::string reason = reason_in(fields);
   BudgetChange change{.person = request.caller.person,
                       .action = "approve",
@@ -165,10 +165,13 @@ Response approve_request(JobContext& context, const Request& request) {
   if (asked.lender) {
     if (!fields.objects("budgets").empty()) throw InputError("a loan needs no room made for it; leave out --set");
     LoanRecord loan = loan_asked_for(context, asked, *asked.lender);
+    if (dry_run) return proposal_response(context, preview_loan(context, loan, true));
     make_loan(context, loan, change);
     asked.change = change.id;
   } else {
-    asked.change = grant_share(context, request.caller, asked, fields, std::move(change));
+    const json::object answer = grant_share(context, request.caller, asked, fields, std::move(change), dry_run);
+    if (dry_run) return proposal_response(context, answer);
+    asked.change = JsonFields{answer}.integer("change");
   }
   return decide_request(context, request.caller, asked, "approved", reason);
 }

@@ -38,8 +38,9 @@ struct WhatIf {
 WhatIf whatif_asked_for(const Context& context, const Request& request) {
   const json::object body = request.json();
   const JsonFields fields{body};
-  fields.allow_only({"budgets", "rebalance", "csv", "file_name", "replay_seconds"});
-  if (fields.has("budgets") == fields.has("csv")) throw InputError("say what to try, with either budgets or csv");
+  fields.allow_only({"budgets", "rebalance", "csv", "csv_base64", "file_name", "replay_seconds"});
+  const bool has_file = fields.has("csv") || fields.has("csv_base64");
+  if (fields.has("budgets") == has_file) throw InputError("say what to try, with either budgets or csv");
   const Duration period = fields.duration("replay_seconds").value_or(kUsualReplay);
   if (period <= Duration{} || period > kLongestReplay) {
     throw InputError(fmt::format("cannot replay {}; give a period of up to {}", format_duration(period),
@@ -50,7 +51,7 @@ WhatIf whatif_asked_for(const Context& context, const Request& request) {
                 .settings = scheduler.settings(),
                 .from = context.clock().now() - period,
                 .to = context.clock().now()};
-  if (fields.has("csv")) {
+  if (has_file) {
     whatif.proposed = tree_with_file(context, file_in(fields), nullptr);
   } else {
     BudgetDraft draft{whatif.present};

@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "formats/json.hpp"
 #include "server/http/router.hpp"
 #include "server/runtime/observers.hpp"
 
@@ -24,6 +25,7 @@ namespace {
 class ChangeStream {
  public:
   void note_change() { revision_.fetch_add(1, std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t revision() const { return revision_.load(std::memory_order_relaxed); }
 
   void add(std::shared_ptr<Stream> stream) {
     const std::scoped_lock lock{mutex_};
@@ -73,7 +75,7 @@ class ChangeStream {
     std::unique_lock lock{mutex_};
     while (wake_.wait(lock, stop, [this] { return !listeners_.empty(); }) && !stop.stop_requested()) {
       std::erase_if(listeners_, [](const Listener& listener) { return listener.stream->closed(); });
-      for (Listener& listener : listeners_) tell(listener, revision_.load(std::memory_order_relaxed));
+      for (Listener& listener : listeners_) tell(listener, revision());
       wake_.wait_for(lock, stop, kTick, [] { return false; });
     }
   }
@@ -94,6 +96,9 @@ void install_change_stream(Router& router, Observers& observers) {
   observers.stopping.add([changes] { changes->stop(); });
   router.get("/v1/events", Allow::readers, [changes](const Request& /*request*/, const Reply& reply) {
     changes->add(reply.stream("text/event-stream"));
+  });
+  router.get("/v1/revision", Allow::readers, [changes](const Request& /*request*/, const Reply& reply) {
+    reply.json(json::object{{"revision", changes->revision()}});
   });
 }
 

@@ -75,12 +75,16 @@ bool for_each_timeline_run(Database& db, const ChartPeriod& period, std::int64_t
                            const std::function<void(const TimelineRun&)>& visit) {
   static const std::string select =
       "SELECT r.job, j.name, r.person, r.budget, r.nodes, r.gpus, r.number, r.devices, r.funded, r.started_at, "
-      "r.protected_until, r.ended_at, r.stop_at, r.stop_cause FROM runs r JOIN jobs j ON j.id = r.job "
+      "r.protected_until, r.ended_at, r.stop_at, r.stop_cause, f.id, f.name, f.person, f.budget "
+      "FROM runs r JOIN jobs j ON j.id = r.job LEFT JOIN jobs f ON f.id = r.stop_for_job "
       "WHERE r.cluster = ? AND r.started = 1 AND r.gpus > 0 AND r.started_at <= ? AND ";
   const auto visit_row = [&](const Row& row) {
     TimelineRun run;
+    TimelineStay favoured;
     row.read(run.job, run.name, run.person, run.budget, run.nodes, run.gpus, run.number, run.devices, run.funded,
-             run.start, run.protected_until, run.end, run.stop, run.stop_cause);
+             run.start, run.protected_until, run.end, run.stop, run.stop_cause, favoured.job, favoured.name,
+             favoured.person, favoured.budget);
+    if (favoured.job != 0) run.stopped_for = favoured;
     visit(run);
   };
   db.query(select + "r.ended_at IS NULL ORDER BY r.started_at", {period.cluster, period.to}, visit_row);

@@ -49,6 +49,7 @@ struct TimelineRun : TimelineStay {
   std::optional<Time> end;
   std::optional<Time> stop;
   std::string_view stop_cause;
+  std::optional<TimelineStay> stopped_for;  // Only the job, with its name, person and budget.
 };
 
 void for_each_timeline_booking(Database& db, std::string_view cluster,

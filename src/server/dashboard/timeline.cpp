@@ -24,7 +24,7 @@ struct TimelineQuery {
   ChartPeriod period;
   BudgetTree budgets;
   json::object answer;
-  std::vector<NodeOutage> planned;  // Drains that have yet to begin.
+  Time now;
 };
 
 std::string_view path_in(const BudgetTree& budgets, BudgetId id) {
@@ -33,15 +33,11 @@ std::string_view path_in(const BudgetTree& budgets, BudgetId id) {
 }
 
 TimelineQuery begin_timeline(const Context& context, const Request& request) {
-  TimelineQuery query{.period = chart_period(context, request), .budgets = context.budgets()};
+  TimelineQuery query{.period = chart_period(context, request), .budgets = context.budgets(), .now = context.now()};
   json::array nodes;
   for (const NodeStatus& node : context.scheduler().nodes()) {
     if (node.spec.cluster != query.period.cluster) continue;
     nodes.push_back(json::object{{"name", node.spec.name}, {"gpus", node.spec.resources.gpus}});
-    if (node.drain_by && node.service == Service::up) {
-      query.planned.push_back(
-          {.node = node.spec.name, .from = *node.drain_by, .source = "operator", .reason = "planned"});
-    }
   }
   json::array paths;
   for (const Budget& budget : query.budgets.budgets()) {
@@ -55,13 +51,15 @@ TimelineQuery begin_timeline(const Context& context, const Request& request) {
   return query;
 }
 
+json::object job_in_brief(const TimelineStay& stay, const BudgetTree& budgets) {
+  return {{"job", stay.job}, {"name", stay.name}, {"person", stay.person}, {"budget", path_in(budgets, stay.budget)}};
+}
+
 json::object stay_json(const TimelineStay& stay, const BudgetTree& budgets) {
-  return {{"job", stay.job},
-          {"name", stay.name},
-          {"person", stay.person},
-          {"budget", path_in(budgets, stay.budget)},
-          {"nodes", parse_json(stay.nodes)},
-          {"gpus", stay.gpus}};
+  json::object answer = job_in_brief(stay, budgets);
+  answer["nodes"] = parse_json(stay.nodes);
+  answer["gpus"] = stay.gpus;
+  return answer;
 }
 
 json::array bookings_json(Database& db, const Clock& clock, const TimelineQuery& query) {
@@ -77,7 +75,11 @@ json::array bookings_json(Database& db, const Clock& clock, const TimelineQuery&
 
 json::array outages_json(Database& db, const Clock& clock, const TimelineQuery& query) {
   std::vector<NodeOutage> all = node_outages(db, query.period.cluster, query.period.from, query.period.to);
-  all.insert(all.end(), query.planned.begin(), query.planned.end());
+  for (const NodeState& node : load_node_states(db)) {
+    const std::optional<OperatorDrain>& drain = node.health.drain;
+    if (node.cluster != query.period.cluster || !drain || !drain->by || *drain->by <= query.now) continue;
+    all.push_back({.node = node.name, .from = *drain->by, .source = "operator", .reason = drain->reason});
+  }
   json::array outages;
   for (const NodeOutage& outage : all) {
     outages.push_back(json::object{{"node", outage.node},
@@ -98,7 +100,11 @@ json::object timeline_run_json(const TimelineRun& stored, const Clock& clock, co
   run["protected_until"] = clock.text(stored.protected_until);
   run["ended_at"] = stored.end ? json::value(clock.text(*stored.end)) : json::value{};
   run["stop"] =
-      stored.stop ? json::object{{"at", clock.text(*stored.stop)}, {"cause", stored.stop_cause}} : json::value{};
+      stored.stop
+          ? json::object{{"at", clock.text(*stored.stop)},
+                         {"cause", stored.stop_cause},
+                         {"for", stored.stopped_for ? job_in_brief(*stored.stopped_for, budgets) : json::value{}}}
+          : json::value{};
   return run;
 }
 

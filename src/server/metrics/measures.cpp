@@ -50,16 +50,16 @@ std::int64_t time_held_by_runs(Database& db, const MeasuredPeriod& period) {
 
 // Each cluster keeps its own accounts, so time received on one makes up for nothing on another.
 std::optional<double> impact_on(Database& db, const std::set<std::string>& clusters, const MeasuredPeriod& period) {
-  Charge owed = 0;
+  Charge claimed = 0;
   Charge delivered = 0;
   for (const std::string& cluster : clusters) {
     const Statement statement = statement_of(db, cluster, period.from, period.to);
     for (const auto& account : statement | std::views::values) {
-      owed += account.own.owed;
-      delivered += std::min(account.own.received, account.own.owed);
+      claimed += account.claimed;
+      delivered += std::min(account.own.received, account.claimed);
     }
   }
-  return part_of(delivered, owed);
+  return part_of(delivered, claimed);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ctime>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,19 @@ namespace bursar {
 namespace {
 
 json::value trouble_json(const std::string& trouble) { return trouble.empty() ? json::value{} : json::value(trouble); }
+
+// Sentences give times in the server's zone, by its name for that season.
+json::object utc_offsets_json() {
+  constexpr std::time_t kQuarter = std::time_t{91} * 24 * 3600;
+  json::object offsets;
+  for (const int quarters : {-2, 2, -1, 1, 0}) {
+    const std::time_t time = std::time(nullptr) + (quarters * kQuarter);
+    std::tm local{};
+    localtime_r(&time, &local);
+    offsets[local.tm_zone] = local.tm_gmtoff;
+  }
+  return offsets;
+}
 
 std::string_view role_of(const LoopCondition& condition) { return condition.leader ? "leader" : "standby"; }
 
@@ -89,6 +103,7 @@ json::object status_json(const StatusSources& server, const Caller& caller, cons
   return {{"version", version_text()},
           {"now", server.clock.text(server.clock.now())},
           {"started_at", json_time(server.started)},
+          {"utc_offsets", utc_offsets_json()},
           {"role", role_of(condition)},
           {"shadow", server.settings->only_watches()},
           {"window_seconds", json_seconds(server.settings->policy.window)},
