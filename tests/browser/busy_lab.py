@@ -1,14 +1,13 @@
-"""A real server, kept busy with real jobs from three programmes. Its days are minutes long."""
+"""A real server, kept busy with real jobs from 20 teams in four programmes. Its days are minutes long."""
 
 import random
 import time
-from dataclasses import dataclass
 
 from harness import Sandbox, Server
-from harness.users import unix_user
+from harness.users import User, unix_user
 
 NODES = 12
-QUEUED = 14
+QUEUED = 30
 
 SETTINGS = """
 policy: {{window: 10m, default_grace: 2s, debug_min_runtime: 10s, book_after: 45s, rebook_after: 45s}}
@@ -19,17 +18,23 @@ health:
   failures: 1
 """
 
-BUDGETS = """budget,share,managers,members
-language,45%,{ana},{ana} {ben}
-language/pretrain,65%,,
-language/reasoning,35%,,
-vision,35%,{cleo},{cleo}
-vision/generation,60%,,
-vision/segmentation,40%,,
-robotics,20%,{ben},{ben}
-robotics/grasp,50%,,
-robotics/sim,50%,,
-"""
+# Each programme's share, manager and teams. The first team of each is the largest.
+PROGRAMMES = {
+    "language": ("40%", "ana", ["pretrain", "reasoning", "multilingual", "safety-evaluations", "retrieval", "agents"]),
+    "vision": ("30%", "cleo", ["generation", "segmentation", "video", "medical-imaging", "remote-sensing"]),
+    "robotics": ("15%", "ben", ["grasp", "sim", "locomotion", "navigation"]),
+    "science": ("15%", "cleo", ["proteins", "climate", "materials", "genomics", "astronomy"]),
+}
+NAMES = [
+    "dense-7b",
+    "moe-13b",
+    "long-context",
+    "reward-model",
+    "tokenizer",
+    "distil",
+    "ablation-lr3e-4-warmup2000-seed7",
+]
+SIZES = [(1, 1), (1, 2), (1, 2), (1, 4), (1, 4), (1, 8), (2, 4), (2, 8)]  # Nodes, and GPUs on each.
 
 TRAIN = """
 echo "run $BURSAR_RUN on GPUs $CUDA_VISIBLE_DEVICES"
@@ -40,22 +45,12 @@ while [ $step -lt $1 ]; do sleep 10 & wait; step=$((step + 1)); echo "step $step
 """
 
 
-@dataclass(frozen=True)
-class Project:
-    budget: str
-    person: str
-    names: list[str]
-    sizes: list[tuple[int, int]]  # Nodes, and GPUs on each.
-
-
-PROJECTS = [
-    Project("language/pretrain", "ana", ["dense-7b", "moe-13b", "long-context"], [(1, 8), (1, 8), (2, 8), (3, 8)]),
-    Project("language/reasoning", "ben", ["maths-rl", "code-rl", "reward-model"], [(1, 2), (1, 4), (1, 4)]),
-    Project("vision/generation", "cleo", ["video-diffusion", "tokenizer", "captioner"], [(1, 4), (1, 8), (2, 8)]),
-    Project("vision/segmentation", "cleo", ["detector", "segmenter", "distil"], [(1, 2), (1, 4), (1, 8)]),
-    Project("robotics/grasp", "ben", ["grasp-policy", "imitation"], [(1, 2), (1, 4), (1, 4)]),
-    Project("robotics/sim", "ben", ["rollouts", "terrain-sweep"], [(1, 2), (1, 2), (1, 4)]),
-]
+def budgets_file(people: dict[str, User]) -> str:
+    lines = ["budget,share,managers,members"]
+    for programme, (share, manager, teams) in PROGRAMMES.items():
+        lines.append(f"{programme},{share},{people[manager]},{' '.join(map(str, people.values()))}")
+        lines += [f"{programme}/{team},{3 if team == teams[0] else 1},," for team in teams]
+    return "\n".join(lines)
 
 
 class BusyLab:
@@ -67,7 +62,7 @@ class BusyLab:
             nodes=NODES,
             listen=True,
             config=SETTINGS.format(folder=sandbox.folder),
-            budgets=BUDGETS.format(**self.people),
+            budgets=budgets_file(self.people),
         ).start()
 
     def post(self, path: str, person: str | None = None, **body: object) -> None:
@@ -75,12 +70,14 @@ class BusyLab:
         assert reply.status < 300, reply
 
     def submit(self) -> None:
-        project = self.chance.choice(PROJECTS)
-        nodes, gpus = self.chance.choice(project.sizes)
+        programme, (_, _, teams) = self.chance.choice(list(PROGRAMMES.items()))
+        nodes, gpus = self.chance.choice(SIZES)
         protection = "--free" if self.chance.random() < 0.12 else f"--min-runtime={self.chance.choice([30, 45, 80])}s"
-        options = ["--name", self.chance.choice(project.names), "--budget", project.budget, protection]
+        budget = f"{programme}/{self.chance.choice(teams)}"
+        options = ["--name", self.chance.choice(NAMES), "--budget", budget, protection]
         command = ["sh", "-c", TRAIN, "train", self.chance.randint(4, 16)]
-        self.server.submit(*options, "--nodes", nodes, "--gpus", gpus, "--", *command, user=self.people[project.person])
+        person = self.chance.choice(list(self.people.values()))
+        self.server.submit(*options, "--nodes", nodes, "--gpus", gpus, "--", *command, user=person)
 
     def work(self, seconds: float) -> None:
         """Keeps the queue from running dry."""
@@ -89,7 +86,7 @@ class BusyLab:
             if self.server.api("GET", "/v1/status").json()["jobs"]["queued"] < QUEUED:
                 self.submit()
             else:
-                time.sleep(self.chance.uniform(1, 12))
+                time.sleep(self.chance.uniform(1, 6))
 
     def live_through_a_window(self) -> None:
         """Ten minutes, with a node that is repaired, one that is drained, a loan, a request and a large job."""
@@ -104,7 +101,7 @@ class BusyLab:
             "budgets/requests",
             "ben",
             budget="language/reasoning",
-            share="40%",
+            share="2",
             reason="The release needs two more runs",
         )
         self.work(100)
@@ -112,3 +109,5 @@ class BusyLab:
         self.work(110)
         gang = ["--name", "scaling-run", "--budget", "language/reasoning", "--nodes", 4, "--gpus", 8]
         self.server.submit(*gang, "--min-runtime=45s", "--", "sleep", 90, user=self.people["ben"])
+        sweep = ["--name", "sweep", "--budget", "science/climate", "--array", "0-7", "--label", "paper=spring"]
+        self.server.submit(*sweep, "--min-runtime=30s", "--", "sleep", 40, user=self.people["cleo"])

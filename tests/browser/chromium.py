@@ -6,10 +6,12 @@ import shutil
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
+WIDE = (1440, 900)
+PHONE = (390, 844, 2, True)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 
 
-def start_chromium(width: int = 1440, height: int = 900) -> webdriver.Chrome:
+def start_chromium(width: int = WIDE[0], height: int = WIDE[1]) -> webdriver.Chrome:
     """Raises FileNotFoundError if Chromium or its driver is not on PATH."""
     browser, driver = shutil.which("chromium") or shutil.which("chromium-browser"), shutil.which("chromedriver")
     if not browser or not driver:
@@ -26,6 +28,7 @@ def start_chromium(width: int = 1440, height: int = 900) -> webdriver.Chrome:
     return chromium
 
 
-def resize(chromium: webdriver.Chrome, width: int, height: int, scale: float = 1) -> None:
-    metrics = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": False}
+def resize(chromium: webdriver.Chrome, width: int, height: int, scale: float = 1, phone: bool = False) -> None:
+    metrics = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": phone}
     chromium.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    chromium.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": phone, "maxTouchPoints": 2})

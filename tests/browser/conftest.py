@@ -18,8 +18,11 @@ def chromium():
 @pytest.fixture
 def tab(chromium):
     """Fails the test if a script threw, or if the security policy had to block something."""
+    from chromium import WIDE, resize
     from tab import Tab
 
+    resize(chromium, *WIDE)
+    chromium.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": ""})
     opened = Tab(chromium)
     yield opened
     print(f"--- {chromium.current_url} ---\n{opened.text()}")

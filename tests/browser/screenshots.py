@@ -1,9 +1,10 @@
-"""Photograph every page of the dashboard on a busy lab, in both themes. It needs root, and takes ten minutes.
+"""Photograph every page of the dashboard on a busy lab of 20 teams: wide, in the dark theme and on a phone.
 
-docs/dashboard.png is the timeline of this lab.
+It needs root, and takes ten minutes. docs/dashboard.png is the timeline of this lab.
 """
 
 import argparse
+import base64
 import os
 import shutil
 import sys
@@ -13,12 +14,19 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 from busy_lab import BusyLab
-from chromium import start_chromium
+from chromium import PHONE, WIDE, resize, start_chromium
 from harness import REPOSITORY, Sandbox
 from harness.sandbox import public_folder
 from tab import Tab
 
 PAGES = ["", "budgets?budget=language", "queue", "jobs", "timeline", "nodes"]
+SCREENS = {"light": WIDE, "phone": PHONE, "dark": (1280, 720)}
+
+
+def whole_page(tab: Tab) -> bytes:
+    width, height = tab.script("return [innerWidth, document.documentElement.scrollHeight]")
+    shot = {"captureBeyondViewport": True, "clip": {"x": 0, "y": 0, "width": width, "height": height, "scale": 1}}
+    return base64.b64decode(tab.chromium.execute_cdp_cmd("Page.captureScreenshot", shot)["data"])
 
 
 def photograph(lab: BusyLab, folder: Path) -> None:
@@ -26,14 +34,16 @@ def photograph(lab: BusyLab, folder: Path) -> None:
     with start_chromium() as chromium:
         tab = Tab(chromium)
         tab.sign_in(lab.server)
-        for theme, other in [("light", "dark"), ("dark", "light")]:
+        for look, screen in SCREENS.items():
+            resize(chromium, *screen)
+            if look == "dark":
+                tab.click("Switch to the dark theme")
             for page in [*PAGES, f"jobs/{busiest['id']}"]:
                 tab.open(page)
                 time.sleep(1)
                 tab.loses("Loading")
                 name = page.partition("?")[0].replace("/", "-") or "overview"
-                chromium.save_screenshot(str(folder / f"{name}-{theme}.png"))
-            tab.click(f"Switch to the {other} theme")
+                (folder / f"{name}-{look}.png").write_bytes(whole_page(tab))
 
 
 def main() -> None:

@@ -1,5 +1,7 @@
 """A browser tab, driven as a person would: by the words on the page."""
 
+from urllib.parse import parse_qsl
+
 from selenium.common.exceptions import (
     ElementClickInterceptedException,
     ElementNotInteractableException,
@@ -9,6 +11,7 @@ from selenium.common.exceptions import (
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
+from chromium import resize
 from harness import wait_until
 
 # The page redraws itself as the server changes.
@@ -18,6 +21,12 @@ NOT_YET = (
     NoSuchElementException,
     StaleElementReferenceException,
 )
+
+BOX_IN_VIEW = """
+const element = document.querySelector(arguments[0]);
+element.scrollIntoView({block: "center"});
+return element.getBoundingClientRect().toJSON();
+"""
 
 
 class Tab:
@@ -36,6 +45,9 @@ class Tab:
 
     def open(self, page):
         self.chromium.get(f"{self.url}/#/{page}")
+
+    def resize(self, *screen):
+        resize(self.chromium, *screen)
 
     def script(self, source, *arguments):
         return self.chromium.execute_script(source, *arguments)
@@ -72,11 +84,33 @@ class Tab:
         named = f'@aria-label="{label}" or parent::label[normalize-space(text())="{label}"]'
         self._with(f"//input[{named}]", lambda field: field.send_keys(Keys.CONTROL, "a", Keys.NULL, text))
 
+    def tick(self, label):
+        self._with(f'//label[normalize-space()="{label}"]/input', lambda box: box.click())
+
     def choose(self, label, option):
         self._with(f'//label[normalize-space(text())="{label}"]//option[.="{option}"]', lambda found: found.click())
 
     def press(self, xpath, *keys):
         self._with(xpath, lambda element: element.send_keys(*keys))
+
+    def touch(self, selector, *strokes):
+        """Each stroke is a finger's way from one place in the element to another, given from 0 to 1 each way."""
+        box = self.script(BOX_IN_VIEW, selector)
+
+        def send(kind, part):
+            fingers = [[start + (end - start) * part for start, end in zip(*stroke, strict=True)] for stroke in strokes]
+            points = [{"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]} for x, y in fingers]
+            event = {"type": kind, "touchPoints": [] if kind == "touchEnd" else points}
+            self.chromium.execute_cdp_cmd("Input.dispatchTouchEvent", event)
+
+        send("touchStart", 0)
+        for step in range(1, 6 if any(start != end for start, end in strokes) else 0):
+            send("touchMove", step / 5)
+        send("touchEnd", 1)
+
+    def query(self, name):
+        """One value of the page's address."""
+        return dict(parse_qsl(self.chromium.current_url.partition("?")[2])).get(name)
 
     def complaints(self):
         """What the browser has logged since the last call, but for refusals from the API, which pages show."""

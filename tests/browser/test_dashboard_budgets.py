@@ -46,7 +46,7 @@ def test_a_manager_sees_the_what_if_and_then_changes_a_share(lab, tab, ana, ben)
     assert shares(lab) == before | {"language/pretrain": 75, "language/eval": 25}
 
 
-def test_a_review_is_not_saved_over_a_newer_change(lab, tab, ana):
+def test_a_review_that_meets_a_newer_change_is_shown_again_and_can_then_be_saved(lab, tab, ana):
     tab.sign_in(lab, user=ana)
     tab.click("Budgets")
     tab.click("Edit shares")
@@ -58,6 +58,11 @@ def test_a_review_is_not_saved_over_a_newer_change(lab, tab, ana):
     tab.click("Save")
     tab.sees("changed the budgets meanwhile", within="dialog")
     assert shares(lab)["language/eval"] == 10
+
+    tab.sees("share 10% → 30%", within="dialog")
+    tab.click("Save")
+    tab.sees("too late", within="[aria-label=History]")
+    assert shares(lab)["language/eval"] == 30
 
 
 def test_the_report_can_be_downloaded(lab, tab, tmp_path):
@@ -93,10 +98,15 @@ def test_a_member_asks_and_a_manager_approves(lab, tab, ana, ben):
     tab.sign_in(lab, user=ana)
     tab.click("Budgets")
     tab.click("Approve")
-    tab.fill("Share of language/pretrain", "45%")
+    tab.sees("115", within="dialog .notice")
+    assert "--" not in tab.text("dialog")
+    tab.tick("Make room by shrinking the other shares in proportion")
+    tab.sees("language/pretrain: share 60% → 45%", within="dialog")
+    tab.fill("Share of language/pretrain", "40%")
+    tab.sees("language/pretrain: share 60% → 40%", within="dialog")
     tab.click("Approve it")
     tab.loses("Open requests")
-    assert (shares(lab)["language/eval"], shares(lab)["language/pretrain"]) == (55, 45)
+    assert (shares(lab)["language/eval"], shares(lab)["language/pretrain"]) == (55, 40)
 
 
 def test_a_manager_lends_and_ends_the_loan(lab, tab, ana):
@@ -107,12 +117,103 @@ def test_a_manager_lends_and_ends_the_loan(lab, tab, ana):
     tab.choose("From", "language")
     tab.choose("To", "vision")
     tab.fill("How much", "10%")
+    tab.sees("language: 50% → 40% of the cluster\nvision: 50% → 60% of the cluster", within="dialog")
     tab.fill("Reason", "their paper")
     tab.click("Lend it")
     tab.sees("50% → 60%", within=TREE)
 
     tab.click("End the loan to vision")
+    tab.sees("vision: 60% → 50% of the cluster", within="dialog")
     tab.fill("Reason", "it was accepted")
     tab.click("End now")
     tab.loses("50% → 60%", within=TREE)
     assert shares(lab) == before
+
+
+def test_a_member_sees_a_denial_and_withdraws_a_request_for_a_loan(lab, tab, ana, ben):
+    asked = lab.json("budget", "request", "language/eval", "--share", "90%", "--reason", "all of it", user=ben)
+    lab.bursar("budget", "deny", asked["id"], "--reason", "not before the release", user=ana)
+    tab.sign_in(lab, user=ben)
+    tab.click("Budgets")
+    tab.sees("not before the release", within="[aria-label='Answers to your requests']")
+
+    tab.click("Request a share")
+    tab.tick("As a loan from another budget")
+    tab.choose("From", "vision")
+    tab.fill("How much", "5%")
+    tab.fill("Reason", "a week's worth")
+    tab.click("Send")
+    tab.sees("a loan of 5% from vision", within="[aria-label='Open requests']")
+    tab.click("Withdraw")
+    tab.click("Withdraw it")
+    tab.sees("withdrawn", within="[aria-label='Answers to your requests']")
+    assert lab.json("budget", "requests") == []
+
+
+def test_an_administrator_builds_the_tree_and_names_its_people(serve, tab, ana, ben):
+    server = serve(listen=True)
+
+    def save(button):
+        tab.fill("Reason", "to begin with")
+        tab.click(button)
+        tab.loses("Back", within="dialog")
+
+    tab.sign_in(server)
+    tab.click("Budgets")
+    tab.click("Add a budget")
+    tab.fill("Name", "audio")
+    tab.fill("Share", "60%")
+    tab.fill("Managers", str(ana))
+    tab.sees(f"audio: managers {ana}", within="dialog")
+    save("Add it")
+
+    tab.click("audio")
+    tab.click("People and limit")
+    tab.fill("Members", f"{ana}, {ben}")
+    tab.fill("Most GPUs at once", "6")
+    tab.sees("audio: max_gpus 6", within="dialog")
+    save("Save")
+    tab.click("Rename or move")
+    tab.fill("New path", "speech")
+    tab.sees("audio: moved to speech", within="dialog")
+    save("Move it")
+    [made] = server.json("budget", "list")
+    assert (made["budget"], made["share"], made["max_gpus"]) == ("speech", 60, 6)
+    assert (made["managers"], made["members"]) == ([ana.name], [ana.name, ben.name])
+
+    tab.click("speech")
+    tab.click("Remove")
+    save("Remove it")
+    tab.sees("No budgets yet")
+
+
+def test_a_sheet_is_uploaded_as_a_spreadsheet_saved_it(lab, tab, tmp_path):
+    sheet = tmp_path / "next year.csv"
+    tab.sign_in(lab)
+    tab.click("Budgets")
+    tab.click("Upload a sheet")
+    (tmp_path / "wrong.csv").write_text("budget,share\nlanguage,half\n")
+    tab.press("//input[@type='file']", str(tmp_path / "wrong.csv"))
+    tab.sees("wrong.csv", within="dialog .notice")
+
+    sheet.write_bytes("budget,share\r\nlanguage,70%\r\nrésumés,30%\r\n".encode("utf-16"))
+    tab.press("//input[@type='file']", str(sheet))
+    tab.sees("vision: removed", within="dialog")
+    assert "vision" in shares(lab)
+    tab.fill("Reason", "the new year")
+    tab.click("Apply it")
+    tab.sees("résumés", within=TREE)
+    assert shares(lab)["résumés"] == 30
+
+
+def test_the_whole_history_can_be_read_and_a_revert_says_what_it_changes(lab, tab):
+    lab.bursar("budget", "set", "vision", "--share", "45%", "--reason", "the oldest of them")
+    oldest = lab.json("budget", "history")[0]["id"]
+    for share in range(1, 12):
+        lab.api("PATCH", "/v1/budgets", {"budgets": [{"budget": "language/eval", "share": f"{share}%"}]})
+    tab.sign_in(lab)
+    tab.click("Budgets")
+    tab.click("Show older changes")
+    tab.click(f"Revert change {oldest}")
+    tab.sees("vision: share 45% → 50%", within="dialog")
+    assert shares(lab)["vision"] == 45

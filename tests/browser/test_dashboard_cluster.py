@@ -1,5 +1,7 @@
 """The overview, the nodes and the timeline."""
 
+import time
+
 from selenium.webdriver.common.keys import Keys
 
 from harness import wait_until
@@ -9,6 +11,15 @@ const canvas = document.querySelector("canvas");
 if (!canvas?.width) return [];
 const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
 return [...new Set(new Uint32Array(pixels.buffer))].map((pixel) => pixel & 0xffffff)
+"""
+
+RECORD_LABELS = """
+window.labels = [];
+const write = CanvasRenderingContext2D.prototype.fillText;
+CanvasRenderingContext2D.prototype.fillText = function (text, ...place) {
+  labels.push([text, parseFloat(this.font)]);
+  write.call(this, text, ...place);
+};
 """
 
 
@@ -72,3 +83,89 @@ def test_the_timeline_follows_the_theme_and_its_zoom_is_in_the_address(lab, tab,
     wait_until(lambda: painted(tab, "ink") and not painted(tab, "series-1"), "only the idle GPUs")
     tab.press("//canvas", "0")
     wait_until(lambda: painted(tab, "series-1"), "every GPU again")
+
+
+def test_twenty_teams_are_all_in_the_standings_under_their_parent_and_in_colours_of_their_own(serve, tab):
+    teams = [f"team{number:02}" for number in range(20)]
+    server = serve(listen=True, budgets="budget,share\nteam00/part,1\n" + "".join(f"{team},1\n" for team in teams))
+    tab.sign_in(server)
+    expected = ["team00", "part", *teams[1:]]
+    wait_until(lambda: tab.texts("[aria-label=Standings] tbody th") == expected, "every team")
+    colours = "return [...document.querySelectorAll('.tree .swatch')].map((one) => getComputedStyle(one).color)"
+    assert len(set(tab.script(colours))) == 20
+
+
+def test_a_deep_queue_leaves_the_chart_of_demand_readable_on_a_dense_screen(lab, tab, cleo):
+    lab.submit("--gpus", 8, "--array", "1-100", sh="sleep 600", user=cleo)
+    tab.resize(1440, 900, 2)
+    tab.sign_in(lab)
+    tab.script(RECORD_LABELS)
+    tab.sees("Demand is drawn up to 24, and peaks at 800")
+    tab.script("labels.length = 0")
+    labels = wait_until(lambda: tab.script("return labels"), "the axes")
+    assert 8 <= max(float(text) for text, _ in labels if ":" not in text) <= 25
+    assert min(size for _, size in labels) >= 2 * 11
+
+
+def test_the_drain_dialog_stays_when_another_node_fails_and_its_plan_can_be_reached(serve, sandbox, tab):
+    check = f"test ! -e {sandbox.folder}/{{node}}.broken"
+    server = serve(listen=True, nodes=4, config=f"health: {{check: '{check}', interval: 1s, failures: 1}}")
+    tab.sign_in(server)
+    tab.click("Nodes")
+    tab.click("Drain")
+    tab.fill("Reason", "new firmware")
+    (sandbox.folder / "node2.broken").touch()
+    tab.sees("node2", within="[aria-label='Drains and failures']")
+    in_a_week = time.strftime("%Y-%m-%dT%H:%M", time.localtime(time.time() + 7 * 86400))
+    tab.script("document.querySelector('[name=by]').value = arguments[0]", in_a_week)
+    tab.click("Drain it")
+    tab.click("Show on the timeline")
+    tab.press("//canvas", "p")
+    tab.sees("node1 takes no work\nReason\nnew firmware", within=".tooltip")
+
+
+def test_a_link_shows_its_own_time_however_old_and_says_if_its_job_is_not_there(lab, tab, cleo):
+    job = lab.submit("--name", "long-ago", "--gpus", 8, sh="true", user=cleo)
+    lab.wait_for(job, "completed")
+    ended = time.time()
+    tab.sign_in(lab)
+    wait_until(lambda: time.time() > ended + 2, "the job to leave the period")
+    tab.open(f"timeline?period=1&job={job}")
+    tab.sees("held no GPU of this cluster in this period")
+
+    tab.open(f"timeline?period=1&job={job}&from={ended - 5000}&to={ended}")
+    tab.loses("held no GPU")
+    tab.press("//canvas", "n")
+    tab.sees("long-ago", within=".tooltip")
+
+
+def test_the_keyboard_keeps_its_place_on_the_timeline(lab, tab, cleo):
+    for name in ("first", "second", "third"):
+        lab.wait_for(lab.submit("--name", name, "--gpus", 2, sh="sleep 600", user=cleo), "running")
+    tab.sign_in(lab)
+    tab.click("Timeline")
+    for key, name in [("n", "first"), ("n", "second"), ("-", "second"), ("n", "third"), ("p", "second")]:
+        tab.press("//canvas", key)
+        tab.sees(name, within=".tooltip")
+
+    tab.press("//canvas", Keys.ENTER)
+    tab.sees("second", within="h1")
+    tab.chromium.back()
+    tab.sees("second", within=".tooltip")
+    tab.chromium.switch_to.active_element.send_keys("n")
+    tab.sees("third", within=".tooltip")
+
+
+def test_a_node_is_named_with_its_cluster_where_there_are_several(serve, sandbox, tab):
+    for command in ("sbatch", "scancel", "scontrol", "sinfo", "squeue"):
+        sandbox.write(f"bin/{command}", "#!/bin/sh\nexit 1\n", mode=0o755)
+    config = "clusters: {east: {engine: slurm}, west: {engine: local}}"
+    server = serve(listen=True, nodes=2, config=config, env={"PATH": f"{sandbox.home() / 'bin'}:/usr/bin:/bin"})
+    tab.sign_in(server)
+    tab.open("nodes?cluster=west")
+    tab.click("Drain")
+    tab.sees("Drain west:node1", within="dialog")
+    tab.fill("Reason", "a fan")
+    tab.click("Drain it")
+    tab.sees("a fan", within="[aria-label='west:node1']")
+    assert [(node["cluster"], node["name"]) for node in server.json("nodes") if node["drain"]] == [("west", "node1")]

@@ -1,5 +1,7 @@
 """Jobs as the dashboard shows them, live, in a real browser."""
 
+import re
+
 from selenium.webdriver.common.keys import Keys
 
 from harness import wait_until
@@ -36,9 +38,11 @@ def test_a_job_is_followed_from_queued_to_preempted(lab, tab, ben, cleo):
     tab.sees("epoch 1\nepoch 2", within=LOG)
 
     tab.click("Show on the timeline")
-    for _ in ("the first job", "the free run"):
-        tab.press("//canvas", "n")
+    tab.sees(f"sweep (job {job})", within=".tooltip")
+    for _ in ("the job that it made room for", "its first run"):
+        tab.press("//canvas", "p")
     tab.sees("preempted: funded job", within=".tooltip")
+    tab.sees(f"(job {owner}) of {cleo}, in vision", within=".tooltip")
     tab.press("//canvas", Keys.ENTER)
     tab.sees("sweep", within="h1")
     assert tab.script("return window.neverReloaded")
@@ -93,3 +97,85 @@ def test_only_its_owner_reads_a_jobs_log_or_cancels_it(lab, tab, ben, cleo):
     tab.click("Cancel job")
     tab.click("Cancel the job")
     tab.sees("cancelled", within="main > header")
+
+
+def test_jobs_are_found_by_name_id_and_label_and_those_of_an_array_differ(lab, tab, cleo):
+    plain = lab.submit("--name", "baseline", "--label", "paper=spring", "--hold", sh="true", user=cleo)
+    lab.submit("--name", "sweep", "--array", "7-8", "--hold", sh="true", user=cleo)
+    tab.sign_in(lab)
+    tab.click("Queue")
+    alone, array = [f"{plain} baseline"], [f"{plain + 2} sweep[8]", f"{plain + 1} sweep[7]"]
+    for sought, found in [("swe", array), (str(plain), alone), ("nothing", []), ("paper=spring", alone)]:
+        tab.fill("Name, id or label=value", sought + Keys.ENTER)
+        wait_until(lambda: tab.query("find") == sought and tab.texts(".job-link") == found, sought)  # noqa: B023
+
+
+def test_an_owner_holds_changes_releases_and_resubmits_a_job(lab, tab, cleo):
+    job = lab.submit("--time-limit", "1h", sh='touch "$BURSAR_CHECKPOINT_DIR/step"; echo saved; sleep 600', user=cleo)
+    lab.wait_for_log(job, "saved")
+    tab.sign_in(lab, user=cleo)
+    tab.open(f"jobs/{job}")
+    tab.click("Change")
+    tab.fill("Time limit", "+2h")
+    tab.click("Save")
+    tab.sees("Time limit\n3 h", within="[aria-label=Details]")
+
+    tab.click("Hold")
+    tab.click("Hold it")
+    tab.sees("held", within="main > header")
+    wait_until(lambda: re.search(r"Last save\n(now|.* ago)", tab.text("[aria-label=Details]")), "its last save")
+    tab.sees("GPU use\nnot measured", within="[aria-label=Details]")
+    tab.click("Change")
+    tab.fill("Minimum runtime", "20min")
+    tab.click("Save")
+    tab.sees("Minimum runtime\n20 min", within="[aria-label=Details]")
+    tab.click("Release")
+    tab.click("Release it")
+    lab.wait_for(job, "running", runs=2)
+
+    lab.bursar("cancel", job, user=cleo)
+    tab.click("Resubmit")
+    tab.fill("Name", "again")
+    tab.click("Resubmit it")
+    tab.sees("again", within="h1")
+    assert (lab.job(job + 1)["checkpoint_of"], lab.job(job + 1)["time_limit_seconds"]) == (job, 3 * 3600)
+
+
+def test_a_manager_puts_a_members_job_first(lab, tab, ana, ben):
+    job = lab.submit("--budget", "language/eval", "--hold", sh="true", user=ben)
+    tab.sign_in(lab, user=ana)
+    tab.open(f"jobs/{job}")
+    tab.click("Put first")
+    tab.click("Put it first")
+    tab.sees("No longer first")
+    assert lab.job(job)["first"]
+    assert tab.texts("main > header button") == ["No longer first"]
+
+
+def test_a_log_stands_still_while_it_is_read_and_a_progress_bar_is_one_line(lab, tab, sandbox, cleo):
+    go_on = sandbox.folder / "go-on"
+    bar = r"seq -f '%g of 60000' 60000 | tr '\n' '\r'; echo"
+    job = lab.submit(sh=f"seq 300; {bar}; until [ -e {go_on} ]; do sleep 0.2; done; seq 100000 150000", user=cleo)
+    lab.wait_for_log(job, "60000 of")
+    tab.sign_in(lab, user=cleo)
+    tab.open(f"jobs/{job}")
+    tab.sees("299\n300\n60000 of 60000", within=LOG)
+
+    place = "const log = document.querySelector(arguments[0]); return [log.scrollTop, log.innerText]"
+    tab.script("document.querySelector(arguments[0]).scrollTop = 200", LOG)
+    before = tab.script(place, LOG)
+    go_on.touch()
+    tab.sees("Newer output")
+    assert tab.script(place, LOG) == before
+    tab.click("Newer output ↓")
+    tab.sees("149999\n150000", within=LOG)
+
+
+def test_the_servers_sentences_give_times_by_the_readers_clock(serve, tab):
+    server = serve(listen=True, env={"TZ": "America/New_York"})
+    job = server.submit("--begin", "2099-07-01T00:00:00Z", sh="true")
+    assert "20:00 EDT" in server.bursar("why", job).out
+    tab.chromium.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": "Asia/Tokyo"})
+    tab.sign_in(server)
+    tab.click("Queue")
+    tab.sees("Wed 1 Jul 2099, 09:00", within="td.prose")

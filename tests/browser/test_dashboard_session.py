@@ -1,5 +1,7 @@
 """Signing in, staying live, and the states in which there is nothing to show."""
 
+import signal
+
 from selenium.webdriver.common.keys import Keys
 
 PAGES = ["Budgets", "Queue", "Jobs", "Timeline", "Nodes", "Overview"]
@@ -61,3 +63,57 @@ def test_a_read_only_session_offers_no_changes(lab, tab):
     tab.click("Budgets")
     tab.sees("pretrain")
     assert tab.texts("main .card button") == []
+
+
+def test_a_page_says_when_the_server_hangs_and_sends_nothing_meanwhile(lab, tab, cleo):
+    job = lab.submit(sh="sleep 600", user=cleo)
+    tab.sign_in(lab, user=cleo)
+    tab.open(f"jobs/{job}")
+    tab.sees("running", within="main > header")
+    tab.click("Cancel job")
+    lab.process.send_signal(signal.SIGSTOP)
+    try:
+        tab.sees("Offline", within=".bar")
+        tab.sees("once it is back", within="dialog")
+        assert tab.texts("dialog button:disabled") == ["Cancel the job"]
+    finally:
+        lab.process.send_signal(signal.SIGCONT)
+    tab.click("Cancel the job")
+    tab.sees("cancelled", within="main > header")
+
+
+def test_several_job_pages_leave_the_browser_connections_to_spare(lab, tab, cleo):
+    job = lab.submit(sh="echo begun; sleep 600", user=cleo)
+    tab.sign_in(lab, user=cleo)
+    chromium, first = tab.chromium, tab.chromium.current_window_handle
+    try:
+        for _ in range(3):
+            chromium.switch_to.new_window("window")
+            tab.open(f"jobs/{job}")
+            tab.sees("begun", within="[aria-label=Log] pre")
+        tab.click("Cancel job")
+        tab.click("Cancel the job")
+        for window in set(chromium.window_handles) - {first}:
+            chromium.switch_to.window(window)
+            assert not tab.script("return document.hidden")
+            tab.sees("cancelled", within="main > header")
+    finally:
+        for window in set(chromium.window_handles) - {first}:
+            chromium.switch_to.window(window)
+            chromium.close()
+        chromium.switch_to.window(first)
+
+
+def test_a_used_link_says_whose_session_is_still_in_place(lab, tab):
+    used = tab.sign_in(lab, "--read-only")
+    tab.sign_in(lab)
+    tab.chromium.get(used)
+    tab.sees("used already", within="[role=alert]")
+    tab.sees("still signed in as root, an administrator", within="[role=alert]")
+
+
+def test_signing_in_leads_to_the_address_that_was_opened(lab, tab, ana):
+    tab.chromium.get(f"{lab.url}/#/budgets?budget=language/eval")
+    tab.sees("Sign in from your terminal")
+    tab.sign_in(lab, user=ana)
+    tab.sees("Standing of language/eval")

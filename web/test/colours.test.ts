@@ -32,13 +32,18 @@ function cielab(colour: number[]): number[] {
 }
 
 for (const [theme, tokens] of Object.entries(THEMES)) {
-  test(`the ${theme} theme's series stay apart under each colour blindness`, () => {
+  test(`the ${theme} theme's series stay apart under each colour blindness, and the first eight far apart`, () => {
     for (const [sight, matrix] of Object.entries(SIGHT)) {
-      const seen = [1, 2, 3, 4, 5, 6, 7, 8].map((at) => cielab(through(matrix, linear(tokens.get(`series-${at}`)))));
+      const seen = Array.from({ length: 24 }, (_, at) =>
+        cielab(through(matrix, linear(tokens.get(`series-${at + 1}`)))),
+      );
       seen.forEach((one, index) => {
         for (const other of seen.slice(0, index)) {
           const distance = Math.hypot(...one.map((level, axis) => level - (other[axis] ?? 0)));
-          assert.ok(distance >= 13, `with ${sight}, series ${index + 1} is ${distance} from an earlier one`);
+          assert.ok(
+            distance >= (index < 8 ? 13 : 8.5),
+            `with ${sight}, series ${index + 1} is ${distance} from an earlier one`,
+          );
         }
       });
     }

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { plainText } from "../src/dashboard/job/plainText";
+import { plainText, withoutRedraws } from "../src/dashboard/job/plainText";
+import { timesIn, withoutCommands } from "../src/dashboard/shell/wording";
 import { localCalendar, scenarioCalendar, tickLabels, ticks } from "../src/text/calendar";
 import { commandLine, DAY, duration, gpuTime, HOUR, percent, seconds } from "../src/text/format";
 
@@ -34,4 +35,37 @@ test("a command is quoted as a shell would need it", () => {
 
 test("a log keeps what a terminal would be left showing", () => {
   assert.equal(plainText("\x1b[1;32mok\x1b[0m\r\n10%\r50%\r100%\r\n\x1b]0;title\x07done\x00"), "ok\n100%\ndone");
+});
+
+test("dropping redraws as a log arrives changes nothing that is shown, wherever the log is cut", () => {
+  const log = "a\r\n\x1b[32m10%\r50%\x1b[0m\r\x1b[K\r100%\r\r\nb\rc\r\x1b[0m\nd";
+  for (let cut = 0; cut <= log.length; cut++) {
+    const kept = withoutRedraws(withoutRedraws(log.slice(0, cut)) + log.slice(cut));
+    assert.equal(plainText(kept), plainText(log), `at ${cut}`);
+  }
+  assert.ok(withoutRedraws("\r\x1b[1m50%\x1b[0m".repeat(1000)).length < 40);
+});
+
+test("a refusal keeps its cause and loses its flags", () => {
+  const refusals = [
+    "make room with --rebalance or --set PATH=SHARE: the shares total 115%; lower one",
+    "the loan would be over already; give --until a time in the future",
+    "only ana may change it; ask them (`bursar budget request` asks for a share or a loan)",
+    "--now needs a --reason",
+  ];
+  assert.deepEqual(refusals.map(withoutCommands), [
+    "the shares total 115%; lower one",
+    "the loan would be over already",
+    "only ana may change it; ask them",
+    "--now needs a --reason",
+  ]);
+});
+
+test("the times in a sentence are read in the server's zone, across the new year", () => {
+  const now = seconds("2026-12-31T23:30:00Z");
+  const text =
+    "by 01:00:05 CET, Dec 30 18:00 CET, 2027-08-01 12:00 CEST or 2027-01-02T03:04:05.678Z, at 10:00:00 sharp";
+  const times = timesIn(text, { CET: 3600, CEST: 7200 }, now).filter((part) => typeof part === "number");
+  const expected = ["2027-01-01T00:00:05Z", "2026-12-30T17:00Z", "2027-08-01T10:00Z", "2027-01-02T03:04:05.678Z"];
+  assert.deepEqual(times, expected.map(seconds));
 });

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { dragMove } from "../src/timeline/gestures";
 import { layOut } from "../src/timeline/layout";
 import type { Run } from "../src/timeline/model";
 import { confined, zoomed } from "../src/timeline/viewport";
@@ -41,4 +42,20 @@ test("zooming keeps the point under the pointer in place, down to a limit", () =
 test("a view slides back inside its bounds", () => {
   assert.deepEqual(confined({ from: 90, to: 120 }, { from: 0, to: 100 }), { from: 70, to: 100 });
   assert.deepEqual(confined({ from: -50, to: 120 }, { from: 0, to: 100 }), { from: 0, to: 100 });
+});
+
+test("a booking is drawn on as many GPUs as it has, and not over a protected run", () => {
+  const guarded = run("a", 2, 0, null, { protectedUntil: 100, devices: [[0, 1]] });
+  const booking = { ...run("b", 2, 50, null, { nodes: ["n1", "n2"] }), protectedUntil: 80 };
+  const { bookings } = layOut({ nodes: NODES, runs: [guarded], bookings: [booking], outages: [] });
+  assert.deepEqual(
+    bookings.map(({ row, rows }) => [row, rows]),
+    [[2, 4]],
+  );
+});
+
+test("a pinch keeps what lay under each finger under it, and zooms only the way that it spreads", () => {
+  const fingers = (left: number, right: number) => [left, right].map((across) => ({ across, down: 0.5 }));
+  const view = { time: { from: 0, to: 800 }, rows: { from: 0, to: 64 } };
+  assert.deepEqual(dragMove(fingers(0.25, 0.5), fingers(0.25, 0.75))(view), { ...view, time: { from: 100, to: 500 } });
 });

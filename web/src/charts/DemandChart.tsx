@@ -12,6 +12,9 @@ export interface Demand {
   capacity: number[];
 }
 
+/** A deep queue asks for many times the cluster, and would flatten all else to the axis. */
+const MOST_CAPACITIES = 3;
+
 export function DemandChart(props: { demand: Demand; calendar: Calendar; height: number; ceiling?: number }) {
   const { demand } = props;
   const series = useMemo(() => {
@@ -26,5 +29,14 @@ export function DemandChart(props: { demand: Demand; calendar: Calendar; height:
     }
     return all;
   }, [demand]);
-  return <TimeChart {...props} label="GPUs asked for and held, over time" times={demand.times} series={series} />;
+  const limit = MOST_CAPACITIES * Math.ceil(Math.max(...demand.capacity, ...demand.funded)) || undefined;
+  return (
+    <TimeChart
+      {...props}
+      limit={limit}
+      label="GPUs asked for and held, over time"
+      times={demand.times}
+      series={series}
+    />
+  );
 }

@@ -24,16 +24,20 @@ interface Props {
   height: number;
   /** The top of the scale, for charts that are compared with each other. */
   ceiling?: number;
+  /** The scale goes no higher, and a line that does runs along its top. */
+  limit?: number;
 }
 
 type Look = Omit<Series, "values">;
 
 const isArea = ({ shape }: Look) => shape.endsWith("area");
 
-function stacked(times: number[], series: Series[]): uPlot.AlignedData {
+function stacked(times: number[], series: Series[], limit = Infinity): uPlot.AlignedData {
   let floor = times.map(() => 0);
   const levels = series.map((one) =>
-    isArea(one) ? (floor = floor.map((level, index) => level + (one.values[index] ?? 0))) : one.values,
+    isArea(one)
+      ? (floor = floor.map((level, index) => level + (one.values[index] ?? 0)))
+      : one.values.map((value) => Math.min(value, limit)),
   );
   return [times, ...levels];
 }
@@ -45,16 +49,24 @@ function plotSeries(look: Look): uPlot.Series {
   return { points, width: 1.75, stroke: colour, dash: look.shape === "dashed" ? [6, 4] : [] };
 }
 
-function plotOptions(looks: Look[], calendar: Calendar, size: Size, ceiling = 0): uPlot.Options {
+function plotOptions(looks: Look[], calendar: Calendar, size: Size, ceiling = 0, limit = Infinity): uPlot.Options {
   const unit = rem();
-  const axis = { font: `${0.85 * unit}px ${token("text")}`, stroke: token("muted"), ticks: { show: false } };
+  // uPlot scales a font for a dense screen only if its size is whole.
+  const axis = {
+    font: `${Math.round(0.85 * unit)}px ${token("text")}`,
+    stroke: token("muted"),
+    ticks: { show: false },
+  };
   const areas = looks.flatMap((look, index) => (isArea(look) ? [index + 1] : []));
   return {
     ...size,
     padding: [unit / 2, 2 * unit, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
-    scales: { x: { time: false }, y: { range: (_plot, _min, max) => [0, 1.05 * Math.max(max, ceiling) || 1] } },
+    scales: {
+      x: { time: false },
+      y: { range: (_plot, _min, max) => [0, 1.05 * Math.min(limit, Math.max(max, ceiling)) || 1] },
+    },
     series: [{}, ...looks.map(plotSeries)],
     bands: areas.slice(1).map((upper, index) => ({ series: [upper, areas[index] ?? 0] })),
     axes: [
@@ -77,24 +89,24 @@ function plotOptions(looks: Look[], calendar: Calendar, size: Size, ceiling = 0)
 }
 
 /** GPUs over time. The arrow keys read out its values. */
-export function TimeChart({ label, calendar, times, series, height, ceiling }: Props) {
+export function TimeChart({ label, calendar, times, series, height, ceiling, limit }: Props) {
   const holder = useRef<HTMLDivElement>(null);
   const size = useSize(holder);
   const currentTheme = useStore(theme);
   const [plot, setPlot] = useState<uPlot>();
   const [cursor, setCursor] = useState<number>();
-  const data = useMemo(() => stacked(times, series), [times, series]);
+  const data = useMemo(() => stacked(times, series, limit), [times, series, limit]);
   const looks = JSON.stringify(series, ["name", "colour", "shape"]); // New values alone need no new plot.
 
   useLayoutEffect(() => {
     if (!holder.current || size.width === 0) return;
     const shown = JSON.parse(looks) as Look[];
-    const options = plotOptions(shown, calendar, size, ceiling);
+    const options = plotOptions(shown, calendar, size, ceiling, limit);
     options.hooks = { setCursor: [(moved) => setCursor(moved.cursor.idx ?? undefined)] };
     const made = new uPlot(options, [[], ...shown.map(() => [])], holder.current);
     setPlot(made);
     return () => made.destroy();
-  }, [looks, calendar, size, ceiling, currentTheme]);
+  }, [looks, calendar, size, ceiling, limit, currentTheme]);
 
   useLayoutEffect(() => plot?.setData(data), [plot, data]);
 
@@ -132,6 +144,17 @@ export function TimeChart({ label, calendar, times, series, height, ceiling }: P
         {series.map((one) => (
           <Name look={one} />
         ))}
+        {series.map(({ name, values }) => {
+          const peak = Math.max(...values);
+          return (
+            limit !== undefined &&
+            peak > limit && (
+              <span class="muted">
+                {name} is drawn up to {decimal(limit)}, and peaks at {decimal(peak)}
+              </span>
+            )
+          );
+        })}
       </figcaption>
     </figure>
   );

@@ -1,10 +1,12 @@
 // Few colours can be told apart, so a budget takes the colour of its group: the deepest level of the tree that fits.
 
-const COLOURS = 8;
+/** So many are told apart at a glance. The rest are for a lab with more budgets than that at its top. */
+const CLEAR_COLOURS = 8;
+const COLOURS = 24;
 export const OTHER = "series-other";
 
-export function seriesColour(index: number): string {
-  return index >= 0 && index < COLOURS ? `series-${index + 1}` : OTHER;
+function seriesColour(index: number): string {
+  return `series-${(index % COLOURS) + 1}`;
 }
 
 export function isWithin(path: string, ancestor: string): boolean {
@@ -36,7 +38,7 @@ export function paletteFor(paths: Iterable<string>, focus = ""): Palette {
 
   const deepest = inside.reduce((most, path) => Math.max(most, depthOf(path)), 0);
   let depth = depthOf(focus) + 1;
-  while (depth < deepest && groupsAt(depth + 1).length <= COLOURS) depth++;
+  while (depth < deepest && groupsAt(depth + 1).length <= CLEAR_COLOURS) depth++;
 
   const groups = groupsAt(depth).map((path, index) => ({ path, colour: seriesColour(index) }));
   const colours = new Map(groups.map(({ path, colour }) => [path, colour]));

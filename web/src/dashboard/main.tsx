@@ -16,6 +16,7 @@ import { JobsPage } from "./job/JobsPage";
 import { NodesPage } from "./nodes/NodesPage";
 import { OverviewPage } from "./overview/OverviewPage";
 import { QueuePage } from "./queue/QueuePage";
+import { SettingsPage } from "./settings/SettingsPage";
 import { Frame } from "./shell/Frame";
 import { Loaded } from "./shell/page";
 import { linkTo, route } from "./shell/route";
@@ -29,6 +30,7 @@ const PAGES = new Map<string, FunctionComponent<Context>>([
   ["jobs", JobsPage],
   ["timeline", TimelinePage],
   ["nodes", NodesPage],
+  ["settings", SettingsPage],
 ]);
 
 function CurrentPage({ caller, status }: { caller: Caller; status: Status }) {

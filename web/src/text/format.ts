@@ -46,6 +46,12 @@ export function gpuTimeUnit(largest: number): [name: string, seconds: number] {
   return largest < 10 * HOUR ? ["GPU-minutes", MINUTE] : ["GPU-hours", HOUR];
 }
 
+export function bytes(size: number): string {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB"];
+  const power = Math.min(units.length - 1, Math.floor(Math.log2(Math.max(1, size)) / 10));
+  return `${decimal(size / 1024 ** power, 1)} ${units[power]}`;
+}
+
 export function seconds(timestamp: string): number {
   return Date.parse(timestamp) / 1000;
 }

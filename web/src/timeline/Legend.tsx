@@ -1,7 +1,7 @@
 import { type Palette, parentOf } from "../charts/palette";
 import { Swatch } from "../ui/parts";
 
-const LISTED_GROUPS = 16;
+const LISTED_GROUPS = 24;
 
 const KEYS = [
   ["protected", "Protected"],

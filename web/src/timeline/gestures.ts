@@ -1,4 +1,4 @@
-// What keys and the wheel do to the view.
+// What keys, the wheel and fingers do to the view.
 
 import { pan, type Viewport, zoomRows, zoomTime } from "./viewport";
 
@@ -15,6 +15,29 @@ export const KEY_MOVES: Record<string, Move> = {
   "]": (view) => zoomRows(view, 0.5),
   "[": (view) => zoomRows(view, 2),
 };
+
+/** A place in the plot, from 0 to 1 each way. */
+export interface Point {
+  across: number;
+  down: number;
+}
+
+/** Two fingers that are nearly level say nothing about the other direction. */
+const LEAST_SPREAD = 0.12;
+
+/** Keeps what lay under each finger under it. Each direction zooms by itself. */
+export function dragMove(began: Point[], now: Point[]): Move {
+  const middle = (points: Point[], axis: keyof Point) =>
+    points.reduce((sum, point) => sum + point[axis], 0) / points.length;
+  const spread = (points: Point[], axis: keyof Point) => Math.abs((points[0]?.[axis] ?? 0) - middle(points, axis)) * 2;
+  const factor = (axis: keyof Point) =>
+    spread(began, axis) < LEAST_SPREAD ? 1 : spread(began, axis) / Math.max(spread(now, axis), LEAST_SPREAD / 4);
+  const shift = (axis: keyof Point) => middle(began, axis) - middle(now, axis);
+  return (view) => {
+    const inTime = zoomTime(view, factor("across"), middle(began, "across"));
+    return pan(zoomRows(inTime, factor("down"), middle(began, "down")), shift("across"), shift("down"));
+  };
+}
 
 /** `across` and `down` place the pointer in the plot, from 0 to 1. Left of it are the nodes' names. */
 export function wheelMove(event: WheelEvent, across: number, down: number): Move {

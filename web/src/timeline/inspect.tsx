@@ -25,21 +25,41 @@ export function findAt(layout: Layout, time: number, row: number, now: number): 
   return outage && { kind: "outage", bar: outage };
 }
 
-/** The next or previous thing in view, for a reader without a pointer. */
-export function findNext(layout: Layout, view: Viewport, current: Found | undefined, step: number): Found | undefined {
-  const inView = ({ bar }: Found) =>
-    bar.start < view.time.to &&
-    bar.end > view.time.from &&
-    bar.row < view.rows.to &&
-    bar.row + bar.rows > view.rows.from;
-  const all: Found[] = [
-    ...layout.runs.map((bar) => ({ kind: "run" as const, bar })),
-    ...layout.bookings.map((bar) => ({ kind: "booking" as const, bar })),
-    ...layout.outages.map((bar) => ({ kind: "outage" as const, bar })),
+/** The same in every layout, though its rows may not be. */
+export function identityOf({ kind, bar }: Found): string {
+  if (kind === "outage") return `outage ${bar.subject.node} ${bar.start}`;
+  return kind === "run" ? `run ${bar.subject.job} ${bar.start}` : `booking ${bar.subject.job}`;
+}
+
+function foundWhere(layout: Layout, isWanted: (bar: Bar<unknown>) => boolean): Found[] {
+  return [
+    ...layout.runs.filter(isWanted).map((bar) => ({ kind: "run" as const, bar })),
+    ...layout.bookings.filter(isWanted).map((bar) => ({ kind: "booking" as const, bar })),
+    ...layout.outages.filter(isWanted).map((bar) => ({ kind: "outage" as const, bar })),
   ];
-  const visible = all.filter(inView);
-  const at = visible.findIndex(({ bar }) => bar.row === current?.bar.row && bar.start === current.bar.start);
-  return visible.at((at < 0 ? Math.min(0, step) : at + step) % visible.length);
+}
+
+/** What has become of something from an earlier layout. */
+export function findAgain(layout: Layout, earlier: Found): Found | undefined {
+  const near = foundWhere(layout, ({ start }) => earlier.kind === "booking" || start === earlier.bar.start);
+  const parts = near.filter((found) => identityOf(found) === identityOf(earlier));
+  return parts.find(({ bar }) => bar.row === earlier.bar.row) ?? parts[0];
+}
+
+export function findLatestOf(layout: Layout, job: string): Found | undefined {
+  return foundWhere(layout, ({ subject }) => (subject as Partial<Stay>).job === job).at(-1);
+}
+
+export function isInView(bar: Bar<unknown>, { time, rows }: Viewport): boolean {
+  return bar.start < time.to && bar.end > time.from && bar.row < rows.to && bar.row + bar.rows > rows.from;
+}
+
+/** The next or previous thing in view by its start, for a reader without a pointer. `current` may be out of view. */
+export function findNext(layout: Layout, view: Viewport, current: Found | undefined, step: number): Found | undefined {
+  const order = (left: Found, right: Found) =>
+    step * (left.bar.start - right.bar.start || identityOf(left).localeCompare(identityOf(right)));
+  const visible = foundWhere(layout, (bar) => isInView(bar, view)).sort(order);
+  return (current && visible.find((found) => order(found, current) > 0)) ?? visible[0];
 }
 
 function stayFacts(stay: Stay): Fact[] {
@@ -78,5 +98,6 @@ export function Description({ found, calendar, now }: { found: Found; calendar: 
     ["Protected", run.funded ? `for ${duration(run.protectedUntil - run.start)}` : "never: it is free"],
     ["Held for", duration((run.end ?? now) - run.start)],
     ["Outcome", run.outcome],
+    ["Made room for", run.stoppedFor],
   ]);
 }

@@ -23,6 +23,7 @@ export interface Layout {
   outages: Bar<Outage>[];
 }
 
+const NO_ROWS = { row: 0, rows: 0 };
 const rowsOf = ({ row, rows }: Rows) => Array.from({ length: rows }, (_, index) => row + index);
 
 /** Joins neighbouring rows, so that a gang on a whole rack is one rectangle. */
@@ -68,18 +69,38 @@ function placeRuns(runs: Run[], nodes: Map<string, Rows>, rowCount: number): Bar
   });
 }
 
+/** A booking has no GPUs yet. It is drawn on those of its nodes that are the first to be free of protection. */
+function placeBookings(bookings: Booking[], nodes: Map<string, Rows>, runs: Bar<Run>[], rowCount: number) {
+  const takenUntil = new Float64Array(rowCount);
+  for (const bar of bookings.length > 0 ? runs : []) {
+    if (bar.end === Infinity) takenUntil.fill(bar.subject.protectedUntil, bar.row, bar.row + bar.rows);
+  }
+  return bookings
+    .toSorted((left, right) => left.start - right.start)
+    .flatMap((booking) => {
+      const rows = booking.nodes.flatMap((name) =>
+        rowsOf(nodes.get(name) ?? NO_ROWS)
+          .sort((left, right) => (takenUntil[left] ?? 0) - (takenUntil[right] ?? 0))
+          .slice(0, booking.gpusPerNode),
+      );
+      for (const row of rows) takenUntil[row] = booking.protectedUntil;
+      return barsOn(rows, booking.start, booking.protectedUntil, booking);
+    });
+}
+
 export function layOut(history: History): Layout {
   let rows = 0;
   const nodes = history.nodes
     .filter(({ gpus }) => gpus > 0)
     .map(({ name, gpus }) => ({ name, row: (rows += gpus) - gpus, rows: gpus }));
   const byName = new Map(nodes.map((node) => [node.name, node]));
-  const rowsOn = (names: string[]) => names.flatMap((name) => rowsOf(byName.get(name) ?? { row: 0, rows: 0 }));
+  const rowsOn = (name: string) => rowsOf(byName.get(name) ?? NO_ROWS);
+  const runs = placeRuns(history.runs, byName, rows);
   return {
     rows,
     nodes,
-    runs: placeRuns(history.runs, byName, rows),
-    bookings: history.bookings.flatMap((one) => barsOn(rowsOn(one.nodes), one.start, one.protectedUntil, one)),
-    outages: history.outages.flatMap((one) => barsOn(rowsOn([one.node]), one.from, one.to ?? Infinity, one)),
+    runs,
+    bookings: placeBookings(history.bookings, byName, runs, rows),
+    outages: history.outages.flatMap((one) => barsOn(rowsOn(one.node), one.from, one.to ?? Infinity, one)),
   };
 }

@@ -27,6 +27,8 @@ export interface Run extends Stay {
   preempted: number | null;
   /** How it ended or is ending, for the reader. */
   outcome: string;
+  /** The job that it made room for, in words. */
+  stoppedFor?: string;
   /** The GPU indices on each node, where the engine knows them. */
   devices?: number[][];
 }

@@ -32,11 +32,13 @@ interface Shades {
 interface Label {
   box: Box;
   text: string;
+  /** Where the bar turns pale. */
+  fade?: number;
 }
 
 /** The part of the canvas that holds the rows, inside its axes, in CSS pixels. */
 export function plotArea(size: Size): Size & { left: number; top: number } {
-  const [left, top] = [Math.round(6.5 * rem()), Math.round(1.7 * rem())];
+  const [left, top] = [Math.round(Math.min(6.5 * rem(), size.width / 5.5)), Math.round(1.7 * rem())];
   return { left, top, width: Math.max(1, size.width - left), height: Math.max(1, size.height - top) };
 }
 
@@ -126,7 +128,10 @@ export class Painter {
       const box = this.boxOf(bar, end);
       if (box.right === box.left || box.bottom === box.top) continue;
       this.rasterRun(bar.subject, box);
-      if (this.hasRoomForText(box)) labels.push({ box, text: bar.subject.name || bar.subject.job });
+      if (this.hasRoomForText(box)) {
+        const { name, job, protectedUntil } = bar.subject;
+        labels.push({ box, text: name || job, fade: this.x(protectedUntil) });
+      }
     }
     return labels;
   }
@@ -167,7 +172,7 @@ export class Painter {
     return bottom - top > 1.15 * this.textSize && right - left > 4 * this.textSize;
   }
 
-  private drawLabel({ box, text }: Label, now: number): void {
+  private drawLabel({ box, text, fade = Infinity }: Label, now: number): void {
     const { context, raster, textSize } = this;
     let [left, right] = [Math.max(0, box.left), Math.min(raster.width, box.right)];
     const line = this.x(now);
@@ -175,7 +180,14 @@ export class Painter {
     const [x, y, width] = [left + textSize / 2, (box.top + box.bottom) / 2, right - left - textSize];
     if (width < 2 * textSize) return;
     const { head } = this.fitted(text, width);
-    context.fillStyle = isDark(raster.at(x + (head.length * textSize) / 4, y)) ? "#ffffff" : "#0b1219";
+    const inkAt = (across: number) => (isDark(raster.at(across, y)) ? "#ffffff" : "#0b1219");
+    context.fillStyle = inkAt(x);
+    if (x < fade && fade < x + width && inkAt(fade) !== inkAt(x)) {
+      const ink = context.createLinearGradient(fade - 1, 0, fade, 0);
+      ink.addColorStop(0, inkAt(x));
+      ink.addColorStop(1, inkAt(fade));
+      context.fillStyle = ink;
+    }
     context.fillText(head, x, y, width);
   }
 

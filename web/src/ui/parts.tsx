@@ -117,11 +117,17 @@ export function Choices<Value>(props: {
   );
 }
 
-/** A heading that begins with "#" is over numbers, and is set to the right. */
-export function Table({ headings, children }: Parent & { headings: string[] }) {
+/**
+ * A heading that begins with "#" is over numbers, and is set to the right. On a phone, a table that `folds` shows each
+ * row as a block, with the headings beside its cells.
+ */
+export function Table({ headings, folds, children }: Parent & { headings: string[]; folds?: boolean }) {
+  const labels = headings.map(
+    (heading, index) => [`--heading-${index + 1}`, `"${heading.replace(/^#/, "")}"`] as const,
+  );
   return (
     <div class="scroller">
-      <table>
+      <table class={folds ? "folds" : undefined} style={folds ? Object.fromEntries(labels) : undefined}>
         <thead>
           <tr>
             {headings.map((heading) => (
@@ -154,9 +160,10 @@ export function Facts({ facts }: { facts: Fact[] }) {
   );
 }
 
-/** Opens toward the middle of its container, so that it is never cut off. */
+/** Opens toward the middle of its container, and no further from an edge than its own width, so it is never cut off. */
 export function Tooltip({ x, y, within, children }: Parent & { x: number; y: number; within: Size }) {
-  const across = x > within.width / 2 ? { right: within.width - x + 14 } : { left: x + 14 };
+  const inset = (pixels: number) => `clamp(0px, ${pixels + 14}px, 100% - var(--tooltip-width))`;
+  const across = x > within.width / 2 ? { right: inset(within.width - x) } : { left: inset(x) };
   const down = y > within.height / 2 ? { bottom: within.height - y + 10 } : { top: y + 10 };
   return (
     <div class="tooltip" style={{ ...across, ...down }}>

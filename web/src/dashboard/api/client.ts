@@ -35,8 +35,11 @@ async function problemIn(response: Response): Promise<ApiError> {
   return new ApiError(response.status, problem.detail ?? `the server answered ${response.status}`);
 }
 
+/** After this, a person is better served by being told than by waiting. */
+const WRITE_SECONDS = 30;
+
 /** Paths are relative, so that a proxy may serve the dashboard under a prefix. */
-async function request(path: string, init: RequestInit = {}): Promise<Response> {
+export async function request(path: string, init: RequestInit = {}): Promise<Response> {
   const headers = new Headers(init.body ? { "Content-Type": "application/json" } : {});
   if (sessionToken.value) headers.set("Authorization", `Bearer ${sessionToken.value}`);
   const response = await fetch(`v1/${path}`, { ...init, headers, cache: "no-store" }).catch(() => {
@@ -56,22 +59,38 @@ export interface Page<Item> {
   next: string | null;
 }
 
-/** Every item of a paged listing. */
-export async function getAll<Item>(path: string, query: Query, signal: AbortSignal): Promise<Item[]> {
-  const items: Item[] = [];
-  let after: string | undefined;
+/** Up to `most` items of a paged listing. */
+export async function getFirst<Item>(path: string, query: Query, most: number, signal: AbortSignal) {
+  const all: Page<Item> = { items: [], next: null };
   do {
-    const page = await get<Page<Item>>(withQuery(path, { ...query, limit: 1000, after }), signal);
-    items.push(...page.items);
-    after = page.next ?? undefined;
-  } while (after !== undefined);
-  return items;
+    const limit = Math.min(1000, most - all.items.length);
+    const page = await get<Page<Item>>(withQuery(path, { ...query, limit, after: all.next ?? undefined }), signal);
+    all.items.push(...page.items);
+    all.next = page.next;
+  } while (all.next !== null && all.items.length < most);
+  return all;
+}
+
+export async function getAll<Item>(path: string, query: Query, signal: AbortSignal): Promise<Item[]> {
+  return (await getFirst<Item>(path, query, Infinity, signal)).items;
+}
+
+/** For a request with a body that changes nothing, such as a dry run. */
+export async function ask<Answer>(method: string, path: string, body: string, signal: AbortSignal): Promise<Answer> {
+  return (await (await request(path, { method, body, signal })).json()) as Answer;
 }
 
 export async function send<Answer>(method: string, path: string, body?: object): Promise<Answer> {
-  const response = await request(path, { method, body: body && JSON.stringify(body) });
-  writes.set(writes.value + 1);
-  return (response.status === 204 ? undefined : await response.json()) as Answer;
+  const signal = AbortSignal.timeout(WRITE_SECONDS * 1000);
+  try {
+    const response = await request(path, { method, body: body && JSON.stringify(body), signal });
+    return (response.status === 204 ? undefined : await response.json()) as Answer;
+  } catch (error) {
+    if (asApiError(error).status !== 0) throw error;
+    throw new ApiError(0, "the server did not answer, and may yet do this; check before you try again");
+  } finally {
+    writes.set(writes.value + 1);
+  }
 }
 
 /** A link cannot carry the token, so the file is fetched first. */
@@ -79,13 +98,6 @@ export async function download(path: string, name: string): Promise<void> {
   const href = URL.createObjectURL(await (await request(path)).blob());
   Object.assign(document.createElement("a"), { href, download: name }).click();
   URL.revokeObjectURL(href);
-}
-
-/** Hands over a long answer as it arrives, and returns at its end. */
-export async function follow(path: string, signal: AbortSignal, receive: (text: string) => void): Promise<void> {
-  const reader = (await request(path, { signal })).body?.pipeThrough(new TextDecoderStream()).getReader();
-  receive("");
-  for (let part = await reader?.read(); part?.value !== undefined; part = await reader?.read()) receive(part.value);
 }
 
 export function asApiError(error: unknown): ApiError {

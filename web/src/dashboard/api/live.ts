@@ -1,25 +1,32 @@
-// Keeps pages up to date. One stream says when something has changed, and each page then asks again for what it shows.
+// Keeps pages up to date. The tab asks each second whether anything has changed, and each page then asks again for
+// what it shows. Nothing keeps a stream open: a browser has six connections to a server, for all its tabs together.
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { seconds } from "../../text/format";
 import { Store, useStore } from "../../ui/store";
-import { type ApiError, asApiError, follow, get, writes } from "./client";
+import { ApiError, asApiError, ask, get, writes } from "./client";
+import type { Answers } from "./openapi";
 import type { Status } from "./server";
 
 /** Time passes and standings move even when nothing happens. */
 const QUIET_SECONDS = 5;
-const RETRY_SECONDS = 2;
-const SILENCE_SECONDS = 45;
+const BEAT_SECONDS = 1;
+const TYPING_SECONDS = 0.3;
+/** With no answer for this long, the page says that it is not current. */
+const PATIENCE_SECONDS = 6;
+/** However long a load took, the next follows within this. */
+const LONGEST_REST_SECONDS = 10;
 
 export const connection = new Store<"connecting" | "live" | "lost">("connecting");
 
-/** A browser has few connections for each server, so a hidden tab gives its own up. */
-export const visible = new Store(!document.hidden);
+/** A hidden tab asks for nothing. */
+const visible = new Store(!document.hidden);
 document.addEventListener("visibilitychange", () => visible.set(!document.hidden));
 
 const changes = new Store(0);
 let clockSkew = 0;
 let serverStart = 0;
+let utcOffsets: Status["utc_offsets"] = {};
 
 /** The time by the server's clock. */
 export function serverNow(): number {
@@ -30,7 +37,12 @@ export function serverAge(): number {
   return serverNow() - serverStart;
 }
 
-export function setServerClock({ now, started_at }: Status): void {
+export function serverZones(): Status["utc_offsets"] {
+  return utcOffsets;
+}
+
+export function setServerClock({ now, started_at, utc_offsets }: Status): void {
+  utcOffsets = utc_offsets;
   clockSkew = seconds(now) - Date.now() / 1000;
   serverStart = seconds(started_at);
 }
@@ -69,32 +81,27 @@ export function useWhileVisible(key: string, task: (signal: AbortSignal) => Prom
   }, [key, shown]);
 }
 
-/** Returns when the stream breaks, or falls silent as it does when a network goes away. */
-async function hearChanges(signal: AbortSignal): Promise<void> {
-  const silence = new AbortController();
-  let timer = 0;
-  await follow("events", AbortSignal.any([signal, silence.signal]), (text) => {
-    clearTimeout(timer);
-    timer = window.setTimeout(() => silence.abort(), SILENCE_SECONDS * 1000);
-    connection.set("live");
-    if (text.includes("data:")) changes.set(changes.value + 1);
-  });
-}
-
 export async function listen(signal: AbortSignal): Promise<void> {
+  signal.addEventListener("abort", () => connection.set("connecting"));
   for (;;) {
-    const began = performance.now();
-    const endedWell = await hearChanges(signal).then(
-      () => true,
-      () => false,
-    );
+    const patience = AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_SECONDS * 1000)]);
+    const answer = await get<Answers["getRevision"]>("revision", patience).catch(asApiError);
     if (signal.aborted) return;
-    // The server ends every stream after a while, to check the caller again.
-    if (endedWell && performance.now() - began > RETRY_SECONDS * 1000) continue;
-    connection.set("lost");
-    await pause(RETRY_SECONDS);
+    const failed = answer instanceof ApiError;
+    connection.set(failed ? "lost" : "live");
+    if (!failed) changes.set(answer.revision);
+    await pause(BEAT_SECONDS);
   }
 }
+
+interface LiveOptions {
+  /** How much to load. A new one loads at once, with the last result still on show. */
+  extent?: number;
+  /** It changes without the server's saying so, as a log does. */
+  unannounced?: boolean;
+}
+
+const SLOW = new ApiError(408, "the server is slow to answer");
 
 /** After an error, `value` is the last one that arrived. */
 export interface Live<Value> {
@@ -110,30 +117,66 @@ export function useLive<Value>(
   key: string,
   load: (signal: AbortSignal, last?: Value) => Promise<Value>,
   every = 1,
+  { extent = 0, unannounced = false }: LiveOptions = {},
 ): Live<Value> {
   const [state, setState] = useState<Live<Value> & { key?: string }>({});
-  const latest = useRef({ load, every });
-  latest.current = { load, every };
+  const latest = useRef({ load, every, unannounced });
+  latest.current = { load, every, unannounced };
 
-  useWhileVisible(key, async (signal) => {
+  // Losing the server drops the loads that hang, and finding it again starts them afresh.
+  const lost = useStore(connection) === "lost";
+  useWhileVisible(`${key} ${extent} ${lost}`, async (signal) => {
     let value = state.key === key ? state.value : undefined;
-    const isOver = () => signal.aborted;
+    if (lost) setState({ key, value, error: new ApiError(0, "the server cannot be reached") });
+    const isOver = () => lost || signal.aborted;
     while (!isOver()) {
       const seen = { changes: changes.value, writes: writes.value, time: performance.now() };
       let error: ApiError | undefined;
+      const late = setTimeout(
+        () => {
+          if (value !== undefined && !isOver()) setState({ key, value, error: SLOW });
+        },
+        2 * PATIENCE_SECONDS * 1000,
+      );
       try {
         value = await latest.current.load(signal, value);
       } catch (thrown) {
         error = asApiError(thrown);
       }
+      clearTimeout(late);
       if (isOver()) return;
       setState({ key, value, error });
       const took = (performance.now() - seen.time) / 1000;
-      if (writes.value === seen.writes) await pause(Math.max(latest.current.every, 3 * took), writes);
+      if (writes.value === seen.writes)
+        await pause(Math.max(latest.current.every, Math.min(3 * took, LONGEST_REST_SECONDS)), writes);
+      if (latest.current.unannounced) continue;
       if (writes.value === seen.writes && changes.value === seen.changes) await pause(QUIET_SECONDS, changes);
     }
   });
   return state.key === key ? state : {};
+}
+
+/** Asks once the question has stopped changing, and again when `attempt` does. Without a body it waits. */
+export function useAnswer<Answer>(method: string, path: string, body: string | undefined, attempt = 0): Live<Answer> {
+  const [state, setState] = useState<Live<Answer> & { question?: string }>({});
+  const lost = useStore(connection) === "lost";
+  const question = `${attempt} ${body}`;
+  useEffect(() => {
+    if (body === undefined || lost) return;
+    const controller = new AbortController();
+    const settle = (live: Live<Answer>) => !controller.signal.aborted && setState({ question, ...live });
+    const timer = setTimeout(() => {
+      ask<Answer>(method, path, body, controller.signal).then(
+        (value) => settle({ value }),
+        (thrown: unknown) => settle({ error: asApiError(thrown) }),
+      );
+    }, TYPING_SECONDS * 1000);
+    return () => {
+      clearTimeout(timer);
+      controller.abort();
+    };
+  }, [method, path, body, question, lost]);
+  return state.question === question ? state : {};
 }
 
 export function useGet<Value>(path: string, every?: number): Live<Value> {

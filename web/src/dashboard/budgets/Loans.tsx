@@ -1,79 +1,77 @@
-import { DAY, percent, timestamp } from "../../text/format";
+import { useState } from "preact/hooks";
+import { isWithin } from "../../charts/palette";
+import { DAY, percent } from "../../text/format";
 import { Card, Table } from "../../ui/parts";
 import type { Budget, Loan } from "../api/budgets";
-import { getAll, send } from "../api/client";
+import { getAll } from "../api/client";
 import { serverNow, useLive } from "../api/live";
-import { Field, FormDialog, Opens, Selection } from "../shell/FormDialog";
+import { type Entered, Field, Opens, Selection, TimeField, timeIn } from "../shell/FormDialog";
 import { BudgetLink, Clock } from "../shell/page";
+import { ChangeDialog } from "./ChangeDialog";
 import { Revert } from "./Changes";
 
-function inAWeek(): string {
-  const local = serverNow() + 7 * DAY - new Date().getTimezoneOffset() * 60;
-  return timestamp(local).slice(0, 16);
+export const pathsOf = (budgets: Budget[]) => budgets.map(({ budget }) => budget);
+
+export const LOAN_HINT = "Counted as the lender's share is: 5% of its 30% leaves it 25%, and 0.5 of its 2 leaves 1.5.";
+
+export function LoanEnd() {
+  const [inAWeek] = useState(() => serverNow() + 7 * DAY);
+  return <TimeField label="Until" name="until" at={inAWeek} required />;
 }
 
 export function Lend(props: { budgets: Budget[]; chosen: string; cluster: string | undefined }) {
   const { budgets, chosen, cluster } = props;
-  const paths = (some: Budget[]) => some.map(({ budget }) => budget);
-  const lenders = paths(budgets.filter((budget) => budget.may_manage));
+  const lenders = pathsOf(budgets.filter((budget) => budget.may_manage));
   if (lenders.length === 0 || budgets.length < 2) return null;
+  const lender = lenders.includes(chosen) ? chosen : (lenders[0] ?? "");
+  const outsider = pathsOf(budgets).find((path) => !isWithin(path, lender) && !isWithin(lender, path));
+  const change = (entered: Entered) => {
+    const [from, to, until] = [entered("from"), entered("to"), timeIn(entered("until"))];
+    const gpus = /^([\d.]+) *gpus?$/i.exec(entered("share"))?.[1];
+    const amount = gpus ? { gpus: Number(gpus) } : { share: entered("share") };
+    return entered("share") && until ? { from, to, until, cluster, ...amount } : undefined;
+  };
   return (
     <Opens label="Lend">
-      {(onClose) => (
-        <FormDialog
-          title="Lend share"
-          note="It returns by itself."
-          action="Lend it"
-          onClose={onClose}
-          onSubmit={(entered) => {
-            const until = new Date(entered("until")).toISOString();
-            const [from, to, share, reason] = ["from", "to", "share", "reason"].map(entered);
-            return send("POST", "budgets/loans", { from, to, share, until, reason, cluster });
-          }}
-        >
-          <Selection label="From" name="from" options={lenders} preferred={chosen} />
-          <Selection label="To" name="to" options={paths(budgets)} />
-          <Field
-            label="How much"
-            name="share"
-            hint="Counted as the lender's share is: 5% of its 30% leaves it 25%."
-            required
-          />
-          <Field
-            label="Until"
-            name="until"
-            type="datetime-local"
-            defaultValue={inAWeek()}
-            max="9999-12-31T00:00"
-            required
-          />
-          <Field label="Reason" name="reason" required />
-        </FormDialog>
-      )}
+      <ChangeDialog
+        title="Lend share"
+        note="It returns by itself."
+        action="Lend it"
+        method="POST"
+        path="budgets/loans"
+        change={change}
+      >
+        <Selection label="From" name="from" options={lenders} preferred={chosen} />
+        <Selection label="To" name="to" options={pathsOf(budgets)} preferred={outsider} />
+        <Field label="How much" name="share" hint={`${LOAN_HINT} Or write 8 GPUs.`} required />
+        <LoanEnd />
+      </ChangeDialog>
     </Opens>
   );
 }
 
-export function Loans() {
-  const loans = useLive("loans", (signal) => getAll<Loan>("budgets/loans", {}, signal), 3).value;
+export function Loans({ cluster }: { cluster: string }) {
+  const loans = useLive("loans", (signal) => getAll<Loan>("budgets/loans", {}, signal), 3).value?.filter(
+    (loan) => (loan.cluster ?? cluster) === cluster,
+  );
   if (!loans?.length) return null;
   return (
     <Card title="Loans">
-      <Table headings={["From", "To", "#Of the cluster", "Returns", "By", "Reason", ""]}>
+      <Table folds headings={["Loan", "#Of the cluster", "Returns", "Reason", ""]}>
         {loans.map((loan) => (
           <tr key={loan.id}>
-            <td>
-              <BudgetLink path={loan.from} />
-            </td>
-            <td>
-              <BudgetLink path={loan.to} />
-            </td>
+            <th scope="row">
+              <BudgetLink path={loan.from} /> → <BudgetLink path={loan.to} />
+            </th>
             <td class="number">{percent(loan.fraction)}</td>
             <td>
               <Clock at={loan.until} />
             </td>
-            <td>{loan.person}</td>
-            <td class="prose">{loan.reason}</td>
+            <td class="prose">
+              <p>
+                {loan.reason} <span class="muted nowrap">({loan.person})</span>
+              </p>
+            </td>
             <td class="number">
               {loan.may_end && <Revert id={loan.change} label="End now" title={`End the loan to ${loan.to}`} />}
             </td>

@@ -1,126 +1,220 @@
 import { useState } from "preact/hooks";
 import { parentOf } from "../../charts/palette";
-import { Card, Table } from "../../ui/parts";
+import { count } from "../../text/format";
+import { Badge, Card, Table, type Tone } from "../../ui/parts";
 import type { Budget, ShareRequest } from "../api/budgets";
 import { getAll, send } from "../api/client";
 import { useLive } from "../api/live";
-import { type Entered, Field, FormDialog, Opens, Selection } from "../shell/FormDialog";
-import { Relative } from "../shell/page";
-import { editsIn, Rebalance } from "./Review";
-import { type Drafts, ShareInput } from "./Tree";
+import type { Caller } from "../api/server";
+import { Checkbox, type Entered, Field, FormDialog, Opens, Selection, timeIn } from "../shell/FormDialog";
+import { Relative, Words } from "../shell/page";
+import { ChangeDialog, Rebalance } from "./ChangeDialog";
+import { shareEdits } from "./editing";
+import { LOAN_HINT, LoanEnd, pathsOf } from "./Loans";
 
-export function Ask(props: { budgets: Budget[]; chosen: string; cluster: string | undefined }) {
-  const { budgets, chosen, cluster } = props;
-  const own = budgets.filter((budget) => !budget.may_edit && (budget.may_spend || budget.may_manage));
-  if (own.length === 0) return null;
+const LISTED_ANSWERS = 3;
+const TONES: Record<ShareRequest["state"], Tone> = {
+  open: "accent",
+  approved: "good",
+  denied: "bad",
+  withdrawn: "muted",
+};
+
+interface Asking {
+  budgets: Budget[];
+  chosen: string;
+  cluster: string | undefined;
+}
+
+function AskDialog({ own, budgets, chosen, cluster }: Asking & { own: Budget[] }) {
+  const [isLoan, setIsLoan] = useState(false);
   const ask = (entered: Entered) => {
     const [budget, share, reason] = ["budget", "share", "reason"].map(entered);
-    return send("POST", "budgets/requests", { budget, share, reason, cluster });
+    const loan = isLoan && { from: entered("from"), until: timeIn(entered("until")) };
+    return send("POST", "budgets/requests", { budget, share, reason, cluster, ...loan });
   };
   return (
-    <Opens label="Request a share">
-      {(onClose) => (
-        <FormDialog
-          title="Request a share"
-          note="A manager above the budget decides."
-          action="Send"
-          onSubmit={ask}
-          onClose={onClose}
-        >
-          <Selection label="Budget" name="budget" options={own.map(({ budget }) => budget)} preferred={chosen} />
-          <Field label="Its new share" name="share" required />
-          <Field label="Reason" name="reason" required />
-        </FormDialog>
-      )}
-    </Opens>
-  );
-}
-
-interface Decision {
-  request: ShareRequest;
-  onClose: () => void;
-}
-
-/** Percentages may have no room for the request, so its siblings can give some up in the same change. */
-function Approve({ request, budgets, onClose }: Decision & { budgets: Budget[] }) {
-  const [drafts, onDrafts] = useState<Drafts>(new Map());
-  const [rebalance, setRebalance] = useState(false);
-  const isSibling = ({ budget }: Budget) => budget !== request.budget && parentOf(budget) === parentOf(request.budget);
-  const siblings = budgets.filter((budget) => !request.from && budget.share_kind === "percent" && isSibling(budget));
-  const approve = (entered: Entered) =>
-    send("POST", `budgets/requests/${request.id}/approve`, {
-      reason: entered("reason") || undefined,
-      budgets: editsIn(drafts, siblings, request.cluster ?? undefined),
-      rebalance,
-    });
-  return (
     <FormDialog
-      title="Approve this request"
-      note={`${request.person} asks for ${request.text}.`}
-      action="Approve it"
-      onSubmit={approve}
-      onClose={onClose}
+      title="Request a share"
+      note={isLoan ? "A manager of the lender decides." : "A manager above the budget decides."}
+      action="Send"
+      onSubmit={ask}
+      onEntry={(entered) => setIsLoan(!!entered("loan"))}
     >
-      {siblings.length > 0 && (
-        <div class="field">
-          If the total would pass 100%, lower these:
-          {siblings.map((budget) => (
-            <div class="heading muted" key={budget.budget}>
-              {budget.budget} <ShareInput {...{ budget, drafts, onDrafts }} />
-            </div>
-          ))}
-          <Rebalance checked={rebalance} onChange={setRebalance} />
-        </div>
-      )}
-      <Field label="Note, if any" name="reason" />
-    </FormDialog>
-  );
-}
-
-function Deny({ request, onClose }: Decision) {
-  const deny = (entered: Entered) => send("POST", `budgets/requests/${request.id}/deny`, { reason: entered("reason") });
-  return (
-    <FormDialog
-      title="Deny this request"
-      note={`${request.person} asks for ${request.text}.`}
-      action="Deny it"
-      onSubmit={deny}
-      onClose={onClose}
-    >
+      <Selection label="Budget" name="budget" options={pathsOf(own)} preferred={chosen} />
+      <Checkbox name="loan" label="As a loan from another budget" />
+      {isLoan && <Selection label="From" name="from" options={pathsOf(budgets)} />}
+      <Field label={isLoan ? "How much" : "Its new share"} name="share" hint={isLoan ? LOAN_HINT : ""} required />
+      {isLoan && <LoanEnd />}
       <Field label="Reason" name="reason" required />
     </FormDialog>
   );
 }
 
-export function Requests({ budgets }: { budgets: Budget[] }) {
-  const requests = useLive("requests", (signal) => getAll<ShareRequest>("budgets/requests", {}, signal), 3).value;
-  if (!requests?.length) return null;
+export function Ask(props: Asking) {
+  const own = props.budgets.filter((budget) => !budget.may_edit && (budget.may_spend || budget.may_manage));
+  if (own.length === 0) return null;
   return (
-    <Card title="Open requests">
-      <Table headings={["Asked", "By", "For", "Reason", ""]}>
-        {requests.map((request) => (
+    <Opens label="Request a share">
+      <AskDialog {...props} own={own} />
+    </Opens>
+  );
+}
+
+function Asked({ request }: { request: ShareRequest }) {
+  return <Words text={`${request.person} asks for ${request.text}.`} />;
+}
+
+/** Percentages may have no room for the request, so its siblings can give some up in the same change. */
+function Approve({ request, budgets }: { request: ShareRequest; budgets: Budget[] }) {
+  const isSibling = ({ budget }: Budget) => budget !== request.budget && parentOf(budget) === parentOf(request.budget);
+  const siblings = budgets.filter((budget) => !request.from && budget.share_kind === "percent" && isSibling(budget));
+  const change = (entered: Entered) => ({
+    budgets: shareEdits(siblings, (path) => entered(`share ${path}`), request.cluster ?? undefined),
+    rebalance: !!entered("rebalance"),
+  });
+  return (
+    <ChangeDialog
+      title="Approve this request"
+      note={<Asked request={request} />}
+      action="Approve it"
+      method="POST"
+      path={`budgets/requests/${request.id}/approve`}
+      change={change}
+      needsNoReason
+    >
+      {siblings.length > 0 && (
+        <div class="field">
+          If the total would pass 100%, lower these:
+          {siblings.map(({ budget, share_as_set }) => (
+            <div class="heading muted" key={budget}>
+              {budget}
+              <input
+                class="share"
+                name={`share ${budget}`}
+                aria-label={`Share of ${budget}`}
+                defaultValue={share_as_set}
+              />
+            </div>
+          ))}
+        </div>
+      )}
+      {!request.from && request.share.endsWith("%") && <Rebalance />}
+    </ChangeDialog>
+  );
+}
+
+/** To deny one's own request is to withdraw it. */
+function Deny({ request, own }: { request: ShareRequest; own: boolean }) {
+  const verb = own ? "Withdraw" : "Deny";
+  const deny = (entered: Entered) => send("POST", `budgets/requests/${request.id}/deny`, { reason: entered("reason") });
+  return (
+    <Opens label={verb} look="small">
+      <FormDialog
+        title={`${verb} this request`}
+        note={<Asked request={request} />}
+        action={`${verb} it`}
+        onSubmit={deny}
+      >
+        <Field label={own ? "Note, if any" : "Reason"} name="reason" required={!own} />
+      </FormDialog>
+    </Opens>
+  );
+}
+
+function Cells({ request }: { request: ShareRequest }) {
+  return (
+    <>
+      <th scope="row">
+        {request.person}, <Relative at={request.made_at} />
+      </th>
+      <td class="prose">
+        <p>
+          <Words text={request.text} />
+        </p>
+      </td>
+      <td class="prose">{request.reason}</td>
+    </>
+  );
+}
+
+function Answers({ title, requests }: { title: string; requests: ShareRequest[] }) {
+  const [all, setAll] = useState(false);
+  const hidden = all ? 0 : Math.max(0, requests.length - LISTED_ANSWERS);
+  if (requests.length === 0) return null;
+  const latestFirst = requests.toSorted((left, right) => (right.decided_at ?? "").localeCompare(left.decided_at ?? ""));
+  return (
+    <Card
+      title={title}
+      actions={hidden > 0 && <button onClick={() => setAll(true)}>Show {count(hidden, "earlier answer")}</button>}
+    >
+      <Table folds headings={["Asked", "For", "Reason", "Answer"]}>
+        {latestFirst.slice(0, requests.length - hidden).map((request) => (
           <tr key={request.id}>
-            <td>
-              <Relative at={request.made_at} />
-            </td>
-            <td>{request.person}</td>
-            <td class="prose">{request.text}</td>
-            <td class="prose">{request.reason}</td>
-            <td class="number">
-              {request.may_decide && (
-                <>
-                  <Opens label="Deny" look="small">
-                    {(onClose) => <Deny {...{ request, onClose }} />}
-                  </Opens>{" "}
-                  <Opens label="Approve" look="small primary">
-                    {(onClose) => <Approve {...{ request, budgets, onClose }} />}
-                  </Opens>
-                </>
-              )}
+            <Cells request={request} />
+            <td class="prose">
+              <div>
+                <Badge tone={TONES[request.state]}>{request.state}</Badge> by {request.decided_by},{" "}
+                {request.decided_at && <Relative at={request.decided_at} />}
+                <p>{request.decision_reason}</p>
+              </div>
             </td>
           </tr>
         ))}
       </Table>
     </Card>
+  );
+}
+
+export function useRequests(): ShareRequest[] {
+  return (
+    useLive("requests", (signal) => getAll<ShareRequest>("budgets/requests", { all: "true" }, signal), 3).value ?? []
+  );
+}
+
+export function OthersAnswers({ requests, caller }: { requests: ShareRequest[]; caller: Caller }) {
+  const answered = requests.filter(({ state, person }) => state !== "open" && person !== caller.person);
+  return <Answers title="Answered requests" requests={answered} />;
+}
+
+export function Requests({
+  requests,
+  budgets,
+  caller,
+}: {
+  requests: ShareRequest[];
+  budgets: Budget[];
+  caller: Caller;
+}) {
+  const open = requests.filter(({ state }) => state === "open");
+  const isOwn = ({ person }: ShareRequest) => person === caller.person;
+  return (
+    <>
+      {open.length > 0 && (
+        <Card title="Open requests">
+          <Table folds headings={["Asked", "For", "Reason", ""]}>
+            {open.map((request) => (
+              <tr key={request.id}>
+                <Cells request={request} />
+                <td class="number">
+                  {!caller.read_only && (request.may_decide || isOwn(request)) && (
+                    <Deny request={request} own={isOwn(request)} />
+                  )}{" "}
+                  {request.may_decide && (
+                    <Opens label="Approve" look="small primary">
+                      <Approve {...{ request, budgets }} />
+                    </Opens>
+                  )}
+                </td>
+              </tr>
+            ))}
+          </Table>
+        </Card>
+      )}
+      <Answers
+        title="Answers to your requests"
+        requests={requests.filter((one) => one.state !== "open" && isOwn(one))}
+      />
+    </>
   );
 }

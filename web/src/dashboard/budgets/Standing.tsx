@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { count, decimal, gpuTimeUnit, percent } from "../../text/format";
 import { Card, Facts, Meter } from "../../ui/parts";
 import type { Budget } from "../api/budgets";
@@ -21,7 +22,7 @@ export function StandingMeter({ budget, colour }: { budget: Budget; colour: stri
   return <Meter parts={parts} max={STANDING_SCALE} mark={1} />;
 }
 
-export function StandingCard({ budget }: { budget: Budget }) {
+export function StandingCard({ budget, children }: { budget: Budget; children: ComponentChildren }) {
   const path = budget.budget;
   const [unitName, unit] = gpuTimeUnit(Math.max(budget.allotment_gpu_seconds, budget.used_gpu_seconds));
   const time = (gpuSeconds: number) => `${decimal(gpuSeconds / unit, 1)} ${unitName}`;
@@ -52,6 +53,7 @@ export function StandingCard({ budget }: { budget: Budget }) {
         <a href={linkTo("jobs", { budget: path })}>Its jobs</a>
         <a href={linkTo("timeline", { budget: path })}>On the timeline</a>
       </div>
+      <div class="row">{children}</div>
     </Card>
   );
 }

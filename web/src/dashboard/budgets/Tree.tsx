@@ -17,7 +17,7 @@ interface Props {
   onDrafts: (drafts: Drafts) => void;
 }
 
-export function ShareInput({ budget, drafts, onDrafts }: { budget: Budget; drafts: Drafts } & Pick<Props, "onDrafts">) {
+function ShareInput({ budget, drafts, onDrafts }: { budget: Budget; drafts: Drafts } & Pick<Props, "onDrafts">) {
   return (
     <input
       class="share"
@@ -35,10 +35,12 @@ function Share({ budget }: { budget: Budget }) {
     <>
       {budget.share_as_set}
       {onLoan && (
-        <span class="muted" title="With its loans">
+        <>
           {" "}
-          → {now}
-        </span>
+          <span class="muted nowrap" title="With its loans">
+            → {now}
+          </span>
+        </>
       )}
     </>
   );
@@ -53,14 +55,14 @@ export function Tree({ budgets, report, drafts, onDrafts }: Props) {
     gpuSeconds === undefined ? "–" : decimal(gpuSeconds / unit, gpuSeconds < 10 * unit ? 1 : 0);
   return (
     <div class="tree compact">
-      <Table headings={["Budget", "#Share", "#GPUs held / share", "#Standing", "", "#Allotted", "#Owed", "#Received"]}>
+      <Table headings={["Budget", "#Share", "#Held / share", "#Standing", "", "#Allotted", "#Owed", "#Received"]}>
         {budgets.map((budget) => {
           const path = budget.budget;
           const [depth, colour, account] = [depthOf(path) - 1, palette.colourOf(path), accounts.get(path)];
           const chosen = path === query.budget;
           return (
             <tr key={path} class={depth === 0 ? "top" : undefined} aria-current={chosen || undefined}>
-              <th scope="row" class="nowrap" style={{ paddingLeft: `${0.5 + 1.15 * depth}rem` }}>
+              <th scope="row" class="nowrap" style={{ paddingLeft: `${0.5 + 1.6 * depth}rem` }}>
                 <a
                   class="quiet"
                   aria-label={path}
@@ -79,7 +81,8 @@ export function Tree({ budgets, report, drafts, onDrafts }: Props) {
                 )}
               </td>
               <td class="number">
-                {decimal(budget.holding_gpus, 1)} <span class="muted">/ {decimal(budget.share_gpus, 1)}</span>
+                {decimal(budget.holding_gpus, 1)}&nbsp;
+                <span class="muted nowrap">/ {decimal(budget.share_gpus, 1)}</span>
               </td>
               <td class="number">
                 <Standing value={budget.standing} />
@@ -95,7 +98,8 @@ export function Tree({ budgets, report, drafts, onDrafts }: Props) {
         })}
       </Table>
       <p class="note">
-        Times are {unitName} in the period. A budget is owed its allotment only while it has funded work to run.
+        Held / share is in GPUs, and times are {unitName} in the period. A budget is owed its allotment only while it
+        has funded work to run.
       </p>
     </div>
   );

@@ -1,13 +1,15 @@
-import { commandLine, duration, gpuTime, percent } from "../../text/format";
+import { commandLine, duration, gpuTime, percent, seconds } from "../../text/format";
 import { Card, Facts, Notice } from "../../ui/parts";
-import { send, withQuery } from "../api/client";
+import { withQuery } from "../api/client";
 import type { JobInFull } from "../api/jobs";
-import { useGet } from "../api/live";
+import { serverNow, useGet } from "../api/live";
 import type { GpuUse } from "../api/measures";
 import type { Context } from "../api/server";
-import { FormDialog, Opens } from "../shell/FormDialog";
-import { BudgetLink, Clock, Loaded, PageHeading, Sentence } from "../shell/page";
+import { BudgetLink, Clock, JobLink, Loaded, PageHeading, Relative, Sentence } from "../shell/page";
 import { linkTo } from "../shell/route";
+import { withoutUpdates } from "../shell/wording";
+import { timelineLink } from "../timeline/TimelinePage";
+import { actsFor, JobActions } from "./actions";
 import { Log } from "./Log";
 import { sizeOf, StateBadge } from "./parts";
 import { Runs } from "./Runs";
@@ -22,7 +24,7 @@ function Why({ job: { id, warnings } }: { job: JobInFull }) {
             .filter((text) => !warnings.includes(text))
             .map((text) => (
               <p class="prose">
-                <Sentence text={text} linksJobs />
+                <Sentence text={withoutUpdates(text)} linksJobs />
               </p>
             ))
         }
@@ -38,7 +40,14 @@ function Utilization({ job }: { job: JobInFull }) {
   return <>{utilization === null ? "not measured" : `${percent(utilization, 0)}, with ${gpuTime(idle ?? 0)} idle`}</>;
 }
 
+function LastSave({ runs }: { runs: JobInFull["runs"] }) {
+  const last = runs.findLast(({ saves }) => saves.last_at)?.saves.last_at;
+  if (last) return <Relative at={last} />;
+  return <>{runs.every(({ saves }) => saves.known && !saves.pending) ? "none" : "none seen"}</>;
+}
+
 function Details({ job }: { job: JobInFull }) {
+  const labels = Object.entries(job.labels).map(([key, value]) => `${key}=${value}`);
   return (
     <Card title="Details">
       <Facts
@@ -50,16 +59,42 @@ function Details({ job }: { job: JobInFull }) {
             </a>,
           ],
           ["Budget", <BudgetLink path={job.budget} />],
+          [
+            "Array",
+            job.array && (
+              <a
+                href={linkTo("jobs", { array: job.array.id })}
+              >{`index ${job.array.index} of array ${job.array.id}`}</a>
+            ),
+          ],
+          [
+            "Labels",
+            labels.length > 0 && (
+              <span class="row">
+                {labels.map((find) => (
+                  <a href={linkTo("jobs", { find })}>{find}</a>
+                ))}
+              </span>
+            ),
+          ],
           ["Size", job.gpu_type ? `${sizeOf(job)}, ${job.gpu_type}` : sizeOf(job)],
           ["Minimum runtime", job.funded ? duration(job.min_runtime_seconds) : "none: it is free"],
           ["Grace", duration(job.grace_seconds)],
           ["Time limit", job.time_limit_seconds !== null && duration(job.time_limit_seconds)],
           ["Priority", job.priority !== 0 && job.priority],
           ["If preempted", !job.resume && "it is not resumed"],
+          ["Held by", job.held_by],
+          ["Not before", job.begin_at && <Clock at={job.begin_at} />],
+          ["Resumes from", job.checkpoint_of !== null && <JobLink id={job.checkpoint_of} />],
+          [
+            "Commit",
+            job.git_commit && `${job.git_commit.slice(0, 12)}${job.git_clean === false ? ", with changes" : ""}`,
+          ],
           ["Submitted", <Clock at={job.submitted_at} />],
           ["Booked for", job.booking && <Clock at={job.booking.start_by} />],
           ["Ended", job.ended_at && <Clock at={job.ended_at} />],
-          ["Utilization", job.run_count > 0 && job.total_gpus > 0 && <Utilization job={job} />],
+          ["Last save", job.runs.length > 0 && <LastSave runs={job.runs} />],
+          ["GPU use", job.run_count > 0 && job.total_gpus > 0 && <Utilization job={job} />],
         ]}
       />
       {!!job.command?.length && (
@@ -71,34 +106,28 @@ function Details({ job }: { job: JobInFull }) {
   );
 }
 
-function Cancel({ id }: { id: number }) {
-  return (
-    <Opens label="Cancel job">
-      {(onClose) => (
-        <FormDialog
-          title={`Cancel job ${id}?`}
-          note="It is signalled, given its grace, and not run again. Its checkpoints stay."
-          action="Cancel the job"
-          onSubmit={() => send("POST", `jobs/${id}/cancel`, {})}
-          onClose={onClose}
-        />
-      )}
-    </Opens>
-  );
+/** From its first run to the end of its last, or of what it has been promised. */
+function TimelineLink({ job }: { job: JobInFull }) {
+  const cluster = job.runs.at(-1)?.cluster ?? job.cluster ?? undefined;
+  const runs = job.runs.filter((run) => run.started && run.cluster === cluster);
+  if (job.total_gpus === 0 || (runs.length === 0 && !job.booking)) return null;
+  const booked = job.booking && seconds(job.booking.start_by) + job.min_runtime_seconds;
+  const last = runs.at(-1);
+  const from = runs[0] ? seconds(runs[0].started_at) : serverNow();
+  const to = booked ?? (last?.ended_at ? seconds(last.ended_at) : serverNow() + (serverNow() - from) / 2);
+  return <a href={timelineLink({ from, to }, { job: job.id, cluster })}>Show on the timeline</a>;
 }
 
-export function JobPage({ id, caller }: Context & { id: string }) {
+export function JobPage({ id, caller, status }: Context & { id: string }) {
   return (
     <Loaded live={useGet<JobInFull>(`jobs/${id}`)}>
       {(job) => {
-        const isOwn = !caller.read_only && (caller.administrator || caller.person === job.person);
+        const title = `${job.name || `Job ${id}`}${job.array ? `[${job.array.index}]` : ""}`;
         return (
           <>
-            <PageHeading title={job.name || `Job ${id}`} badge={<StateBadge state={job.state} />} note={`Job ${id}`}>
-              {(job.run_count > 0 || job.booking) && (
-                <a href={linkTo("timeline", { job: id, cluster: job.cluster ?? undefined })}>Show on the timeline</a>
-              )}
-              {isOwn && !job.ended_at && <Cancel id={job.id} />}
+            <PageHeading title={title} badge={<StateBadge job={job} />} note={`Job ${id}`}>
+              <TimelineLink job={job} />
+              <JobActions job={job} caller={caller} />
             </PageHeading>
             {job.warnings.map((text) => (
               <Notice tone="warn">
@@ -108,8 +137,8 @@ export function JobPage({ id, caller }: Context & { id: string }) {
             <div class="split">
               <div class="stack">
                 <Why job={job} />
-                <Runs runs={job.runs} />
-                <Log job={job} mayRead={isOwn} />
+                <Runs runs={job.runs} namesCluster={status.clusters.length > 1} />
+                <Log job={job} mayRead={actsFor(caller, job)} />
               </div>
               <div class="aside">
                 <Details job={job} />

@@ -1,76 +1,69 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Card, Empty } from "../../ui/parts";
-import { type ApiError, asApiError, follow } from "../api/client";
 import type { Job } from "../api/jobs";
-import { pause, useWhileVisible } from "../api/live";
-import { Loaded } from "../shell/page";
+import { useLive } from "../api/live";
+import { Download, Loaded } from "../shell/page";
+import { loadLog, type LogTail } from "./logTail";
 import { plainText } from "./plainText";
 
-const KEPT = 128 * 1024;
-
-/** The end of a job's log, as it grows. */
-function useLog(id: number): { value?: string; error?: ApiError } {
-  const [log, setLog] = useState<{ value?: string; error?: ApiError }>({});
-  useWhileVisible(`${id}`, async (signal) => {
-    for (;;) {
-      let text = "";
-      let drawn: number | undefined;
-      const receive = (more: string) => {
-        text = (text + more).slice(-KEPT);
-        drawn ??= window.setTimeout(() => {
-          drawn = undefined;
-          setLog({ value: text });
-        }, 100);
-      };
-      const error = await follow(`jobs/${id}/logs?follow&tail=${KEPT}`, signal, receive).catch(asApiError);
-      if (!error || signal.aborted) return;
-      setLog((last) => ({ ...last, error }));
-      await pause(3);
-    }
-  });
-  return log;
-}
-
+/** It follows the log's end, and stands still while the reader has scrolled back or is selecting. */
 function LogText({ text }: { text: string }) {
   const view = useRef<HTMLPreElement>(null);
-  const atEnd = useRef(true);
-  const plain = useMemo(() => plainText(text), [text]);
-  useLayoutEffect(() => {
-    if (atEnd.current) view.current?.scrollTo(0, view.current.scrollHeight);
-  }, [plain]);
-  const onScroll = ({ currentTarget: pre }: { currentTarget: HTMLElement }) => {
-    atEnd.current = pre.scrollHeight - pre.scrollTop - pre.clientHeight < 30;
+  const [, redraw] = useState(0);
+  const shown = useRef(text);
+  const pre = view.current;
+  const atEnd = !pre || pre.scrollHeight - pre.scrollTop - pre.clientHeight < 30;
+  const selection = getSelection();
+  if (atEnd && !(selection?.type === "Range" && pre?.contains(selection.anchorNode))) shown.current = text;
+  const current = shown.current;
+  const plain = useMemo(() => plainText(current), [current]);
+  const toEnd = () => view.current?.scrollTo(0, view.current.scrollHeight);
+  useLayoutEffect(toEnd, [plain]);
+  const catchUp = () => {
+    selection?.removeAllRanges();
+    toEnd();
+    redraw((count) => count + 1);
   };
   return (
-    <pre ref={view} class="log" tabIndex={0} onScroll={onScroll}>
-      {plain}
-    </pre>
+    <div class="followed">
+      <pre ref={view} class="log" tabIndex={0}>
+        {plain}
+      </pre>
+      {current !== text && (
+        <button class="small primary" onClick={catchUp}>
+          Newer output ↓
+        </button>
+      )}
+    </div>
   );
 }
 
 function OwnLog({ job }: { job: Job }) {
+  const { value, error } = useLive<LogTail>(`${job.id}`, (signal, last) => loadLog(job.id, signal, last), 1, {
+    unannounced: !job.ended_at,
+  });
   const nothing =
     job.run_count === 0 && !job.ended_at ? "Its output appears here once it starts." : "It has written nothing.";
+  const notYet = error?.status === 404 && !job.ended_at;
   return (
-    <Loaded live={useLog(job.id)}>
+    <Loaded live={notYet ? { value: value?.text ?? "" } : { value: value?.text, error }}>
       {(text) => (text ? <LogText text={text} /> : <Empty title="No output">{nothing}</Empty>)}
     </Loaded>
   );
 }
 
 export function Log({ job, mayRead }: { job: Job; mayRead: boolean }) {
-  const note = (
-    <>
-      The end of it, across all runs. <code>bursar logs {job.id}</code> has the whole.
-    </>
-  );
-  return (
-    <Card title="Log" note={mayRead && note}>
-      {mayRead ? (
-        <OwnLog job={job} />
-      ) : (
+  if (!mayRead) {
+    return (
+      <Card title="Log">
         <Empty title="This log is private">Only {job.person} and administrators can read it.</Empty>
-      )}
+      </Card>
+    );
+  }
+  const whole = <Download label="Download it all" path={() => `jobs/${job.id}/logs`} name={`job-${job.id}.log`} />;
+  return (
+    <Card title="Log" note="The end of it, across all runs." actions={job.run_count > 0 && whole}>
+      <OwnLog job={job} />
     </Card>
   );
 }

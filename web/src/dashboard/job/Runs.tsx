@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { count, duration, gpuTime, seconds, words } from "../../text/format";
 import { Badge, Card, Empty, Meter, Table } from "../../ui/parts";
-import { isPreemption, type JobRun } from "../api/jobs";
+import { isPreemption, type JobRun, type RunWithSaves } from "../api/jobs";
 import { useNow } from "../api/live";
 import { Clock, Sentence } from "../shell/page";
 
@@ -15,7 +15,7 @@ function Outcome({ run }: { run: JobRun }) {
   return <Badge tone={run.exit_code === 0 ? "good" : "bad"}>exit code {run.exit_code}</Badge>;
 }
 
-export function Runs({ runs }: { runs: JobRun[] }) {
+export function Runs({ runs, namesCluster }: { runs: RunWithSaves[]; namesCluster: boolean }) {
   const now = useNow();
   const [all, setAll] = useState(false);
   if (runs.length === 0) {
@@ -35,7 +35,7 @@ export function Runs({ runs }: { runs: JobRun[] }) {
       note="The solid part of each bar was protected; the mark is where its protection ends."
       actions={earlier > 0 && <button onClick={() => setAll(true)}>Show {count(earlier, "earlier run")}</button>}
     >
-      <Table headings={["Run", "Started", "Where", "#Held for", "", "#Charged", "Outcome"]}>
+      <Table folds headings={["", "Started", "Where", "#Held for", "", "#Charged", "Outcome"]}>
         {runs.slice(earlier).map((run) => {
           const safe = Math.min(lengthOf(run), protectionOf(run));
           const parts = [
@@ -43,13 +43,16 @@ export function Runs({ runs }: { runs: JobRun[] }) {
             { value: lengthOf(run) - safe, colour: "series-1", faint: true },
           ];
           return (
-            <tr>
-              <th scope="row">{run.number}</th>
+            <tr key={run.number}>
+              <th scope="row" class="nowrap">
+                Run {run.number}
+              </th>
               <td>
                 <Clock at={run.started_at} />
               </td>
               <td title={run.nodes.join(" ")}>
                 {run.nodes.length > 3 ? count(run.nodes.length, "node") : run.nodes.join(", ")}
+                {namesCluster && ` of ${run.cluster}`}
               </td>
               <td class="number">{duration(lengthOf(run))}</td>
               <td class="gauge">
@@ -59,12 +62,17 @@ export function Runs({ runs }: { runs: JobRun[] }) {
                 {run.refunded ? "refunded" : run.funded ? gpuTime(run.charged_gpu_seconds) : "free"}
               </td>
               <td class="prose">
-                <Outcome run={run} />
-                {run.stop && (
-                  <p class="note">
-                    <Sentence text={run.stop.reason} linksJobs />
-                  </p>
-                )}
+                <div>
+                  <Outcome run={run} />
+                  {[run.stop?.reason, run.saves.summary].map(
+                    (text) =>
+                      text && (
+                        <p class="note">
+                          <Sentence text={text} linksJobs />
+                        </p>
+                      ),
+                  )}
+                </div>
               </td>
             </tr>
           );

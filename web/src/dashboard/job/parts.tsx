@@ -1,9 +1,11 @@
 import { useEffect, useState } from "preact/hooks";
 import { count, duration } from "../../text/format";
 import { Badge, type Tone } from "../../ui/parts";
+import { useStore } from "../../ui/store";
+import type { Query } from "../api/client";
 import type { Job, JobState } from "../api/jobs";
 import type { Caller } from "../api/server";
-import { setQuery, useQuery } from "../shell/route";
+import { linkTo, route, setQuery, useQuery } from "../shell/route";
 
 const STATE_TONES: Record<JobState, Tone> = {
   queued: "muted",
@@ -14,7 +16,8 @@ const STATE_TONES: Record<JobState, Tone> = {
   cancelled: "muted",
 };
 
-export function StateBadge({ state }: { state: JobState }) {
+export function StateBadge({ job: { state, held_by } }: { job: Pick<Job, "state" | "held_by"> }) {
+  if (state === "queued" && held_by) return <Badge tone="warn">held</Badge>;
   return <Badge tone={STATE_TONES[state]}>{state}</Badge>;
 }
 
@@ -27,21 +30,29 @@ export function protectionOf(job: Pick<Job, "funded" | "min_runtime_seconds">): 
   return job.funded ? duration(job.min_runtime_seconds) : "free";
 }
 
-function Filter({ name, label }: { name: string; label: string }) {
+function Filter({ name, label, apply = setQuery }: { name: string; label: string; apply?: (query: Query) => void }) {
   const applied = useQuery()[name] ?? "";
   const [typed, setTyped] = useState(applied);
   useEffect(() => setTyped(applied), [applied]);
   return (
     <input
       type="search"
-      size={16}
+      size={label.length > 10 ? label.length : 12}
+      autocapitalize="off"
       aria-label={label}
       placeholder={label}
       value={typed}
       onInput={(event) => setTyped(event.currentTarget.value)}
-      onChange={(event) => setQuery({ [name]: event.currentTarget.value.trim(), after: undefined })}
+      onChange={(event) => apply({ [name]: event.currentTarget.value.trim(), after: undefined })}
     />
   );
+}
+
+/** Searches all jobs, from whichever page it is on. */
+export function FindJob() {
+  const { path, query } = useStore(route);
+  const apply = path === "jobs" ? setQuery : (found: Query) => location.assign(linkTo("jobs", { ...query, ...found }));
+  return <Filter name="find" label="Name, id or label=value" apply={apply} />;
 }
 
 /** Narrows a list of jobs, through the address. */

@@ -1,12 +1,14 @@
+import { useState } from "preact/hooks";
 import type { Palette } from "../../charts/palette";
-import { count, percent, timestamp, words } from "../../text/format";
+import { count, percent, seconds, timestamp, words } from "../../text/format";
 import type { Run } from "../../timeline/model";
 import { Badge, Card, Facts, Swatch, Table, type Tone } from "../../ui/parts";
 import { send } from "../api/client";
-import { useNow } from "../api/live";
+import { serverNow, useNow } from "../api/live";
 import type { Node, NodeState } from "../api/nodes";
-import { type Entered, Field, FormDialog, Opens } from "../shell/FormDialog";
+import { Checkbox, type Entered, Field, FormDialog, Opens, TimeField, timeIn } from "../shell/FormDialog";
 import { Clock, JobLink, Relative } from "../shell/page";
+import { timelineLink } from "../timeline/TimelinePage";
 import type { Tenants } from "./tenants";
 
 const NODE_TONES: Record<NodeState, Tone> = {
@@ -29,44 +31,54 @@ export function drainedBy({ drain }: Node): string | null {
   return drain && (drain.person ?? words(drain.source));
 }
 
-function Drain({ name }: { name: string }) {
+/** Two clusters may each have a node of one name. */
+const pathOf = ({ cluster, name }: Node) => `nodes/${encodeURIComponent(`${cluster}:${name}`)}`;
+
+function DrainDialog({ node, label }: { node: Node; label: string }) {
+  const [now, setNow] = useState(false);
   const drain = (entered: Entered) =>
-    send("POST", `nodes/${encodeURIComponent(name)}/drain`, {
-      reason: entered("reason"),
-      by: entered("by") ? new Date(entered("by")).toISOString() : undefined,
-    });
+    send("POST", `${pathOf(node)}/drain`, { reason: entered("reason"), now, by: timeIn(entered("by")) });
+  const running = `It is running ${count(node.jobs.length, "job")}.`;
   return (
-    <Opens label="Drain">
-      {(onClose) => (
-        <FormDialog
-          title={`Drain ${name}`}
-          note="It takes no new work, and empties as protections end."
-          action="Drain it"
-          onSubmit={drain}
-          onClose={onClose}
-        >
-          <Field label="Reason" name="reason" required />
-          <Field
-            label="Empty by"
-            name="by"
-            type="datetime-local"
-            max="9999-12-31T00:00"
-            hint="Optional. Until then it takes work that is short enough."
-          />
-        </FormDialog>
-      )}
-    </Opens>
+    <FormDialog
+      title={`Drain ${label}`}
+      note={`${running} It takes no new work, and ${now ? "they are stopped at once" : "empties as protections end"}.`}
+      action="Drain it"
+      onSubmit={drain}
+      onEntry={(entered) => setNow(!!entered("now"))}
+    >
+      <Field label="Reason" name="reason" required />
+      <Checkbox name="now" label="Stop protected runs too" />
+      <TimeField
+        label="Empty by"
+        name="by"
+        disabled={now}
+        hint="Optional. Until then it takes work that is short enough."
+      />
+    </FormDialog>
   );
 }
 
-function Undrain({ name }: { name: string }) {
-  const undrain = () => send("POST", `nodes/${encodeURIComponent(name)}/undrain`, {});
+function NodeActions({ node, label }: { node: Node; label: string }) {
+  const undrain = () => send("POST", `${pathOf(node)}/undrain`, {});
   return (
-    <Opens label="Undrain">
-      {(onClose) => (
-        <FormDialog title={`Return ${name} to service?`} action="Undrain it" onSubmit={undrain} onClose={onClose} />
+    <>
+      {node.drain && (
+        <Opens label="Undrain">
+          <FormDialog
+            title={`Return ${label} to service?`}
+            note={node.drain.reason}
+            action="Undrain it"
+            onSubmit={undrain}
+          />
+        </Opens>
       )}
-    </Opens>
+      {(node.drain?.source !== "operator" || node.jobs.length > 0 || node.state === "up") && (
+        <Opens label="Drain">
+          <DrainDialog node={node} label={label} />
+        </Opens>
+      )}
+    </>
   );
 }
 
@@ -95,7 +107,8 @@ function Running({ runs, palette }: { runs: Run[]; palette: Palette }) {
   );
 }
 
-export function NodeCard({ node, tenants, mayDrain }: { node: Node; tenants: Tenants; mayDrain: boolean }) {
+export function NodeCard(props: { node: Node; label: string; tenants: Tenants; mayDrain: boolean }) {
+  const { node, label, tenants, mayDrain } = props;
   const { name, drain, health } = node;
   const runs = [...new Set(tenants.onGpus.get(name))].filter((run) => run !== undefined);
   const links = (ids: number[]) =>
@@ -112,21 +125,12 @@ export function NodeCard({ node, tenants, mayDrain }: { node: Node; tenants: Ten
     </>
   );
   return (
-    <Card
-      title={name}
-      actions={
-        mayDrain && (
-          <>
-            {drain && <Undrain name={name} />}
-            {drain?.source !== "operator" && <Drain name={name} />}
-          </>
-        )
-      }
-    >
+    <Card title={label} actions={mayDrain && <NodeActions node={node} label={label} />}>
       <Facts
         facts={[
           ["State", <NodeBadge node={node} />],
-          ["GPUs", `${node.gpus}${node.gpu_type ? ` × ${node.gpu_type}` : ""}, ${node.idle_gpus} idle`],
+          ["GPUs", `${node.gpus}${node.gpu_type ? ` × ${node.gpu_type}` : ""}`],
+          ["Idle", node.state === "up" && node.idle_gpus],
           ["Held by others", node.gpus_held_by_others > 0 && count(node.gpus_held_by_others, "GPU")],
           ["Rack", node.rack],
           ["Utilization", node.utilization === null ? "not measured" : percent(node.utilization, 0)],
@@ -139,6 +143,9 @@ export function NodeCard({ node, tenants, mayDrain }: { node: Node; tenants: Ten
           ["Repairs tried", health?.repairs ? health.repairs : null],
         ]}
       />
+      {drain?.by && node.state === "up" && (
+        <a href={timelineLink({ from: serverNow(), to: seconds(drain.by) }, {})}>Show on the timeline</a>
+      )}
       <Running runs={runs} palette={tenants.palette} />
       {health?.output && (
         <pre class="log" tabIndex={0}>

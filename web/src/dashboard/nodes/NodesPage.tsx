@@ -1,11 +1,12 @@
+import { useRef } from "preact/hooks";
 import { count, duration } from "../../text/format";
 import { Card, Empty, Table } from "../../ui/parts";
 import { getAll } from "../api/client";
 import { useLive } from "../api/live";
 import type { Measures } from "../api/measures";
 import type { Node } from "../api/nodes";
-import type { Context } from "../api/server";
-import { Clock, Loaded, PageHeading, Relative } from "../shell/page";
+import { clusterToName, type Context } from "../api/server";
+import { Aside, Clock, Loaded, PageHeading, Relative } from "../shell/page";
 import { usePast } from "../shell/period";
 import { linkTo, useQuery } from "../shell/route";
 import { drainedBy, needsAttention, NodeBadge, NodeCard } from "./NodeCard";
@@ -23,7 +24,7 @@ function Attention({ nodes, note }: { nodes: Node[]; note: string | undefined })
       {nodes.length === 0 ? (
         <p class="good">Every node is in service.</p>
       ) : (
-        <Table headings={["Node", "State", "By", "Reason", "When", "#Jobs left"]}>
+        <Table folds headings={["Node", "State", "By", "Reason", "When", "#Jobs left"]}>
           {nodes.map((node) => (
             <tr key={node.name}>
               <th scope="row">
@@ -36,9 +37,9 @@ function Attention({ nodes, note }: { nodes: Node[]; note: string | undefined })
               <td class="prose">{node.drain?.reason ?? "Its health check fails."}</td>
               <td>
                 {node.drain?.by ? (
-                  <>
+                  <span>
                     by <Clock at={node.drain.by} />
-                  </>
+                  </span>
                 ) : (
                   node.drain?.since && <Relative at={node.drain.since} />
                 )}
@@ -52,12 +53,15 @@ function Attention({ nodes, note }: { nodes: Node[]; note: string | undefined })
   );
 }
 
-export function NodesPage({ caller, status, cluster }: Context) {
+export function NodesPage(context: Context) {
+  const { caller, cluster } = context;
+  const prefix = clusterToName(context) ? `${cluster.name}:` : "";
+  const first = useRef<string>(); // It stays chosen when another node fails.
   const name = useQuery().node;
   const live = useLive("nodes", (signal) => getAll<Node>("nodes", { cluster: cluster.name }, signal));
   const tenants = useTenants(cluster.name);
-  const repairs = usePast<Measures>("measures", { cluster: cluster.name }, status.window_seconds).value?.repairs;
-  const note = repairs && `${repairsInWords(repairs)} in the last ${duration(status.window_seconds)}.`;
+  const repairs = usePast<Measures>("measures", { cluster: cluster.name }, cluster.window_seconds).value?.repairs;
+  const note = repairs && `${repairsInWords(repairs)} in the last ${duration(cluster.window_seconds)}.`;
   return (
     <>
       <PageHeading
@@ -66,7 +70,14 @@ export function NodesPage({ caller, status, cluster }: Context) {
       />
       <Loaded live={live}>
         {(nodes) => {
-          const chosen = nodes.find((node) => node.name === name) ?? nodes.find(needsAttention) ?? nodes[0];
+          first.current ??= (nodes.find(needsAttention) ?? nodes[0])?.name;
+          const chosen = nodes.find((node) => node.name === (name ?? first.current));
+          if (!chosen && nodes.length > 0)
+            return (
+              <Empty title={`${cluster.name} has no node ${name ?? first.current}`}>
+                See <a href={linkTo("nodes", { node: nodes[0]?.name })}>those that it has</a>.
+              </Empty>
+            );
           if (!chosen)
             return (
               <Empty title="No nodes yet">
@@ -79,14 +90,15 @@ export function NodesPage({ caller, status, cluster }: Context) {
                 <Attention nodes={nodes.filter(needsAttention)} note={note} />
                 <Racks {...{ nodes, chosen, tenants }} />
               </div>
-              <div class="aside">
+              <Aside chosen={name}>
                 <NodeCard
                   key={chosen.name}
                   node={chosen}
+                  label={prefix + chosen.name}
                   tenants={tenants}
                   mayDrain={caller.administrator && !caller.read_only}
                 />
-              </div>
+              </Aside>
             </div>
           );
         }}

@@ -4,7 +4,7 @@ import { linkTo } from "../shell/route";
 import { needsAttention, NodeBadge } from "./NodeCard";
 import type { Tenants } from "./tenants";
 
-const LISTED_BUDGETS = 8;
+const LISTED_BUDGETS = 24;
 
 function Cell({ node, chosen, tenants }: { node: Node; chosen: boolean; tenants: Tenants }) {
   return (

@@ -36,7 +36,9 @@ function FourMeasures({ measures }: { measures: Measures }) {
         of the time in service was assigned to a job.
       </Tile>
       <Tile title="Impact" ratio={impact} absent="Nothing owed">
-        {impact === null ? "No funded job has asked for time." : "of the time owed to budgets was delivered."}
+        {impact === null
+          ? "No funded job has asked for time."
+          : "of the time that budgets asked for, up to their shares, was delivered."}
       </Tile>
       <Tile title="Utilization" ratio={utilization} absent="Not measured">
         {utilization === null
@@ -66,13 +68,13 @@ function DemandCard({ cluster, period }: { cluster: string; period: number }) {
 }
 
 export function OverviewPage({ status, cluster }: Context) {
-  const period = usePeriod(status);
+  const period = usePeriod(cluster);
   const measures = usePast<Measures>("measures", { cluster: cluster.name }, period);
   const size = `${count(cluster.gpus.capacity, "GPU")} on ${count(cluster.nodes, "node")}`;
   return (
     <>
       <PageHeading title="Overview" note={`${size}, over the last ${duration(period)}.`}>
-        <PeriodChoice status={status} />
+        <PeriodChoice cluster={cluster} />
       </PageHeading>
       <Loaded live={measures}>{(value) => <FourMeasures measures={value} />}</Loaded>
       <div class="split wide grows">

@@ -1,4 +1,4 @@
-import { paletteFor } from "../../charts/palette";
+import { depthOf, isWithin, paletteFor } from "../../charts/palette";
 import { count, decimal, gpuTime, percent } from "../../text/format";
 import { Card, Empty, Meter, Swatch, Table } from "../../ui/parts";
 import type { Budget } from "../api/budgets";
@@ -14,7 +14,7 @@ import { BudgetLink, JobLink, Loaded } from "../shell/page";
 import { usePast } from "../shell/period";
 import { linkTo } from "../shell/route";
 
-const LISTED = 6;
+const LISTED = 12;
 
 export function RightNow({ gpus }: { gpus: GpuCounts }) {
   const parts = [
@@ -55,19 +55,21 @@ export function RightNow({ gpus }: { gpus: GpuCounts }) {
 function StandingTable({ budgets }: { budgets: Budget[] }) {
   const palette = paletteFor(budgets.map(({ budget }) => budget));
   const coloured = new Set(palette.groups.map(({ path }) => path));
-  const top = budgets
-    .filter(({ budget }) => coloured.has(budget))
-    .sort((left, right) => right.fraction - left.fraction);
+  const top = budgets.filter(
+    ({ budget }) => depthOf(budget) <= 2 || palette.groups.some(({ path }) => isWithin(path, budget)),
+  );
   if (top.length === 0) return <Empty title="No budgets yet">Each person gets an equal one on first use.</Empty>;
   return (
     <Table headings={["Budget", "#Share", "#GPUs held", "#Standing", ""]}>
-      {top.slice(0, LISTED).map((budget) => (
-        <tr key={budget.budget}>
-          <th scope="row" class="nowrap">
-            <Swatch colour={palette.colourOf(budget.budget)} />
-            <BudgetLink path={budget.budget} />
+      {top.map((budget) => (
+        <tr key={budget.budget} class={depthOf(budget.budget) === 1 ? "top" : undefined}>
+          <th scope="row" class="nowrap" style={{ paddingLeft: `${1.9 * (depthOf(budget.budget) - 1)}rem` }}>
+            {coloured.has(budget.budget) && <Swatch colour={palette.colourOf(budget.budget)} />}
+            <a class="quiet" aria-label={budget.budget} href={linkTo("budgets", { budget: budget.budget })}>
+              {budget.budget.split("/").at(-1)}
+            </a>
           </th>
-          <td class="number">{percent(budget.fraction, 0)}</td>
+          <td class="number">{percent(budget.fraction)}</td>
           <td class="number">{decimal(budget.holding_gpus, 1)}</td>
           <td class="number">
             <Standing value={budget.standing} />
@@ -84,7 +86,9 @@ function StandingTable({ budgets }: { budgets: Budget[] }) {
 export function Standings({ cluster }: { cluster: string }) {
   return (
     <Card title="Standings" actions={<a href={linkTo("budgets")}>All budgets →</a>}>
-      <Loaded live={useBudgets(cluster)}>{(budgets) => <StandingTable budgets={budgets} />}</Loaded>
+      <div class="tree">
+        <Loaded live={useBudgets(cluster)}>{(budgets) => <StandingTable budgets={budgets} />}</Loaded>
+      </div>
     </Card>
   );
 }
@@ -97,17 +101,17 @@ export function NextToStart() {
           items.length === 0 ? (
             <Empty title="Nobody is waiting" />
           ) : (
-            <Table headings={["Job", "Budget", "#Size", "#Start"]}>
+            <Table headings={["Job", "#Size", "#Start"]}>
               {items.map((job) => (
                 <tr key={job.id}>
                   <th scope="row">
-                    <JobLink id={job.id} name={job.name} />
+                    <JobLink id={job.id} name={job.name} index={job.array?.index} />
+                    <p class="note">
+                      <BudgetLink path={job.budget} />
+                    </p>
                   </th>
-                  <td>
-                    <BudgetLink path={job.budget} />
-                  </td>
                   <td class="number">{sizeOf(job)}</td>
-                  <td class="number">
+                  <td class="number wraps">
                     <Start job={job} estimating={estimating} />
                   </td>
                 </tr>

@@ -1,14 +1,14 @@
 import { count } from "../../text/format";
 import { Badge, Empty, Table } from "../../ui/parts";
-import { type Page, withQuery } from "../api/client";
-import type { Job } from "../api/jobs";
+import { withQuery } from "../api/client";
 import { useGet } from "../api/live";
 import type { Answers } from "../api/openapi";
 import type { Context } from "../api/server";
 import { Standing } from "../budgets/Standing";
-import { JobFilters, protectionOf, sizeOf } from "../job/parts";
+import { FindJob, JobFilters, protectionOf, sizeOf } from "../job/parts";
 import { BudgetLink, Clock, JobLink, Loaded, PageHeading, Relative, Sentence } from "../shell/page";
 import { linkTo, useQuery } from "../shell/route";
+import { withoutCommands } from "../shell/wording";
 
 export type Queue = Answers["listQueue"];
 type QueuedJob = Queue["items"][number];
@@ -17,9 +17,9 @@ type QueuedJob = Queue["items"][number];
 export function Start({ job, estimating }: { job: QueuedJob; estimating: boolean }) {
   if (job.booking) {
     return (
-      <>
+      <span>
         <Badge tone="good">booked</Badge> by <Clock at={job.booking.start_by} />
-      </>
+      </span>
     );
   }
   if (!job.estimated_start_at)
@@ -33,12 +33,12 @@ export function Start({ job, estimating }: { job: QueuedJob; estimating: boolean
 
 function QueueTable({ queue }: { queue: Queue }) {
   return (
-    <Table headings={["#Turn", "Job", "Budget", "#Standing", "#Size", "#Min. runtime", "Why it waits", "Start"]}>
+    <Table folds headings={["#Turn", "Job", "Budget", "#Standing", "#Size", "#Min. runtime", "Why it waits", "Start"]}>
       {queue.items.map((job) => (
         <tr key={job.id}>
           <td class="number muted">{job.position ?? "held"}</td>
           <th scope="row">
-            <JobLink id={job.id} name={job.name} />
+            <JobLink id={job.id} name={job.name} index={job.array?.index} />
             <p class="note nowrap">
               {job.person}, <Relative at={job.submitted_at} />
             </p>
@@ -49,12 +49,16 @@ function QueueTable({ queue }: { queue: Queue }) {
           <td class="number">{job.funded ? <Standing value={job.standing} /> : "–"}</td>
           <td class="number">{sizeOf(job)}</td>
           <td class="number">
-            {job.debug_lane && <Badge tone="accent">debug</Badge>} {protectionOf(job)}
+            <span>
+              {job.debug_lane && <Badge tone="accent">debug</Badge>} {protectionOf(job)}
+            </span>
           </td>
           <td class="prose">
-            <Sentence text={job.reason} linksJobs />
+            <p>
+              <Sentence text={withoutCommands(job.reason)} linksJobs />
+            </p>
           </td>
-          <td class="nowrap">
+          <td>
             <Start job={job} estimating={queue.estimating} />
           </td>
         </tr>
@@ -75,6 +79,7 @@ export function QueuePage({ caller }: Context) {
         badge={total}
         note="In the order that the scheduler tries them. A booking is a promise; an estimate is not."
       >
+        <FindJob />
         <JobFilters caller={caller} />
       </PageHeading>
       <section class="card">

@@ -1,64 +1,121 @@
-import type { ComponentChildren, InputHTMLAttributes } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { type ComponentChildren, Fragment, type InputHTMLAttributes } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { localCalendar } from "../../text/calendar";
+import { timestamp } from "../../text/format";
 import { Notice } from "../../ui/parts";
+import { Store, useStore } from "../../ui/store";
 import { asApiError } from "../api/client";
-import { Sentence } from "./page";
+import { connection } from "../api/live";
+import { Refusal } from "./page";
+import { route } from "./route";
 
+/** It belongs to the page and not to its button, which may go away as the server changes. */
+const opened = new Store<ComponentChildren>(null);
+
+export function OpenDialog() {
+  const { path } = useStore(route);
+  useEffect(() => () => opened.set(null), [path]);
+  return <>{useStore(opened)}</>;
+}
+
+let openings = 0;
+
+/** A button, and the dialog that it opens. */
+export function Opens(props: {
+  label: string;
+  spoken?: string;
+  look?: string;
+  disabled?: boolean;
+  children: ComponentChildren;
+}) {
+  return (
+    <button
+      type="button"
+      class={props.look}
+      disabled={props.disabled}
+      aria-label={props.spoken}
+      onClick={() => opened.set(<Fragment key={++openings}>{props.children}</Fragment>)}
+    >
+      {props.label}
+    </button>
+  );
+}
+
+/** A field's text, or "" for a box that is not ticked. */
 export type Entered = (name: string) => string;
+
+function enteredIn(form: HTMLFormElement): Entered {
+  const fields = new FormData(form);
+  return (name) => ((fields.get(name) as string | null) ?? "").trim();
+}
 
 interface Props {
   title: string;
-  note?: string;
+  note?: ComponentChildren;
   action: string;
   /** The action cannot be taken yet. */
   waiting?: boolean;
   /** The dialog closes when this succeeds, and shows the server's reason when it does not. */
   onSubmit: (entered: Entered) => Promise<unknown>;
-  onClose: () => void;
+  /** Called at first and after each edit. */
+  onEntry?: (entered: Entered) => void;
   children?: ComponentChildren;
 }
 
-export function FormDialog({ title, note, action, waiting, onSubmit, onClose, children }: Props) {
+function warningsIn(answer: unknown): string[] {
+  return (answer as { warnings?: string[] } | undefined)?.warnings ?? [];
+}
+
+export function FormDialog({ title, note, action, waiting, onSubmit, onEntry, children }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
+  const form = useRef<HTMLFormElement>(null);
   const [sending, setSending] = useState(false);
   const [refusal, setRefusal] = useState("");
-  useLayoutEffect(() => dialog.current?.showModal(), []);
+  const [warnings, setWarnings] = useState<string[]>([]);
+  const offline = useStore(connection) === "lost";
+  const noteEntry = useRef<() => unknown>();
+  noteEntry.current = () => form.current && onEntry?.(enteredIn(form.current));
+  useLayoutEffect(() => {
+    dialog.current?.showModal();
+    noteEntry.current?.();
+  }, []);
 
   const close = () => dialog.current?.close();
-  const submit = (form: HTMLFormElement) => {
-    const fields = new FormData(form);
+  const submit = (event: SubmitEvent & { currentTarget: HTMLFormElement }) => {
+    event.preventDefault();
     setSending(true);
-    onSubmit((name) => ((fields.get(name) as string | null) ?? "").trim()).then(close, (error: unknown) => {
-      setRefusal(asApiError(error).message);
-      setSending(false);
-    });
+    onSubmit(enteredIn(event.currentTarget)).then(
+      (answer) => (warningsIn(answer).length > 0 ? setWarnings(warningsIn(answer)) : close()),
+      (error: unknown) => {
+        setRefusal(asApiError(error).message);
+        setSending(false);
+      },
+    );
   };
+  const onInput = () => {
+    setRefusal("");
+    noteEntry.current?.();
+  };
+  const done = warnings.length > 0;
   return (
-    <dialog ref={dialog} aria-label={title} onClose={onClose}>
-      <form
-        class="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          submit(event.currentTarget);
-        }}
-      >
+    <dialog ref={dialog} aria-label={title} onClose={() => dialog.current && opened.set(null)}>
+      <form ref={form} class="stack" onSubmit={submit} onInput={onInput} onChange={() => noteEntry.current?.()}>
         <header>
           <h2>{title}</h2>
-          {note && <p class="note">{note}</p>}
+          {note && <p class="note">{done ? "It is done." : note}</p>}
         </header>
-        {children}
-        {refusal && (
-          <Notice tone="bad">
-            <Sentence text={refusal} />
-          </Notice>
-        )}
+        {done ? warnings.map((text) => <Refusal tone="warn" text={text} />) : children}
+        {refusal && !done && <Refusal text={refusal} />}
+        {offline && <Notice tone="bad">The server cannot be reached. This can be sent once it is back.</Notice>}
         <div class="row actions">
           <button type="button" onClick={close}>
-            Back
+            {done ? "Close" : "Back"}
           </button>
-          <button type="submit" class="primary" disabled={sending || waiting}>
-            {action}
-          </button>
+          {!done && (
+            <button type="submit" class="primary" disabled={sending || waiting || offline}>
+              {action}
+            </button>
+          )}
         </div>
       </form>
     </dialog>
@@ -69,8 +126,27 @@ export function Field({ label, hint, ...input }: { label: string; hint?: string 
   return (
     <label class="field">
       {label}
-      <input autocomplete="off" {...input} />
+      <input autocomplete="off" autocapitalize="off" {...input} />
       {hint && <span class="note">{hint}</span>}
+    </label>
+  );
+}
+
+/** A time by the reader's clock, which `timeIn` reads back. */
+export function TimeField({ at, ...field }: Parameters<typeof Field>[0] & { at?: number }) {
+  const local = at === undefined ? undefined : timestamp(at + localCalendar.offset(at)).slice(0, 16);
+  return <Field type="datetime-local" max="9999-12-31T00:00" defaultValue={local} {...field} />;
+}
+
+export function timeIn(text: string): string | undefined {
+  return text ? new Date(text).toISOString() : undefined;
+}
+
+export function Checkbox({ label, ...input }: { label: string } & InputHTMLAttributes) {
+  return (
+    <label class="checkbox">
+      <input type="checkbox" {...input} />
+      {label}
     </label>
   );
 }
@@ -87,30 +163,5 @@ export function Selection(props: { label: string; name: string; options: string[
           ))}
       </select>
     </label>
-  );
-}
-
-/** A button, and the dialog that it opens. */
-export function Opens(props: {
-  label: string;
-  spoken?: string;
-  look?: string;
-  disabled?: boolean;
-  children: (onClose: () => void) => ComponentChildren;
-}) {
-  const [open, setOpen] = useState(false);
-  return (
-    <>
-      <button
-        type="button"
-        class={props.look}
-        disabled={props.disabled}
-        aria-label={props.spoken}
-        onClick={() => setOpen(true)}
-      >
-        {props.label}
-      </button>
-      {open && props.children(() => setOpen(false))}
-    </>
   );
 }

@@ -6,9 +6,10 @@ import { ThemeSwitch } from "../../ui/theme";
 import { sessionToken } from "../api/client";
 import { connection } from "../api/live";
 import type { Caller, Status } from "../api/server";
+import { OpenDialog } from "./FormDialog";
 import { Sentence } from "./page";
 import { linkTo, route, setQuery } from "./route";
-import { signOut } from "./Session";
+import { FailedLink, signOut } from "./Session";
 
 const TABS = [
   ["", "Overview"],
@@ -33,7 +34,7 @@ function ClusterChoice({ status }: { status: Status }) {
     <select
       aria-label="Cluster"
       value={chosen}
-      onChange={(event) => setQuery({ cluster: event.currentTarget.value, rows: undefined })}
+      onChange={(event) => setQuery({ cluster: event.currentTarget.value, rows: undefined, node: undefined })}
     >
       {status.clusters.map(({ name }) => (
         <option>{name}</option>
@@ -87,7 +88,13 @@ export function Frame({ caller, status, children }: Props) {
         <div class="row">
           {status && status.clusters.length > 1 && <ClusterChoice status={status} />}
           <span class={`connection ${state}`}>{CONNECTION_NAMES[state]}</span>
-          <span class="caller">{caller.read_only ? `${caller.person} (read-only)` : caller.person}</span>
+          {caller.read_only ? (
+            <span class="caller">{caller.person} (read-only)</span>
+          ) : (
+            <a class="caller" title="Your settings" href={linkTo("settings")}>
+              {caller.person}
+            </a>
+          )}
           {sessionToken.value && <button onClick={() => void signOut()}>Sign out</button>}
           <ThemeSwitch />
         </div>
@@ -98,9 +105,11 @@ export function Frame({ caller, status, children }: Props) {
             The server cannot be reached, so this page is standing still. Running jobs go on. Trying again…
           </Notice>
         )}
+        <FailedLink caller={caller} />
         {status && <Troubles status={status} />}
         {children}
       </main>
+      <OpenDialog />
     </>
   );
 }

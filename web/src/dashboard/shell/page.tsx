@@ -1,10 +1,12 @@
 import type { ComponentChildren } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { localCalendar, moment, timeOfDay } from "../../text/calendar";
-import { capitalized, relative, seconds } from "../../text/format";
-import { Empty, Notice } from "../../ui/parts";
-import { type Live, useNow } from "../api/live";
+import { capitalized, DAY, relative, seconds, timestamp } from "../../text/format";
+import { Empty, Notice, type Tone } from "../../ui/parts";
+import { asApiError, download } from "../api/client";
+import { type Live, serverNow, serverZones, useNow } from "../api/live";
 import { linkTo } from "./route";
+import { timesIn, withoutCommands } from "./wording";
 
 export function PageHeading(props: {
   title: string;
@@ -34,11 +36,64 @@ function withJobLinks(text: string): ComponentChildren {
   return parts.map((part, index) => (index % 2 ? <a href={linkTo(`jobs/${part}`)}>{part}</a> : part));
 }
 
+/** Words of the server's, with their times by the reader's clock. */
+export function Words({ text, linksJobs }: { text: string; linksJobs?: boolean }) {
+  const parts = timesIn(text.replaceAll(" -> ", " → "), serverZones(), serverNow());
+  const prose = (part: string) => (linksJobs ? withJobLinks(part) : part);
+  return <>{parts.map((part) => (typeof part === "number" ? <Clock at={timestamp(part)} /> : prose(part)))}</>;
+}
+
 /** One of the server's sentences, with its `commands` set as code. */
 export function Sentence({ text, linksJobs }: { text: string; linksJobs?: boolean }) {
   const parts = (/[.!?]$/.test(text) ? text : `${text}.`).split("`");
-  const prose = (part: string) => (linksJobs ? withJobLinks(part) : part);
-  return <>{parts.map((part, index) => (index % 2 ? <code>{part}</code> : prose(index ? part : capitalized(part))))}</>;
+  // The name of a budget or a person keeps its case.
+  const opening = (part: string) => (/^\S*[/:]/.test(part) ? part : capitalized(part));
+  return (
+    <>
+      {parts.map((part, index) =>
+        index % 2 ? <code>{part}</code> : <Words text={index ? part : opening(part)} linksJobs={linksJobs} />,
+      )}
+    </>
+  );
+}
+
+export function Refusal({ text, tone = "bad" }: { text: string; tone?: Tone }) {
+  return (
+    <Notice tone={tone}>
+      <Sentence text={withoutCommands(text)} />
+    </Notice>
+  );
+}
+
+/** A button that saves what the server gives as a file. */
+export function Download({ label, path, name }: { label: string; path: () => string; name: string }) {
+  const [failure, setFailure] = useState("");
+  const save = () => {
+    setFailure("");
+    download(path(), name).catch((error: unknown) => setFailure(asApiError(error).message));
+  };
+  return (
+    <>
+      {failure && <Refusal text={failure} />}
+      <button type="button" onClick={save}>
+        {label}
+      </button>
+    </>
+  );
+}
+
+/** Where a choice opens its details below the fold, as on a phone, this brings them into view. */
+export function Aside({ chosen, children }: { chosen: string | undefined; children: ComponentChildren }) {
+  const aside = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    const element = aside.current;
+    if (chosen && element && getComputedStyle(element).position === "static") element.scrollIntoView();
+  }, [chosen]);
+  return (
+    <div ref={aside} class="stack aside">
+      {children}
+    </div>
+  );
 }
 
 /** Shows a live value, or why there is none. A lost connection has one notice for the whole page. */
@@ -55,7 +110,7 @@ export function Loaded<Value>({
       <>
         {error && error.status !== 0 && (
           <Notice tone="warn">
-            This may be out of date. <Sentence text={error.message} />
+            This may be out of date. <Sentence text={withoutCommands(error.message)} />
           </Notice>
         )}
         {children(value)}
@@ -70,18 +125,21 @@ export function Loaded<Value>({
     );
   return (
     <Empty title={error.status === 404 ? "Not found" : "This could not be loaded"}>
-      <Sentence text={error.message} />
+      <Sentence text={withoutCommands(error.message)} />
     </Empty>
   );
 }
 
-/** A time of day, with its date unless that is today. */
+/** A time of day, with its date unless that is today, and its year if that is far off. */
 export function Clock({ at }: { at: string }) {
   const [time, now] = [seconds(at), useNow()];
-  const today = localCalendar.day(time) === localCalendar.day(now);
+  const year = Math.abs(time - now) > 180 * DAY ? ` ${new Date(at).getFullYear()}` : "";
+  const day = localCalendar.day(time) + year;
   return (
     <time class="nowrap" dateTime={at} title={relative(time, now)}>
-      {today ? timeOfDay(localCalendar, time, true) : `${localCalendar.day(time)}, ${timeOfDay(localCalendar, time)}`}
+      {day === localCalendar.day(now)
+        ? timeOfDay(localCalendar, time, true)
+        : `${day}, ${timeOfDay(localCalendar, time)}`}
     </time>
   );
 }
@@ -94,10 +152,12 @@ export function Relative({ at }: { at: string }) {
   );
 }
 
-export function JobLink({ id, name }: { id: number; name?: string }) {
+/** The index of an array's job is never cut off with its name. */
+export function JobLink({ id, name, index }: { id: number; name?: string; index?: number }) {
   return (
     <a class="job-link" href={linkTo(`jobs/${id}`)} title={name}>
       <span class={name ? "muted" : undefined}>{id}</span> {name && <bdi>{name}</bdi>}
+      {index !== undefined && <span>[{index}]</span>}
     </a>
   );
 }

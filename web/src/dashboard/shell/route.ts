@@ -25,9 +25,12 @@ export function useQuery(): Route["query"] {
   return useStore(route).query;
 }
 
-/** Changes this page's query, without a step for the Back button. */
 export function setQuery(changes: Query): void {
-  const hash = linkTo(route.value.path, { ...route.value.query, ...changes });
+  showAddress(linkTo(route.value.path, { ...route.value.query, ...changes }));
+}
+
+/** Without a step for the Back button. */
+export function showAddress(hash: string): void {
   history.replaceState(null, "", hash);
   route.set(routeIn(hash));
 }

@@ -5,9 +5,10 @@ import { type Layout, layOut } from "../../timeline/layout";
 import { Timeline } from "../../timeline/Timeline";
 import { lengthOf, type Span, type Viewport } from "../../timeline/viewport";
 import { Empty, Notice } from "../../ui/parts";
+import type { Query } from "../api/client";
 import { serverNow, useLive, useNow } from "../api/live";
 import type { Context } from "../api/server";
-import { Loaded, PageHeading } from "../shell/page";
+import { Loaded, PageHeading, Sentence } from "../shell/page";
 import { PeriodChoice, usePeriod } from "../shell/period";
 import { linkTo, setQuery, useQuery } from "../shell/route";
 import { type LoadedHistory, loadHistory } from "./history";
@@ -40,8 +41,16 @@ function useChosenView() {
   return { chosen, choose: setMoving, isMoving: moving !== undefined };
 }
 
-function lastPromise({ runs, bookings }: Layout): number {
-  return [...runs, ...bookings].reduce((latest, { subject }) => Math.max(latest, subject.protectedUntil), 0);
+/** A link that shows the times from `from` to `to`, with a margin. */
+export function timelineLink({ from, to }: Span, query: Query): string {
+  const margin = Math.max(10, (to - from) / 8);
+  return linkTo("timeline", { ...query, from: Math.floor(from - margin), to: Math.ceil(to + margin) });
+}
+
+/** The end of the last protection or booking, or the beginning of the last planned drain. */
+function lastPromise({ runs, bookings, outages }: Layout): number {
+  const drains = outages.reduce((latest, { start }) => Math.max(latest, start), 0);
+  return [...runs, ...bookings].reduce((latest, { subject }) => Math.max(latest, subject.protectedUntil), drains);
 }
 
 function LiveTimeline({ latest, period }: { latest: LoadedHistory; period: number }) {
@@ -59,7 +68,16 @@ function LiveTimeline({ latest, period }: { latest: LoadedHistory; period: numbe
 
   const past = Math.max(MINUTE, Math.min(period, now - history.from));
   const following = { from: now - past, to: now + AHEAD * past };
-  const bounds = { from: Math.min(history.from, following.from), to: Math.max(following.to, promised + AHEAD * past) };
+  const linked = spanOf(query.from, query.to) ?? following;
+  const bounds = {
+    from: Math.min(history.from, following.from, linked.from),
+    to: Math.max(following.to, promised + AHEAD * Math.max(past, promised - now), linked.to),
+  };
+  const lacksJob = query.job && ![...history.runs, ...history.bookings].some(({ job }) => job === query.job);
+  const onOpen = (job: string) => {
+    setQuery({ job }); // So that Back returns to it.
+    location.assign(linkTo(`jobs/${job}`));
+  };
   const onView = (view?: Viewport) => {
     // Moving among the rows alone keeps following the clock.
     const drift = view ? Math.abs(view.time.from - following.from) + Math.abs(view.time.to - following.to) : 0;
@@ -68,30 +86,40 @@ function LiveTimeline({ latest, period }: { latest: LoadedHistory; period: numbe
   return (
     <>
       {history.truncated && <Notice tone="warn">Only the latest {count(history.runs.length, "run")} are shown.</Notice>}
+      {lacksJob && (
+        <Notice tone="warn">
+          <Sentence text={`job ${query.job} held no GPU of this cluster in this period`} linksJobs />
+        </Notice>
+      )}
       <Timeline
-        {...{ layout, budgets, now, bounds, onView }}
+        {...{ layout, budgets, now, bounds, onView, onOpen }}
         calendar={localCalendar}
         view={{ time: chosen.time ?? following, rows: chosen.rows ?? { from: 0, to: layout.rows } }}
         focus={query.budget ?? ""}
         onFocus={(budget) => setQuery({ budget })}
         marked={query.job}
-        onOpen={(job) => location.assign(linkTo(`jobs/${job}`))}
       />
     </>
   );
 }
 
-export function TimelinePage({ status, cluster }: Context) {
-  const period = usePeriod(status);
+export function TimelinePage({ cluster }: Context) {
+  const period = usePeriod(cluster);
   const query = useQuery();
   const [size, setSize] = useState(0);
-  // A shared link may look further back than the period.
-  const from = () => Math.min(serverNow() - period, spanOf(query.from, query.to)?.from ?? Infinity);
+  // A link may look further back than the period, and one that is opened later may look further back still.
+  const linked = spanOf(query.from, query.to)?.from ?? Infinity;
+  const [earliest, setEarliest] = useState(Infinity);
+  const from = () => Math.min(serverNow() - period, linked);
   const live = useLive<LoadedHistory>(
-    `${period}`,
+    `${period} ${earliest}`,
     (signal, last) => loadHistory(cluster.name, from(), signal, last),
     Math.max(1, size / RUNS_PER_SECOND),
   );
+  const loadedFrom = live.value?.asked ?? -Infinity;
+  useEffect(() => {
+    if (linked < loadedFrom - 1) setEarliest(linked);
+  }, [linked, loadedFrom]);
   useEffect(() => setSize(live.value?.runs.length ?? 0), [live.value]);
   return (
     <>
@@ -99,7 +127,7 @@ export function TimelinePage({ status, cluster }: Context) {
         title="Timeline"
         note="A row for each GPU. Beyond now lies what is promised: protections and bookings."
       >
-        <PeriodChoice status={status} />
+        <PeriodChoice cluster={cluster} />
       </PageHeading>
       <section class="card grows">
         <Loaded live={live}>{(history) => <LiveTimeline latest={history} period={period} />}</Loaded>

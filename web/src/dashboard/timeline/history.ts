@@ -1,7 +1,7 @@
 // Loads a cluster's timeline once, and from then on only its latest minute.
 
 import { MINUTE, seconds, timestamp, words } from "../../text/format";
-import type { Booking, History, Outage, Run, TimelineNode } from "../../timeline/model";
+import type { Booking, History, Outage, Run } from "../../timeline/model";
 import { get, withQuery } from "../api/client";
 import { isPreemption } from "../api/jobs";
 import type { Answers, Schemas } from "../api/openapi";
@@ -12,6 +12,8 @@ type ApiRun = ApiTimeline["runs"][number];
 
 export interface LoadedHistory extends History {
   budgets: string[];
+  /** The earliest time that was asked for. `from` is later if the cluster is younger. */
+  asked: number;
   from: number;
   to: number;
   truncated: boolean;
@@ -33,6 +35,7 @@ function outcomeOf({ stop, ended_at }: ApiRun): string {
 }
 
 function runOf(run: ApiRun): Run {
+  const other = run.stop?.for;
   return {
     ...stayOf(run),
     devices: run.devices,
@@ -42,10 +45,11 @@ function runOf(run: ApiRun): Run {
     end: run.ended_at ? seconds(run.ended_at) : null,
     preempted: run.stop && isPreemption(run.stop.cause) ? seconds(run.stop.at) : null,
     outcome: outcomeOf(run),
+    stoppedFor: other ? `${other.name} (job ${other.job}) of ${other.person}, in ${other.budget}` : undefined,
   };
 }
 
-function historyOf(answer: ApiTimeline): LoadedHistory {
+function historyOf(answer: ApiTimeline, asked: number): LoadedHistory {
   const byKey = new Map(answer.runs.map((run) => [`${run.job}.${run.number}`, runOf(run)]));
   const bookings = answer.bookings.map((booking): Booking => {
     const start = seconds(booking.start_by);
@@ -57,7 +61,7 @@ function historyOf(answer: ApiTimeline): LoadedHistory {
     to: outage.to ? seconds(outage.to) : null,
   }));
   const [from, to] = [seconds(answer.from), seconds(answer.to)];
-  return { ...answer, from, to, loaded: to, byKey, runs: [...byKey.values()], bookings, outages };
+  return { ...answer, asked, from, to, loaded: to, byKey, runs: [...byKey.values()], bookings, outages };
 }
 
 /** Nothing, if a run that was live has gone without a trace in `latest`: its end was learnt late. */
@@ -66,9 +70,10 @@ function extended(last: LoadedHistory, latest: LoadedHistory): LoadedHistory | u
   for (const [key, run] of last.byKey) if (run.end === null && !latest.byKey.has(key)) return undefined;
   const byKey = new Map([...last.byKey, ...latest.byKey]);
   const earlier = last.outages.filter(({ to }) => to !== null && to <= latest.from);
-  const { from, loaded, truncated } = last;
+  const { asked, from, loaded, truncated } = last;
   return {
     ...latest,
+    asked,
     from,
     loaded,
     truncated,
@@ -80,7 +85,7 @@ function extended(last: LoadedHistory, latest: LoadedHistory): LoadedHistory | u
 
 export async function loadHistory(cluster: string, from: number, signal: AbortSignal, last?: LoadedHistory) {
   const since = async (time: number) =>
-    historyOf(await get<ApiTimeline>(withQuery("timeline", { cluster, from: timestamp(time) }), signal));
+    historyOf(await get<ApiTimeline>(withQuery("timeline", { cluster, from: timestamp(time) }), signal), time);
   const isFresh = last && last.to - last.loaded < RELOAD_SECONDS;
   return (isFresh && extended(last, await since(last.to - MINUTE))) || since(from);
 }

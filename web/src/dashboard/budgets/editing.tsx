@@ -1,0 +1,203 @@
+// Building the tree: shares, new budgets, their people and their places, and a whole sheet at once.
+
+import { useState } from "preact/hooks";
+import { parentOf } from "../../charts/palette";
+import type { Budget, ShareEdit } from "../api/budgets";
+import { type Entered, Field, Opens, Selection } from "../shell/FormDialog";
+import { Download, Refusal } from "../shell/page";
+import { setQuery } from "../shell/route";
+import { ChangeDialog, Rebalance } from "./ChangeDialog";
+
+const PATCH = { method: "PATCH", path: "budgets" };
+const TOP = "The whole cluster";
+/** In base64 it must still fit one request. */
+const MOST_SHEET_MIB = 1;
+
+/** The shares that differ from what is set. */
+export function shareEdits(budgets: Budget[], typed: (path: string) => string | undefined, cluster?: string) {
+  return budgets.flatMap(({ budget, share_as_set }): ShareEdit[] => {
+    const share = typed(budget)?.trim() ?? share_as_set;
+    return share === share_as_set ? [] : [{ budget, share, cluster }];
+  });
+}
+
+export function Review({ edits, period, onSaved }: { edits: ShareEdit[]; period: number; onSaved: () => void }) {
+  return (
+    <ChangeDialog
+      {...PATCH}
+      title="Change shares"
+      note="A change counts from the moment that it is saved, and can be reverted."
+      action="Save"
+      change={(entered) => ({ budgets: edits, rebalance: !!entered("rebalance") })}
+      replay={period}
+      onSaved={onSaved}
+    >
+      {edits.some(({ share }) => share.endsWith("%")) && <Rebalance />}
+    </ChangeDialog>
+  );
+}
+
+const namesIn = (text: string) => text.split(/[\s,;]+/).filter(Boolean);
+
+function Managers({ names }: { names: string[] }) {
+  const hint = "User names. They divide it, choose its members and lend its share.";
+  return <Field label="Managers" name="managers" defaultValue={names.join(" ")} hint={hint} />;
+}
+
+function Members({ names }: { names: string[] }) {
+  const hint = "They may spend it. With none, its parent's members may; with none above, anyone.";
+  return <Field label="Members" name="members" defaultValue={names.join(" ")} hint={hint} />;
+}
+
+interface Place {
+  budgets: Budget[];
+  chosen: string;
+  administrator: boolean;
+  cluster: string | undefined;
+}
+
+export function AddBudget({ budgets, chosen, administrator, cluster }: Place) {
+  const managed = budgets.filter((budget) => budget.may_manage).map(({ budget }) => budget);
+  const parents = administrator ? [TOP, ...managed] : managed;
+  if (parents.length === 0) return null;
+  const change = (entered: Entered) => {
+    const [parent, name, share] = [entered("parent"), entered("name"), entered("share")];
+    const budget = parent === TOP ? name : `${parent}/${name}`;
+    const people = (field: string) => (entered(field) ? namesIn(entered(field)) : undefined);
+    const edit = { budget, share, cluster, managers: people("managers"), members: people("members") };
+    return name && share ? { budgets: [edit], rebalance: !!entered("rebalance") } : undefined;
+  };
+  return (
+    <Opens label="Add a budget">
+      <ChangeDialog {...PATCH} title="Add a budget" action="Add it" change={change}>
+        <Selection label="Part of" name="parent" options={parents} preferred={chosen} />
+        <Field label="Name" name="name" required />
+        <Field label="Share" name="share" hint="A percentage such as 20%, or a weight such as 2." required />
+        <Rebalance />
+        <Managers names={[]} />
+        <Members names={[]} />
+      </ChangeDialog>
+    </Opens>
+  );
+}
+
+/** Sends only who came and who went, so as not to undo what someone else has changed since the form was opened. */
+function peopleEdit(field: "managers" | "members", before: string[], text: string) {
+  const after = namesIn(text);
+  if (after.length === 0) return before.length > 0 ? { [field]: [] } : {};
+  return {
+    [`add_${field}`]: after.filter((name) => !before.includes(name)),
+    [`remove_${field}`]: before.filter((name) => !after.includes(name)),
+  };
+}
+
+function EditBudget({ budget, cluster }: { budget: Budget; cluster: string | undefined }) {
+  const path = budget.budget;
+  const limit = `${budget.max_gpus ?? ""}`;
+  const change = (entered: Entered) => {
+    const edit = { budget: path, cluster, ...peopleEdit("members", budget.members, entered("members")) };
+    if (!budget.may_edit) return { budgets: [edit] };
+    const max_gpus = entered("limit") === limit ? undefined : entered("limit") ? Number(entered("limit")) : null;
+    return { budgets: [{ ...edit, ...peopleEdit("managers", budget.managers, entered("managers")), max_gpus }] };
+  };
+  return (
+    <ChangeDialog {...PATCH} title={`Edit ${path}`} action="Save" change={change}>
+      {budget.may_edit && <Managers names={budget.managers} />}
+      <Members names={budget.members} />
+      {budget.may_edit && <Field label="Most GPUs at once" name="limit" type="number" min={0} defaultValue={limit} />}
+    </ChangeDialog>
+  );
+}
+
+export function BudgetActions({ budget, cluster }: { budget: Budget; cluster: string | undefined }) {
+  const path = budget.budget;
+  const move = (entered: Entered) =>
+    entered("path") && entered("path") !== path ? { budgets: [{ budget: path, move_to: entered("path") }] } : undefined;
+  const showParent = () => setQuery({ budget: parentOf(path) });
+  return (
+    <>
+      {budget.may_manage && (
+        <Opens label={budget.may_edit ? "People and limit" : "Members"} look="small">
+          <EditBudget {...{ budget, cluster }} />
+        </Opens>
+      )}
+      {budget.may_edit && (
+        <>
+          <Opens label="Rename or move" look="small">
+            <ChangeDialog
+              {...PATCH}
+              title={`Rename or move ${path}`}
+              note="It keeps its jobs, use, loans and history."
+              action="Move it"
+              change={move}
+              onSaved={showParent}
+            >
+              <Field label="New path" name="path" defaultValue={path} required />
+            </ChangeDialog>
+          </Opens>
+          <Opens label="Remove" look="small">
+            <ChangeDialog
+              {...PATCH}
+              title={`Remove ${path}`}
+              note="Its past stays in reports."
+              action="Remove it"
+              change={() => ({ budgets: [{ budget: path, remove: true }] })}
+              onSaved={showParent}
+            />
+          </Opens>
+        </>
+      )}
+    </>
+  );
+}
+
+/** The bytes go as they are, since the server knows every way in which a spreadsheet saves text. */
+async function sheetOf(file: File): Promise<object> {
+  if (file.size > MOST_SHEET_MIB * 2 ** 20) throw new Error(`it is over ${MOST_SHEET_MIB} MiB`);
+  if (file.size === 0) throw new Error("it is empty");
+  const bytes = Array.from(new Uint8Array(await file.arrayBuffer()), (byte) => String.fromCharCode(byte));
+  return { csv_base64: btoa(bytes.join("")), file_name: file.name };
+}
+
+function SheetDialog({ period }: { period: number }) {
+  const [read, setRead] = useState<{ sheet?: object; failure?: string }>({});
+  const choose = (input: HTMLInputElement) => {
+    const file = input.files?.[0];
+    setRead({});
+    if (!file) return;
+    sheetOf(file).then(
+      (sheet) => setRead({ sheet }),
+      (error: unknown) => setRead({ failure: `${file.name} cannot be used: ${(error as Error).message}` }),
+    );
+  };
+  return (
+    <ChangeDialog
+      title="Upload a sheet"
+      note="A CSV file with the columns budget and share, and if you like managers, members and max_gpus. It replaces the budgets beside and below those that it lists."
+      action="Apply it"
+      method="PUT"
+      path="budgets"
+      change={() => read.sheet}
+      replay={period}
+    >
+      <div class="heading">
+        <input
+          type="file"
+          aria-label="Sheet"
+          onClick={({ currentTarget }) => (currentTarget.value = "")} // So that the same file, mended, is read again.
+          onChange={({ currentTarget }) => choose(currentTarget)}
+        />
+        <Download label="Download the present sheet" path={() => "budgets/export"} name="budgets.csv" />
+      </div>
+      {read.failure && <Refusal text={read.failure} />}
+    </ChangeDialog>
+  );
+}
+
+export function UploadSheet({ period }: { period: number }) {
+  return (
+    <Opens label="Upload a sheet">
+      <SheetDialog period={period} />
+    </Opens>
+  );
+}
