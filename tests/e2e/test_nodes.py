@@ -20,6 +20,15 @@ def test_nodes_show_their_jobs_and_idle_gpus(serve):
     assert first_row.split() == ["node1", "main", "-", "up", "8", "5", "-", str(job)]
 
 
+def test_a_drain_outlasts_the_renaming_of_its_cluster(serve):
+    server = serve(config="")
+    server.bursar("drain", "node1", "--reason", "a fan")
+    server.config_file.write_text("clusters: {desk: {engine: local}}")
+    for _ in range(2):
+        server.restart()
+        assert node(server, "desk:node1")["drain"]["reason"] == "a fan"
+
+
 def test_a_drain_waits_for_protection_outlasts_a_crash_and_stays_until_lifted(server):
     job = server.submit("--min-runtime", "2s", sh="sleep 600")
     wait_until(lambda: any(run["started"] for run in server.job(job)["runs"]), "the job to start")

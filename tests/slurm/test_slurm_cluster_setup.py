@@ -44,6 +44,10 @@ def nodes(host):
     return {node["name"]: (node["gpus"], node["gpu_type"]) for node in host.run("bursar nodes --json").json()}
 
 
+def used_by_lab(host):
+    return host.run("bursar budget show lab --json").json()[0]["used_gpu_seconds"]
+
+
 def serve_locally(host):
     """The package's service as a lab would have had it, with a budget, jobs that have ended and one that waits."""
     with host.path("/etc/bursar/bursar.yaml").open("a") as config:
@@ -60,10 +64,11 @@ def serve_locally(host):
 def test_three_machines_go_from_init_and_join_to_a_job_that_is_preempted_and_resumes(network):
     ws1, ws2, ws3 = hosts = network.add("ws1", gpus=2), network.add("ws2", gpus=2), network.add("ws3")
     serve_locally(ws1)
+    used = used_by_lab(ws1)
     line = join_line(as_root(ws1, MANUAL["on the first machine"]))
     assert "install --yes" in ws1.path("/var/log/apt-get.journal").read_text()
     assert ws1.run("bursar show 1 --json").json()["state"] == "completed"
-    assert ws1.run("bursar report --json", user="ana").out.count('"lab"') > 0
+    assert used_by_lab(ws1) == used > 0
     ws1.run("bursar undrain ws1 && bursar wait 3 && bursar doctor && bursar verify", user="ana")
 
     early = ws1.run("bursar submit --gpus 1 -- sleep 600", user="ana").out.strip()
@@ -93,6 +98,7 @@ def test_three_machines_go_from_init_and_join_to_a_job_that_is_preempted_and_res
     assert sorted(ws2.run(MANUAL["as ben"], user="ben").out.split()) == ["ws1", "ws2"]
     assert job_in(ws3, big, "running", runs=2)["runs"][0]["stop"]["cause"] == "funded_job"
     wait_for_log(ws3, big, "resuming from step")
+    assert "no stop step" not in ws1.logs()
 
     moved = ws3.run("bursar submit --free --gpus 1 -- sleep 600", user="ben").out.strip()
     assert job_in(ws3, moved, "running")["runs"][0]["nodes"] == ["ws3"]
@@ -144,6 +150,9 @@ def test_each_obstacle_gets_one_line_and_nothing_is_changed(network):
     assert "only over https" in refusal(line.replace("https", "http"))
     assert "has expired" in refusal(join_line(ws1.run("bursar cluster token --expires 1ms")))
     assert "has expired" in refusal(line.replace(token, ws1.run("bursar token create --json").json()["token"]))
+    revoked = join_line(ws1.run("bursar cluster token"))
+    ws1.run(f"bursar token revoke {ws1.run('bursar token list --json').json()[-1]['id']}")
+    assert "has expired" in refusal(revoked)
     with_token = f"BURSAR_TOKEN={token} bursar jobs --server https://ws1:8470 --ca-file /etc/bursar/cluster.pem"
     assert "token is unknown" in ws1.run(with_token, check=False).mistake()
     assert "another machine called ws1" in refusal(f"unshare --uts sh -c 'hostname ws1; {line}'")

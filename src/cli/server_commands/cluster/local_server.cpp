@@ -38,7 +38,7 @@ void require_no_runs(const StoreAddress& address) {
 
 void require_stopped(const std::filesystem::path& state) {
   try {
-    std::ignore = Client{parse_endpoint(ServeOptions{.state = state}.socket().string())}.get("/v1/me");
+    std::ignore = Client{parse_endpoint("unix:" + ServeOptions{.state = state}.socket().string())}.get("/v1/me");
   } catch (const Unreachable&) {
     return;
   }

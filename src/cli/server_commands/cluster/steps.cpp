@@ -87,7 +87,8 @@ void Steps::make_logical_gpus(const setup::Machine& machine) {
 
 bool Steps::carry_out(const Arguments& arguments) const {
   const bool dry_run = arguments.has("dry-run");
-  fmt::print("{}\n", steps_.empty() ? "There is nothing to change." : dry_run ? "This would:" : "This will:");
+  const std::string_view heading = dry_run ? "This would:" : "This will:";
+  fmt::print("{}\n", steps_.empty() ? "There is nothing to change." : heading);
   for (const Step& step : steps_) print_text(fmt::format("  - {}\n", step.text));
   flush_output();
   if (dry_run || (!steps_.empty() && !confirm("Go on?"))) return false;
