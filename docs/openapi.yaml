@@ -586,6 +586,7 @@ paths:
       x-allow: readers
       parameters:
         - {name: all, in: query, schema: {type: boolean}, description: Ended loans too.}
+        - $ref: "#/components/parameters/cluster"
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/after"
       responses:
@@ -1909,7 +1910,8 @@ components:
         from: {type: string}
         to: {type: string}
         cluster: {type: [string, "null"]}
-        fraction: {type: number, description: Of the whole cluster.}
+        fraction: {type: number, description: "The part of the whole cluster that it moves: at most what the lender has."}
+        agreed_fraction: {type: number}
         person: {type: string}
         reason: {type: string}
         made_at: {$ref: "#/components/schemas/Time"}

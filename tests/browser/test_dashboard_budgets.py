@@ -122,6 +122,10 @@ def test_a_manager_lends_and_ends_the_loan(lab, tab, ana):
     tab.click("Lend it")
     tab.sees("50% → 60%", within=TREE)
 
+    lab.bursar("budget", "set", "language", "--share", "6%")
+    tab.sees("6.0%\n\nof 10.0% agreed", within="[aria-label=Loans]")
+    lab.bursar("budget", "set", "language", "--share", "50%")
+
     tab.click("End the loan to vision")
     tab.sees("vision: 60% → 50% of the cluster", within="dialog")
     tab.fill("Reason", "it was accepted")

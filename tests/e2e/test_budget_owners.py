@@ -169,6 +169,13 @@ def test_a_loan_a_revert_and_an_approval_can_be_tried_first(lab, ben):
     assert [each["state"] for each in lab.json("budget", "requests")] == ["open"]
 
 
+def test_a_loan_is_listed_at_what_its_lender_has_left_to_give(lab):
+    lab.bursar("budget", "lend", "vision", "language", "--share", "24%", "--until", "1d")
+    lab.bursar("budget", "set", "vision", "--share", "6%")
+    assert [(each["fraction"], each["agreed_fraction"]) for each in lab.json("budget", "loans")] == [(0.06, 0.24)]
+    assert by_path(lab, "fraction")["language"] == 0.66
+
+
 def test_a_weight_is_not_lent_as_a_percentage(serve):
     server = serve(budgets="budget,share\na,1\nb,1\nc,1\nd,1\ne,1\n")
     assert "a weight of 1" in server.mistake("budget", "lend", "a", "b", "--share", "20%", "--until", "1d")

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <tuple>
 
 #include "formats/quantities.hpp"
@@ -76,13 +77,29 @@ void return_when_due(Context& context, const LoanRecord& loan) {
                 [id = loan.id](Context& later) { return_when_due(later, load_loan(later.db(), id)); });
 }
 
-json::object loan_json(const Context& context, const Caller& caller, const LoanRecord& loan) {
+// What each running loan moves now, by its id: less than was agreed, once its lender's share has shrunk below that.
+// With "" it is the most that it moves on any cluster.
+std::map<std::int64_t, Fraction> amounts_moved(const Context& context, const std::string& cluster) {
+  const std::vector<LoanRecord> running = load_loans(context.db());
+  std::map<std::int64_t, Fraction> moved;
+  for (const std::string& each : clusters_of_loan(context, cluster)) {
+    const std::vector<Fraction> lent = context.budgets().lent(each);
+    for (std::size_t place = 0; place < running.size(); ++place) {
+      Fraction& most = moved[running[place].id];
+      most = std::max(most, lent.at(place));
+    }
+  }
+  return moved;
+}
+
+json::object loan_json(const Context& context, const Caller& caller, const LoanRecord& loan, Fraction moved) {
   const BudgetTree& tree = context.budgets();
   return {{"id", loan.id},
           {"from", tree.find(loan.from)->path},
           {"to", tree.find(loan.to)->path},
           {"cluster", text_or_null(loan.cluster)},
-          {"fraction", static_cast<double>(loan.amount) / kWhole},
+          {"fraction", static_cast<double>(moved) / kWhole},
+          {"agreed_fraction", static_cast<double>(loan.amount) / kWhole},
           {"person", loan.person},
           {"reason", loan.reason},
           {"made_at", context.clock().text(loan.made)},
@@ -93,9 +110,14 @@ json::object loan_json(const Context& context, const Caller& caller, const LoanR
 }
 
 Response list_loans(const Context& context, const Request& request) {
+  const std::string cluster = request.query("cluster").value_or("");
+  require_cluster(context, cluster);
+  const std::map<std::int64_t, Fraction> moved = amounts_moved(context, cluster);
   json::array items;
   for (const LoanRecord& loan : load_loans(context.db(), request.flag("all"))) {
-    items.push_back(loan_json(context, request.caller, loan));
+    if (!cluster.empty() && !loan.cluster.empty() && loan.cluster != cluster) continue;
+    items.push_back(
+        loan_json(context, request.caller, loan, moved.contains(loan.id) ? moved.at(loan.id) : loan.amount));
   }
   return page_of(std::move(items), requested_page(request));
 }
@@ -120,7 +142,7 @@ Response lend_share(Context& context, const Request& request) {
   BudgetChange change{.person = request.caller.person, .action = "lend", .reason = reason_in(fields)};
   if (is_dry_run(context, fields)) return proposal_response(context, preview_loan(context, loan, true));
   make_loan(context, loan, change);
-  return json_response(loan_json(context, request.caller, loan), HttpStatus::created);
+  return json_response(loan_json(context, request.caller, loan, loan.amount), HttpStatus::created);
 }
 
 }  // namespace

@@ -51,9 +51,7 @@ export function Lend(props: { budgets: Budget[]; chosen: string; cluster: string
 }
 
 export function Loans({ cluster }: { cluster: string }) {
-  const loans = useLive("loans", (signal) => getAll<Loan>("budgets/loans", {}, signal), 3).value?.filter(
-    (loan) => (loan.cluster ?? cluster) === cluster,
-  );
+  const loans = useLive("loans", (signal) => getAll<Loan>("budgets/loans", { cluster }, signal), 3).value;
   if (!loans?.length) return null;
   return (
     <Card title="Loans">
@@ -63,7 +61,12 @@ export function Loans({ cluster }: { cluster: string }) {
             <th scope="row">
               <BudgetLink path={loan.from} /> → <BudgetLink path={loan.to} />
             </th>
-            <td class="number">{percent(loan.fraction)}</td>
+            <td class="number">
+              {percent(loan.fraction)}
+              {percent(loan.fraction) !== percent(loan.agreed_fraction) && (
+                <p class="note"> of {percent(loan.agreed_fraction)} agreed</p>
+              )}
+            </td>
             <td>
               <Clock at={loan.until} />
             </td>
