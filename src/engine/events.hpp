@@ -22,6 +22,7 @@ struct NodeSeen {
   Service service = Service::up;  // By the engine's own state, leaving out drains that bursar mirrored there.
   std::string reason;
   Resources held_by_others;
+  std::optional<Duration> closes_in;  // It must be empty by then, as for a planned drain.
 };
 
 struct NodeGone {
@@ -65,6 +66,12 @@ struct JobSeen {
     if (before && now && before != now && *before == *now) now = before;
     return seen == reported;
   }
+};
+
+// Someone has changed a waiting or running job's time limit in the engine's own tools.
+struct TimeLimitSeen {
+  std::string handle;
+  std::optional<Duration> limit;
 };
 
 // A job left the engine's queue while it had no run.
@@ -149,7 +156,7 @@ struct EngineCondition {
   std::vector<std::string> notes;  // Standing facts, such as "the GPUs are logical".
 };
 
-using EngineEvent = std::variant<NodeSeen, NodeGone, JobSeen, JobGone, JobStartedOutside, RunStarted, RunEnded,
-                                 RunStuck, Synced, EngineCondition>;
+using EngineEvent = std::variant<NodeSeen, NodeGone, JobSeen, TimeLimitSeen, JobGone, JobStartedOutside, RunStarted,
+                                 RunEnded, RunStuck, Synced, EngineCondition>;
 
 }  // namespace bursar

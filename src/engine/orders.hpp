@@ -82,6 +82,7 @@ enum class Discard : std::uint8_t { cancelled, refused };
 struct Notice {
   std::string kind;  // "waiting", "booked", "note", or "retry" to have a refused job reported again.
   std::string text;
+  bool held_by_server = false;  // It could not start even if the engine let it.
 };
 
 // A live job as the store has it, for reconciling.

@@ -17,8 +17,12 @@ RULES = REPOSITORY / "deploy/prometheus"
 
 # Of the shape that dcgm-exporter gives. It has a huge number for a value that it does not know.
 DCGM = "".join(
-    f'DCGM_FI_DEV_GPU_UTIL{{gpu="{gpu}",UUID="GPU-{host}-{gpu}",device="nvidia{gpu}",Hostname="{host}"}} {percent}\n'
-    for host, percents in {"node1.lab.example": [80, 0], "node2": [40, 2147483632], "stranger": [100]}.items()
+    f'DCGM_FI_DEV_GPU_UTIL{{gpu="{gpu}",UUID="GPU-{host}-{gpu}",device="nvidia{gpu}",{label}="{host}"}} {percent}\n'
+    for label, host, percents in [
+        ("Hostname", "node1.lab.example", [80, 0]),
+        ("hostname", "node2", [40, 2147483632]),
+        ("Hostname", "stranger", [100]),
+    ]
     for gpu, percent in enumerate(percents)
 )
 
@@ -56,7 +60,7 @@ def moment(text):
 def test_use_comes_from_a_real_prometheus_which_also_scrapes_bursar(sandbox, serve, exporter_port):
     url = f"http://127.0.0.1:{free_port()}"
     settings = f"utilization: {{interval: 1s, prometheus: {{url: '{url}', %s}}}}"
-    server = serve(gpus=2, nodes=2, listen=True, config=settings % "")
+    server = serve(gpus=2, nodes=2, listen=True, config=settings % "gpu_label: device")
     job = server.submit("--nodes", 2, "--gpus", 2, sh="sleep 600")
 
     def warnings():

@@ -1,11 +1,16 @@
 // What the doctor makes of given facts. tests/slurm has the rest, on a real cluster.
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include <array>
+#include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/slurm/doctor.hpp"
+#include "formats/text.hpp"
 
 namespace bursar {
 namespace {
@@ -22,12 +27,49 @@ std::string said_of_shares(std::string_view gres, const std::string& partition) 
 }
 
 TEST(SlurmDoctor, NamesShardAndMpsInItsOwnPartition) {
-  const std::string ours = SlurmSettings{}.partition;
+  const std::string ours = "gpu";
   for (const char* gres : {"gpu:a100:4(S:0,1),shard:a100:32(S:0,1)", "mps:400,gpu:4"}) {
     EXPECT_EQ(said_of_shares(gres, ours), "shard or mps is offered on 1 node, such as n1");
     EXPECT_EQ(said_of_shares(gres, "other"), "");
   }
   for (const char* gres : {"gpu:4", "gpu:mps:4,shards:2", "(null)"}) EXPECT_EQ(said_of_shares(gres, ours), "");
+}
+
+// What it finds wrong, given the lines of `scontrol show config`, and further settings of both partitions.
+std::set<std::string> faults(const std::string& config, const std::string& settings = "", const std::string& qos = "") {
+  const std::string partitions =
+      fmt::format("PartitionName=gpu {0}\nPartitionName=gpu-run {0} PreemptMode=OFF\n", settings);
+  std::set<std::string> checks;
+  const ClusterFacts facts{.config = SlurmConfig{{.config = config, .partitions = partitions}},
+                           .accounting = Accounting{"", qos},
+                           .gres_conf = settings.empty() ? "AutoDetect=nvml" : "Name=gpu File=/dev/nvidia0"};
+  for (const Finding& finding : examine(facts, SlurmSettings{})) {
+    if (finding.verdict != Verdict::ok) checks.insert(finding.check);
+  }
+  return checks;
+}
+
+TEST(SlurmDoctor, NamesAQosThatPreemptsWhateverThePartitionSays) {
+  const std::string limits(split(Accounting::qos_format(), ',').size() - 3, '|');
+  EXPECT_TRUE(faults("PreemptType = preempt/qos", "", "high||normal" + limits).contains("preemption"));
+  EXPECT_FALSE(faults("PreemptType = preempt/qos", "", "high||" + limits).contains("preemption"));
+  EXPECT_FALSE(faults("PreemptType = preempt/none", "", "high||normal" + limits).contains("preemption"));
+}
+
+TEST(SlurmDoctor, NamesEachSettingThatBreaksARule) {
+  const std::set<std::string> usual = faults("JobSubmitPlugins = throttle,lua");
+  for (const auto& [check, config, settings] : std::vector<std::array<std::string, 3>>{
+           {"JobSubmitPlugins", "JobSubmitPlugins = lua,partition", ""},
+           {"all_partitions", "JobSubmitPlugins = all_partitions,lua", ""},
+           {"AuthType", "AuthType = auth/slurm", ""},
+           {"preemption", "", "PreemptMode=REQUEUE"},
+           {"ExclusiveUser", "", "ExclusiveUser=YES"},
+           {"MaxCPUsPerNode", "", "MaxCPUsPerNode=12"},
+           {"GPU numbers", "", "Hidden=NO"},
+       }) {
+    EXPECT_FALSE(usual.contains(check)) << check;
+    EXPECT_TRUE(faults(config, settings).contains(check)) << check;
+  }
 }
 
 }  // namespace

@@ -7,9 +7,10 @@ import pytest
 
 pytest.register_assert_rewrite("slurm_cluster", "slurm_jobs")
 
-from harness import Sandbox, Server, cannot_run, wait_until  # noqa: E402
-from slurm_cluster import DAEMONS, Rig, Slurm, are_installed  # noqa: E402
+from harness import Sandbox, Server, User, cannot_run, wait_until  # noqa: E402
+from slurm_cluster import ACCOUNTING_DAEMONS, DAEMONS, Rig, Slurm, are_installed  # noqa: E402
 from slurm_jobs import BUDGETS, cluster_status  # noqa: E402
+from slurm_site import start_site  # noqa: E402
 
 # `other` stands for a partition that bursar does not own, on the same nodes.
 TEST_SETTINGS = """
@@ -27,6 +28,16 @@ def slurm_is_installed() -> None:
 @pytest.fixture(scope="session")
 def rig(slurm_is_installed: None) -> Iterator[Rig]:
     made = Rig(TEST_SETTINGS)
+    yield made
+    made.close()
+
+
+@pytest.fixture(scope="session")
+def site(slurm_is_installed: None, ana: User, ben: User, cleo: User) -> Iterator[Rig]:
+    """The test_slurm_site files use this as their rig."""
+    if not are_installed(ACCOUNTING_DAEMONS):
+        cannot_run("slurmdbd and MariaDB are not installed: scripts/test --all installs them")
+    made = start_site(ana, ben, cleo)
     yield made
     made.close()
 

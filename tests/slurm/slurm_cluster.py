@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +32,10 @@ def needs_freezer() -> None:
 
 
 class Rig:
-    """The daemons. With `for_bursar` they get deploy/slurm's files, and then `conf`."""
+    """The daemons. With `for_bursar` they get deploy/slurm's files, and then `conf`.
+
+    `files` are further inputs of slurm-rig, in which /etc/slurm stands for the rig's folder.
+    """
 
     def __init__(
         self,
@@ -43,6 +46,7 @@ class Rig:
         gpu_type: str = "",
         cgroups: bool = False,
         accounting: bool = False,
+        files: Mapping[str, str] | None = None,
     ) -> None:
         self.folder = public_folder()
         self.env = {"SLURM_CONF": str(self.folder / "slurm.conf")}
@@ -55,7 +59,9 @@ class Rig:
             conf = (DEPLOY / "bursar.conf").read_text().replace("/etc/slurm", str(self.folder)) + conf
             for name in ("job_submit.lua", "bursar-prolog"):
                 shutil.copy(DEPLOY / name, self.folder)
-        (self.folder / "extra.conf").write_text(conf)
+        for name, text in {"extra.conf": conf, **(files or {})}.items():
+            (self.folder / name).write_text(text.replace("/etc/slurm", str(self.folder)))
+            (self.folder / name).chmod(0o755 if text.startswith("#!") else 0o644)
         self._rig("up", nodes, gpus)
 
     def _rig(self, action: str, *words: object) -> None:

@@ -1,5 +1,6 @@
 """bursar's side of the jobs that the tests give to Slurm."""
 
+import re
 from datetime import datetime
 from typing import Any
 
@@ -21,7 +22,7 @@ echo finished
 
 def own_lines(output: str) -> list[str]:
     """What a job wrote, without what Slurm and bash add when it is signalled."""
-    return [line for line in output.splitlines() if not line.startswith(("slurmstepd", "Terminated"))]
+    return [line for line in output.splitlines() if not re.match(r"slurmstepd|Terminated|\[[\dT:.-]+\] error: ", line)]
 
 
 def cluster_status(server: Server) -> Any:

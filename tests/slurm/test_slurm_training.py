@@ -8,6 +8,7 @@ from slurm_cluster import Rig, needs_freezer
 from slurm_jobs import id_of
 
 PATIENCE = 300  # Seven processes import PyTorch at once.
+GPUS = 12
 TERMS = "bursar:min-runtime=1s"
 
 
@@ -20,7 +21,8 @@ def tracking(request):
 def rig(slurm_is_installed, tracking):
     if tracking == "cgroup":
         needs_freezer()
-    made = Rig("KillWait=5\n", gpus=8, cgroups=tracking == "cgroup")
+    # A node has room for all the jobs, so they resume in whatever order they return.
+    made = Rig("KillWait=5\n", gpus=GPUS, cgroups=tracking == "cgroup")
     yield made
     made.close()
 
@@ -57,7 +59,7 @@ def test_every_job_resumes_past_step_0(slurm, server, ana, ben, tracking):
 
     try:
         wait_until(lambda: all("reached step" in output(each) for each in outputs), "all to train", PATIENCE)
-        urgent = slurm.sbatch(ben, "--nodes=2", "--gpus-per-node=8", script="true")
+        urgent = slurm.sbatch(ben, "--nodes=2", f"--gpus-per-node={GPUS}", script="true")
         server.wait_for(id_of(server, urgent), "completed", timeout=PATIENCE)
         wait_until(lambda: all(first_steps(output(each))[1:] for each in outputs), "all to resume", PATIENCE)
     finally:

@@ -10,7 +10,7 @@ Command doctor_command() {
               "Finds Slurm as its own commands do, changes nothing, and needs neither a server nor privilege.\n"
               "Exits 1 if there is a problem, which keeps bursar from working. Advice leaves the exit code 0.",
           .options = slurm_options(),
-          .examples = {"bursar doctor", "bursar doctor --partition h100"},
+          .examples = {"bursar doctor", "bursar doctor --partition a100,h100"},
           .json = true,
           .offline = true};
 }

@@ -12,9 +12,9 @@ int run_hand_back(const Arguments& arguments) {
   const SlurmSettings settings = slurm_settings(arguments);
   const std::size_t waiting = hand_back(settings);
   fmt::print(
-      "Slurm now schedules partition {0}, with {1} waiting.\n"
-      "To keep it so after slurmctld restarts, give PartitionName={0} State=UP in slurm.conf.\n",
-      settings.partition, counted(waiting, "job"));
+      "Slurm now schedules {0}, with {1} waiting.\n"
+      "To keep it so after slurmctld restarts, give {0} State=UP in slurm.conf.\n",
+      settings.partitions.text(), counted(waiting, "job"));
   return 0;
 }
 

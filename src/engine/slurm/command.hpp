@@ -9,7 +9,8 @@
 
 namespace bursar {
 
-// A change to Slurm: scontrol or scancel, and its arguments. Whether it worked is read from the next snapshot.
+// A change to Slurm: scontrol, scancel or sacctmgr, and its arguments. Whether it worked is read from the next
+// snapshot.
 using SlurmCommand = std::vector<std::string>;
 using SlurmCommands = std::vector<SlurmCommand>;
 
@@ -22,7 +23,6 @@ class Pacer {
  public:
   bool allows(const SlurmCommands& commands, Time now) {
     if (commands == last_ && now < next_) return false;
-    // Slurm 25.11 without slurmdbd fails most moves for no lasting reason, so the first pauses stay short.
     repeats_ = commands == last_ ? repeats_ + 1 : 0;
     next_ = now + std::min(kLongestPause, kPauseStep * repeats_ * repeats_);
     last_ = commands;

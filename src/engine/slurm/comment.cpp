@@ -53,6 +53,8 @@ void read_option(CommentOptions& options, std::string_view option) {
   } else if (name == "priority") {
     constexpr int kMost = std::numeric_limits<int>::max();
     options.priority = static_cast<int>(parse_integer(value, -kMost, kMost));
+  } else if (name == "given") {
+    options.given_minutes = parse_count(value);
   } else if (name == "id") {
     options.id = JobId{parse_integer(value, 1)};
   } else {

@@ -27,8 +27,9 @@ struct CommentOptions {
   std::optional<GraceSignal> signal;
   std::string checkpoint_dir;  // With the patterns of --output.
   std::optional<int> priority;
-  std::optional<JobId> id;  // Written by `bursar submit`, but anyone could write it.
-  std::string error;        // One line, if an option could not be read.
+  std::optional<JobId> id;           // Written by `bursar submit`, but anyone could write it.
+  std::optional<int> given_minutes;  // Likewise: the time limit that it gave sbatch.
+  std::string error;                 // One line, if an option could not be read.
 };
 
 CommentOptions options_in_comment(std::string_view comment);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,11 +30,12 @@ struct Finding {
 struct ClusterFacts {
   SlurmConfig config;
   std::vector<NodeRow> nodes;
-  std::string partitions;    // As SlurmClient::partitions gives them.
-  bool gate_closed = false;  // job_submit.lua refused a trial submission to the run partition.
-  bool plugin_is_current = false;
-  bool prolog_is_ours = false;  // A PrologSlurmctld is bursar-prolog, or calls it.
+  std::optional<Accounting> accounting;
+  std::string accounting_complaint;                 // Why slurmdbd could not be read.
+  std::map<std::string, std::string> gate_answers;  // By run partition: sbatch's error for a trial submission there.
+  bool prolog_is_ours = false;                      // A PrologSlurmctld is bursar-prolog, or calls it.
   bool has_srun = false;
+  std::optional<std::string> gres_conf;  // If this machine has it.
 };
 
 std::vector<Finding> examine(const ClusterFacts& facts, const SlurmSettings& settings);

@@ -45,7 +45,8 @@ SlurmCommands undo_job(const JobRow& row, const SlurmSettings& settings, Time no
   if (is_half_preempted(row)) return {{"scontrol", "requeue", row.address()}};
   // Its shell may be paused. One that is at its time limit is about to be ended by Slurm.
   if (is_half_stopped(row) && row.phase == JobPhase::running && !row.marks.timeout) return {{"scancel", row.address()}};
-  if (row.phase == JobPhase::running && row.held && row.partition == settings.run_partition) {
+  if (row.phase == JobPhase::running && row.marks.own_minutes) return {restore_time_limit(row, row.address())};
+  if (row.phase == JobPhase::running && row.held && settings.partitions.is_run(row.partition)) {
     return {{"scontrol", "release", row.address()}};  // A job can outlast the upgrade from a server that held it.
   }
   return {};
@@ -68,11 +69,14 @@ std::size_t hand_back(const SlurmSettings& settings) {
   const SlurmClient client{settings};
   const auto config = client.config();
   if (!config) throw std::runtime_error(config.error());
-  const auto nodes = client.nodes();
-  if (nodes && !partition_is_up(*nodes, settings.partition)) {
-    throw InputError(fmt::format("Slurm has no partition {}; name bursar's with --partition", settings.partition));
+  SlurmCommands openings;
+  for (const PartitionPair& pair : settings.partitions) {
+    if (config->partition(pair.queue).empty()) {
+      throw InputError(fmt::format("Slurm has no partition {}; name bursar's with --partition", pair.queue));
+    }
+    openings.push_back({"scontrol", "update", "PartitionName=" + pair.queue, "State=UP"});
   }
-  std::string complaint = client.write({{"scontrol", "update", "PartitionName=" + settings.partition, "State=UP"}});
+  std::string complaint = client.write(openings);
   if (!complaint.empty()) throw std::runtime_error(complaint + "; hand-back needs root");
 
   const Time deadline = calendar_time() + config->seconds("KillWait") + kUndoingTimeout;
@@ -87,7 +91,7 @@ std::size_t hand_back(const SlurmSettings& settings) {
     std::size_t waiting = 0;
     SlurmCommands erasures;
     for (const JobRow& row : snapshot->jobs) {
-      if (row.phase != JobPhase::pending || row.partition != settings.partition) continue;
+      if (row.phase != JobPhase::pending || !settings.partitions.has_all(row.partition)) continue;
       waiting += row.handles().size();
       const std::string own = comment_with_reason(row.comment, "");
       if (own != row.comment) erasures.push_back(update_job(row.address(), {"Comment=" + own}));
@@ -95,8 +99,9 @@ std::size_t hand_back(const SlurmSettings& settings) {
     static_cast<void>(client.write(erasures));  // Some will have started and ended since.
     return waiting;
   }
-  throw std::runtime_error(fmt::format("partition {} is up, but some jobs are still held ({}); run this again",
-                                       settings.partition, complaint.empty() ? "they are still ending" : complaint));
+  throw std::runtime_error(fmt::format("Slurm has {} again, but some jobs are still held ({}); run this again",
+                                       settings.partitions.text(),
+                                       complaint.empty() ? "they are still ending" : complaint));
 }
 
 }  // namespace bursar

@@ -56,7 +56,6 @@ std::string refusal_of(const JobRow& row, int nodes) {
   const JobDemand& demand = row.demand;
   if (row.heterogeneous) return "heterogeneous jobs cannot run here; ask for the same on every node";
   if (demand.gpus_by_socket) return "--gpus-per-socket cannot be used here; use --gpus-per-node";
-  if (!demand.reservation.empty()) return "--reservation cannot be used here; use another partition";
   if (demand.constraint.find_first_of("[*") != std::string::npos) {
     return "--constraint takes only names, &, | and parentheses here; leave out brackets and counts";
   }
@@ -100,6 +99,9 @@ std::string hold_on(const JobRow& row, Time now) {
   if (row.reason == "DependencyNeverSatisfied") return "its dependency can no longer be met; cancel it or change it";
   if (!row.dependency.empty()) return "it depends on " + row.dependency;
   if (row.held) return fmt::format("it is held in Slurm ({}); `scontrol release` lifts that", row.reason);
+  if (row.reason == "PartitionConfig" || row.reason == "InvalidAccount" || row.reason == "InvalidQOS") {
+    return fmt::format("Slurm does not allow it as it stands ({})", row.reason);
+  }
   if (row.eligible > now + std::chrono::seconds{1}) return "it may not begin until " + format_time(*row.eligible);
   return mistake_in_comment(row);
 }
@@ -128,6 +130,7 @@ void JobReader::set_cluster(const SlurmConfig& config, const std::vector<NodeRow
     choices_.clear();
     nodes_ = nodes;
   }
+  config_ = &config;
   rations_memory_ = rations_memory;
   rations_cores_ = config.mentions("SelectTypeParameters", "core");
 }
@@ -136,6 +139,11 @@ Resources JobReader::capacity_of(const NodeRow& node) const {
   return {.gpus = node.gpus.count,
           .millicpus = product_of(node.cpus, kMilli),
           .memory_mib = rations_memory_ ? node.memory_mib : 0};
+}
+
+JobSize JobReader::size_of(const JobRow& row, const JobSeen& job) {
+  const int most_gpus = choice_for(row, job.gpu_type).largest.gpus;
+  return {.nodes = job.nodes, .each = job.each, .fills_nodes = most_gpus > 0 && job.each.gpus * 2 > most_gpus};
 }
 
 JobSeen JobReader::describe(const JobRow& row) {
@@ -200,6 +208,37 @@ JobReader::Choice JobReader::choose(const JobRow& row, const std::string& gpu_ty
   return choice;
 }
 
+JobReader::DefaultMemory JobReader::default_memory(const JobRow& row) const {
+  const Record& partition = config_->partition(split(row.partition, ',').front());
+  for (const DefaultMemory memory : {DefaultMemory{count_in(partition["DefMemPerCPU"]), true},
+                                     DefaultMemory{count_in(partition["DefMemPerNode"]), false},
+                                     DefaultMemory{count_in(config_->value("DefMemPerCPU")), true}}) {
+    if (memory.mib > 0) return memory;
+  }
+  return {.mib = count_in(config_->value("DefMemPerNode"))};
+}
+
+// squeue shows the site's DefMemPerGPU even on a job that has its own --mem.
+bool JobReader::is_memory_for_each_gpu(const JobRow& row, int gpus) const {
+  const JobDemand& demand = row.demand;
+  const std::int32_t each = demand.memory_per_gpu_mib;
+  if (each == 0) return false;
+  const std::string defaults =
+      config_->partition(split(row.partition, ',').front())["JobDefaults"] + ',' + config_->value("JobDefaults");
+  if (each != count_in(value_in(defaults, "DefMemPerGPU"))) return true;
+  if (demand.memory_unit_mib == 0) return demand.memory_mib <= product_of(each, gpus);  // Else it has --mem=0.
+  return demand.memory_unit_mib == each || demand.memory_unit_mib == default_memory(row).mib;
+}
+
+// The total tells, unless Slurm still counts one CPU for each node, as it does until it has placed a job's GPUs.
+bool JobReader::is_memory_for_each_cpu(const JobRow& row) const {
+  const JobDemand& demand = row.demand;
+  if (demand.memory_mib != product_of(demand.memory_unit_mib, demand.cpus)) return false;
+  if (demand.cpus > demand.least_nodes || row.marks.memory_per_cpu) return true;
+  const DefaultMemory usual = default_memory(row);
+  return usual.per_cpu && usual.mib == demand.memory_unit_mib;
+}
+
 Resources JobReader::resources_on_each(const JobRow& row, int nodes, const Choice& choice) const {
   const JobDemand& demand = row.demand;
   const int gpus = divided_up(total_gpus(demand, nodes), nodes);
@@ -209,11 +248,11 @@ Resources JobReader::resources_on_each(const JobRow& row, int nodes, const Choic
   if (rations_cores_) cpus = product_of(divided_up(cpus, choice.threads_per_core), choice.threads_per_core);
 
   std::int32_t memory = demand.memory_unit_mib;
-  if (demand.memory_per_gpu_mib > 0) {
+  if (is_memory_for_each_gpu(row, gpus * nodes)) {
     memory = product_of(demand.memory_per_gpu_mib, gpus);
   } else if (memory == 0) {
     memory = choice.smallest.memory_mib;  // To Slurm, none means all.
-  } else if (demand.cpus > demand.least_nodes && demand.memory_mib == product_of(memory, demand.cpus)) {
+  } else if (is_memory_for_each_cpu(row)) {
     memory = product_of(memory, cpus);
   }
   return {.gpus = gpus, .millicpus = product_of(cpus, kMilli), .memory_mib = rations_memory_ ? memory : 0};

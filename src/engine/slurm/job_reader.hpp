@@ -7,6 +7,7 @@
 
 #include "engine/events.hpp"
 #include "engine/slurm/comment.hpp"
+#include "engine/slurm/limits.hpp"
 #include "engine/slurm/snapshot.hpp"
 
 namespace bursar {
@@ -27,11 +28,13 @@ std::string named_checkpoint_dir(const JobRow& row, const std::string& handle);
 // Puts what a job asks of Slurm in bursar's terms: so many nodes, and the same on each.
 class JobReader {
  public:
-  // `nodes` are those that bursar schedules or watches, once for each of their partitions.
+  // `nodes` are those that bursar schedules or watches, once for each of their partitions. It keeps a pointer to
+  // `config`.
   void set_cluster(const SlurmConfig& config, const std::vector<NodeRow>& nodes);
 
   // All but its handle, age, hold and checkpoint folder.
   JobSeen describe(const JobRow& row);
+  JobSize size_of(const JobRow& row, const JobSeen& job);
 
   [[nodiscard]] Resources capacity_of(const NodeRow& node) const;
 
@@ -44,10 +47,19 @@ class JobReader {
     int threads_per_core = 1;
   };
 
+  struct DefaultMemory {
+    std::int32_t mib = 0;
+    bool per_cpu = false;
+  };
+
+  [[nodiscard]] DefaultMemory default_memory(const JobRow& row) const;
+  [[nodiscard]] bool is_memory_for_each_gpu(const JobRow& row, int gpus) const;
+  [[nodiscard]] bool is_memory_for_each_cpu(const JobRow& row) const;
   const Choice& choice_for(const JobRow& row, const std::string& gpu_type);
   [[nodiscard]] Choice choose(const JobRow& row, const std::string& gpu_type) const;
   [[nodiscard]] Resources resources_on_each(const JobRow& row, int nodes, const Choice& choice) const;
 
+  const SlurmConfig* config_ = nullptr;
   std::vector<NodeRow> nodes_;
   bool rations_memory_ = false;
   bool rations_cores_ = false;

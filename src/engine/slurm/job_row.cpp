@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 
-#include "formats/durations.hpp"
 #include "formats/numbers.hpp"
 #include "formats/text.hpp"
 #include "os/child.hpp"
@@ -14,25 +13,27 @@
 namespace bursar {
 namespace {
 
+// New releases add live states. Any that is not known here is pending, unless the job has nodes.
 JobPhase phase_of(std::string_view state) {
-  if (state == "PENDING" || state.starts_with("REQUEUE") || state == "SPECIAL_EXIT" || state == "RESV_DEL_HOLD") {
+  if (state == "PENDING" || state.starts_with("REQUEUE") || state == "SPECIAL_EXIT" || state == "RESV_DEL_HOLD" ||
+      state == "EXPEDITING") {
     return JobPhase::pending;
   }
   if (state == "CONFIGURING" || state == "POWER_UP_NODE") return JobPhase::starting;
   if (state == "COMPLETING" || state == "STAGE_OUT") return JobPhase::completing;
-  constexpr std::array kRunning{"RUNNING", "SUSPENDED", "STOPPED", "SIGNALING", "RESIZING"};
-  return std::ranges::find(kRunning, state) != kRunning.end() ? JobPhase::running : JobPhase::ended;
+  constexpr std::array kEnded{"COMPLETED", "CANCELLED", "FAILED",   "TIMEOUT",       "NODE_FAIL",
+                              "PREEMPTED", "BOOT_FAIL", "DEADLINE", "OUT_OF_MEMORY", "REVOKED"};
+  return std::ranges::find(kEnded, state) != kEnded.end() ? JobPhase::ended : JobPhase::running;
 }
 
-std::optional<Time> listed_time(std::string_view text) {
-  const auto seconds = digits_in(text);
-  return seconds ? std::optional{Time{std::chrono::seconds{*seconds}}} : std::nullopt;
+void read_nodes(JobRow& row, std::string_view text) {
+  row.nodes = text;
+  if (text.empty() && row.phase == JobPhase::running) row.phase = JobPhase::pending;
 }
 
-// Empty for none, which is also written as zero.
-std::optional<Duration> listed_limit(std::string_view text) {
-  if (text.empty() || !is_digit(text.front()) || text == "0:00") return std::nullopt;
-  return parse_slurm_time(text);
+void read_node_resources(JobRow& row, std::string_view text) {
+  row.demand.gpus_per_node = gpus_in(text);
+  row.demand.other_gres = all_but_gpus(text);
 }
 
 void read_tasks(JobRow& row, std::string_view text) {
@@ -63,6 +64,7 @@ void read_exit_code(JobRow& row, std::string_view text) {
 }
 
 void read_totals(JobRow& row, std::string_view text) {
+  row.tres = text;
   row.demand.least_nodes = count_in(value_in(text, "node"));
   row.demand.cpus = count_in(value_in(text, "cpu"));
   row.demand.memory_mib = mebibytes_in(value_in(text, "mem"));
@@ -79,12 +81,14 @@ constexpr auto kJobFields = std::to_array<ListedField<JobRow>>({
     {"Partition", [](JobRow& row, Text text) { row.partition = text; }},
     {"PriorityLong", [](JobRow& row, Text text) { row.held = text == "0"; }},
     {"Dependency", read_dependency},
-    {"NodeList", [](JobRow& row, Text text) { row.nodes = text; }},
+    {"NodeList", read_nodes},
     {"RestartCnt", [](JobRow& row, Text text) { row.restarts = count_in(text); }},
     {"exit_code", read_exit_code},
     {"UserID", [](JobRow& row, Text text) { row.uid = static_cast<uid_t>(digits_in(text).value_or(-1)); }},
     {"UserName", [](JobRow& row, Text text) { row.user = text; }},
     {"Account", [](JobRow& row, Text text) { row.account = text; }},
+    {"QOS", [](JobRow& row, Text text) { row.qos = text; }},
+    {"Licenses", [](JobRow& row, Text text) { row.licenses = text; }},
     {"Name", [](JobRow& row, Text text) { row.name = text; }},
     {"Comment", [](JobRow& row, Text text) { row.comment = text; }},
     {"admin_comment", [](JobRow& row, Text text) { row.marks = read_marks(text); }},
@@ -108,10 +112,9 @@ constexpr auto kJobFields = std::to_array<ListedField<JobRow>>({
     {"cpus-per-tres", [](JobRow& row, Text text) { row.demand.cpus_per_gpu = gpus_in(text).count; }},
     {"mem-per-tres", [](JobRow& row, Text text) { row.demand.memory_per_gpu_mib = gpus_in(text).count; }},
     {"tres-per-job", [](JobRow& row, Text text) { row.demand.gpus_per_job = gpus_in(text); }},
-    {"tres-per-node", [](JobRow& row, Text text) { row.demand.gpus_per_node = gpus_in(text); }},
+    {"tres-per-node", read_node_resources},
     {"tres-per-task", [](JobRow& row, Text text) { row.demand.gpus_per_task = gpus_in(text); }},
     {"tres-per-socket", [](JobRow& row, Text text) { row.demand.gpus_by_socket = gpus_in(text).count > 0; }},
-    {"OverSubscribe", [](JobRow& row, Text text) { row.demand.exclusive = text == "NO"; }},
     {"ReqNodes", [](JobRow& row, Text text) { row.demand.required_nodes = text; }},
     {"Feature", [](JobRow& row, Text text) { row.demand.constraint = text; }},
     {"Reservation", [](JobRow& row, Text text) { row.demand.reservation = text; }},
@@ -169,7 +172,17 @@ std::string_view text_between(std::string_view text, std::string_view opening, c
 
 }  // namespace
 
-std::span<const ListedField<JobRow>> job_fields() { return kJobFields; }
+std::vector<ListedField<JobRow>> job_fields(int major_version) {
+  constexpr int kFirstWithExclusive = 26;  // From then on, OverSubscribe is NO for any ordinary job.
+  std::vector<ListedField<JobRow>> fields{kJobFields.begin(), kJobFields.end()};
+  if (major_version >= kFirstWithExclusive) {
+    fields.push_back(
+        {"Exclusive", [](JobRow& row, Text text) { row.demand.exclusive = text == "NODE" || text == "TOPO"; }});
+  } else {
+    fields.push_back({"OverSubscribe", [](JobRow& row, Text text) { row.demand.exclusive = text == "NO"; }});
+  }
+  return fields;
+}
 
 std::vector<std::string> JobRow::handles() const {
   if (tasks.empty()) return {id};
@@ -186,6 +199,9 @@ std::string JobRow::address() const {
 bool JobRow::is_several() const { return !tasks.empty() && !all_digits(tasks); }
 
 std::optional<Duration> JobRow::own_time_limit() const {
+  if (const auto own = marks.own_minutes) {
+    return *own > 0 ? std::optional<Duration>{std::chrono::minutes{*own}} : std::nullopt;
+  }
   return time_limit ? std::optional{*time_limit - std::chrono::minutes{marks.overtime_minutes}} : std::nullopt;
 }
 

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -39,6 +38,7 @@ struct JobDemand {
   GpuCount gpus_per_job;
   GpuCount gpus_per_node;
   GpuCount gpus_per_task;
+  std::vector<std::string> other_gres;  // The rest of its --gres.
   bool gpus_by_socket = false;
   bool exclusive = false;
   std::string required_nodes;
@@ -67,6 +67,9 @@ struct JobRow {
   uid_t uid = 0;
   std::string user;
   std::string account;
+  std::string qos;
+  std::string licenses;
+  std::string tres;  // What it has, or a low estimate: "cpu=4,mem=2G,billing=14".
   std::string name;
   std::string comment;
   Marks marks;
@@ -93,13 +96,13 @@ struct JobRow {
   // What names them all to scontrol.
   [[nodiscard]] std::string address() const;
   [[nodiscard]] bool is_several() const;
-  [[nodiscard]] std::optional<Duration> own_time_limit() const;  // Without bursar's overtime.
+  [[nodiscard]] std::optional<Duration> own_time_limit() const;  // Without bursar's changes.
   [[nodiscard]] bool holds_nodes() const { return phase != JobPhase::pending && phase != JobPhase::ended; }
   [[nodiscard]] bool has_run() const { return phase >= JobPhase::running && !nodes.empty(); }
 };
 
 // squeue must print times as seconds since 1970.
-std::span<const ListedField<JobRow>> job_fields();
+std::vector<ListedField<JobRow>> job_fields(int major_version);
 
 // The file of a batch job's standard output; empty for srun and salloc.
 std::string output_file(const JobRow& row);

@@ -25,6 +25,7 @@ class LookSchedule {
   }
 
   void set_deep(bool deep) { deep_ = deep; }
+  void set_least_rest(Duration rest) { least_rest_ = std::max(kLeastRest, rest); }
 
   void changed(Time now) {
     last_change_ = now;
@@ -40,7 +41,7 @@ class LookSchedule {
   void looked(Time began, Time now, Time wake) {
     failures_ = 0;
     cost_ = now - began;
-    earliest_ = now + std::max(kLeastRest, cost_);
+    earliest_ = now + std::max(least_rest_, cost_);
     routine_ = now + cost_ * kDeepRestInLooks;
     const Duration longest = std::max(kQuietRest, cost_ * kQuietRestInLooks);
     due_ = std::max(deep_ ? routine_ : now, now + std::clamp(now - last_change_, kSettlingRest, longest));
@@ -49,7 +50,7 @@ class LookSchedule {
   }
 
   void partly_read(Time began, Time now, Time wake) {
-    earliest_partial_read_ = now + std::max(kLeastRest, now - began);
+    earliest_partial_read_ = now + std::max(least_rest_, now - began);
     partial_read_due_ = wake;
   }
 
@@ -77,6 +78,7 @@ class LookSchedule {
   }
 
   bool deep_ = false;
+  Duration least_rest_ = kLeastRest;
   Time earliest_;
   Time routine_;
   Time due_;

@@ -18,6 +18,11 @@ void read_mark(Marks& marks, std::string_view name, std::string_view value) {
   if (name == "min") marks.min_minutes = count_in(value);
   if (name == "exclude") marks.excluded_nodes = value;
   if (name == "signal") marks.signal = value;
+  if (name == "percpu") marks.memory_per_cpu = true;
+  if (name == "waived") marks.time_waived = true;
+  if (name == "queues") marks.queues = value;
+  if (name == "own") marks.own_minutes = count_in(value);
+  if (name == "given") marks.given_minutes = count_in(value);
   if (name == "run") marks.run = value;
   if (name == "restarts") marks.restarts = count_in(value);
   if (name == "moved") marks.moved = value;
@@ -51,6 +56,11 @@ std::string admin_comment_with(const Marks& marks) {
   if (marks.min_minutes) entries.push_back(fmt::format("min={}", *marks.min_minutes));
   if (!marks.excluded_nodes.empty()) entries.push_back("exclude=" + marks.excluded_nodes);
   if (!marks.signal.empty()) entries.push_back("signal=" + marks.signal);
+  if (marks.memory_per_cpu) entries.emplace_back("percpu");
+  if (marks.time_waived) entries.emplace_back("waived");
+  if (!marks.queues.empty()) entries.push_back("queues=" + marks.queues);
+  if (marks.own_minutes) entries.push_back(fmt::format("own={}", *marks.own_minutes));
+  if (marks.given_minutes) entries.push_back(fmt::format("given={}", *marks.given_minutes));
   if (!marks.run.empty()) entries.push_back("run=" + marks.run);
   if (marks.restarts) entries.push_back(fmt::format("restarts={}", *marks.restarts));
   if (marks.moved) entries.push_back("moved=" + *marks.moved);

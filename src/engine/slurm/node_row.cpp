@@ -34,10 +34,11 @@ std::span<const ListedField<NodeRow>> node_fields() { return kNodeFields; }
 
 bool NodeRow::is(std::string_view state) const { return std::ranges::find(states, state) != states.end(); }
 
-Service NodeRow::service() const {
+Service NodeRow::service(bool may_be_reserved) const {
   if (is("down") || is("future")) return Service::down;
   if (is("drain") && !drained_by_bursar()) return Service::draining;
-  constexpr std::array kUnusable{"fail", "not_responding", "maintenance", "reserved", "invalid_reg"};
+  if (!may_be_reserved && (is("maintenance") || is("reserved"))) return Service::draining;
+  constexpr std::array kUnusable{"fail", "not_responding", "invalid_reg"};
   return std::ranges::any_of(kUnusable, [this](Value state) { return is(state); }) ? Service::draining : Service::up;
 }
 

@@ -32,7 +32,8 @@ struct NodeRow {
 
   [[nodiscard]] bool is(std::string_view state) const;
   [[nodiscard]] bool drained_by_bursar() const { return is("drain") && reason.starts_with(kOwnDrain); }
-  [[nodiscard]] Service service() const;  // Leaving out bursar's own drain.
+  // Leaving out bursar's own drain, and any reservation that `may_be_reserved` allows.
+  [[nodiscard]] Service service(bool may_be_reserved = false) const;
 };
 
 std::span<const ListedField<NodeRow>> node_fields();

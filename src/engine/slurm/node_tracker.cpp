@@ -29,10 +29,25 @@ std::map<std::string, HeldByOthers> held_on_each_node(const std::vector<const Jo
   return held;
 }
 
-std::string reason_for_service(const NodeRow& node) {
-  if (node.service() == Service::up) return {};
-  if (!node.reason.empty() && !node.drained_by_bursar()) return node.reason;
-  return fmt::format("Slurm shows it as {}", fmt::join(node.states, "+"));
+// A reserved node is in service while its owners have jobs for it.
+void set_service(NodeSeen& seen, const NodeRow& node, const ReservedNodes& reserved, const NodeUse& use) {
+  const auto& active = reserved.active_on(node.name);
+  const bool in_use = std::ranges::any_of(active, [&](const Reservation* each) { return use.in_use.contains(each); });
+  seen.service = node.service(!active.empty());
+  if (seen.service != Service::up) {
+    const bool explained = !node.reason.empty() && !node.drained_by_bursar();
+    seen.reason = explained ? node.reason : fmt::format("Slurm shows it as {}", fmt::join(node.states, "+"));
+  } else if (!active.empty() && !in_use) {
+    seen.service = Service::draining;
+    seen.reason = "it is in Slurm's reservation " + active.front()->name;
+  }
+}
+
+// Until then, nothing that the server plans reaches as far.
+std::optional<Time> closing_time(const NodeRow& node, const ReservedNodes& reserved, Time now) {
+  constexpr Duration kHorizon = std::chrono::days{2};
+  const auto start = reserved.next_start(node.name);
+  return start && *start - now < kHorizon ? std::optional{*start - kReservationLead} : std::nullopt;
 }
 
 bool same_report(const NodeSeen& left, const NodeSeen& right) {
@@ -42,27 +57,29 @@ bool same_report(const NodeSeen& left, const NodeSeen& right) {
 
 }  // namespace
 
-std::vector<EngineEvent> NodeTracker::changes(const std::vector<NodeRow>& nodes, const SlurmConfig& config,
-                                              JobReader& reader, const std::vector<const JobRow*>& others,
-                                              const std::map<std::string, int>& ours) {
-  auto held = held_on_each_node(others, reader);
+std::vector<EngineEvent> NodeTracker::changes(const std::vector<NodeRow>& nodes, const SlurmSnapshot& snapshot,
+                                              JobReader& reader, const ReservedNodes& reserved, const NodeUse& use) {
+  auto held = held_on_each_node(use.others, reader);
   std::vector<EngineEvent> events;
   auto before = std::exchange(reported_, {});
   for (const NodeRow& node : nodes) {
     if (has(node.name)) continue;
     const Resources capacity = reader.capacity_of(node);
     auto [taken, split_unknown] = held[node.name];
-    if (split_unknown) taken.gpus = node.gpus_used - (ours.contains(node.name) ? ours.at(node.name) : 0);
-    const NodeSeen seen{.node = {.name = node.name,
-                                 .resources = capacity,
-                                 .gpu_type = node.gpus.type,
-                                 .rack = config.rack_of(node.name)},
-                        .service = node.service(),
-                        .reason = reason_for_service(node),
-                        .held_by_others = taken.toward(capacity)};
+    if (split_unknown) taken.gpus = node.gpus_used - (use.ours.contains(node.name) ? use.ours.at(node.name) : 0);
+    NodeSeen seen{.node = {.name = node.name,
+                           .resources = capacity,
+                           .gpu_type = node.gpus.type,
+                           .rack = snapshot.config.rack_of(node.name)},
+                  .held_by_others = taken.toward(capacity)};
+    set_service(seen, node, reserved, use);
+    const auto closes_at = closing_time(node, reserved, snapshot.taken);
+    if (closes_at) seen.closes_in = *closes_at - snapshot.taken;
     const auto last = before.extract(node.name);
-    if (last.empty() || !same_report(last.mapped(), seen)) events.emplace_back(seen);
-    reported_.emplace(node.name, seen);
+    if (last.empty() || !same_report(last.mapped().seen, seen) || last.mapped().closes_at != closes_at) {
+      events.emplace_back(seen);
+    }
+    reported_.emplace(node.name, Report{seen, closes_at});
   }
   for (const auto& [name, last] : before) events.emplace_back(NodeGone{name});
   return events;

@@ -6,6 +6,7 @@
 #include <limits>
 #include <utility>
 
+#include "formats/durations.hpp"
 #include "formats/input_error.hpp"
 #include "formats/numbers.hpp"
 #include "formats/quantities.hpp"
@@ -14,6 +15,43 @@
 namespace bursar {
 
 constexpr int kMostGpusCounted = 4'000'000;  // So that sums cannot overflow.
+
+Record::Record(std::string_view line) {
+  for (const auto word : split(line, ' ')) {
+    const auto equals = word.find('=');
+    if (equals == std::string_view::npos) continue;
+    const auto value = word.substr(equals + 1);
+    values_.emplace(word.substr(0, equals), value == "(null)" || value == "N/A" ? "" : value);
+  }
+}
+
+const std::string& Record::operator[](std::string_view name) const {
+  static const std::string kNone;
+  const auto found = values_.find(name);
+  return found == values_.end() ? kNone : found->second;
+}
+
+std::vector<Record> records_in(std::string_view text, std::string_view first_name) {
+  std::vector<Record> records;
+  for (const auto line : split(text, '\n')) {
+    if (trimmed(line.substr(0, line.find('='))) == first_name) records.emplace_back(line);
+  }
+  return records;
+}
+
+std::optional<Time> listed_time(std::string_view seconds) {
+  const auto count = digits_in(seconds);
+  return count ? std::optional{Time{std::chrono::seconds{*count}}} : std::nullopt;
+}
+
+std::optional<Duration> listed_limit(std::string_view text) {
+  if (text.empty() || !is_digit(text.front()) || text == "0:00") return std::nullopt;
+  try {
+    return parse_slurm_time(text);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
 
 std::string without_remarks(std::string_view text) {
   std::string plain;
@@ -38,6 +76,12 @@ GpuCount gpus_in(std::string_view resources) {
     if (gpus.type.empty() && words.size() > (counted ? 2U : 1U)) gpus.type = words[1];
   }
   return gpus;
+}
+
+std::vector<std::string> all_but_gpus(std::string_view resources) {
+  std::vector<std::string> others = split_list(resources, ",");
+  std::erase_if(others, [](const std::string& resource) { return gpus_in(resource).count > 0; });
+  return others;
 }
 
 bool has_gpu_shares(std::string_view resources) {

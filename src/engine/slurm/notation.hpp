@@ -3,13 +3,37 @@
 // The small notations inside Slurm's output. Nothing here throws: what cannot be read is empty.
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/units.hpp"
 #include "formats/host_lists.hpp"
 
 namespace bursar {
+
+// One line of `scontrol --oneliner show`: NAME=VALUE words.
+class Record {
+ public:
+  Record() = default;
+  explicit Record(std::string_view line);
+
+  [[nodiscard]] bool empty() const { return values_.empty(); }
+  const std::string& operator[](std::string_view name) const;  // Empty for "(null)" and "N/A" too.
+
+ private:
+  std::map<std::string, std::string, std::less<>> values_;
+};
+
+// Those of the lines that begin with this name.
+std::vector<Record> records_in(std::string_view text, std::string_view first_name);
+
+std::optional<Time> listed_time(std::string_view seconds);
+std::optional<Duration> listed_limit(std::string_view text);  // Empty for none, which is also written as zero.
+
+inline std::int64_t whole_minutes(Duration time) { return std::chrono::ceil<std::chrono::minutes>(time).count(); }
 
 struct GpuCount {
   int count = 0;
@@ -20,6 +44,9 @@ struct GpuCount {
 
 // The GPUs among resources such as "gres:gpu:4", "gres/gpu:a100=4" or "gpu:a100:4(S:0-1),shard:32".
 GpuCount gpus_in(std::string_view resources);
+
+// The others among them, as they were written.
+std::vector<std::string> all_but_gpus(std::string_view resources);
 
 // Whether such resources include parts of GPUs: `shard` or `mps`.
 bool has_gpu_shares(std::string_view resources);

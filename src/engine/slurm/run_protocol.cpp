@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
 #include "engine/slurm/comment.hpp"
@@ -34,15 +35,58 @@ bool differs_from_order(const SlurmRun& run, const JobRow& row) {
   return row.holds_nodes() && !std::ranges::is_permutation(hosts_in(row.nodes), nodes);
 }
 
-SlurmCommand move_command(const SlurmRun& run, const JobRow& row, const SlurmSettings& settings) {
+// The first of the job's partitions that has its nodes. If none has, Slurm will say so.
+const PartitionPair& pair_for(const SlurmRun& run, const JobRow& row, const StepContext& context) {
+  const auto queues = context.queues.empty() ? context.settings.partitions.queues_in(row.partition) : context.queues;
+  const auto has_nodes = [&](const std::string& queue) {
+    return std::ranges::all_of(run.order.nodes, [&](const std::string& name) {
+      return std::ranges::any_of(context.snapshot.nodes,
+                                 [&](const NodeRow& node) { return node.name == name && node.partition == queue; });
+    });
+  };
+  const auto found = queues.size() > 1 ? std::ranges::find_if(queues, has_nodes) : queues.end();
+  return *context.settings.partitions.find(found == queues.end() ? queues.front() : *found);
+}
+
+// Slurm starts no job whose time limit reaches into a reservation, and takes one with none for a year long. The server
+// stops the run in time, so the limit is cut for the start alone. Empty if it need not be.
+std::optional<std::int64_t> minutes_before_reservation(const SlurmRun& run, const JobRow& row,
+                                                       const StepContext& context) {
+  const Reservation* own = context.reserved.named_in(row.demand.reservation);
+  Time first = kNever;
+  for (const std::string& node : run.order.nodes) {
+    const Time start = context.reserved.next_start(node).value_or(kNever);
+    if (own == nullptr || start != own->start) first = std::min(first, start);
+  }
+  const Duration left = first - context.snapshot.taken - kStartTimeout;
+  if (first == kNever || row.own_time_limit().value_or(left) < left) return std::nullopt;
+  return std::max<std::int64_t>(1, std::chrono::floor<std::chrono::minutes>(left).count());
+}
+
+SlurmCommands move_commands(const SlurmRun& run, const JobRow& row, const StepContext& context) {
+  const std::string& handle = run.order.job.handle;
+  const auto count = static_cast<int>(run.order.nodes.size());
+  SlurmCommands commands;
+  std::vector<std::string> changes{"Partition=" + pair_for(run, row, context).run};
+  const std::string node_count = fmt::format("NumNodes={0}-{0}", count);
+  // With --distribution=arbitrary the job's own list places its tasks, and Slurm may refuse to change either.
+  const auto own_nodes = hosts_in(row.demand.required_nodes);
+  if (std::set(own_nodes.begin(), own_nodes.end()) == std::set(run.order.nodes.begin(), run.order.nodes.end())) {
+    commands.push_back(update_job(handle, {node_count}));
+  } else {
+    changes.insert(changes.end(), {fmt::format("ReqNodeList={}", fmt::join(run.order.nodes, ",")), node_count});
+  }
+
   Marks marks = row.marks;
   marks.run = run_mark(run);
   marks.restarts = row.restarts;
   marks.moved = row.demand.required_nodes;
-  const auto count = static_cast<int>(run.order.nodes.size());
-  std::vector<std::string> changes{"Partition=" + settings.run_partition,
-                                   fmt::format("ReqNodeList={}", fmt::join(run.order.nodes, ",")),
-                                   fmt::format("NumNodes={0}-{0}", count), marks_change(marks)};
+  marks.queues = row.partition.contains(',') ? row.partition : "";
+  if (const auto minutes = minutes_before_reservation(run, row, context)) {
+    marks.own_minutes = static_cast<int>(whole_minutes(row.own_time_limit().value_or(0s)));
+    changes.push_back(fmt::format("TimeLimit={}", *minutes));
+  }
+  changes.push_back(marks_change(marks));
   if (const auto own = comment_with_reason(row.comment, ""); own != row.comment) changes.push_back("Comment=" + own);
   // Left to itself, Slurm would split 8 GPUs over two nodes as 7 and 1.
   const JobDemand& demand = row.demand;
@@ -51,16 +95,25 @@ SlurmCommand move_command(const SlurmRun& run, const JobRow& row, const SlurmSet
     changes.push_back(fmt::format("TasksPerNode={}", each / demand.gpus_per_task.count));
   } else if (count > 1 && demand.gpus_per_job.count > 0) {
     const std::string& type = demand.gpus_per_job.type;
-    changes.push_back(fmt::format("TresPerNode=gres:gpu:{}{}{}", type, type.empty() ? "" : ":", each));
+    std::vector<std::string> gres = demand.other_gres;  // The change replaces its whole --gres.
+    gres.push_back(fmt::format("gres:gpu:{}{}{}", type, type.empty() ? "" : ":", each));
+    changes.push_back(fmt::format("TresPerNode={}", fmt::join(gres, ",")));
     changes.emplace_back("TresPerJob=");  // With both counts, 22.05 finds that some jobs can never run.
   }
-  return update_job(run.order.job.handle, std::move(changes));
+  commands.push_back(update_job(handle, std::move(changes)));
+  return commands;
 }
 
 std::string no_requeue_warning(Duration min_runtime) {
   return fmt::format("{}. A preemption ends it, since Slurm requeues only batch jobs",
                      min_runtime > 0s ? "This job is protected for " + format_duration(min_runtime)
                                       : "This job is free, so it is not protected");
+}
+
+bool names_a_limit(std::string_view reason) {
+  constexpr std::array kBeginnings{"Assoc", "QOS", "Max", "Account", "Invalid", "Licenses", "Job's", "Partition"};
+  return reason != "PartitionDown" &&
+         std::ranges::any_of(kBeginnings, [&](const char* word) { return reason.starts_with(word); });
 }
 
 RunEnding ending_of(const SlurmRun& run, const JobRow& row) {
@@ -118,7 +171,10 @@ class Stepper {
   void before_start() {
     const bool displaced = needs_return(row_, context_.settings);
     const bool moved = displaced && is_marked_as_ours();
-    if (run_.failure.empty() && !run_.stop) run_.failure = failure_while_pending(moved);
+    if (run_.failure.empty() && !run_.stop) {
+      run_.failure = failure_while_pending(moved);
+      if (moved && !run_.failure.empty() && names_a_limit(row_.reason)) run_.limit = row_.reason;
+    }
     const bool to_take_back = run_.stop || !run_.failure.empty();
     if (displaced && (to_take_back || !moved)) {
       if (context_.may_return) step_.commands = return_to_queue(row_, handle(), context_.settings);
@@ -128,7 +184,7 @@ class Stepper {
       end(run_.stop ? RunEnding::stopped : RunEnding::start_failed, run_.failure);
     } else if (!moved && run_.ordered) {
       if (!row_.batch) step_.commands.push_back(notify_job(row_, no_requeue_warning(run_.order.min_runtime)));
-      step_.commands.push_back(move_command(run_, row_, context_.settings));
+      append(step_.commands, move_commands(run_, row_, context_));
     }
   }
 
@@ -155,7 +211,12 @@ class Stepper {
       run_.failure = "it was changed after it was placed";
     }
     report_start();
-    if (!context_.settings.shadow) advance_stop(run_, row_, context_, step_);
+    if (context_.settings.shadow) return;
+    if (row_.marks.own_minutes) {
+      step_.commands.push_back(restore_time_limit(row_, handle()));
+    } else {
+      advance_stop(run_, row_, context_, step_);
+    }
   }
 
   void while_completing() {
@@ -285,8 +346,8 @@ Duration time_since(std::optional<Time> listed, const StepContext& context) {
 
 bool needs_return(const JobRow& row, const SlurmSettings& settings) {
   return row.phase == JobPhase::pending && !settings.shadow &&
-         (row.partition == settings.run_partition ||
-          (row.partition == settings.partition &&
+         (settings.partitions.is_run(row.partition) ||
+          (settings.partitions.has_all(row.partition) &&
            (row.marks.moved || row.marks.stop_at || row.marks.overtime_minutes > 0)));
 }
 
@@ -295,20 +356,30 @@ SlurmCommands return_to_queue(const JobRow& row, const std::string& address, con
   const bool held_by_owner = !row.marks.stop_at && (row.reason == "JobHeldUser" || row.reason.contains("requeued"));
   const bool to_release = requeued && row.held && !held_by_owner;
 
-  std::vector<std::string> changes{"Partition=" + settings.partition};
-  if (row.marks.moved) changes.push_back("ReqNodeList=" + *row.marks.moved);
+  const bool in_run = settings.partitions.is_run(row.partition);
+  const std::string& queue = in_run ? settings.partitions.find(row.partition)->queue : row.partition;
+  std::vector<std::string> changes{"Partition=" + (row.marks.queues.empty() ? queue : row.marks.queues)};
+  if (row.marks.moved && row.marks.moved != row.demand.required_nodes)
+    changes.push_back("ReqNodeList=" + *row.marks.moved);
   if (requeued) changes.emplace_back("StartTime=now");  // Else it waits two minutes.
   // A hold is lifted only once the job is seen in the queue, where it cannot start. The marks go last.
-  if (row.partition != settings.partition) return {update_job(address, std::move(changes))};
+  if (in_run) return {update_job(address, std::move(changes))};
   if (to_release) return {update_job(address, std::move(changes)), {"scontrol", "release", address}};
   Marks marks = row.marks;
   marks.moved.reset();
+  marks.queues.clear();
   marks.stop_at.reset();
   marks.requeue = false;
   marks.timeout = false;
-  if (marks.overtime_minutes > 0) changes.push_back(overtime_change(row, marks, 0));
+  if (marks.overtime_minutes > 0 || marks.own_minutes) changes.push_back(overtime_change(row, marks, 0));
   changes.push_back(marks_change(marks));
   return {update_job(address, std::move(changes))};
+}
+
+SlurmCommand restore_time_limit(const JobRow& row, const std::string& address) {
+  Marks marks = row.marks;
+  std::string limit = overtime_change(row, marks, 0);
+  return update_job(address, {std::move(limit), marks_change(marks)});
 }
 
 SlurmCommand update_job(const std::string& address, std::vector<std::string> changes) {

@@ -17,6 +17,7 @@
 #include "engine/orders.hpp"
 #include "engine/slurm/command.hpp"
 #include "engine/slurm/job_row.hpp"
+#include "engine/slurm/reservations.hpp"
 #include "engine/slurm/slurm_engine.hpp"
 #include "engine/slurm/snapshot.hpp"
 #include "engine/slurm/stop_step.hpp"
@@ -46,6 +47,7 @@ struct SlurmRun {
   std::optional<int> restarts;  // Slurm's count during this run, once the run is known to have reached Slurm.
   std::optional<StopOrder> stop;
   std::string failure;  // Why it is being taken back.
+  std::string limit;    // Slurm's name for the limit that is the cause of that, if one is.
   bool near_limit = false;
   StopProgress progress;
   std::optional<Time> completing_since;
@@ -55,10 +57,12 @@ struct SlurmRun {
 struct StepContext {
   const SlurmSettings& settings;
   const SlurmSnapshot& snapshot;
-  Time now;                 // On a clock that does not step.
-  Duration longest_ago{};   // Since the snapshot before it.
-  std::string closed;       // Why nothing may start, if so.
-  bool may_return = false;  // The job has been pending for long enough.
+  const ReservedNodes& reserved;
+  const std::vector<std::string>& queues;  // Those of the job's that it may start from.
+  Time now;                                // On a clock that does not step.
+  Duration longest_ago{};                  // Since the snapshot before it.
+  std::string closed;                      // Why none of them is open, if so.
+  bool may_return = false;                 // The job has been pending for long enough.
 };
 
 struct RunStep {
@@ -83,6 +87,7 @@ Duration time_since(std::optional<Time> listed, const StepContext& context);
 // Whether a pending job is not as its owner left it: in the run partition, or held, or tied to bursar's nodes.
 bool needs_return(const JobRow& row, const SlurmSettings& settings);
 SlurmCommands return_to_queue(const JobRow& row, const std::string& address, const SlurmSettings& settings);
+SlurmCommand restore_time_limit(const JobRow& row, const std::string& address);
 
 SlurmCommand update_job(const std::string& address, std::vector<std::string> changes);
 SlurmCommand notify_job(const JobRow& row, const std::string& sentence);  // On the terminal of its srun or salloc.

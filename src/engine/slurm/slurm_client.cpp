@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <iterator>
 #include <random>
+#include <set>
 #include <utility>
 
 #include "engine/slurm/folded_arrays.hpp"
@@ -20,12 +21,16 @@ namespace bursar {
 namespace {
 
 constexpr Duration kWriteTimeout = std::chrono::seconds{30};
+constexpr Duration kAccountingTimeout = std::chrono::minutes{2};
+constexpr int kMostTriesOfMove = 30;
 constexpr std::size_t kMostInBatch = 200;
 constexpr std::size_t kMostReadSingly = 4;
 constexpr std::size_t kMostInIdList = 10'000;  // One argument holds 128 KiB.
 constexpr std::size_t kLongestBatchedWord = 1000;
 
-bool locates_cluster(std::string_view variable) { return variable.starts_with("SLURM_CONF"); }
+bool locates_cluster(std::string_view variable) {
+  return variable.starts_with("SLURM_CONF") || variable.starts_with("SLURM_SACK_SOCKET=");
+}
 
 // No letter of it is also its first, so a value that ends like its beginning cannot move it.
 std::string fresh_boundary() {
@@ -43,6 +48,16 @@ bool can_be_batched(const SlurmCommand& command) {
                                                                     std::string_view{"_.,:;=+-?[]{}"}.contains(letter);
                                                            });
          });
+}
+
+bool is_move(const SlurmCommand& command) {
+  return command.front() == "scontrol" &&
+         std::ranges::any_of(command, [](std::string_view word) { return word.starts_with("Partition="); });
+}
+
+// From 25.11, a slurmctld without slurmdbd fails most moves with this, for no lasting reason.
+bool failed_by_chance(const ProgramResult& result) {
+  return !result.ok() && result.error.contains("Resource temporarily unavailable");
 }
 
 // For --jobs. Given one id, squeue asks for that job alone, and given several it fetches the whole queue.
@@ -129,12 +144,50 @@ SlurmClient::Answer<std::vector<Row>> SlurmClient::list(std::vector<std::string>
   return std::move(*rows);
 }
 
+SlurmClient::Answer<std::string> SlurmClient::show(std::vector<std::string> what) const {
+  what.insert(what.begin(), {"scontrol", "--all", "--oneliner", "show"});
+  return read(invocation(std::move(what)));
+}
+
 SlurmClient::Answer<SlurmConfig> SlurmClient::config() const {
-  const auto text = read(invocation({"scontrol", "show", "config"}));
-  if (!text) return std::unexpected(text.error());
-  SlurmConfig flat{*text};
-  if (!flat.mentions("TopologyPlugin", "tree") && !flat.mentions("TopologyPlugin", "block")) return flat;
-  return SlurmConfig{*text, read(invocation({"scontrol", "show", "topology"})).value_or("")};
+  ConfigTexts texts;
+  for (const auto& [what, text] : {std::pair{"config", &texts.config}, std::pair{"partition", &texts.partitions},
+                                   std::pair{"reservation", &texts.reservations}, std::pair{"node", &texts.nodes},
+                                   std::pair{"licenses", &texts.licenses}}) {
+    auto shown = show({what});
+    if (!shown) return std::unexpected(shown.error());
+    *text = std::move(*shown);
+  }
+  // With topology.yaml, TopologyPlugin says nothing, and each partition may name its own. None is an error.
+  std::set<std::string> named;
+  for (const Record& partition : records_in(texts.partitions, "PartitionName")) {
+    if (settings_.partitions.is_run(partition["PartitionName"])) named.insert(partition["Topology"]);
+  }
+  if (named.empty()) named.emplace();
+  for (const std::string& name : named) {
+    texts.topology += (name.empty() ? show({"topology"}) : show({"topology", name})).value_or("");
+  }
+  return SlurmConfig{texts};
+}
+
+SlurmClient::Answer<Accounting> SlurmClient::accounting(const std::string& cluster) const {
+  const auto listed = [&](std::vector<std::string> what) {
+    what.insert(what.begin(), {"sacctmgr", "--noheader", "--parsable2", "show"});
+    Invocation listing = invocation(std::move(what));
+    listing.timeout = kAccountingTimeout;
+    return read(listing);
+  };
+  const auto associations =
+      listed({"associations", "cluster=" + cluster, "format=" + Accounting::association_format()});
+  if (!associations) return std::unexpected(associations.error());
+  const auto qos = listed({"qos", "format=" + Accounting::qos_format()});
+  if (!qos) return std::unexpected(qos.error());
+  Accounting accounting{*associations, *qos};
+  if (!accounting.limits_spending()) return accounting;
+  const auto spending = show({"assoc_mgr", "flags=assoc,qos"});
+  if (!spending) return std::unexpected(spending.error());
+  accounting.read_spending(*spending, settings_.partitions);
+  return accounting;
 }
 
 SlurmClient::Answer<std::vector<NodeRow>> SlurmClient::nodes() const {
@@ -142,8 +195,13 @@ SlurmClient::Answer<std::vector<NodeRow>> SlurmClient::nodes() const {
 }
 
 SlurmClient::Answer<std::vector<JobRow>> SlurmClient::squeue(std::string option) const {
-  return list({"squeue", "--noheader", "--all", "--states=all", "--noconvert", std::move(option)}, "SQUEUE_FORMAT2",
-              job_fields());
+  if (job_fields_.empty()) {
+    const auto version = read(invocation({"squeue", "--version"}));  // "slurm-wlm 22.05.8"
+    if (!version) return std::unexpected(version.error());
+    job_fields_ = job_fields(count_in(split(split(*version, ' ').back(), '.').front()));
+  }
+  return list<JobRow>({"squeue", "--noheader", "--all", "--states=all", "--noconvert", std::move(option)},
+                      "SQUEUE_FORMAT2", job_fields_);
 }
 
 // squeue folds every pending task into the line of its array's untouched tasks, and so hides its own hold, marks and
@@ -201,17 +259,13 @@ SlurmClient::Answer<PartialSnapshot> SlurmClient::read_part(std::vector<NodeRow>
 SlurmClient::Answer<int> SlurmClient::next_job_id() const {
   const auto text = read(invocation({"scontrol", "show", "config"}));
   if (!text) return std::unexpected(text.error());
-  return count_in(SlurmConfig{*text}.value("NEXT_JOB_ID"));
+  return count_in(SlurmConfig{{.config = *text}}.value("NEXT_JOB_ID"));
 }
 
 SlurmClient::Answer<SlurmActivity> SlurmClient::activity() const {
   const auto text = read(invocation({"sdiag"}));
   if (!text) return std::unexpected(text.error());
   return activity_in(*text);
-}
-
-SlurmClient::Answer<std::string> SlurmClient::partitions() const {
-  return read(invocation({"scontrol", "--all", "--oneliner", "show", "partition"}));
 }
 
 std::string SlurmClient::job_details(const std::vector<std::string>& handles) const {
@@ -235,15 +289,22 @@ bool SlurmClient::may_write() const { return !settings_.shadow && (!settings_.ma
 
 std::string SlurmClient::write(const SlurmCommands& commands) const {
   std::string complaint;
+  const auto joins_batch = [&](const SlurmCommand& command) {
+    return can_be_batched(command) && (!moves_fail_ || !is_move(command));
+  };
   for (auto next = commands.begin(); next != commands.end() && may_write();) {
     Invocation change = invocation({"scontrol"});
     change.timeout = kWriteTimeout;
-    for (std::size_t count = 0; next != commands.end() && can_be_batched(*next) && count < kMostInBatch; ++count) {
+    for (std::size_t count = 0; next != commands.end() && joins_batch(*next) && count < kMostInBatch; ++count) {
       change.input += fmt::format("{}\n", fmt::join(std::span{*next++}.subspan(1), " "));
     }
     if (change.input.empty()) change.command = *next++;
     log_debug("slurm: {} {}", fmt::to_string(fmt::join(change.command, " ")), change.input);
-    const ProgramResult result = run_program(change);
+    ProgramResult result = run_program(change);
+    moves_fail_ = moves_fail_ || failed_by_chance(result);
+    for (int tries = 1; is_move(change.command) && failed_by_chance(result) && tries < kMostTriesOfMove; ++tries) {
+      result = run_program(change);
+    }
     if (!result.ok()) complaint = complaint_of(change, result);
     if (result.timed_out) break;
   }

@@ -27,12 +27,12 @@ class SlurmClient {
   void set_patience(Duration patience) { patience_ = patience; }  // With each reading.
 
   [[nodiscard]] Answer<SlurmConfig> config() const;
+  [[nodiscard]] Answer<Accounting> accounting(const std::string& cluster) const;
   [[nodiscard]] Answer<std::vector<NodeRow>> nodes() const;
   [[nodiscard]] Answer<SlurmSnapshot> snapshot(SlurmConfig config) const;
   [[nodiscard]] Answer<PartialSnapshot> read_part(std::vector<NodeRow> nodes, JobFamilies families) const;
   [[nodiscard]] Answer<int> next_job_id() const;
   [[nodiscard]] Answer<SlurmActivity> activity() const;
-  [[nodiscard]] Answer<std::string> partitions() const;  // A line of NAME=VALUE words for each.
   [[nodiscard]] std::string job_details(const std::vector<std::string>& handles) const;
   [[nodiscard]] std::string submit_line(const std::string& handle) const;  // Empty if slurmdbd does not answer.
   [[nodiscard]] bool has_steps(const std::string& handle) const;           // From srun.
@@ -48,6 +48,7 @@ class SlurmClient {
 
  private:
   [[nodiscard]] static Answer<std::string> read(const Invocation& invocation);
+  [[nodiscard]] Answer<std::string> show(std::vector<std::string> what) const;
   [[nodiscard]] Answer<std::vector<JobRow>> jobs(std::string option) const;
   [[nodiscard]] Answer<std::vector<JobRow>> squeue(std::string option) const;
   template <typename Row>
@@ -56,6 +57,8 @@ class SlurmClient {
 
   SlurmSettings settings_;
   std::vector<std::string> environment_;
+  mutable std::vector<ListedField<JobRow>> job_fields_;  // They depend on the version of squeue.
+  mutable bool moves_fail_ = false;  // By chance. Each is then sent by itself, and repeated at once.
   std::stop_token cancel_;
   Duration patience_ = std::chrono::seconds{30};
 };

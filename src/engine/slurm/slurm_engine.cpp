@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "engine/log_file.hpp"
+#include "engine/slurm/accounting_reader.hpp"
 #include "engine/slurm/look_schedule.hpp"
 #include "engine/slurm/mailbox.hpp"
 #include "engine/slurm/slurm_client.hpp"
@@ -32,12 +33,19 @@ namespace bursar {
 namespace {
 
 constexpr Duration kProbePeriod = std::chrono::milliseconds{200};
+// With rl_enable, slurmctld gives an ordinary user two requests a second, and a look takes about eight.
+constexpr Duration kRateLimitedPeriod = std::chrono::seconds{8};
 constexpr Duration kConfigLifetime = std::chrono::minutes{1};
 constexpr Duration kSlowLook = std::chrono::seconds{5};
 constexpr std::size_t kReasonsForEachProbe = 40;
 constexpr int kRefusalsToShow = 3;
 constexpr std::size_t kDeepQueue = 1000;  // Below this, a look costs no more than a partial read.
 constexpr int kMostInPartialRead = 24;
+
+struct Submission {
+  EnqueueOrder order;
+  SubmitTarget target;
+};
 
 class SlurmEngine final : public Engine {
  public:
@@ -68,10 +76,14 @@ class SlurmEngine final : public Engine {
     on_watcher([this, order = std::move(order)] { tracker_->stop(order); });
   }
 
+  void set_time_limit(const TimeLimitOrder& order) override {
+    on_watcher([this, order] { tracker_->set_time_limit(order); });
+  }
+
   void enqueue(EnqueueOrder order) override {
     on_watcher([this, order = std::move(order)] {
       const JobId id = order.request.id;
-      if (!tracker_->expect(id, order.program.uid) && submitting_.insert(id).second) submissions_.post(order);
+      if (!tracker_->expect(id, order.program.uid) && submitting_.insert(id).second) post_submission(order);
     });
   }
 
@@ -122,12 +134,17 @@ class SlurmEngine final : public Engine {
     });
   }
 
+  void post_submission(EnqueueOrder order) {
+    SubmitTarget target = submit_target(order, tracker_->snapshot(), settings_.partitions);
+    submissions_.post({std::move(order), std::move(target)});
+  }
+
   void submit_until(const std::stop_token& stop, const SlurmClient& client) {
     while (!stop.stop_requested()) {
-      for (EnqueueOrder& order : submissions_.take(stop, std::chrono::hours{1})) {
+      for (Submission& each : submissions_.take(stop, std::chrono::hours{1})) {
         if (stop.stop_requested()) return;
-        Submitted result = submit_to_slurm(order, settings_.partition, client);
-        on_watcher([this, order = std::move(order), result = std::move(result)] {
+        Submitted result = submit_to_slurm(each.order, each.target, client);
+        on_watcher([this, order = std::move(each.order), result = std::move(result)] {
           if (result.unanswered) {
             unanswered_.push_back(order);
           } else {
@@ -148,7 +165,7 @@ class SlurmEngine final : public Engine {
       if (const auto launches = std::exchange(launches_, {}); schedule_.failures() == 0) write(launches);
 
       const bool on_tick = now() >= next_probe;
-      if (on_tick) next_probe = now() + kProbePeriod;
+      if (on_tick) next_probe = now() + probe_period();
       // A look begins with a probe too, or the next probe would find what that look has already seen.
       const bool due = now() >= std::min(schedule_.next_look(), schedule_.next_partial_read());
       if (schedule_.failures() == 0 && (due || on_tick)) probe();
@@ -162,11 +179,22 @@ class SlurmEngine final : public Engine {
     }
   }
 
+  [[nodiscard]] Duration probe_period() const {
+    const bool limited = config_.mentions("SlurmctldParameters", "rl_enable") && !config_.is_slurm_user(::geteuid());
+    return limited ? kRateLimitedPeriod : kProbePeriod;
+  }
+
   // Where sdiag is forbidden or missing, every probe counts as a change.
   void probe() {
     auto activity = client_.activity();
     if (activity && std::exchange(wrote_reasons_, false)) activity_.job_updates = activity->job_updates;
     if (!activity || *activity != activity_) schedule_.changed(now());
+    if (activity && activity->settings != activity_.settings) {
+      ++revision_;
+      config_expires_ = {};
+      accounting_.expire(true);
+      schedule_.needs_look(now());
+    }
     if (activity) activity_ = std::move(*activity);
   }
 
@@ -186,7 +214,7 @@ class SlurmEngine final : public Engine {
     carry_out(std::move(turn));
     for (EnqueueOrder& order : std::exchange(unanswered_, {})) {
       if (tracker_->expects(order.request.id)) {
-        submissions_.post(std::move(order));
+        post_submission(std::move(order));
       } else {
         submitting_.erase(order.request.id);
       }
@@ -227,7 +255,7 @@ class SlurmEngine final : public Engine {
     }));
   }
 
-  [[nodiscard]] bool is_deep() const { return tracker_->listed_jobs() >= kDeepQueue; }
+  [[nodiscard]] bool is_deep() const { return tracker_->snapshot().jobs.size() >= kDeepQueue; }
 
   // Empty if it would take a whole look. Slurm numbers jobs in order, so the new ones are those from the last next id.
   std::optional<PartialSnapshot> partial_snapshot() {
@@ -249,9 +277,17 @@ class SlurmEngine final : public Engine {
       auto config = client_.config();
       if (!config) return std::unexpected(config.error());
       config_ = std::move(*config);
-      config_expires_ = now() + kConfigLifetime;
+      const Time today = calendar_time();
+      config_expires_ = now() + std::min(kConfigLifetime, config_.next_change(today) - today);
+      accounting_.expire(false);
+      if (probe_period() > kProbePeriod) schedule_.set_least_rest(probe_period());
     }
-    return client_.snapshot(config_);
+    auto accounting = settings_.shadow ? nullptr : accounting_.latest(client_, config_);
+    auto snapshot = client_.snapshot(config_);
+    if (!snapshot) return snapshot;
+    snapshot->accounting = std::move(accounting);
+    snapshot->revision = revision_;
+    return snapshot;
   }
 
   void back_off(const std::string& complaint) {
@@ -282,10 +318,14 @@ class SlurmEngine final : public Engine {
       if (::geteuid() != 0 && config_.mentions("PrivateData", "jobs")) {
         return "PrivateData=jobs may hide other people's jobs; run the server as an operator of Slurm";
       }
-    } else if (::geteuid() != 0 && !config_.value("SlurmUser").ends_with(fmt::format("({})", ::geteuid()))) {
+    } else if (!config_.is_slurm_user(::geteuid())) {
       return "only root or SlurmUser can start other people's jobs; run the server as root, or with --shadow";
     }
-    if (!tracker_->trouble().empty()) return tracker_->trouble();
+    if (auto closed = tracker_->trouble(); !closed.empty()) return closed;
+    if (!accounting_.complaint().empty()) {
+      return fmt::format("slurmdbd cannot be read ({}), so changes to its limits are not seen",
+                         accounting_.complaint());
+    }
     if (refusals_ >= kRefusalsToShow)
       return fmt::format("slurmctld refuses a change ({}); it is being retried", refusal_);
     if (schedule_.cost() >= kSlowLook) {
@@ -307,7 +347,7 @@ class SlurmEngine final : public Engine {
     EngineCondition condition{.trouble = std::move(trouble)};
     if (const auto version = config_.value("SLURM_VERSION"); !version.empty()) {
       condition.notes.push_back(settings_.shadow ? fmt::format("watching Slurm {}, and changing nothing", version)
-                                                 : fmt::format("Slurm {}, partition {}", version, settings_.partition));
+                                                 : fmt::format("Slurm {}, {}", version, settings_.partitions.text()));
     }
     sink_({std::move(condition)});
   }
@@ -318,7 +358,7 @@ class SlurmEngine final : public Engine {
   std::chrono::steady_clock::time_point steady_began_ = std::chrono::steady_clock::now();
   EngineSink sink_;
   Mailbox<std::function<void()>> orders_;
-  Mailbox<EnqueueOrder> submissions_;
+  Mailbox<Submission> submissions_;
 
   // The watcher's own.
   SlurmClient client_;
@@ -326,6 +366,8 @@ class SlurmEngine final : public Engine {
   LookSchedule schedule_;
   SlurmConfig config_;
   Time config_expires_;
+  AccountingReader accounting_;
+  int revision_ = 0;
   int next_id_ = 0;  // Every job before this one is in the tracker's snapshot. Zero if that is not known.
   SlurmActivity activity_;
   bool wrote_reasons_ = false;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <chrono>
-#include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -9,33 +9,19 @@
 #include <vector>
 
 #include "core/units.hpp"
+#include "engine/slurm/accounting.hpp"
+#include "engine/slurm/config.hpp"
 #include "engine/slurm/job_row.hpp"
 #include "engine/slurm/node_row.hpp"
 
 namespace bursar {
 
-// The running slurmctld's settings.
-class SlurmConfig {
- public:
-  SlurmConfig() = default;
-  // From `scontrol show config` and `scontrol show topology`.
-  explicit SlurmConfig(std::string_view config, std::string_view topology = {});
-
-  [[nodiscard]] std::string value(std::string_view name) const;
-  [[nodiscard]] bool mentions(std::string_view name, std::string_view word) const;  // In any case.
-  [[nodiscard]] Duration seconds(std::string_view name) const;
-  [[nodiscard]] std::string rack_of(const std::string& node) const;  // Its leaf switch or block.
-  [[nodiscard]] std::vector<std::string> controller_prologs() const;
-
- private:
-  std::map<std::string, std::string, std::less<>> values_;
-  std::map<std::string, std::string> racks_;
-};
-
 // One look at the cluster.
 struct SlurmSnapshot {
   Time taken;  // By the calendar clock, like the times in it.
   SlurmConfig config;
+  std::shared_ptr<const Accounting> accounting;  // Null where Slurm enforces none.
+  int revision = 0;                              // It grows when the site changes either.
   std::vector<NodeRow> nodes;
   std::vector<JobRow> jobs;  // By their place.
 };
@@ -61,6 +47,7 @@ std::optional<bool> partition_is_up(const std::vector<NodeRow>& nodes, std::stri
 struct SlurmActivity {
   std::string counters;
   std::string job_updates;  // Apart, since writing reasons moves it.
+  std::string settings;     // Changes to partitions, reservations, associations and QOS.
 
   bool operator==(const SlurmActivity&) const = default;
 };

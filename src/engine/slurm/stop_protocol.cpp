@@ -185,6 +185,7 @@ std::vector<std::string> live_nodes(const SlurmRun& run, const SlurmSnapshot& sn
 
 std::string overtime_change(const JobRow& row, Marks& marks, int overtime_minutes) {
   marks.overtime_minutes = overtime_minutes;
+  marks.own_minutes.reset();
   const auto own = row.own_time_limit();
   if (!own) return "TimeLimit=UNLIMITED";
   const auto minutes = std::chrono::ceil<std::chrono::minutes>(*own).count() + overtime_minutes;

@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "engine/slurm/limits.hpp"
 #include "engine/slurm/notation.hpp"
 #include "formats/durations.hpp"
 #include "formats/sbatch_script.hpp"
@@ -117,28 +118,63 @@ bool is_passing_trouble(const ProgramResult& result) {
 
 }  // namespace
 
-Invocation sbatch_invocation(const EnqueueOrder& order, const std::string& partition, const std::string& folder) {
+SubmitTarget submit_target(const EnqueueOrder& order, const SlurmSnapshot& snapshot,
+                           const GatedPartitions& partitions) {
+  SubmitTarget target;
+  std::vector<std::string> all;
+  for (const PartitionPair& pair : partitions) {
+    all.push_back(pair.queue);
+    const auto has_type = [&](const NodeRow& node) {
+      return node.partition == pair.queue && same_ignoring_case(node.gpus.type, order.request.gpu_type);
+    };
+    if (!order.request.gpu_type.empty() && std::ranges::any_of(snapshot.nodes, has_type)) {
+      target.partitions.push_back(pair.queue);
+    }
+  }
+  if (target.partitions.empty()) target.partitions = std::move(all);
+  for (const std::string& account : split_list(snapshot.accounting ? lowercase(order.budget) : "", "/")) {
+    const auto has_it = [&](const std::string& partition) {
+      return snapshot.accounting->association(order.program.person, account, partition) != nullptr;
+    };
+    if (std::ranges::any_of(target.partitions, has_it)) target.account = account;
+  }
+  LimitLedger limits{snapshot, partitions};
+  const JobRow like{.user = order.program.person, .account = target.account};
+  for (const std::string& partition : target.partitions) {
+    const auto longest = limits.longest_time(like, partition);
+    if (longest && order.time_limit <= longest) target.longest = std::min(target.longest.value_or(*longest), *longest);
+  }
+  return target;
+}
+
+Invocation sbatch_invocation(const EnqueueOrder& order, const SubmitTarget& target, const std::string& folder) {
   const JobRequest& request = order.request;
   const Program& program = order.program;
   const bool on_each_node = request.nodes > 1 && !is_for_sbatch(program);
 
-  Invocation sbatch{.command = {"sbatch", "--partition=" + partition, "--chdir=" + program.directory,
-                                "--job-name=" + (program.name.empty() ? "bursar" : program.name),
-                                fmt::format("--comment=bursar:id={},signal={}{}", std::to_underlying(request.id),
-                                            program.signal_batch_only ? "B:" : "", program.signal),
-                                "--output=" + literal_path(program.output.empty() ? folder + "/log" : program.output),
-                                "--open-mode=append", "--requeue", "--ignore-pbs", "--export=ALL"},
-                    .input = std::string{kBatchScript},
-                    .environment = program.environment,
-                    .timeout = kSubmitTimeout};
+  Invocation sbatch{
+      .command = {"sbatch", fmt::format("--partition={}", fmt::join(target.partitions, ",")),
+                  "--chdir=" + program.directory, "--job-name=" + (program.name.empty() ? "bursar" : program.name),
+                  "--output=" + literal_path(program.output.empty() ? folder + "/log" : program.output),
+                  "--open-mode=append", "--requeue", "--ignore-pbs", "--export=ALL"},
+      .input = std::string{kBatchScript},
+      .environment = program.environment,
+      .timeout = kSubmitTimeout};
   auto& command = sbatch.command;
   std::ranges::move(size_options(request, program), std::back_inserter(command));
   if (!program.error.empty()) command.push_back("--error=" + literal_path(program.error));
+  if (!target.account.empty()) command.push_back("--account=" + target.account);
+  std::string comment = fmt::format("--comment=bursar:id={},signal={}{}", std::to_underlying(request.id),
+                                    program.signal_batch_only ? "B:" : "", program.signal);
+  if (request.min_runtime == Duration::zero()) comment += ",free";
   if (order.time_limit) {
     // The server ends it on time. This is for when the server is down, and in place of the partition's default.
-    const auto minutes = std::chrono::ceil<std::chrono::minutes>(*order.time_limit + request.grace);
-    command.push_back(fmt::format("--time={}", minutes.count()));
+    auto minutes = whole_minutes(*order.time_limit + request.grace);
+    if (target.longest) minutes = std::min(minutes, whole_minutes(*target.longest));
+    command.push_back(fmt::format("--time={}", minutes));
+    comment += fmt::format(",given={}", minutes);
   }
+  command.push_back(std::move(comment));
   command.emplace_back("/dev/stdin");
   if (!program.script.empty() && !program.script.starts_with("#!")) command.emplace_back("/bin/sh");
   if (!program.script.empty()) command.push_back(folder + "/script");
@@ -168,7 +204,7 @@ std::vector<std::string> job_folders(const JobRequest& request, const Program& p
   return folders;
 }
 
-Submitted submit_to_slurm(const EnqueueOrder& order, const std::string& partition, const SlurmClient& client) {
+Submitted submit_to_slurm(const EnqueueOrder& order, const SubmitTarget& target, const SlurmClient& client) {
   if (order.program.terminal) return {.refusal = "`bursar shell` does not work on Slurm; use `srun --pty bash`"};
   if (!client.may_write()) return {.unanswered = true};
   const Credentials owner = credentials_of(order.program.uid, order.program.gid);
@@ -177,15 +213,24 @@ Submitted submit_to_slurm(const EnqueueOrder& order, const std::string& partitio
     return {.refusal = fmt::format("{} can write neither in {} nor in their home, so the job has no place for its log",
                                    order.program.person, in_quotes(order.program.directory))};
   }
-  Invocation sbatch = sbatch_invocation(order, partition, *folder);
-  std::ranges::move(client.cluster_variables(), std::back_inserter(sbatch.extra_environment));
-  if (const auto inherited = inherited_folder(order.program, owner)) {
-    set_variable(sbatch.extra_environment, "BURSAR_CHECKPOINT_DIR=" + *inherited);
+  const auto inherited = inherited_folder(order.program, owner);
+  const auto submit = [&](const SubmitTarget& to) {
+    Invocation sbatch = sbatch_invocation(order, to, *folder);
+    std::ranges::move(client.cluster_variables(), std::back_inserter(sbatch.extra_environment));
+    if (inherited) set_variable(sbatch.extra_environment, "BURSAR_CHECKPOINT_DIR=" + *inherited);
+    sbatch.as = owner;
+    sbatch.directory = *folder;
+    sbatch.cancel = client.invocation({}).cancel;
+    return run_program(sbatch);
+  };
+  ProgramResult result = submit(target);
+  // A list is refused if the job's association names a partition, or under EnforcePartLimits=ALL.
+  SubmitTarget one = target;
+  for (const std::string& partition : target.partitions) {
+    if (result.ok() || is_passing_trouble(result) || target.partitions.size() == 1) break;
+    one.partitions = {partition};
+    result = submit(one);
   }
-  sbatch.as = owner;
-  sbatch.directory = *folder;
-  sbatch.cancel = client.invocation({}).cancel;
-  const ProgramResult result = run_program(sbatch);
   if (result.ok()) return {};
   if (is_passing_trouble(result)) return {.unanswered = true};
   return {.refusal =

@@ -2,6 +2,7 @@
 
 // Turns a job from `bursar submit` into a batch job, submitted by its owner.
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,12 +16,20 @@ struct Submitted {
   std::string refusal;
 };
 
+struct SubmitTarget {
+  std::vector<std::string> partitions;  // Those that have its type of GPU.
+  std::string account;                  // The nearest to its budget that its owner has; empty for their default.
+  std::optional<Duration> longest;      // A limit on its time that it keeps, but might not with its grace added.
+};
+
+SubmitTarget submit_target(const EnqueueOrder& order, const SlurmSnapshot& snapshot, const GatedPartitions& partitions);
+
 // sbatch's command, script and environment. `folder` is for the job's log, script and checkpoints.
-Invocation sbatch_invocation(const EnqueueOrder& order, const std::string& partition, const std::string& folder);
+Invocation sbatch_invocation(const EnqueueOrder& order, const SubmitTarget& target, const std::string& folder);
 
 // The nodes must be able to reach a job's folder, so it goes where the job runs or, failing that, in its owner's home.
 std::vector<std::string> job_folders(const JobRequest& request, const Program& program);
 
-Submitted submit_to_slurm(const EnqueueOrder& order, const std::string& partition, const SlurmClient& client);
+Submitted submit_to_slurm(const EnqueueOrder& order, const SubmitTarget& target, const SlurmClient& client);
 
 }  // namespace bursar

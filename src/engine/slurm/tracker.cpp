@@ -1,4 +1,5 @@
-// The tracker's orders, and its work on the cluster as a whole. tracker_jobs.cpp follows each job.
+// The tracker's orders, and its work on the cluster as a whole. tracker_jobs.cpp follows each job, and
+// tracker_waiting.cpp decides which may start.
 
 #include "engine/slurm/tracker.hpp"
 
@@ -11,6 +12,7 @@
 
 #include "engine/slurm/comment.hpp"
 #include "engine/slurm/dependents.hpp"
+#include "engine/slurm/run_partition.hpp"
 #include "engine/slurm/stop_protocol.hpp"
 #include "formats/text.hpp"
 
@@ -59,6 +61,7 @@ SlurmCommands SlurmTracker::launch(LaunchOrder order, Time now) {
   if (!repeated) job.run = SlurmRun{.order = std::move(order), .waiting_since = now};
   job.run->ordered = true;
   job.reason = "";
+  job.booked = job.held_by_server = false;
   if (job.row == nullptr || job.row->phase != JobPhase::pending || needs_return(*job.row, settings_)) return {};
 
   SlurmRun trial = *job.run;  // Anything but the move waits for a fresh snapshot.
@@ -78,6 +81,11 @@ void SlurmTracker::stop(StopOrder order) {
   if (run->order.job.id == order.job.id && run->order.run == order.run) run->stop = std::move(order);
 }
 
+void SlurmTracker::set_time_limit(const TimeLimitOrder& order) {
+  const auto found = jobs_.find(order.job.handle);
+  if (!settings_.shadow && found != jobs_.end()) found->second.new_time_limit = order;
+}
+
 void SlurmTracker::stop_step_ended(const StopStep& step, StopStepResult result, Time now) {
   const auto found = jobs_.find(step.handle);
   if (found == jobs_.end() || !found->second.run || found->second.run->restarts != step.restarts) return;
@@ -93,6 +101,7 @@ void SlurmTracker::discard(const JobRef& job, std::string reason, Discard why) {
     const JobRow* row = found->second.row;
     if (why == Discard::refused && row != nullptr && row->batch && !options_in_comment(row->comment).id) {
       found->second.notes.clear();
+      found->second.refused = found->second.just_refused = true;
       tell(job.handle, {.text = "Refused as things stand: " + reason});
       return;
     }
@@ -111,7 +120,14 @@ void SlurmTracker::tell(const std::string& handle, Notice notice) {
     job.notes = sentences(job.notes, "Note: " + notice.text);
   } else if (!job.run) {
     job.reason = std::move(notice.text);
-    if (notice.kind == "retry") job.reported.reset();
+    if (!notice.kind.empty()) {
+      job.booked = notice.kind == "booked";
+      job.held_by_server = notice.held_by_server;
+    }
+    if (notice.kind == "retry") {
+      job.reported.reset();
+      job.refused = false;
+    }
   }
   if (job.row != nullptr) job.row->reason_shown = false;
   reasons_stale_ = true;
@@ -166,6 +182,7 @@ SlurmTurn SlurmTracker::observe(SlurmSnapshot snapshot, Time now) {
   const auto handles = take_in(std::move(snapshot), now, turn);
   if (!settings_.shadow) guard_dependents(turn);
   for (const auto& handle : handles) advance(handle, jobs_.at(handle), turn);
+  report_waiting(handles, turn);
   drop_unseen(turn);
   if (!last_look_) turn.events.emplace_back(Synced{});
   last_look_ = now;
@@ -174,9 +191,11 @@ SlurmTurn SlurmTracker::observe(SlurmSnapshot snapshot, Time now) {
 
 SlurmTurn SlurmTracker::observe(PartialSnapshot partial, Time now) {
   SlurmTurn turn;
-  for (const auto& handle : take_in(refreshed(std::move(snapshot_), std::move(partial)), now, turn)) {
+  const auto handles = take_in(refreshed(std::move(snapshot_), std::move(partial)), now, turn);
+  for (const auto& handle : handles) {
     if (Tracked& job = jobs_.at(handle); job.row->fresh) advance(handle, job, turn);
   }
+  report_waiting(handles, turn);
   return turn;
 }
 
@@ -206,44 +225,53 @@ std::optional<JobFamilies> SlurmTracker::likely_changed(const std::vector<NodeRo
 
 void SlurmTracker::read_cluster(SlurmTurn& turn) {
   const auto& nodes = snapshot_.nodes;
-  const auto queue_up = partition_is_up(nodes, settings_.partition);
-  const auto run_up = partition_is_up(nodes, settings_.run_partition);
   watched_nodes_.clear();
   std::ranges::copy_if(nodes, std::back_inserter(watched_nodes_), [&](const NodeRow& node) {
     if (settings_.shadow) return node.gpus.count > 0;
-    return node.partition == settings_.run_partition || node.partition == settings_.partition;
+    return settings_.partitions.find(node.partition) != nullptr;
   });
   watched_partitions_.clear();
-  for (const NodeRow& node : watched_nodes_) {
+  for (NodeRow& node : watched_nodes_) {
+    snapshot_.config.deduct_specialized(node);
     if (std::ranges::count(watched_partitions_, node.partition) == 0) watched_partitions_.push_back(node.partition);
   }
   reader_.set_cluster(snapshot_.config, watched_nodes_);
 
+  reserved_ = ReservedNodes{snapshot_.config, nodes, snapshot_.taken};
   closed_.clear();
   if (settings_.shadow) {
-    if (watched_nodes_.empty()) closed_ = "no node in Slurm has GPUs; see Gres in slurm.conf";
-  } else if (!queue_up || !run_up) {
-    closed_ = fmt::format("Slurm has no partition {}; run `bursar doctor`",
-                          queue_up ? settings_.run_partition : settings_.partition);
-  } else if (!*run_up) {
-    closed_ = fmt::format("partition {} is not up, so nothing can start", settings_.run_partition);
-  } else if (*queue_up) {
-    closed_ = fmt::format("partition {0} is handed back to Slurm; `scontrol update partition={0} state=down` ends that",
-                          settings_.partition);
-    // Starting the server takes the partition. Handing it back while the server runs is respected.
-    if (!taken_over_)
-      turn.commands.push_back({"scontrol", "update", "PartitionName=" + settings_.partition, "State=DOWN"});
+    if (watched_nodes_.empty()) closed_[""] = "no node in Slurm has GPUs; see Gres in slurm.conf";
+    return;
   }
-  taken_over_ = taken_over_ || queue_up == false;
+  for (const PartitionPair& pair : settings_.partitions) check_gate(pair, turn);
+  const SlurmCommands copies = copy_settings(snapshot_.config, settings_.partitions);
+  if (partitions_pacer_.allows(copies, now_)) append(turn.commands, copies);
+}
+
+void SlurmTracker::check_gate(const PartitionPair& pair, SlurmTurn& turn) {
+  const auto queue_up = partition_is_up(snapshot_.nodes, pair.queue);
+  const auto run_up = partition_is_up(snapshot_.nodes, pair.run);
+  if (!queue_up || !run_up) {
+    closed_[pair.queue] =
+        fmt::format("Slurm has no partition {}; run `bursar doctor`", queue_up ? pair.run : pair.queue);
+  } else if (!*run_up) {
+    closed_[pair.queue] = fmt::format("partition {} is not up, so nothing can start", pair.run);
+  } else if (*queue_up) {
+    closed_[pair.queue] = fmt::format(
+        "partition {0} is handed back to Slurm; `scontrol update partition={0} state=down` ends that", pair.queue);
+    // Starting the server takes the partition. Handing it back while the server runs is respected.
+    if (!taken_over_.contains(pair.queue)) {
+      turn.commands.push_back({"scontrol", "update", "PartitionName=" + pair.queue, "State=DOWN"});
+    }
+  }
+  if (queue_up == false) taken_over_.insert(pair.queue);
 }
 
 bool SlurmTracker::is_watched(const JobRow& row) const {
-  if (!settings_.shadow && (row.partition == settings_.partition || row.partition == settings_.run_partition)) {
-    return true;
-  }
-  return settings_.shadow && std::ranges::any_of(split(row.partition, ','), [&](std::string_view partition) {
-           return std::ranges::count(watched_partitions_, partition) > 0;
-         });
+  if (!settings_.shadow) return settings_.partitions.has_all(row.partition);
+  return std::ranges::any_of(split(row.partition, ','), [&](std::string_view partition) {
+    return std::ranges::count(watched_partitions_, partition) > 0;
+  });
 }
 
 // Points each job at its row, and returns the handles of those that have one.
@@ -314,21 +342,23 @@ void SlurmTracker::guard_dependents(SlurmTurn& turn) {
 }
 
 void SlurmTracker::report_nodes(SlurmTurn& turn) {
-  std::vector<const JobRow*> others;
-  std::map<std::string, int> ours;
+  NodeUse use;
   for (const JobRow& row : snapshot_.jobs) {
+    if (!row.demand.reservation.empty() && row.phase != JobPhase::ended && is_watched(row)) {
+      use.in_use.insert(reserved_.named_in(row.demand.reservation));
+    }
     if (!row.holds_nodes()) continue;
     const auto tracked = jobs_.find(row.address());
     const bool has_run = tracked != jobs_.end() && tracked->second.run;
     // A watched job that is running is about to be recorded as a run, if it is not one yet.
     if (!is_watched(row) || (!has_run && row.phase != JobPhase::running)) {
-      others.push_back(&row);
+      use.others.push_back(&row);
       continue;
     }
     const int gpus = reader_.describe(row).each.gpus;
-    for (const auto& host : hosts_in(row.nodes)) ours[host] += gpus;
+    for (const auto& host : hosts_in(row.nodes)) use.ours[host] += gpus;
   }
-  std::ranges::move(nodes_.changes(watched_nodes_, snapshot_.config, reader_, others, ours),
+  std::ranges::move(nodes_.changes(watched_nodes_, snapshot_, reader_, reserved_, use),
                     std::back_inserter(turn.events));
   if (!settings_.shadow) append(turn.commands, nodes_.commands(watched_nodes_, now_));
 }
@@ -336,6 +366,9 @@ void SlurmTracker::report_nodes(SlurmTurn& turn) {
 // The tasks of an array that share a line show the reason of the first.
 std::optional<std::string> SlurmTracker::reason_for(const JobRow& row) const {
   if (row.phase == JobPhase::ended || row.phase == JobPhase::completing) return std::nullopt;
+  if (const auto* pair = settings_.partitions.find(row.partition); pair != nullptr && closed_.contains(pair->queue)) {
+    return std::nullopt;
+  }
   const std::string first = row.tasks.substr(0, row.tasks.find_first_of(",-"));
   const auto job = jobs_.find(first.empty() ? row.id : fmt::format("{}_{}", row.array_id, first));
   if (job == jobs_.end() || !job->second.reason || job->second.discarded) return std::nullopt;
@@ -343,7 +376,7 @@ std::optional<std::string> SlurmTracker::reason_for(const JobRow& row) const {
 }
 
 SlurmCommands SlurmTracker::write_reasons(std::size_t most) {
-  if (!reasons_stale_ || settings_.shadow || !closed_.empty()) return {};
+  if (!reasons_stale_ || settings_.shadow) return {};
   std::map<std::string, std::vector<std::string>> addresses;  // By their new comment.
   SlurmCommands commands;
   std::size_t spent = 0;

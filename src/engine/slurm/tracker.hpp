@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "engine/orders.hpp"
 #include "engine/slurm/command.hpp"
 #include "engine/slurm/job_reader.hpp"
+#include "engine/slurm/node_domains.hpp"
 #include "engine/slurm/node_tracker.hpp"
 #include "engine/slurm/run_protocol.hpp"
 #include "engine/slurm/slurm_engine.hpp"
@@ -38,11 +40,12 @@ class SlurmTracker {
   // The known jobs that may have changed, given the nodes as they are now: those on their way in or out, and those on
   // a node whose use has changed. Empty if only the whole queue can tell.
   [[nodiscard]] std::optional<JobFamilies> likely_changed(const std::vector<NodeRow>& nodes) const;
-  [[nodiscard]] std::size_t listed_jobs() const { return snapshot_.jobs.size(); }
+  [[nodiscard]] const SlurmSnapshot& snapshot() const { return snapshot_; }
 
   // A launch does not wait for another snapshot, so its first commands are returned.
   SlurmCommands launch(LaunchOrder order, Time now);
   void stop(StopOrder order);
+  void set_time_limit(const TimeLimitOrder& order);
   void stop_step_ended(const StopStep& step, StopStepResult result, Time now);
   void discard(const JobRef& job, std::string reason, Discard why);
   void tell(const std::string& handle, Notice notice);
@@ -61,13 +64,20 @@ class SlurmTracker {
   void renew_patience(Time now);
 
   // What an administrator must mend before jobs can start; empty if nothing.
-  [[nodiscard]] const std::string& trouble() const { return closed_; }
+  [[nodiscard]] std::string trouble() const { return closed_.empty() ? "" : closed_.begin()->second; }
 
   // Fills in RunStarted::devices from `scontrol -d show job`, for the jobs that observe() has just seen start.
   [[nodiscard]] std::vector<std::string> just_started() const;
   void add_devices(std::vector<EngineEvent>& events, std::string_view details) const;
 
  private:
+  // Slurm refused to start the job, for a limit that bursar had not foreseen.
+  struct Forbidden {
+    std::string reason;
+    Time since;
+    int revision = 0;
+    std::set<std::string> beside;
+  };
   struct Tracked {
     JobRow* row = nullptr;  // In snapshot_.
     std::optional<uid_t> owner;
@@ -79,6 +89,14 @@ class SlurmTracker {
     std::optional<std::string> reason;  // For its comment, until it starts.
     std::string notes;                  // The same, for good.
     std::optional<Time> displaced_since;
+    std::vector<std::string> queues;  // Those of its partitions that are open, and whose limits allow it.
+    std::optional<Forbidden> forbidden;
+    bool booked = false;
+    bool held_by_server = false;
+    bool refused = false;
+    bool just_refused = false;
+    std::optional<std::optional<Duration>> time_limit;  // As last seen.
+    std::optional<TimeLimitOrder> new_time_limit;
     Pacer pacer;
 
     [[nodiscard]] bool in_transit() const;
@@ -88,6 +106,7 @@ class SlurmTracker {
     std::optional<std::string> discarded;
     std::string failure;  // What to report if the next snapshot lacks it.
   };
+  struct Waiting;
   struct ArrayRoom {
     int limit = 0;
     int taken = 0;
@@ -95,6 +114,7 @@ class SlurmTracker {
 
   std::vector<std::string> take_in(SlurmSnapshot snapshot, Time now, SlurmTurn& turn);
   void read_cluster(SlurmTurn& turn);
+  void check_gate(const PartitionPair& pair, SlurmTurn& turn);
   [[nodiscard]] bool is_watched(const JobRow& row) const;
   std::vector<std::string> match_rows(SlurmTurn& turn);
   void drop_missing(SlurmTurn& turn);
@@ -107,8 +127,21 @@ class SlurmTracker {
   SlurmCommands follow_run(const std::string& handle, Tracked& job, SlurmTurn& turn);
   SlurmCommands follow_waiting(const std::string& handle, Tracked& job, SlurmTurn& turn);
   void adopt(const std::string& handle, Tracked& job, SlurmTurn& turn);
-  void report(const std::string& handle, Tracked& job, SlurmTurn& turn);
-  std::string hold_of(const Tracked& job);
+  JobSeen describe(const std::string& handle, const Tracked& job);
+  void report(Tracked& job, JobSeen seen, bool hold_is_shown, SlurmTurn& turn);
+  bool is_still_refused(Tracked& job, const JobSeen& seen, SlurmTurn& turn) const;
+  SlurmCommands give_time_limit(const std::string& handle, Tracked& job, SlurmTurn& turn) const;
+  static void follow_time_limit(const std::string& handle, Tracked& job, SlurmTurn& turn);
+
+  void report_waiting(const std::vector<std::string>& handles, SlurmTurn& turn);
+  std::string array_hold(const JobRow& row);
+  void apply_site_rules(std::vector<Waiting>& waiting, LimitLedger& ledger, SlurmTurn& turn);
+  std::map<uid_t, int> count_running(LimitLedger& ledger);
+  void order_for_limits(std::vector<Waiting*>& eligible, std::map<uid_t, int> held) const;
+  std::string association_hold(const JobRow& row, const std::string& queue, SlurmCommands& additions) const;
+  std::string forbidden_hold(Tracked& job) const;
+  [[nodiscard]] std::set<std::string> running_beside(const JobRow& job) const;
+
   [[nodiscard]] std::optional<std::string> reason_for(const JobRow& row) const;
   [[nodiscard]] StepContext context_for(const Tracked& job) const;
 
@@ -119,8 +152,11 @@ class SlurmTracker {
   Time now_;
   std::optional<Time> last_look_;
   Duration longest_ago_{};
-  std::string closed_;
-  bool taken_over_ = false;
+  std::map<std::string, std::string> closed_;  // Why nothing can start from each such queue.
+  std::set<std::string> taken_over_;
+  ReservedNodes reserved_;
+  NodeNamePool node_names_;
+  std::optional<Time> last_stop_;
 
   std::unordered_map<std::string, Tracked> jobs_;  // By handle.
   std::map<JobId, Expected> expected_;
@@ -130,6 +166,8 @@ class SlurmTracker {
   JobReader reader_;
   NodeTracker nodes_;
   Pacer dependents_pacer_;
+  Pacer partitions_pacer_;
+  Pacer associations_pacer_;
 };
 
 }  // namespace bursar

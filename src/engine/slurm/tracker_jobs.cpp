@@ -26,7 +26,8 @@ SlurmCommands discard_commands(const std::string& handle, const JobRow& row, con
 }  // namespace
 
 bool SlurmTracker::Tracked::in_transit() const {
-  if (row->phase == JobPhase::starting || row->phase == JobPhase::completing || displaced_since || discarded)
+  if (row->phase == JobPhase::starting || row->phase == JobPhase::completing || displaced_since || discarded ||
+      new_time_limit || row->marks.own_minutes)
     return true;
   return run && (!run->seen_again || run->near_limit || run->stop || !run->failure.empty());
 }
@@ -52,6 +53,12 @@ void SlurmTracker::advance(const std::string& handle, Tracked& job, SlurmTurn& t
     if (job.run) commands = follow_run(handle, job, turn);
   }
   if (!job.run) commands = follow_waiting(handle, job, turn);
+  if (job.live && row.phase < JobPhase::completing) {
+    follow_time_limit(handle, job, turn);
+    // Each change rewrites all of its marks, so this one waits until no other is under way.
+    const bool settled = commands.empty() && !job.displaced_since && (!job.run || job.run->started);
+    if (job.new_time_limit && settled) commands = give_time_limit(handle, job, turn);
+  }
 
   if (job.pacer.allows(commands, now_)) append(turn.commands, commands);
   if (!commands.empty()) turn.wake = std::min(turn.wake, job.pacer.next());
@@ -69,6 +76,10 @@ SlurmCommands SlurmTracker::follow_run(const std::string& handle, Tracked& job, 
   if (run.started && !had_started && !step.over) just_started_.emplace(run.order.job.id, handle);
   if (!step.over) return std::move(step.commands);
 
+  if (!run.limit.empty()) {
+    job.forbidden = {
+        .reason = run.limit, .since = now_, .revision = snapshot_.revision, .beside = running_beside(*job.row)};
+  }
   job.run.reset();
   job.reported.reset();
   if (job.row->phase == JobPhase::ended) {
@@ -95,7 +106,6 @@ SlurmCommands SlurmTracker::follow_waiting(const std::string& handle, Tracked& j
   if (job.displaced_since) {
     return context_for(job).may_return ? return_to_queue(row, handle, settings_) : SlurmCommands{};
   }
-  if (row.phase == JobPhase::pending) report(handle, job, turn);
   return {};
 }
 
@@ -109,7 +119,8 @@ void SlurmTracker::adopt(const std::string& handle, Tracked& job, SlurmTurn& tur
     return;
   }
   job.reported.reset();  // The server may have refused it, and must now record it all the same.
-  report(handle, job, turn);
+  job.refused = false;
+  report(job, describe(handle, job), true, turn);
   if (!job.live) return;
   turn.events.emplace_back(JobStartedOutside{.handle = handle,
                                              .nodes = nodes,
@@ -122,15 +133,70 @@ void SlurmTracker::adopt(const std::string& handle, Tracked& job, SlurmTurn& tur
                      .restarts = row.restarts};
 }
 
-void SlurmTracker::report(const std::string& handle, Tracked& job, SlurmTurn& turn) {
+// Slurm would let root exceed the site's limits on time, so they are kept here.
+SlurmCommands SlurmTracker::give_time_limit(const std::string& handle, Tracked& job, SlurmTurn& turn) const {
+  const JobRow& row = *job.row;
+  const TimeLimitOrder& order = *job.new_time_limit;
+  const bool kept_by_server = options_in_comment(row.comment).id == order.job.id;
+  std::int64_t minutes =
+      std::max<std::int64_t>(1, whole_minutes(kept_by_server ? order.time_left + order.grace : order.limit));
+  LimitLedger limits{snapshot_, settings_.partitions};
+  const auto own = row.own_time_limit();
+  if (const auto longest = limits.longest_time(row, settings_.partitions.queues_in(row.partition).front());
+      longest && own) {
+    const Duration most = std::max(*longest, *own);
+    minutes = std::min(minutes, whole_minutes(most));
+    if (order.time_left > most && own == most) turn.events.emplace_back(TimeLimitSeen{.handle = handle, .limit = most});
+  }
+  if (own == std::chrono::minutes{minutes}) {
+    job.new_time_limit.reset();
+    return {};
+  }
+  Marks marks = row.marks;
+  marks.given_minutes = static_cast<int>(minutes);
+  marks.overtime_minutes = 0;
+  return {update_job(handle, {fmt::format("TimeLimit={}", minutes), marks_change(marks)})};
+}
+
+// `scontrol update` may change it at any time. What bursar gave it is no news, even to the next server.
+void SlurmTracker::follow_time_limit(const std::string& handle, Tracked& job, SlurmTurn& turn) {
+  const JobRow& row = *job.row;
+  const auto limit = row.own_time_limit();
+  const auto before = std::exchange(job.time_limit, limit);
+  if (before && *before == limit) return;
+  const auto given = row.marks.given_minutes ? row.marks.given_minutes : options_in_comment(row.comment).given_minutes;
+  if (given ? limit != std::chrono::minutes{*given} : before.has_value()) {
+    turn.events.emplace_back(TimeLimitSeen{.handle = handle, .limit = limit});
+  }
+}
+
+JobSeen SlurmTracker::describe(const std::string& handle, const Tracked& job) {
   const JobRow& row = *job.row;
   JobSeen seen = reader_.describe(row);
   seen.handle = handle;
   if (!row.tasks.empty()) seen.array = row.array_id;
   seen.checkpoint_dir = named_checkpoint_dir(row, handle);
-  if (row.phase == JobPhase::pending) seen.held = hold_of(job);
   if (settings_.shadow || row.phase != JobPhase::pending) seen.refusal.clear();
+  return seen;
+}
 
+// A refused job is reported again once its owner has changed it. Until then it takes no part in the site's limits.
+bool SlurmTracker::is_still_refused(Tracked& job, const JobSeen& seen, SlurmTurn& turn) const {
+  if (!job.refused) return false;
+  if (job.reported && std::exchange(job.just_refused, false)) {
+    job.reported->held = seen.held;
+    job.reported->allowed_nodes = seen.allowed_nodes;
+  }
+  if (job.reported && same_request(*job.reported, seen)) return true;
+  job.refused = false;
+  job.reported.reset();
+  turn.wake = now_;
+  return true;
+}
+
+void SlurmTracker::report(Tracked& job, JobSeen seen, bool hold_is_shown, SlurmTurn& turn) {
+  if (is_still_refused(job, seen, turn)) return;
+  const JobRow& row = *job.row;
   const auto claimed = job.live || !row.tasks.empty() ? std::nullopt : options_in_comment(row.comment).id;
   if (const auto expected = claimed ? expected_.find(*claimed) : expected_.end(); expected != expected_.end()) {
     if (!expected->second.owner && !expected->second.discarded) return;
@@ -145,9 +211,10 @@ void SlurmTracker::report(const std::string& handle, Tracked& job, SlurmTurn& tu
     }
   }
   if (job.reported && same_request(*job.reported, seen)) return;
-  // squeue shows Slurm's own holds, but knows nothing of this one.
-  if (!seen.held.empty() && seen.held == mistake_in_comment(row)) {
-    job.reason = "Held: " + seen.held;
+  if (!seen.held.empty() && !hold_is_shown) {
+    tell(seen.handle, {.text = "Held: " + seen.held});
+  } else if (job.reported && !job.reported->held.empty() && job.reason.value_or("").starts_with("Held")) {
+    tell(seen.handle, {});
   }
   job.reported = seen;
   job.live = true;
@@ -155,22 +222,20 @@ void SlurmTracker::report(const std::string& handle, Tracked& job, SlurmTurn& tu
   turn.events.emplace_back(std::move(seen));
 }
 
-std::string SlurmTracker::hold_of(const Tracked& job) {
-  const JobRow& row = *job.row;
-  if (auto hold = hold_on(row, snapshot_.taken); !hold.empty()) return hold;
-  if (!settings_.shadow && !closed_.empty()) return closed_;
-  if (row.tasks.empty()) return {};
-  ArrayRoom& room = arrays_[row.array_id];
-  if (room.limit > 0 && ++room.taken > room.limit) return fmt::format("its array runs {} at a time", room.limit);
-  return {};
-}
-
 StepContext SlurmTracker::context_for(const Tracked& job) const {
+  std::string closed;
+  if (!closed_.empty() && !settings_.shadow) {
+    const auto queues = settings_.partitions.queues_in(job.row->partition);
+    const auto is_closed = [&](const std::string& queue) { return closed_.contains(queue); };
+    if (std::ranges::all_of(queues, is_closed)) closed = closed_.at(queues.front());
+  }
   return {.settings = settings_,
           .snapshot = snapshot_,
+          .reserved = reserved_,
+          .queues = job.queues,
           .now = now_,
           .longest_ago = longest_ago_,
-          .closed = closed_,
+          .closed = std::move(closed),
           .may_return = job.displaced_since && now_ - *job.displaced_since >= kReturnPause};
 }
 

@@ -3,6 +3,7 @@
 #include "server/base/denied.hpp"
 #include "server/control/engine_queues.hpp"
 #include "server/control/jobs.hpp"
+#include "server/control/nodes.hpp"
 #include "server/control/runs.hpp"
 #include "server/jobs/job_records.hpp"
 
@@ -58,6 +59,7 @@ std::vector<std::string> Control::warnings(const Job& job) const {
 std::vector<std::string> Control::alerts() const {
   std::vector<std::string> sentences;
   observers_.alert(sentences);
+  add_unused_rates(*this, sentences);
   return sentences;
 }
 

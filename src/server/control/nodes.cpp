@@ -1,5 +1,10 @@
 #include "server/control/nodes.hpp"
 
+#include <fmt/core.h>
+
+#include <set>
+
+#include "formats/text.hpp"
 #include "server/control/control.hpp"
 #include "server/control/node_records.hpp"
 
@@ -30,6 +35,23 @@ void forget_node(Control& control, NodeRef node) {
   control.scheduler().remove_node(node);
   drop_node(control.db(), node);
   control.observers().node_gone(control, node);
+}
+
+void add_unused_rates(const Control& control, std::vector<std::string>& alerts) {
+  std::set<std::string> rated;
+  for (const auto& [name, cluster] : control.clusters()) {
+    if (!cluster.synced) return;
+    for (const auto& [type, rate] : control.scheduler().settings().on(name).rates) rated.insert(lowercase(type));
+  }
+  if (rated.empty()) return;
+  std::set<std::string> present;
+  for (const NodeStatus& node : control.scheduler().nodes()) present.insert(lowercase(node.spec.gpu_type));
+  const std::vector<std::string> types{present.begin(), present.end()};
+  for (const std::string& type : rated) {
+    if (present.contains(type)) continue;
+    alerts.push_back(fmt::format("no node has GPUs of type {}, so its rate in policy.rates is never charged{}",
+                                 in_quotes(type), did_you_mean(type, types)));
+  }
 }
 
 }  // namespace bursar

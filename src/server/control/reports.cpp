@@ -39,6 +39,13 @@ class EventHandler {
     control_.queues().seen(cluster_.name, seen, when(seen.age), observed);
   }
 
+  // Of a job that `bursar submit` gave no limit, the engine alone keeps one.
+  void operator()(const TimeLimitSeen& seen) const {
+    const Job* job = control_.queues().find(cluster_.name, seen.handle);
+    if (job == nullptr || (job->program && !job->time_limit)) return;
+    control_.jobs().apply(job->id(), event::TimeLimit{seen.limit});
+  }
+
   void operator()(const JobGone& gone) const { control_.queues().gone(cluster_.name, gone); }
 
   void operator()(const JobStartedOutside& outside) const {

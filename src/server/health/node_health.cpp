@@ -21,6 +21,11 @@ std::size_t HealthRules::most_drained(std::size_t nodes) const {
   return max_drained > 0 ? std::max<std::size_t>(most, 1) : 0;
 }
 
+std::optional<Time> NodeHealth::empty_by() const {
+  if (!drain || !drain->by) return engine_closes;
+  return std::min(*drain->by, engine_closes.value_or(kNever));
+}
+
 Service NodeHealth::service(Time now) const {
   if (engine_service == Service::down) return Service::down;
   return cause(now) ? Service::draining : Service::up;

@@ -76,6 +76,7 @@ struct NodeHealth {
   std::set<JobId> stuck;
   Service engine_service = Service::up;
   std::string engine_reason;
+  std::optional<Time> engine_closes;  // Not stored: the engine says so again.
   std::optional<CheckResult> last_check;
   int failures = 0;
 
@@ -83,6 +84,7 @@ struct NodeHealth {
   [[nodiscard]] bool out_for_fault() const { return fault && fault->stage != FaultStage::spared; }
   [[nodiscard]] bool at_stage(FaultStage stage) const { return fault && fault->stage == stage; }
 
+  [[nodiscard]] std::optional<Time> empty_by() const;
   [[nodiscard]] Service service(Time now) const;
   [[nodiscard]] std::optional<DrainCause> cause(Time now) const;  // The engine's own comes last.
 

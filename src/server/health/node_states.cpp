@@ -54,7 +54,7 @@ void mirror_drain(Context& context, NodeState& node) {
 
 void apply_health(Context& context, NodeState& node) {
   const NodeHealth& health = node.health;
-  context.scheduler().set_drain_by(node.ref(), health.drain ? health.drain->by : std::nullopt);
+  context.scheduler().set_drain_by(node.ref(), health.empty_by());
   node.applied = health.service(context.now());
   context.scheduler().set_service(node.ref(), node.applied);
   track_outage(context, node);
@@ -100,7 +100,10 @@ void NodeStates::seen(Context& context, const NodeSeen& seen) {
   NodeState& node = state_for(context, seen.node);
   const bool known = std::exchange(node.present, true);
   const std::string reason = valid_utf8(seen.reason);
-  if (known && node.health.engine_service == seen.service && node.health.engine_reason == reason) return;
+  const auto closes = seen.closes_in ? std::optional{context.now() + *seen.closes_in} : std::nullopt;
+  const bool same_closing = std::exchange(node.health.engine_closes, closes) == closes;
+  if (known && same_closing && node.health.engine_service == seen.service && node.health.engine_reason == reason)
+    return;
   node.name = seen.node.name;
   node.cluster = seen.node.cluster;
   node.label = context.clusters().size() == 1 ? node.name : node.cluster + ':' + node.name;

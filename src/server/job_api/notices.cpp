@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <tuple>
 #include <utility>
 
 #include "server/job_api/routes.hpp"
@@ -33,19 +34,28 @@ class Notices {
   }
 
  private:
-  using Reason = std::pair<Hold, WaitReason>;
+  using Reason = std::tuple<Hold, WaitReason, bool>;
+
+  // An engine's hold hides these.
+  static bool is_held_by_server(const JobContext& context, const Job& job) {
+    if (job.hold != Hold::engine) return job.hold != Hold::none;
+    return !job.held_by.empty() || job.begin > context.now() || context.awaited_by(job);
+  }
 
   bool tell_if_changed(JobContext& context, const Job& job) {
     if (job.state != JobState::queued || job.handle.empty() || context.shadow(job.cluster)) return false;
-    const Reason reason{job.hold, job.is_waiting() ? context.scheduler().wait_reason(job.id()) : WaitReason{}};
-    if (job.is_waiting() && reason.second.cause == WaitCause::next_pass) return false;
+    const WaitReason wait = job.is_waiting() ? context.scheduler().wait_reason(job.id()) : WaitReason{};
+    const bool held = is_held_by_server(context, job);
+    const Reason reason{job.hold, wait, held};
+    if (job.is_waiting() && wait.cause == WaitCause::next_pass) return false;
     const auto [told, first] = told_.try_emplace(job.id(), reason);
     if (!first && std::exchange(told->second, reason) == reason) return false;
     // An engine shows its own holds, so they matter only when they outdate what was said before.
-    if (first && job.hold == Hold::engine) return false;
+    if (first && job.hold == Hold::engine && !held) return false;
 
-    Notice notice{.kind = reason.second.cause == WaitCause::booked ? "booked" : "waiting",
-                  .text = wait_sentence(context, job)};
+    Notice notice{.kind = wait.cause == WaitCause::booked ? "booked" : "waiting",
+                  .text = wait_sentence(context, job),
+                  .held_by_server = held};
     context.order(job.cluster,
                   [ref = job.ref(), notice = std::move(notice)](Engine& engine) { engine.tell(ref, notice); });
     return true;

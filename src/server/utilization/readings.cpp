@@ -38,8 +38,12 @@ std::optional<GpuReading> reading_in(const JsonFields& series, const PrometheusS
   const bool known = percent >= 0 && percent <= 100;  // DCGM has huge numbers for "unknown", and PromQL has NaN.
   if (!known) return std::nullopt;
   const JsonFields labels = series.required(&JsonFields::object, "metric");
-  return GpuReading{.host = labels.text(source.node_label).value_or(""),
-                    .gpu = number_written<int>(labels.text(source.gpu_label).value_or("")),
+  // dcgm-exporter has called it both Hostname and hostname.
+  const auto host = labels.text(source.node_label);
+  const std::string gpu = labels.text(source.gpu_label).value_or("");  // "3", or a device file's name: "nvidia3".
+  constexpr std::string_view kDevice = "nvidia";
+  return GpuReading{.host = host ? *host : labels.text(lowercase(source.node_label)).value_or(""),
+                    .gpu = number_written<int>(gpu.substr(gpu.starts_with(kDevice) ? kDevice.size() : 0)),
                     .pod = pod_in(labels),
                     .utilization = percent / 100,
                     .cluster = source.cluster};
