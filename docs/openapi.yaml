@@ -344,6 +344,7 @@ paths:
       parameters:
         - {name: ended_before, in: query, schema: {type: string}, description: "A time, or a span ago such as `30d`."}
         - {name: job, in: query, schema: {type: integer}, description: "Only this job's, or this array's."}
+        - {name: only, in: query, schema: {type: boolean}, description: Take an array's id for its first job alone.}
       responses:
         "200": {$ref: "#/components/responses/CheckpointFolders"}
         default: {$ref: "#/components/responses/Problem"}

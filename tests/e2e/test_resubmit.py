@@ -1,6 +1,7 @@
 """Running an ended job again with its checkpoints, and removing old ones."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import wait_until
@@ -48,10 +49,60 @@ def test_of_an_array_only_the_failed_run_again_each_with_its_own_index_and_folde
     assert [(job["array"]["index"], job["checkpoint_of"]) for job in jobs] == [(1, array + 1), (3, array + 3)]
     assert [server.bursar("logs", job, user=ana).out for job in again] == ["2 1 5\n", "2 3 5\n"]
     assert "no failed job" in server.mistake("resubmit", again[0], "--failed", user=ana)
+    assert "no failure left" in server.mistake("resubmit", array, "--failed", user=ana)
     assert "did not have" in server.mistake("resubmit", array, "--array", "4-5", user=ana)
 
     for words, indices in {(array,): [0, 1, 2, 3, 4], (array, "--array", "0,4"): [0, 4], (array + 2,): [2]}.items():
         assert [job["array"]["index"] for job in server.json("wait", resubmit(server, *words, user=ana))] == indices
+
+
+def test_each_job_of_an_array_keeps_its_own_terms_and_a_cut_minimum_runtime_grows_back(server, ana):
+    def terms(array):
+        jobs = server.json("jobs", "--array", array)
+        return [(job["time_limit_seconds"] / 60, job["min_runtime_seconds"] / 60, job["priority"]) for job in jobs]
+
+    array = server.submit("--hold", "--array", "0-2", "--time-limit", "10m", sh="true", user=ana)
+    server.bursar("update", array + 1, "--time-limit", "2h", "--priority", 3, user=ana)
+    server.bursar("update", array + 2, "--min-runtime", "5m", user=ana)
+    before = terms(array)
+    assert before == [(10, 10, 0), (120, 60, 3), (10, 5, 0)]
+    server.bursar("cancel", array, user=ana)
+    assert terms(resubmit(server, array, "--hold", user=ana)) == before
+    longer = resubmit(server, array, "--hold", "--time-limit", "3h", user=ana)
+    assert terms(longer) == [(180, 60, 0), (180, 60, 3), (180, 5, 0)]
+
+
+def test_a_job_keeps_its_umask_and_the_events_that_it_tells_of(server, ana):
+    job = server.submit("--notify-on", "idle", sh="umask", user=ana, umask=0o077)
+    server.bursar("wait", job)
+    again = resubmit(server, job, "--notify-to", "ana@lab.example", user=ana, umask=0o022)
+    assert server.wait_for(again, "completed")["notify_on"] == ["idle"]
+    assert server.bursar("logs", again, user=ana).out == "0077\n"
+
+
+def test_clean_spares_a_folder_that_a_live_job_names_and_takes_an_array_whole_unless_told(server, ana):
+    array = server.submit("--array", "0-2", sh="touch $BURSAR_CHECKPOINT_DIR/state", user=ana)
+    server.bursar("wait", array)
+    server.submit("--hold", "--checkpoint-dir", server.job(array + 1)["checkpoint_folder"], sh="true", user=ana)
+    assert [each["job"] for each in server.json("clean", array, "--only", "--dry-run", user=ana)] == [array]
+    assert [each["job"] for each in server.json("clean", array, user=ana)] == [array, array + 2]
+    assert server.api("POST", "/v1/checkpoints/remove", {"jobs": [array + 1]}, ana).json()["items"] == []
+
+
+def test_nothing_is_resubmitted_into_a_folder_that_is_being_removed(serve, sandbox, ana):
+    home = sandbox.home(ana)
+    slow = f'#!/bin/sh\ntouch {home}/measuring\nuntil [ -e {home}/go ]; do sleep 0.05; done\nexec /usr/bin/du "$@"\n'
+    server = serve(env={"PATH": f"{sandbox.write('slow/du', slow, mode=0o755).parent}:/usr/bin:/bin"})
+    job = server.submit(sh="touch $BURSAR_CHECKPOINT_DIR/state", user=ana)
+    server.bursar("wait", job)
+    with ThreadPoolExecutor(1) as pool:
+        removal = pool.submit(server.api, "POST", "/v1/checkpoints/remove", {"jobs": [job]}, ana)
+        wait_until((home / "measuring").exists, "the removal to begin")
+        refused = server.bursar("resubmit", job, user=ana, check=False)
+        sandbox.write("go", "", ana)
+        assert len(removal.result().json()["items"]) == 1
+    assert "being removed" in refused.mistake()
+    resubmit(server, job, user=ana)
 
 
 def test_a_script_at_another_size_is_multiplied_out_again(serve, ana):

@@ -2,6 +2,7 @@
 
 #include "scratch.hpp"
 #include "server/jobs/program_records.hpp"
+#include "server/jobs/programs.hpp"
 #include "server/jobs/spec_json.hpp"
 #include "store/migrations.hpp"
 
@@ -49,6 +50,12 @@ TEST(JobFields, EachComesBackFromTheStoreAndIsShownAsItWasGiven) {
   }
   shown.erase("");
   EXPECT_EQ(parse_json(to_text(shown)), json::value(given));
+}
+
+TEST(JobFields, AJobWithAnImageHasItsFoldersInItsOwnersHomeAndNotTheContainers) {
+  const std::vector<std::string> own{"HOME=/home/ana"};
+  EXPECT_EQ(program_outline(1, "/d", {"A=b", "HOME=/home/ana"}).environment, own);
+  EXPECT_EQ(program_outline(1, "/d", {"HOME=/root", "BURSAR_HOST_HOME=/home/ana"}).environment, own);
 }
 
 TEST(JobFields, TextThatAnArrayWouldMultiplyHasALimit) {

@@ -33,6 +33,7 @@ json::array folders_chosen(const Arguments& arguments, const Client& client, std
   for (const std::int64_t id : job_ids(arguments)) {
     std::string own = target;
     add_query(own, "job", std::to_string(id));
+    if (arguments.has("only")) add_query(own, "only", "true");
     const json::value answer = ask_patiently(client, {.target = own});
     for (const json::value& each : answer.at("items").as_array()) by_path.emplace(each.at("folder").as_string(), each);
   }
@@ -102,11 +103,12 @@ Command clean_command() {
       .details =
           "It shows each $BURSAR_CHECKPOINT_DIR with its size, and on a terminal asks before it removes them. It never "
           "takes a folder that a live job has, or one that you named with --checkpoint-dir. On Kubernetes the volumes "
-          "are your PodTemplate's, and bursar cannot reach them.",
+          "are your PodTemplate's, and bursar cannot reach them. An array's id stands for all its jobs.",
       .operands = {job_operand(Arity::any)},
       .options = {{.name = "older-than",
                    .value = "DURATION",
                    .help = "Only of jobs that ended this long ago (default: 30d, unless you name jobs)"},
+                  only_option(),
                   {.name = "dry-run", .help = "Only show them"},
                   {.name = "yes", .help = "Do not ask", .letter = 'y'}},
       .examples = {"bursar clean", "bursar clean --older-than 7d --dry-run", "bursar clean 17"},

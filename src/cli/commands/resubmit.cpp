@@ -3,6 +3,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/commands/job_options.hpp"
 #include "cli/framework/output.hpp"
+#include "cli/jobs/job_environment.hpp"
 #include "cli/jobs/job_id.hpp"
 #include "cli/jobs/job_program.hpp"
 #include "formats/text.hpp"
@@ -11,14 +12,17 @@ namespace bursar {
 namespace {
 
 json::object changes_to(const JsonFields& job, const Arguments& arguments) {
-  if (arguments.has("image") && !job.has("image") && !arguments.has("current-env"))
-    throw InputError(
-        "the job's environment was not meant for a container: add --current-env, and --env for what it needs");
   json::object seed;
   if (job.has("image")) seed["image"] = job.required_text("image");
   if (job.has("directory")) seed["directory"] = job.required_text("directory");
   if (!arguments.has("current-env")) seed["environment"] = json::object{};
   json::object changes = job_body(arguments, std::move(seed));
+  if (!arguments.has("current-env")) {
+    // Without the umask and the container runtime's variables, which a new job takes from here.
+    json::object& environment = changes["environment"].emplace_object();
+    for (const std::string& setting : arguments.values("env")) add_variable(environment, setting);
+  }
+  if (!arguments.has("notify-on") && !job.texts("notify_on").empty()) changes.erase("notify_on");
   changes["keep_environment"] = !arguments.has("current-env");
   resize_script(job, arguments, changes);
   if (arguments.has("COMMAND")) changes["command"] = json_strings(arguments.values("COMMAND"));
@@ -48,7 +52,7 @@ int resubmit(const Arguments& arguments) {
 
 Command resubmit_command() {
   std::vector<Option> options{
-      {.name = "failed", .help = "Of an array, only the jobs that failed"},
+      {.name = "failed", .help = "Of an array, only the jobs that failed and have not completed since"},
       {.name = "array", .value = "INDICES", .help = "Of an array, only these; %8 runs 8 at a time"},
       only_option(),
       {.name = "current-env", .help = "Give it your present environment, and not the one that it had"},

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <limits>
 #include <map>
 #include <memory>
@@ -15,6 +16,7 @@
 #include "server/base/denied.hpp"
 #include "server/checkpoints/folders.hpp"
 #include "server/checkpoints/records.hpp"
+#include "server/jobs/patterns.hpp"
 #include "server/jobs/program_records.hpp"
 #include "server/jobs/programs.hpp"
 #include "server/runtime/observers.hpp"
@@ -59,7 +61,30 @@ struct FolderChoice {
   Time ended_before = kNever;
   std::optional<JobId> job;            // Or an array.
   std::optional<std::set<JobId>> ids;  // Each a job alone.
+  bool remove = false;
+  std::set<std::string> named_by_live_jobs;  // With --checkpoint-dir. Each ends in a slash.
 };
+
+std::string with_last_slash(const std::string& folder) {
+  return (std::filesystem::path{folder} / "").lexically_normal();
+}
+
+std::set<std::string> folders_named_by_live_jobs(const JobContext& context, const std::string& person) {
+  std::set<std::string> named;
+  for (const Job& job : context.live_jobs() | std::views::values) {
+    if (!job.checkpoint_dir.empty() && job.request.person == person)
+      named.insert(with_last_slash(checkpoint_dir_of(job)));
+  }
+  return named;
+}
+
+bool holds_any_of(const CheckpointFolder& folder, const std::set<std::string>& named) {
+  return !named.empty() && std::ranges::any_of(folder.places, [&](const std::string& place) {
+    const std::string prefix = with_last_slash(place);
+    const auto next = named.lower_bound(prefix);
+    return next != named.end() && next->starts_with(prefix);
+  });
+}
 
 std::vector<CheckpointFolder> unused_folders(Database& db, const Engines& engines, const FolderChoice& choice) {
   const JobRange named = choice.job ? jobs_called(db, *choice.job).value_or(JobRange{}) : kEveryJob;
@@ -78,6 +103,7 @@ std::vector<CheckpointFolder> unused_folders(Database& db, const Engines& engine
   });
   std::vector<CheckpointFolder> unused;
   for (CheckpointFolder& folder : folders | std::views::values) {
+    if (holds_any_of(folder, choice.named_by_live_jobs)) continue;
     if (folder.named && !folder.in_use && folder.ended < choice.ended_before) unused.push_back(std::move(folder));
   }
   return unused;
@@ -92,20 +118,31 @@ class Checkpoints {
 
   void stop() { stop_.request_stop(); }
 
+  // Which folders are unused is settled once, and their removal may take minutes.
+  void vet(const JobSpec& job) const {
+    const auto served = job.checkpoint_of ? served_.find(job.request.person) : served_.end();
+    const std::shared_ptr<const FolderChoice> choice = served != served_.end() ? served->second.lock() : nullptr;
+    if (!choice || !choice->remove) return;
+    throw Denied{
+        Denial::conflict,
+        "your checkpoint folders are being removed, perhaps this job's too: resubmit it when `bursar clean` is done"};
+  }
+
   // Answers with those that exist, after removing them if asked.
-  void serve(const Context& context, FolderChoice choice, bool remove, const Reply& reply) {
+  void serve(const JobContext& context, FolderChoice choice, const Reply& reply) {
     std::erase_if(served_, [](const auto& each) { return each.second.expired(); });
     if (served_.contains(choice.person) || served_.size() >= kMostPeopleServed) {
       throw HttpError{HttpStatus::too_many_requests,
                       "checkpoint folders are being measured or removed already: try again when that is done"};
     }
+    choice.named_by_live_jobs = folders_named_by_live_jobs(context, choice.person);
     const auto turn = std::make_shared<const FolderChoice>(std::move(choice));
     served_[turn->person] = turn;
     const auto held = std::make_shared<std::shared_ptr<const FolderChoice>>(turn);
-    tasks_.work(reply, [this, held, engines = engines_of(context), remove, reply](Database& db) {
-      tasks_.background([this, held, folders = unused_folders(db, engines, **held), remove, reply] {
+    tasks_.work(reply, [this, held, engines = engines_of(context), reply](Database& db) {
+      tasks_.background([this, held, folders = unused_folders(db, engines, **held), reply] {
         reply.guard([&] {
-          const json::object answer = measure(folders, remove);
+          const json::object answer = measure(folders, (*held)->remove);
           held->reset();  // Before the answer, which the next request may follow at once.
           reply.json(answer);
         });
@@ -191,7 +228,7 @@ json::value checkpoint_folder_json(const JobContext& context, const Job& job) {
   const Engine* engine = job.program && clusters.size() == 1 ? context.engine(clusters.front()) : nullptr;
   if (engine == nullptr) return nullptr;
   const std::vector<std::string> places =
-      engine->checkpoint_dirs(job.request, program_for(job, load_program(context.db(), *job.program).program));
+      engine->checkpoint_dirs(job.request, program_outline(job, load_program(context.db(), *job.program).program));
   const auto beside_log = std::ranges::find_if(places, [&](const std::string& place) {
     return job.log_location.starts_with(place.substr(0, place.rfind('/') + 1));
   });
@@ -224,6 +261,8 @@ void refuse_if_all_out_of_reach(const Context& context) {
 
 void install_checkpoints(Router& router, Tasks& tasks, Observers& observers) {
   const auto checkpoints = std::make_shared<Checkpoints>(tasks);
+  observers.vet.add(
+      [checkpoints](const JobSpec& job, std::vector<std::string>& /*warnings*/) { checkpoints->vet(job); });
   observers.stopping.add([checkpoints] { checkpoints->stop(); });
   observers.job.add([checkpoints](JobContext& context, const JobEvent& event) {
     if (event.change == JobChange::ended) checkpoints->note_end(context, event.job);
@@ -241,16 +280,17 @@ void install_checkpoints(Router& router, Tasks& tasks, Observers& observers) {
                refuse_if_all_out_of_reach(context);
                if (const auto job = request.integer_query("job")) choice.job = JobId{*job};
                if (choice.job) require_own_job(context, *choice.job, choice.person);
-               checkpoints->serve(context, std::move(choice), false, reply);
+               if (choice.job && request.flag("only")) choice.ids = std::set{*choice.job};
+               checkpoints->serve(context, std::move(choice), reply);
              }));
   router.post("/v1/checkpoints/remove", Allow::people,
               tasks.begins([checkpoints](const JobContext& context, const Request& request, const Reply& reply) {
                 const json::object body = request.json();
                 const JsonFields fields{body};
                 fields.allow_only({"jobs"});
-                FolderChoice choice{.person = request.caller.person, .ids = std::set<JobId>{}};
+                FolderChoice choice{.person = request.caller.person, .ids = std::set<JobId>{}, .remove = true};
                 for (const std::int64_t id : fields.integers("jobs")) choice.ids->insert(JobId{id});
-                checkpoints->serve(context, std::move(choice), true, reply);
+                checkpoints->serve(context, std::move(choice), reply);
               }));
 }
 

@@ -135,10 +135,10 @@ JobSpec updated_spec(const JobContext& context, const Job& job, const JsonFields
   if (changes_time_limit(fields)) spec.time_limit = new_time_limit(context, job, fields);
   check_spec(spec);
   const Settings policy = policy_for(settings->policy, spec.request.clusters);
-  set_terms(
-      spec,
-      {.min_runtime = asked_min_runtime(fields, policy).value_or(job.request.min_runtime), .grace = job.request.grace},
-      *settings);
+  set_terms(spec,
+            {.min_runtime = asked_min_runtime(fields, policy).value_or(uncut_min_runtime(job, policy)),
+             .grace = job.request.grace},
+            *settings);
   // A manager's word holds in their own budget only.
   if (budget && std::exchange(spec.request.budget, *budget) != *budget) spec.request.first = false;
   return spec;

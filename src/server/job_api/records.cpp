@@ -25,4 +25,13 @@ void drop_submission_keys_before(Database& db, Time time) {
   db.execute("DELETE FROM idempotency_keys WHERE made_at < ?", {time});
 }
 
+std::map<JobId, JobId> completed_resubmissions(Database& db, JobRange jobs) {
+  std::map<JobId, JobId> last;
+  db.query(
+      "SELECT checkpoint_of, MAX(id) FROM jobs WHERE checkpoint_of BETWEEN ? AND ? AND state = 'completed' GROUP BY "
+      "checkpoint_of",
+      {jobs.first, jobs.last}, [&](const Row& row) { last.emplace(row.get<JobId>(0), row.get<JobId>(1)); });
+  return last;
+}
+
 }  // namespace bursar

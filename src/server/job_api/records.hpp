@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,5 +20,8 @@ void save_submission_key(Database& db, std::string_view person, std::string_view
                          Time now);
 std::optional<KeyedSubmission> submission_with_key(Database& db, std::string_view person, std::string_view key);
 void drop_submission_keys_before(Database& db, Time time);
+
+// By the job whose checkpoint folder it had, the last resubmission of one of these that completed.
+std::map<JobId, JobId> completed_resubmissions(Database& db, JobRange jobs);
 
 }  // namespace bursar

@@ -5,14 +5,17 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
 #include "formats/sbatch_script.hpp"
 #include "formats/text.hpp"
 #include "server/base/denied.hpp"
+#include "server/job_api/records.hpp"
 #include "server/jobs/programs.hpp"
 #include "server/jobs/spec_json.hpp"
+#include "server/jobs/terms.hpp"
 #include "server/runtime/sentences.hpp"
 
 namespace bursar {
@@ -34,6 +37,18 @@ void check_repeatable(const Job& job, const Caller& caller) {
     refuse_to_repeat(job, "was submitted to its engine, so bursar lacks its script: submit it again there");
   }
   if (job.terminal) refuse_to_repeat(job, "was a shell: open another with `bursar shell`");
+}
+
+JobId folder_owner(const Job& job) { return job.checkpoint_of.value_or(job.id()); }
+
+void leave_out_those_since_completed(const JobContext& context, const Job& named, std::vector<Job>& failed) {
+  const auto [least, most] = std::ranges::minmax(failed | std::views::transform(folder_owner));
+  const std::map<JobId, JobId> completed = completed_resubmissions(context.db(), {least, most});
+  std::erase_if(failed, [&](const Job& job) {
+    const auto found = completed.find(folder_owner(job));
+    return found != completed.end() && found->second > job.id();
+  });
+  if (failed.empty()) refuse_to_repeat(named, "has no failure left: each was resubmitted, and has completed");
 }
 
 std::vector<Job> jobs_to_repeat(const JobContext& context, const Job& named, const std::optional<ArrayShape>& shape,
@@ -64,6 +79,7 @@ std::vector<Job> jobs_to_repeat(const JobContext& context, const Job& named, con
   }
   if (chosen.empty())
     refuse_to_repeat(named, named.array && whole_array ? "has no failed job in its array" : "has not failed");
+  if (only_failed) leave_out_those_since_completed(context, named, chosen);
   return chosen;
 }
 
@@ -139,7 +155,7 @@ std::map<int, Inheritance> inheritances(const JobContext& context, const std::ve
       moved = true;
       continue;
     }
-    const JobId owner = *owners.insert(job.checkpoint_of.value_or(job.id())).first;
+    const JobId owner = *owners.insert(folder_owner(job)).first;
     inherited[job.array ? job.array->index : 0] = {
         .checkpoint_of = owner,
         .folders =
@@ -156,6 +172,44 @@ std::map<int, Inheritance> inheritances(const JobContext& context, const std::ve
                              to_string(user), to_string(owner))};
   }
   return inherited;
+}
+
+// What `bursar update` may have changed for one job of an array alone.
+struct OwnTerms {
+  std::string name;
+  std::optional<Duration> time_limit;
+  Duration min_runtime{};
+  Duration grace{};
+  int priority = 0;
+};
+
+// By index, as above. Each job keeps its own, unless the request changes that term for all.
+std::map<int, OwnTerms> own_terms(const JobContext& context, const std::vector<Job>& jobs, const JobSpec& common,
+                                  const JsonFields& changes) {
+  const std::shared_ptr<const ServerSettings> settings = context.settings();
+  const Settings policy = policy_for(settings->policy, common.request.clusters);
+  const std::optional<Duration> min_runtime = asked_min_runtime(changes, policy);
+  const bool new_grace = changes.has("grace_seconds") || changes.has("warning_seconds");
+  const bool new_budget = changes.has("budget") || changes.has("account");
+  std::map<int, OwnTerms> terms;
+  JobSpec spec = common;
+  for (const Job& job : jobs) {
+    if (!new_budget && job.request.budget != jobs.front().request.budget) {
+      refuse_to_repeat(job, "spent another budget than the rest of its array: give --budget, or resubmit it alone");
+    }
+    if (!changes.has("time_limit_seconds")) spec.time_limit = job.time_limit;
+    set_terms(spec,
+              {.min_runtime = min_runtime.value_or(std::min(uncut_min_runtime(job, policy), policy.max_min_runtime)),
+               .grace = new_grace ? common.request.grace : job.request.grace},
+              *settings);
+    terms[job.array ? job.array->index : 0] = {
+        .name = changes.has("name") ? common.name : job.name,
+        .time_limit = spec.time_limit,
+        .min_runtime = spec.request.min_runtime,
+        .grace = spec.request.grace,
+        .priority = changes.has("priority") ? common.request.priority : job.request.priority};
+  }
+  return terms;
 }
 
 void warn_of_named_folder(const Job& ended, Submission& submission) {
@@ -212,8 +266,25 @@ Submission read_resubmission(const JobContext& context, const Observers& observe
   const std::vector<std::string>& environment =
       program.environment.empty() ? submission.program.program.environment : program.environment;
   const Program outline = program_outline(ended.uid.value_or(0), program.directory, environment);
-  submission.adjust = [inherited = inheritances(context, jobs, outline, submission)](Job& job) {
-    const auto found = inherited.find(job.array ? job.array->index : 0);
+  std::map<int, Inheritance> inherited = inheritances(context, jobs, outline, submission);
+  if (!inherited.empty()) {
+    // Only now is it known that it inherits a folder, to which a feature may object.
+    JobSpec inheritor = submission.spec;
+    inheritor.checkpoint_of = inherited.begin()->second.checkpoint_of;
+    std::vector<std::string> said_before;
+    observers.vet(inheritor, said_before);
+  }
+  submission.adjust = [inherited = std::move(inherited),
+                       terms = own_terms(context, jobs, submission.spec, changes)](Job& job) {
+    const int index = job.array ? job.array->index : 0;
+    const OwnTerms& own = terms.at(index);
+    job.name = own.name;
+    job.time_limit = own.time_limit;
+    job.request.min_runtime = own.min_runtime;
+    job.request.grace = own.grace;
+    job.request.priority = own.priority;
+
+    const auto found = inherited.find(index);
     if (found == inherited.end()) return;
     const Inheritance& from = found->second;
     job.checkpoint_of = from.checkpoint_of;

@@ -3,17 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <iterator>
+#include <string_view>
 #include <utility>
 
+#include "formats/sbatch_script.hpp"
 #include "os/run_program.hpp"
 #include "server/jobs/patterns.hpp"
 
 namespace bursar {
+namespace {
+
+// Only a job for a container may lack an account. Whatever runs it must not take that for root.
+constexpr uid_t kNobody = 65534;
+
+}  // namespace
 
 Program program_for(const Job& job, Program submitted) {
-  // Only a job for a container may lack an account. Whatever runs it must not take that for root.
-  constexpr uid_t kNobody = 65534;
   submitted.person = job.request.person;
   submitted.uid = job.uid.value_or(kNobody);
   submitted.gid = job.uid ? job.gid : kNobody;
@@ -46,8 +51,22 @@ Program program_for(const Job& job, Program submitted) {
 
 Program program_outline(uid_t owner, std::string directory, const std::vector<std::string>& environment) {
   Program outline{.uid = owner, .directory = std::move(directory)};
-  std::ranges::copy_if(environment, std::back_inserter(outline.environment),
-                       [](const std::string& variable) { return variable.starts_with("HOME="); });
+  // A job with an image has its owner's under another name, and its own HOME is the container's.
+  for (const std::string_view prefix : {kHostVariablePrefix, std::string_view{}}) {
+    const std::string name = fmt::format("{}HOME=", prefix);
+    const auto home =
+        std::ranges::find_if(environment, [&](const std::string& each) { return each.starts_with(name); });
+    if (home == environment.end()) continue;
+    outline.environment = {home->substr(prefix.size())};
+    break;
+  }
+  return outline;
+}
+
+Program program_outline(const Job& job, const Program& submitted) {
+  Program outline = program_outline(job.uid.value_or(kNobody), submitted.directory, submitted.environment);
+  outline.checkpoint_of = job.checkpoint_of;
+  outline.inherited_folders = job.inherited_folders;
   return outline;
 }
 

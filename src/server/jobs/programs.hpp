@@ -10,5 +10,6 @@ Program program_for(const Job& job, Program submitted);
 
 // No more of a program than Engine::checkpoint_dirs needs, to be asked about many jobs.
 Program program_outline(uid_t owner, std::string directory, const std::vector<std::string>& environment);
+Program program_outline(const Job& job, const Program& submitted);
 
 }  // namespace bursar

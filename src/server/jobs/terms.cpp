@@ -35,6 +35,12 @@ void set_terms(JobSpec& spec, const AskedTerms& asked, const ServerSettings& set
   request.restart = settings.restart;
 }
 
+Duration uncut_min_runtime(const JobSpec& spec, const Settings& policy) {
+  const Duration present = spec.request.min_runtime;
+  if (present != spec.time_limit) return present;
+  return std::max(present, std::min(policy.default_min_runtime, policy.max_min_runtime));
+}
+
 std::optional<Duration> asked_min_runtime(const JsonFields& request, const Settings& policy) {
   const std::optional<Duration> given = request.duration("min_runtime_seconds");
   const bool debug = request.flag("debug").value_or(false);

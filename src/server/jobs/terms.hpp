@@ -24,6 +24,9 @@ Settings policy_for(const Settings& policy, const std::vector<std::string>& clus
 // most that such a job may have.
 void set_terms(JobSpec& spec, const AskedTerms& asked, const ServerSettings& settings);
 
+// The minimum runtime to ask for when its time limit changes: one that was cut to the old limit is not kept.
+Duration uncut_min_runtime(const JobSpec& spec, const Settings& policy);
+
 // From whichever of min_runtime_seconds, debug and free is given. Throws InputError if they disagree.
 std::optional<Duration> asked_min_runtime(const JsonFields& request, const Settings& policy);
 

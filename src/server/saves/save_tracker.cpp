@@ -31,7 +31,7 @@ CheckpointFolders folders_of(const JobContext& context, const Job& job) {
   if (!job.program || engine == nullptr) return where;
   const Program program = program_for(job, load_program(context.db(), *job.program).program);
   where.outputs.insert(where.outputs.end(), {last_name(program.output), last_name(program.error)});
-  where.own = engine->checkpoint_dirs(job.request, program);
+  where.own = engine->checkpoint_dirs(job.request, program_outline(job, program));
   return where;
 }
 
