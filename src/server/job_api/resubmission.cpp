@@ -54,7 +54,7 @@ void leave_out_those_since_completed(const JobContext& context, const Job& named
 std::vector<Job> jobs_to_repeat(const JobContext& context, const Job& named, const std::optional<ArrayShape>& shape,
                                 const JsonFields& changes) {
   const bool only_failed = changes.flag("failed").value_or(false);
-  const bool whole_array = changes.flag("array").value_or(false) || shape;
+  const bool whole_array = named.array && (changes.flag("array").value_or(false) || shape);
   if (shape && !named.array) refuse_to_repeat(named, "is in no array, so it has no indices to choose from");
   std::vector<Job> chosen;
   const auto offer = [&](const Job& job) {
@@ -67,7 +67,7 @@ std::vector<Job> jobs_to_repeat(const JobContext& context, const Job& named, con
     chosen.push_back(job);
     return true;
   };
-  if (named.array && whole_array) {
+  if (whole_array) {
     JobFilter filter{.array = std::to_underlying(named.array->id)};
     if (only_failed) filter.states = {JobState::failed};
     find_jobs(context.db(), filter, false, *filter.array - 1, offer);
@@ -77,8 +77,7 @@ std::vector<Job> jobs_to_repeat(const JobContext& context, const Job& named, con
   if (shape && !only_failed && chosen.size() < shape->indices.size()) {
     changes.refuse("indices", "has some that the array did not have; leave them out");
   }
-  if (chosen.empty())
-    refuse_to_repeat(named, named.array && whole_array ? "has no failed job in its array" : "has not failed");
+  if (chosen.empty()) refuse_to_repeat(named, whole_array ? "has no failed job in its array" : "has not failed");
   if (only_failed) leave_out_those_since_completed(context, named, chosen);
   return chosen;
 }
