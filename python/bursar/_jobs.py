@@ -7,9 +7,10 @@ import math
 import time
 from collections.abc import Iterator
 from datetime import datetime
+from http import HTTPStatus
 from typing import Any, Literal
 
-from bursar._errors import Unreachable
+from bursar._errors import Refused, Unreachable
 from bursar._http import TIMEOUT, Http, pauses, retrying, target
 
 State = Literal["queued", "running", "stopping", "completed", "failed", "cancelled"]
@@ -130,7 +131,10 @@ class Array:
         return f"<Array {self.id}>"
 
     def __iter__(self) -> Iterator[Job]:
-        return (Job(self._http, fields) for fields in self._http.items("/v1/jobs", all=True, array=self.id))
+        jobs = [Job(self._http, fields) for fields in self._http.items("/v1/jobs", all=True, array=self.id)]
+        if not jobs:
+            raise Refused(f"there is no array {self.id}: an array's id is that of its first job", HTTPStatus.NOT_FOUND)
+        return iter(jobs)
 
     def wait(self, timeout: float | None = None) -> list[Job]:
         """Returns its jobs once all have ended. Raises TimeoutError."""

@@ -62,6 +62,7 @@ json.dump(seen, open(f"seen-{os.environ['NODE_RANK']}", "w"))
     flags = ["--image", server.sandbox.home(ana) / image if image.endswith(".sif") else image, "--chdir", folder]
     flags += ["--mount", STANDARD_LIBRARY, "--mount", f"{data}:/data:ro", "--nodes", 2, "--gpus", 2]
     flags += ["--env", f"SECRET={ODD}", "--env", "PATH=/bin:/usr/bin:/opt"]
+    flags += [f"--env={name}=7" for name in ("id", "name", "options", "podman")]  # Those of bursar's own script.
     command = ["python3", "-c", probe, ODD]
     server.bursar("run", *flags, "--", *command, user=ana, env=env | {"OUTSIDE": "1"}, timeout=SLOW)
 
@@ -75,6 +76,7 @@ json.dump(seen, open(f"seen-{os.environ['NODE_RANK']}", "w"))
         assert (seen["data"], seen["writable"], seen["shell"]) == ("rows", False, False)
         assert seen["shared"] == shutil.disk_usage("/dev/shm").total
         assert "OUTSIDE" not in seen
+        assert seen["id"] == seen["name"] == seen["options"] == seen["podman"] == "7"
     assert not list(server.sandbox.folder.rglob("hacked"))
 
     own = server.bursar("run", "--image", image, "--", "sh", "-c", "exit 118", user=ana, env=env, check=False)

@@ -114,6 +114,8 @@ def test_an_array_is_waited_for_and_cancelled_whole(relay):
     sweep = client.submit_array(["sh", "-c", "exit $BURSAR_ARRAY_INDEX"], 3)
     summary = client.submit(["true"], after=[sweep], hold=True)
     assert [job.exit_code for job in sweep.wait()] == [0, 1, 2]
+    with pytest.raises(bursar.Refused, match="no array"):
+        client.array(summary.id).wait()
     assert summary.refresh().run_count == 0
     assert summary.release().wait().state == "completed"
     waiting = client.submit_array(["true"], "1-1100%2", hold=True)

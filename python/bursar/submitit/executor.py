@@ -19,7 +19,19 @@ from bursar._endpoint import default_socket
 
 _STATES = {"queued": "PENDING", "stopping": "COMPLETING"}
 _SHARED = {"timeout_min", "mem_gb", "cpus_per_task", "gpus_per_node", "tasks_per_node", "stderr_to_stdout"}
-_SET_BY_EXECUTOR = {"gpus", "cpus", "memory_mib", "time_limit", "signal", "output", "error", "image", "hold", "mounts"}
+_SET_BY_EXECUTOR = {
+    "gpus",
+    "cpus",
+    "memory_mib",
+    "time_limit",
+    "signal",
+    "output",
+    "error",
+    "image",
+    "hold",
+    "mounts",
+    "max_nodes",
+}
 _USUAL_GRACE = 90  # What submitit asks of Slurm.
 
 

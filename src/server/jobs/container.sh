@@ -2,7 +2,7 @@
 # Runs a job's command in its image, with Apptainer or Podman, as the job's owner on the job's node.
 # containers.cpp puts the job's own values in place of the next line, and reads the three exit codes back.
 image='' variables=() sources=() targets=() modes=() interpreter=() script=''
-readonly no_runtime=117 no_image=118 no_mount=119
+no_runtime=117 no_image=118 no_mount=119
 
 fail() {
   echo "bursar: $2" >&2
@@ -75,7 +75,7 @@ with_podman() {
   for name in "${variables[@]}"; do
     inside=APPTAINERENV_$name
     case $name in
-      PATH | HOME | TMPDIR | XDG_* | LD_* | CONTAINER*) options+=(--env "$name=${!inside}") ;;
+      PATH | HOME | TMPDIR | XDG_* | LD_* | CONTAINER* | *UID | PPID) options+=(--env "$name=${!inside}") ;;
       *) exported+=("$name=${!inside}") options+=(--env "$name") ;; # Anyone can read a command line.
     esac
   done
@@ -85,10 +85,11 @@ with_podman() {
   # Its name is the same in each run, so that this one clears away what a kill left of the last.
   name=bursar-$BURSAR_JOB_ID-${NODE_RANK:-0}-$(cksum <<<"$BURSAR_CHECKPOINT_DIR" | cut --delimiter ' ' --fields 1)
   (
-    export "${exported[@]}"
-    exec "${podman[@]}" run --rm --replace --name "$name" --cgroups no-conmon --log-driver none \
+    set -- "${podman[@]}" run --rm --replace --name "$name" --cgroups no-conmon --log-driver none \
       --pid host --network host --no-hosts --uts host --ulimit host --security-opt label=disable \
       --umask "$(umask)" --workdir "$PWD" "${options[@]}" "$id" "$@"
+    eval "unset ${exported[*]%%=*}; export ${exported[*]@Q}" # Last, since they may be named as this script's own are.
+    exec "$@"
   )
   local code=$?
   ((code != 125)) || fail $no_runtime "Podman cannot start the container" # By its own convention.
