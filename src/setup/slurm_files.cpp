@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "formats/numbers.hpp"
 #include "formats/text.hpp"
 #include "setup/layout.hpp"
 
@@ -91,6 +92,17 @@ std::string node_settings(std::string_view node) {
   return std::string{line_beginning(nodes, key).value_or(key).substr(key.size())};
 }
 
+// A machine's memory moves a little from one boot to the next, which is no change to the machine.
+int memory_to_list(const Machine& machine) {
+  constexpr std::string_view kKey = "RealMemory=";
+  const std::int64_t drift = machine.memory_mib / 100;
+  for (const std::string& word : split_list(node_settings(machine.name), " ")) {
+    const auto listed = word.starts_with(kKey) ? digits_in(word.substr(kKey.size())) : std::nullopt;
+    if (listed && std::abs(*listed - machine.memory_mib) <= drift) return static_cast<int>(*listed);
+  }
+  return machine.memory_mib;
+}
+
 bool sets_slurmd_options() {
   return line_beginning(content_of("/etc/default/slurmd").value_or(""), "SLURMD_OPTIONS=").has_value();
 }
@@ -127,7 +139,7 @@ std::vector<File> files_of_first_machine(const Machine& machine) {
 
 std::vector<File> files_listing(const Machine& machine) {
   std::string node =
-      fmt::format("NodeAddr={} CPUs={} RealMemory={}", machine.address, machine.cpus, machine.memory_mib);
+      fmt::format("NodeAddr={} CPUs={} RealMemory={}", machine.address, machine.cpus, memory_to_list(machine));
   std::string gres;
   if (!machine.gpus.empty()) {
     const std::string& type = machine.gpu_type;

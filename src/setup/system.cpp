@@ -23,6 +23,10 @@ void run_to_success(const Invocation& invocation) {
   throw std::runtime_error{fmt::format("`{}` failed: {}", fmt::join(invocation.command, " "), result.complaint())};
 }
 
+std::string release_of(const std::string& version) {
+  return version.substr(0, version.find('.', version.find('.') + 1));
+}
+
 bool systemctl_agrees(const std::string& verb, const std::string& unit) {
   return run_program({.command = {"systemctl", verb, unit + ".service"}}).ok();
 }
@@ -73,9 +77,13 @@ std::string package_version(const std::string& package) {
   return answer.starts_with(kInstalled) ? answer.substr(kInstalled.size()) : "";
 }
 
-std::string slurm_release() {
-  const std::string version = package_version("slurmd");
-  return version.substr(0, version.find('.', version.find('.') + 1));
+std::string slurm_release() { return release_of(package_version("slurmd")); }
+
+std::string slurm_release_on_offer() {
+  constexpr std::string_view kField = "\nVersion: ";
+  const std::string record = run_program({.command = {"apt-cache", "show", "--no-all-versions", "slurmd"}}).output;
+  const std::size_t at = record.find(kField);
+  return at == std::string::npos ? "" : release_of(record.substr(at + kField.size()));
 }
 
 void install_packages(const std::vector<std::string>& packages) {

@@ -29,6 +29,7 @@ void scontrol(std::vector<std::string> words);  // On the first machine.
 
 std::string package_version(const std::string& package);  // Empty unless it is installed.
 std::string slurm_release();                              // Such as "22.05", or empty.
+std::string slurm_release_on_offer();                     // What apt would install; empty if it does not know.
 void install_packages(const std::vector<std::string>& packages);
 
 bool has_unit(const std::string& unit);

@@ -79,6 +79,8 @@ def test_three_machines_go_from_init_and_join_to_a_job_that_is_preempted_and_res
     assert as_root(ws3, f"{line} --logical-gpus 4 --gpu-type L4").err == ""
     assert nodes(ws3) == {"ws1": (2, "h100"), "ws2": (2, "h100"), "ws3": (4, "l4")}
 
+    listed = ws1.path("/etc/slurm/nodes.conf")  # As if each had booted with a little more memory then.
+    listed.write_text(re.sub(r"(?<=RealMemory=)\d+", lambda mib: str(int(mib[0]) + 3), listed.read_text()))
     for host, again in ((ws1, "bursar cluster init"), (ws2, line)):
         before = host.written()
         assert NOTHING in as_root(host, again).out
@@ -122,12 +124,19 @@ def test_each_obstacle_gets_one_line_and_nothing_is_changed(network):
 
     # The server that the README starts.
     serving = "bursar serve --logical-gpus 1 & until bursar status; do sleep 0.1; done"
-    ws1.run(f"{serving}; bursar budget set anas --share 1; kill $!; wait", user="ana")
+    work = "bursar budget set anas --share 1; bursar token create --name planted; bursar submit --hold -- true"
+    ws1.run(f"{serving}; {work}; kill $!; wait", user="ana")
+    store = "sqlite3.connect('/home/ana/.local/state/bursar/bursar.db', isolation_level=None)"
+    ws1.run(f"""/usr/bin/python3 -c "import sqlite3; {store}.execute('UPDATE jobs SET uid = 0')" """, user="ana")
+    forged = ws1.run("bursar cluster init --logical-gpus 0", env={"SUDO_USER": "ana"}, check=False)
+    assert "would not run as its owner" in forged.err
+    ws1.run(f"""/usr/bin/python3 -c "import sqlite3; {store}.execute('UPDATE jobs SET uid = 2001')" """, user="ana")
     before = ws1.written()
     plan = ws1.run("bursar cluster init --logical-gpus 0 --dry-run", env={"SUDO_USER": "ana"}).out
     assert "write /etc/slurm/slurm.conf" in plan and ws1.written() == before
     line = join_line(ws1.run("bursar cluster init --logical-gpus 0", env={"SUDO_USER": "ana"}))
     assert "anas" in ws1.run("bursar budget list").out
+    assert "planted" not in ws1.run("bursar token list", user="ana").out
     assert "first machine" in as_root(ws1, f"{line} --logical-gpus 1", check=False).mistake()
 
     def refusals(command=line):
@@ -145,7 +154,7 @@ def test_each_obstacle_gets_one_line_and_nothing_is_changed(network):
         assert "did not set up (/etc/slurm/slurm.conf)" in refusal(command)
     ws2.run("rm /etc/slurm/slurm.conf")
 
-    token, fingerprint = line.split()[-3], line.split()[-1]
+    fingerprint, token = line.split()[-2], line.split("<<<")[1]
     assert "nothing was sent" in refusal(line.replace(fingerprint, "0" * 64))
     assert "only over https" in refusal(line.replace("https", "http"))
     assert "has expired" in refusal(join_line(ws1.run("bursar cluster token --expires 1ms")))
@@ -155,7 +164,10 @@ def test_each_obstacle_gets_one_line_and_nothing_is_changed(network):
     assert "has expired" in refusal(revoked)
     with_token = f"BURSAR_TOKEN={token} bursar jobs --server https://ws1:8470 --ca-file /etc/bursar/cluster.pem"
     assert "token is unknown" in ws1.run(with_token, check=False).mistake()
-    assert "another machine called ws1" in refusal(f"unshare --uts sh -c 'hostname ws1; {line}'")
+    assert "another machine called ws1" in refusal(f"unshare --uts bash -c 'hostname ws1; {line}'")
+
+    old = network.sandbox.write("old/apt-cache", "#!/bin/sh\nprintf 'Package: slurmd\\nVersion: 21.08.5-2'", mode=0o755)
+    assert "has Slurm 21.08" in refusal(f"PATH={old.parent}:$PATH {line}")
 
     ws1.run("iptables -A INPUT -p tcp --dport 8470 -j REJECT")
     assert "cannot reach TCP port 8470 of 10.77.0.1" in refusal()
@@ -176,7 +188,7 @@ def test_each_obstacle_gets_one_line_and_nothing_is_changed(network):
     ws1.run("iptables -F")
     ws2.run("iptables -F && usermod --uid 2002 ben")
     before = ws2.written()
-    mended = f"echo {token} | {line.replace(token, '-')} --ignore accounts --ignore homes"
+    mended = f"{line} --ignore accounts --ignore homes"
     assert "1 h100 GPU" in as_root(ws2, f"{mended} --dry-run").out
     assert ws2.written() == before and "ws2" not in nodes(ws1)
     assert not list(network.homes.glob("*/.bursar-join-*"))

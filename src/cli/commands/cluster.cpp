@@ -43,13 +43,10 @@ Command cluster_join_command() {
       .details =
           "Run the line that `cluster init` or `cluster token` printed. It checks people's ids and homes, the "
           "clock and the ports against the first machine, and exits 1 with a line for each problem. No job is "
-          "stopped. Run it again when the machine's GPUs or its address have changed.",
+          "stopped. It reads the token from standard input. Run it again when the machine's GPUs or its address have "
+          "changed.",
       .operands = {{.name = "URL", .help = "The first machine's server"}},
-      .options = {{.name = "token",
-                   .value = "TOKEN",
-                   .help = "Lets it join; - reads it from standard input",
-                   .required = true},
-                  {.name = "fingerprint", .value = "SHA256", .help = "Of the server's certificate", .required = true},
+      .options = {{.name = "fingerprint", .value = "SHA256", .help = "Of the server's certificate", .required = true},
                   logical_gpus_option(),
                   gpu_type_option(),
                   {.name = "ignore",
@@ -58,7 +55,7 @@ Command cluster_join_command() {
                    .repeats = true,
                    .choices = {"accounts", "homes"}},
                   dry_run_option()},
-      .examples = {"bursar cluster join https://10.0.0.1:8470 --token bursar_7c1e --fingerprint 9f3a"},
+      .examples = {"bursar cluster join https://10.0.0.1:8470 --fingerprint 9f3a <<<bursar_7c1e..."},
       .offline = true};
 }
 

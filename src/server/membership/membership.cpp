@@ -119,7 +119,10 @@ json::object admit_applicant(const Applicant& applicant) {
   const setup::Machine& machine = applicant.machine;
   for (const setup::File& file : changes_for(applicant)) setup::write_file(file);
   // slurmctld takes a new node only as it starts. Jobs run on meanwhile.
-  tell_slurm([] { setup::run_or_throw({"systemctl", "restart", "slurmctld.service"}); });
+  tell_slurm([] {
+    setup::run_or_throw({"systemctl", "reset-failed", "slurmctld.service"});  // systemd allows five starts in 10 s.
+    setup::run_or_throw({"systemctl", "restart", "slurmctld.service"});
+  });
   log_info("{} joins from {}, with {}", machine.name, machine.address, machine.describe());
   return {{"munge_key", to_base64(setup::content_of(setup::kMungeKey).value_or(""))}};
 }

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "core/units.hpp"
@@ -9,5 +13,6 @@ namespace bursar {
 
 // From a store of any format.
 std::vector<JobId> live_jobs_that_have_run(Database& db);
+std::vector<std::pair<std::optional<uid_t>, gid_t>> accounts_of_live_jobs(Database& db);
 
 }  // namespace bursar

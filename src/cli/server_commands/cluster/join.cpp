@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -37,9 +38,11 @@ Endpoint first_machine_in(const Arguments& arguments) {
   return endpoint;
 }
 
-std::string token_in(const Arguments& arguments) {
-  std::string token = arguments.at("token");
-  if (token == "-") std::getline(std::cin, token);
+std::string read_token() {
+  if (::isatty(STDIN_FILENO) != 0) fmt::print(stderr, "Token: ");
+  std::string token;
+  std::getline(std::cin, token);
+  if (trimmed(token).empty()) throw InputError{"there is no token on standard input: copy the whole line"};
   return std::string{trimmed(token)};
 }
 
@@ -139,7 +142,7 @@ int run_cluster_join(const Arguments& arguments) {
   require_machine_for_slurm();
   if (setup::first_machine()) throw InputError{"this is the first machine of a cluster: run the line on the others"};
   const setup::Machine machine = machine_asked_for(arguments);
-  const json::object application{{"token", token_in(arguments)},
+  const json::object application{{"token", read_token()},
                                  {"machine", setup::machine_json(machine)},
                                  {"member", setup::is_marked(setup::kSlurmdDropIn)}};
 

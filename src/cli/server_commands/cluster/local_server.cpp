@@ -1,13 +1,16 @@
 #include "cli/server_commands/cluster/local_server.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <optional>
 
 #include "cli/server_commands/cluster/shared.hpp"
 #include "formats/text.hpp"
 #include "formats/yaml.hpp"
+#include "os/error.hpp"
 #include "os/user.hpp"
 #include "server/membership/records.hpp"
 #include "server/serve.hpp"
@@ -54,11 +57,26 @@ std::optional<std::filesystem::path> state_of_sudo_user() {
   return std::filesystem::exists(StoreAddress::of("", state).file, unreadable) ? std::optional{state} : std::nullopt;
 }
 
+void require_only_owners_jobs(Database& db, const std::filesystem::path& file) {
+  struct stat status{};
+  or_throw(::stat(file.c_str(), &status), file.native());
+  if (status.st_uid == 0) return;
+  const std::optional<UnixUser> owner = user_with_uid(status.st_uid);
+  const std::vector<gid_t> groups = owner ? groups_of(*owner) : std::vector<gid_t>{};
+  for (const auto& [uid, gid] : accounts_of_live_jobs(db)) {
+    if (uid == status.st_uid && std::ranges::count(groups, gid) > 0) continue;
+    throw InputError{fmt::format("{} has queued jobs that would not run as its owner: cancel them", file.string())};
+  }
+}
+
 void copy_store(const StoreAddress& from, const StoreAddress& to) {
   make_state_folder(service_state_folder());
   const std::filesystem::path backup = service_state_folder() / "taken-over.db";
   const auto store = open_existing_store(from);
   store->snapshot([&] { write_backup(*store, from, backup); });
+  // Whoever could write that store must gain nothing by it from a server that is root.
+  require_only_owners_jobs(*open_sqlite(backup, StoreAccess::write), from.file);
+  drop_all_tokens(*open_sqlite(backup, StoreAccess::write));
   restore_backup(backup, to, BackupAge::latest);
   std::filesystem::remove(backup);
 }
@@ -68,6 +86,7 @@ void copy_store(const StoreAddress& from, const StoreAddress& to) {
 void stop_local_service(Steps& steps) {
   const StoreAddress store = service_store();
   require_no_runs(store);
+  if (const auto own = state_of_sudo_user()) require_stopped(*own);
   if (!setup::is_active("bursar")) {
     require_stopped(service_state_folder());
     return;

@@ -60,6 +60,11 @@ void require_machine_for_slurm() {
   if (!find_program("apt-get") || !std::filesystem::exists("/run/systemd/system")) {
     throw InputError{"this needs apt and systemd, as on Debian: elsewhere, set up Slurm by hand (see slurm.md)"};
   }
+  constexpr std::string_view kOldestRelease = "22.05";
+  if (const std::string release = setup::slurm_release_on_offer(); !release.empty() && release < kOldestRelease) {
+    throw InputError{fmt::format("this system has Slurm {}, and bursar needs {} or later: upgrade the system first",
+                                 release, kOldestRelease)};
+  }
   if (const auto sign = setup::foreign_slurm()) {
     throw InputError{
         fmt::format("this machine has a Slurm that bursar did not set up ({}), and nothing was changed: remove it, or "
@@ -106,8 +111,9 @@ std::string new_join_line(Duration lifetime) {
   const json::value token = service_client().post(
       "/v1/tokens",
       json::object{{"join", true}, {"name", "cluster join"}, {"lifetime_seconds", json_seconds(lifetime)}});
-  return fmt::format("sudo bursar cluster join {} --token {} --fingerprint {}",
-                     setup::server_url(config, first->address), JsonFields{token}.required_text("token"), fingerprint);
+  // On standard input, since anyone can read a command line, and sudo logs it.
+  return fmt::format("sudo bursar cluster join {} --fingerprint {} <<<{}", setup::server_url(config, first->address),
+                     fingerprint, JsonFields{token}.required_text("token"));
 }
 
 int run_cluster_token(const Arguments& arguments) {
