@@ -88,7 +88,7 @@ def start_site(ana: User, ben: User, cleo: User) -> Rig:
             "account pretrain,eval parent=language",
             f"user {ana} account=pretrain,eval defaultaccount=eval qos=normal,high",
             f"user {ben} account=vision",
-            f"user {cleo} account=vision partition=a100 qos=normal,high",
+            f"user {cleo} account=vision partition=a100 qos=normal,high MaxJobs=3 MaxTRES=cpu=30,gres/gpu=6",
         ):
             run(f"sacctmgr --immediate add {change}")
         wait_until(lambda: f"UserName={cleo}" in run("scontrol show assoc_mgr"), "slurmctld to know everyone")

@@ -134,7 +134,8 @@ def test_jobs_go_on_with_the_holds_and_marks_of_the_first_release(slurm, server,
     slurm.run("scontrol", "update", f"JobId={stuck}", f"AdminComment={marks}")
     slurm.run("scontrol", "requeuehold", stuck)
     slurm.wait_for(stuck, "PENDING")
-    slurm.run("scontrol", "update", f"JobId={stuck}", "Partition=gpu", "ReqNodeList=", "StartTime=now")
+    back = ("scontrol", "update", f"JobId={stuck}", "Partition=gpu", "ReqNodeList=", "StartTime=now")
+    wait_until(lambda: slurm.run(*back, check=False).code == 0, "the move, which newer releases often fail at first")
 
     server.start()
     server.wait_for(id_of(server, slurm.sbatch(ben, "--nodes=2", "--gpus-per-node=4", script="true")), "completed")

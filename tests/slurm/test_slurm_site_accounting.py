@@ -93,6 +93,8 @@ def test_an_association_that_names_the_queue_covers_the_run(slurm, serve_slurm, 
     assert server.wait_for(id_of(server, handle), "completed")["run_count"] == 1
     assert server.wait_for(server.submit(sh="true", user=cleo), "completed")["runs"][0]["nodes"] in (["n1"], ["n2"])
 
-    listed = slurm.run("sacctmgr", "-nP", "show", "assoc", f"user={cleo}", "format=Partition,Share,QOS").out
-    assert sorted(listed.split()) == ["a100-run|0|high,normal", "a100|1|high,normal"]
+    listed = slurm.run(
+        "sacctmgr", "-nP", "show", "assoc", f"user={cleo}", "format=Partition,Share,QOS,MaxJobs,MaxTRES"
+    ).out
+    assert sorted(listed.split()) == [f"{own}|high,normal|3|cpu=30,gres/gpu=6" for own in ("a100-run|0", "a100|1")]
     assert slurm.run("sbatch", "--partition=h100", "--wrap=true", user=cleo, check=False).code != 0

@@ -58,6 +58,7 @@ def test_each_kind_of_limit_holds_a_job_and_stops_nobody(slurm, server, ana, ben
         ("account language", "GrpTRES=gres/gpu=5", "--account=pretrain", "account language"),
         ("account pretrain", "GrpTRESMins=gres/gpu=0", "--account=pretrain", "account pretrain"),
         (f"user {ana} account=pretrain", "MaxJobs=1", "--account=pretrain", f"{ana} in account pretrain"),
+        ("account pretrain", "GrpTRES=node=1", "--account=pretrain", "account pretrain"),
         ("qos high", "MaxJobsPerUser=1", "--qos=high", "QOS high"),
         ("qos a100", "MaxTRESPerJob=cpu=7", "--account=eval", "QOS a100"),
         ("qos a100", "MaxTRESPerUser=mem=7G", "--account=eval", "QOS a100"),
@@ -120,9 +121,10 @@ def test_a_limit_that_bursar_cannot_foresee_stops_a_run_only_once(slurm, server,
         handle = slurm.sbatch(ana, A100, "--gpus=4", "--time=120", script="true")
         job = id_of(server, handle)
         wait_for_limit(slurm, server, handle, "Slurm would not start it (PartitionTimeLimit)")
+        wait_for_limit(slurm, server, slurm.sbatch(ana, A100, "--gpus=4", "--time=120"), "PartitionTimeLimit")
         wait_until(lambda: all(server.job(each)["state"] == "running" for each in victims), "the victim to resume")
         assert (stops(server, victims), server.job(job)["run_count"]) == (1, 1)
         assert "differ in MaxTime" in slurm.run("bursar", "doctor", "--partition=a100,h100", check=False).out
     finally:
         slurm.run("scontrol", "update", "PartitionName=a100-run", "MaxTime=3-0")
-    server.wait_for(job, "completed")
+    started_run(server, job, 2)

@@ -25,7 +25,7 @@ class AccountingReader {
       complaint_.clear();
       return nullptr;
     }
-    take_answer(Duration::zero());
+    take_answer(changed_ ? kWaitForChange : Duration::zero());  // It may be from before the change.
     if (!reading_.valid() && std::exchange(expired_, false)) {
       reading_ = std::async(std::launch::async,
                             [client, cluster = config.value("ClusterName")] { return client.accounting(cluster); });

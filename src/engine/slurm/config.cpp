@@ -91,9 +91,9 @@ std::string SlurmConfig::rack_of(const std::string& node) const {
 }
 
 const Record& SlurmConfig::partition(std::string_view name) const {
-  static const Record kNone;
+  static const Record none;
   const auto found = partitions_.find(name);
-  return found == partitions_.end() ? kNone : found->second;
+  return found == partitions_.end() ? none : found->second;
 }
 
 Time SlurmConfig::next_change(Time after) const {

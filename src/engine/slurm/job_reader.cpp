@@ -227,7 +227,10 @@ bool JobReader::is_memory_for_each_gpu(const JobRow& row, int gpus) const {
       config_->partition(split(row.partition, ',').front())["JobDefaults"] + ',' + config_->value("JobDefaults");
   if (each != count_in(value_in(defaults, "DefMemPerGPU"))) return true;
   if (demand.memory_unit_mib == 0) return demand.memory_mib <= product_of(each, gpus);  // Else it has --mem=0.
-  return demand.memory_unit_mib == each || demand.memory_unit_mib == default_memory(row).mib;
+  const DefaultMemory usual = default_memory(row);
+  if (demand.memory_unit_mib != each) return demand.memory_unit_mib == usual.mib;
+  return demand.memory_mib == product_of(each, gpus) ||
+         demand.memory_mib == product_of(usual.mib, usual.per_cpu ? demand.cpus : demand.least_nodes);
 }
 
 // The total tells, unless Slurm still counts one CPU for each node, as it does until it has placed a job's GPUs.
@@ -250,6 +253,9 @@ Resources JobReader::resources_on_each(const JobRow& row, int nodes, const Choic
   std::int32_t memory = demand.memory_unit_mib;
   if (is_memory_for_each_gpu(row, gpus * nodes)) {
     memory = product_of(demand.memory_per_gpu_mib, gpus);
+  } else if (memory > 0 && memory == demand.memory_per_gpu_mib) {
+    memory =
+        std::min(demand.memory_mib / nodes, choice.largest.memory_mib);  // From 24.11 only the total shows its --mem.
   } else if (memory == 0) {
     memory = choice.smallest.memory_mib;  // To Slurm, none means all.
   } else if (is_memory_for_each_cpu(row)) {

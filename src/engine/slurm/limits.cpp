@@ -90,7 +90,12 @@ void LimitLedger::take(const JobRow& row, const JobSize& size, std::span<const s
   for (const std::string& partition : partitions) {
     for (const Binding& binding : bindings(row, partition)) {
       if (is_on_one_job(*binding.limit) || !counted.insert(binding.taken).second) continue;
-      *binding.taken += share_of(*binding.limit, row, size, snapshot_.taken);
+      if (row.holds_nodes() && binding.limit->kind == LimitKind::at_once && binding.limit->resource == "node") {
+        for (const std::string& host : hosts_in(row.nodes))
+          *binding.taken += hosts_[binding.taken].insert(host).second ? 1 : 0;
+      } else {
+        *binding.taken += share_of(*binding.limit, row, size, snapshot_.taken);
+      }
     }
   }
 }
@@ -165,7 +170,7 @@ const std::vector<LimitLedger::Binding>& LimitLedger::bindings(const JobRow& row
       bind_qos(bound, row, *qos);
       if (factor == 1) factor = qos->limit_factor;
     }
-    bind_associations(bound, row, queue, factor);
+    bind_associations(bound, row, pair != nullptr ? *pair : PartitionPair{queue, queue}, factor);
   }
   for (const Limit& limit : licenses_) {
     bound.push_back({.limit = &limit, .owner = "the cluster", .amount = limit.amount, .taken = &taken_[{&limit, ""}]});
@@ -187,13 +192,18 @@ void LimitLedger::bind_qos(std::vector<Binding>& bound, const JobRow& row, const
 }
 
 // Limits on a group hold at every level of the tree. The others are inherited, so the job's own association has them.
-void LimitLedger::bind_associations(std::vector<Binding>& bound, const JobRow& row, const std::string& partition,
+// Slurm enforces that of the run partition, if it is another.
+void LimitLedger::bind_associations(std::vector<Binding>& bound, const JobRow& row, const PartitionPair& pair,
                                     double factor) {
   const std::vector<Binding> of_qos = bound;
-  const Association* own = accounting_->association(row.user, row.account, partition);
-  for (const Association* each = own; each != nullptr; each = accounting_->parent_of(*each)) {
+  std::vector<const Association*> all;
+  const Association* queued = accounting_->association(row.user, row.account, pair.queue);
+  for (const Association* each = queued; each != nullptr; each = accounting_->parent_of(*each)) all.push_back(each);
+  const Association* running = accounting_->association(row.user, row.account, pair.run);
+  if (running != nullptr && running != queued) all.push_back(running);
+  for (const Association* each : all) {
     for (const Limit& limit : each->limits) {
-      if (each != own && !limit.name.starts_with("Grp")) continue;
+      if (each->user.empty() && !limit.name.starts_with("Grp")) continue;
       const bool scaled = limit.name == "GrpTRES" || limit.name == "MaxTRESPerJob";
       const auto is_before = [&](const Binding& earlier) { return overrides(*earlier.limit, limit); };
       bound.push_back(
@@ -224,7 +234,7 @@ std::string LimitLedger::partition_refusal(const JobRow& row, const JobSize& siz
 
   const auto restricts = [&](std::string_view allow) { return !partition[allow].empty() && partition[allow] != "ALL"; };
   if (restricts("AllowAccounts") && !is_within(row, name, partition["AllowAccounts"])) return outside("AllowAccounts");
-  if (is_listed(partition["DenyAccounts"], row.account)) return outside("DenyAccounts");
+  if (is_within(row, name, partition["DenyAccounts"])) return outside("DenyAccounts");
   if (restricts("AllowQos") && !is_listed(partition["AllowQos"], row.qos)) return outside("AllowQos");
   return !row.qos.empty() && is_listed(partition["DenyQos"], row.qos) ? outside("DenyQos") : "";
 }
@@ -234,8 +244,10 @@ bool LimitLedger::qos_has(const JobRow& row, std::string_view flag) const {
   return qos != nullptr && is_listed(qos->flags, flag);
 }
 
-// Later releases of Slurm let in the accounts below those named, too.
+// From 23.02, a partition's lists of accounts take in those below them.
 bool LimitLedger::is_within(const JobRow& row, const std::string& partition, std::string_view accounts) const {
+  if (accounts.empty()) return false;
+  if (snapshot_.config.value("SLURM_VERSION").starts_with("22.")) return is_listed(accounts, row.account);
   const Accounting& accounting = *snapshot_.accounting;
   const Association* each = accounting.association(row.user, row.account, partition);
   while (each != nullptr && !is_listed(accounts, each->account)) each = accounting.parent_of(*each);

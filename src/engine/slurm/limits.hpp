@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -51,7 +52,7 @@ class LimitLedger {
 
   const std::vector<Binding>& bindings(const JobRow& row, const std::string& partition);
   void bind_qos(std::vector<Binding>& bound, const JobRow& row, const Qos& qos);
-  void bind_associations(std::vector<Binding>& bound, const JobRow& row, const std::string& partition, double factor);
+  void bind_associations(std::vector<Binding>& bound, const JobRow& row, const PartitionPair& pair, double factor);
   [[nodiscard]] std::string partition_refusal(const JobRow& row, const JobSize& size, const std::string& name) const;
   [[nodiscard]] bool qos_has(const JobRow& row, std::string_view flag) const;
   [[nodiscard]] bool is_within(const JobRow& row, const std::string& partition, std::string_view accounts) const;
@@ -62,6 +63,7 @@ class LimitLedger {
   const Accounting* accounting_;  // Null unless its limits are enforced.
   bool safe_;                     // A job starts only if it could run to its time limit within the minutes left.
   std::vector<Limit> licenses_;
+  std::map<const std::int64_t*, std::set<std::string>> hosts_;  // That each count of nodes has.
   std::map<std::string, std::vector<Binding>> bindings_;
   std::map<std::pair<const Limit*, std::string>, std::int64_t> taken_;  // Also by user or account, if it is for each.
 };

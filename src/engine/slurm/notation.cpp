@@ -26,9 +26,9 @@ Record::Record(std::string_view line) {
 }
 
 const std::string& Record::operator[](std::string_view name) const {
-  static const std::string kNone;
+  static const std::string none;
   const auto found = values_.find(name);
-  return found == values_.end() ? kNone : found->second;
+  return found == values_.end() ? none : found->second;
 }
 
 std::vector<Record> records_in(std::string_view text, std::string_view first_name) {

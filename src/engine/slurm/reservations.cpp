@@ -32,9 +32,9 @@ ReservedNodes::ReservedNodes(const SlurmConfig& config, const std::vector<NodeRo
 }
 
 const std::vector<const Reservation*>& ReservedNodes::active_on(const std::string& node) const {
-  static const std::vector<const Reservation*> kNone;
+  static const std::vector<const Reservation*> none;
   const auto found = active_.find(node);
-  return found == active_.end() ? kNone : found->second;
+  return found == active_.end() ? none : found->second;
 }
 
 const Reservation* ReservedNodes::named_in(std::string_view list) const {

@@ -30,7 +30,7 @@ SlurmCommands copy_settings(const SlurmConfig& config, const GatedPartitions& pa
   return commands;
 }
 
-// The new one has no share, so that nobody's fair share moves, and no limits, since bursar keeps those of the queue's.
+// The new one has no share, so that nobody's fair share moves, and of the limits only those that it would else inherit.
 std::optional<SlurmCommand> add_association(const SlurmSnapshot& snapshot, const JobRow& row,
                                             const PartitionPair& pair) {
   if (!snapshot.accounting) return std::nullopt;
@@ -48,6 +48,15 @@ std::optional<SlurmCommand> add_association(const SlurmSnapshot& snapshot, const
   command.emplace_back(exists ? "set" : "FairShare=0");
   command.push_back(fmt::format("QOS={}", fmt::join(queued->qos, ",")));
   if (!queued->default_qos.empty()) command.push_back("DefaultQOS=" + queued->default_qos);
+  std::string_view last;
+  for (const Limit& limit : queued->limits) {
+    if (!limit.name.starts_with("Max")) continue;
+    if (std::exchange(last, limit.name) == limit.name) {
+      command.back() += ',' + limit.text.substr(limit.name.size() + 1);
+    } else {
+      command.push_back(limit.text);
+    }
+  }
   return command;
 }
 

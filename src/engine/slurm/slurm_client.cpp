@@ -55,7 +55,7 @@ bool is_move(const SlurmCommand& command) {
          std::ranges::any_of(command, [](std::string_view word) { return word.starts_with("Partition="); });
 }
 
-// From 25.11, a slurmctld without slurmdbd fails most moves with this, for no lasting reason.
+// In 24.11 and later, a slurmctld without slurmdbd fails many moves with this, for no lasting reason.
 bool failed_by_chance(const ProgramResult& result) {
   return !result.ok() && result.error.contains("Resource temporarily unavailable");
 }

@@ -38,6 +38,7 @@ constexpr Duration kRateLimitedPeriod = std::chrono::seconds{8};
 constexpr Duration kConfigLifetime = std::chrono::minutes{1};
 constexpr Duration kSlowLook = std::chrono::seconds{5};
 constexpr std::size_t kReasonsForEachProbe = 40;
+constexpr int kMostReadings = 3;
 constexpr int kRefusalsToShow = 3;
 constexpr std::size_t kDeepQueue = 1000;  // Below this, a look costs no more than a partial read.
 constexpr int kMostInPartialRead = 24;
@@ -198,9 +199,19 @@ class SlurmEngine final : public Engine {
     if (activity) activity_ = std::move(*activity);
   }
 
+  [[nodiscard]] bool settings_changed() const {
+    const auto activity = client_.activity();
+    return activity && activity->settings != activity_.settings;
+  }
+
   void look(const std::stop_token& stop) {
     const Time began = now();
     auto snapshot = read_snapshot();
+    // A job must not be judged by limits older than itself.
+    for (int tries = 1; snapshot && snapshot->accounting && tries < kMostReadings && settings_changed(); ++tries) {
+      probe();
+      snapshot = read_snapshot();
+    }
     if (stop.stop_requested()) return;
     if (!snapshot) {
       back_off(snapshot.error());
@@ -323,7 +334,7 @@ class SlurmEngine final : public Engine {
     }
     if (auto closed = tracker_->trouble(); !closed.empty()) return closed;
     if (!accounting_.complaint().empty()) {
-      return fmt::format("slurmdbd cannot be read ({}), so changes to its limits are not seen",
+      return fmt::format("slurmdbd cannot be read ({}), so its limits are foreseen only as last read, if ever",
                          accounting_.complaint());
     }
     if (refusals_ >= kRefusalsToShow)

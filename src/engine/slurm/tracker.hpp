@@ -71,12 +71,13 @@ class SlurmTracker {
   void add_devices(std::vector<EngineEvent>& events, std::string_view details) const;
 
  private:
-  // Slurm refused to start the job, for a limit that bursar had not foreseen.
+  // Slurm refused to start a job, for a limit that bursar had not foreseen.
   struct Forbidden {
     std::string reason;
     Time since;
     int revision = 0;
     std::set<std::string> beside;
+    Time checked;
   };
   struct Tracked {
     JobRow* row = nullptr;  // In snapshot_.
@@ -90,7 +91,6 @@ class SlurmTracker {
     std::string notes;                  // The same, for good.
     std::optional<Time> displaced_since;
     std::vector<std::string> queues;  // Those of its partitions that are open, and whose limits allow it.
-    std::optional<Forbidden> forbidden;
     bool booked = false;
     bool held_by_server = false;
     bool refused = false;
@@ -130,6 +130,7 @@ class SlurmTracker {
   JobSeen describe(const std::string& handle, const Tracked& job);
   void report(Tracked& job, JobSeen seen, bool hold_is_shown, SlurmTurn& turn);
   bool is_still_refused(Tracked& job, const JobSeen& seen, SlurmTurn& turn) const;
+  void sync_time_limit(const std::string& handle, Tracked& job, SlurmCommands& commands, SlurmTurn& turn) const;
   SlurmCommands give_time_limit(const std::string& handle, Tracked& job, SlurmTurn& turn) const;
   static void follow_time_limit(const std::string& handle, Tracked& job, SlurmTurn& turn);
 
@@ -139,7 +140,9 @@ class SlurmTracker {
   std::map<uid_t, int> count_running(LimitLedger& ledger);
   void order_for_limits(std::vector<Waiting*>& eligible, std::map<uid_t, int> held) const;
   std::string association_hold(const JobRow& row, const std::string& queue, SlurmCommands& additions) const;
-  std::string forbidden_hold(Tracked& job) const;
+  std::string choose_queues(Tracked& job, const JobSize& size, LimitLedger& ledger, SlurmCommands& additions) const;
+  void forbid(const JobRow& row, std::string reason);
+  std::string forbidden_hold(const JobRow& row);
   [[nodiscard]] std::set<std::string> running_beside(const JobRow& job) const;
 
   [[nodiscard]] std::optional<std::string> reason_for(const JobRow& row) const;
@@ -157,6 +160,7 @@ class SlurmTracker {
   ReservedNodes reserved_;
   NodeNamePool node_names_;
   std::optional<Time> last_stop_;
+  std::map<std::string, Forbidden> forbidden_;  // By what like jobs have in common.
 
   std::unordered_map<std::string, Tracked> jobs_;  // By handle.
   std::map<JobId, Expected> expected_;

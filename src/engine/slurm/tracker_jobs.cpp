@@ -53,12 +53,7 @@ void SlurmTracker::advance(const std::string& handle, Tracked& job, SlurmTurn& t
     if (job.run) commands = follow_run(handle, job, turn);
   }
   if (!job.run) commands = follow_waiting(handle, job, turn);
-  if (job.live && row.phase < JobPhase::completing) {
-    follow_time_limit(handle, job, turn);
-    // Each change rewrites all of its marks, so this one waits until no other is under way.
-    const bool settled = commands.empty() && !job.displaced_since && (!job.run || job.run->started);
-    if (job.new_time_limit && settled) commands = give_time_limit(handle, job, turn);
-  }
+  sync_time_limit(handle, job, commands, turn);
 
   if (job.pacer.allows(commands, now_)) append(turn.commands, commands);
   if (!commands.empty()) turn.wake = std::min(turn.wake, job.pacer.next());
@@ -76,10 +71,7 @@ SlurmCommands SlurmTracker::follow_run(const std::string& handle, Tracked& job, 
   if (run.started && !had_started && !step.over) just_started_.emplace(run.order.job.id, handle);
   if (!step.over) return std::move(step.commands);
 
-  if (!run.limit.empty()) {
-    job.forbidden = {
-        .reason = run.limit, .since = now_, .revision = snapshot_.revision, .beside = running_beside(*job.row)};
-  }
+  if (!run.limit.empty()) forbid(*job.row, run.limit);
   job.run.reset();
   job.reported.reset();
   if (job.row->phase == JobPhase::ended) {
@@ -131,6 +123,15 @@ void SlurmTracker::adopt(const std::string& handle, Tracked& job, SlurmTurn& tur
   job.run = SlurmRun{.order = {.job = {.handle = handle}, .nodes = std::move(nodes), .grace = grace},
                      .started = true,
                      .restarts = row.restarts};
+}
+
+void SlurmTracker::sync_time_limit(const std::string& handle, Tracked& job, SlurmCommands& commands,
+                                   SlurmTurn& turn) const {
+  if (!job.live || job.row->phase >= JobPhase::completing) return;
+  follow_time_limit(handle, job, turn);
+  // Each change rewrites all of its marks, so this one waits until no other is under way.
+  const bool settled = commands.empty() && !job.displaced_since && (!job.run || job.run->started);
+  if (job.new_time_limit && settled) commands = give_time_limit(handle, job, turn);
 }
 
 // Slurm would let root exceed the site's limits on time, so they are kept here.

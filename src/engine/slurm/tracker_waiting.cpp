@@ -17,6 +17,12 @@ constexpr Duration kHandoverTime = std::chrono::seconds{10};  // From a victim's
 constexpr Duration kLongestForbidden = std::chrono::hours{1};
 constexpr std::size_t kMostAssociationsAtOnce = 4;
 
+std::string likeness_of(const JobRow& row) {
+  return fmt::format("{} {} {} {} {} {} {}", row.uid, row.account, row.qos, row.partition, row.licenses,
+                     total_gpus(row.demand, std::max(1, row.demand.least_nodes)),
+                     row.own_time_limit().value_or(Duration{}).count());
+}
+
 }  // namespace
 
 struct SlurmTracker::Waiting {
@@ -57,6 +63,9 @@ std::string SlurmTracker::array_hold(const JobRow& row) {
 }
 
 void SlurmTracker::apply_site_rules(std::vector<Waiting>& waiting, LimitLedger& ledger, SlurmTurn& turn) {
+  std::erase_if(forbidden_, [&](const auto& each) {
+    return each.second.revision != snapshot_.revision || now_ - each.second.since >= kLongestForbidden;
+  });
   std::vector<Waiting*> eligible;
   for (Waiting& each : waiting) {
     if (each.seen.held.empty() && !each.job->refused && each.seen.refusal.empty()) eligible.push_back(&each);
@@ -69,15 +78,8 @@ void SlurmTracker::apply_site_rules(std::vector<Waiting>& waiting, LimitLedger& 
     Tracked& job = *each->job;
     const JobRow& row = *job.row;
     const JobSize size = reader_.size_of(row, each->seen);
-    std::string hold;
-    job.queues.clear();
-    for (std::string& queue : settings_.partitions.queues_in(row.partition)) {
-      std::string refusal = closed_.contains(queue) ? closed_.at(queue) : ledger.refusal(row, size, queue);
-      if (refusal.empty()) refusal = association_hold(row, queue, additions);
-      if (refusal.empty()) job.queues.push_back(std::move(queue));
-      if (hold.empty()) hold = std::move(refusal);
-    }
-    if (!job.queues.empty()) hold = forbidden_hold(job);
+    std::string hold = choose_queues(job, size, ledger, additions);
+    if (hold.empty()) hold = forbidden_hold(row);
     if (hold.empty())
       hold = domains.narrow(each->seen, row, job.queues, job.reported ? job.reported->allowed_nodes : nullptr);
     if (hold.empty()) ledger.take(row, size, job.queues);
@@ -85,6 +87,21 @@ void SlurmTracker::apply_site_rules(std::vector<Waiting>& waiting, LimitLedger& 
   }
   if (associations_pacer_.allows(additions, now_)) append(turn.commands, additions);
   if (!additions.empty()) turn.wake = std::min(turn.wake, associations_pacer_.next());
+}
+
+// Returns why the first is barred to it, if they all are.
+std::string SlurmTracker::choose_queues(Tracked& job, const JobSize& size, LimitLedger& ledger,
+                                        SlurmCommands& additions) const {
+  const JobRow& row = *job.row;
+  std::string first_refusal;
+  job.queues.clear();
+  for (std::string& queue : settings_.partitions.queues_in(row.partition)) {
+    std::string refusal = closed_.contains(queue) ? closed_.at(queue) : ledger.refusal(row, size, queue);
+    if (refusal.empty()) refusal = association_hold(row, queue, additions);
+    if (refusal.empty()) job.queues.push_back(std::move(queue));
+    if (first_refusal.empty()) first_refusal = std::move(refusal);
+  }
+  return job.queues.empty() ? first_refusal : "";
 }
 
 // Returns the GPUs that each user holds.
@@ -136,15 +153,22 @@ std::string SlurmTracker::association_hold(const JobRow& row, const std::string&
   return fmt::format("its association names partition {}, so bursar is adding one for {}", pair.queue, pair.run);
 }
 
-// Slurm has limits that bursar does not work out. A job that met one is tried again only when it may have lifted.
-std::string SlurmTracker::forbidden_hold(Tracked& job) const {
-  if (!job.forbidden) return {};
-  const Forbidden& was = *job.forbidden;
-  const bool unchanged = was.revision == snapshot_.revision && now_ - was.since < kLongestForbidden &&
-                         std::ranges::includes(running_beside(*job.row), was.beside);
-  if (unchanged) return fmt::format("Slurm would not start it ({})", was.reason);
-  job.forbidden.reset();
-  return {};
+void SlurmTracker::forbid(const JobRow& row, std::string reason) {
+  forbidden_[likeness_of(row)] = {
+      .reason = std::move(reason), .since = now_, .revision = snapshot_.revision, .beside = running_beside(row)};
+}
+
+// Slurm has limits that bursar does not work out. Jobs like one that met such a limit are tried again only when it may
+// have lifted.
+std::string SlurmTracker::forbidden_hold(const JobRow& row) {
+  const auto found = forbidden_.empty() ? forbidden_.end() : forbidden_.find(likeness_of(row));
+  if (found == forbidden_.end()) return {};
+  Forbidden& was = found->second;
+  if (std::exchange(was.checked, now_) != now_ && !std::ranges::includes(running_beside(row), was.beside)) {
+    forbidden_.erase(found);
+    return {};
+  }
+  return fmt::format("Slurm would not start it ({})", was.reason);
 }
 
 // The running jobs that may be using up a limit of this one's.
