@@ -1,4 +1,4 @@
-# The server's image, for deploy/kubernetes. It installs the project's own Debian package.
+# The server's image, for deploy/helm and deploy/kubernetes. It installs the project's own Debian package.
 #
 #   docker build --tag REGISTRY/bursar:0.1.0 .
 
@@ -17,6 +17,6 @@ RUN --mount=type=bind,from=build,source=/source/build,target=/built \
     useradd --uid 10001 --home-dir /var/lib/bursar --shell /usr/sbin/nologin bursar && \
     install --directory --owner bursar --group bursar /var/lib/bursar
 USER 10001:10001
-EXPOSE 8470
+EXPOSE 8470 8471
 ENTRYPOINT ["bursar"]
 CMD ["serve", "--engine=kubernetes", "--state=/var/lib/bursar/state"]

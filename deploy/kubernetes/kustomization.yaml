@@ -1,7 +1,7 @@
 # kubectl apply -k deploy/kubernetes
-# It needs MutatingAdmissionPolicy. For a cluster without it see validating-only/, and to only watch, shadow/.
+# To only watch, see shadow/. The chart in deploy/helm has more choices.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-- validating-only
-- mutations.yaml
+- server
+- control.yaml

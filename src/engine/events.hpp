@@ -140,6 +140,13 @@ struct RunEnded {
   std::optional<std::uint64_t> log_bytes;  // How long the job's log then was, where the engine knows.
 };
 
+// A run needs less from now on, since part of it has finished. It keeps the protection that it had.
+struct RunShrunk {
+  std::string handle;
+  std::vector<std::string> nodes;
+  Resources each;
+};
+
 // A run outlived its kill on these nodes. RunEnded follows if it ever goes.
 struct RunStuck {
   JobId job{};
@@ -157,6 +164,6 @@ struct EngineCondition {
 };
 
 using EngineEvent = std::variant<NodeSeen, NodeGone, JobSeen, TimeLimitSeen, JobGone, JobStartedOutside, RunStarted,
-                                 RunEnded, RunStuck, Synced, EngineCondition>;
+                                 RunEnded, RunShrunk, RunStuck, Synced, EngineCondition>;
 
 }  // namespace bursar

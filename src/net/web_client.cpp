@@ -91,6 +91,7 @@ void set_exchange(Exchange& exchange, curl_slist* headers) {
   CURL* easy = exchange.easy;
   const WebRequest& request = exchange.request;
   curl_easy_setopt(easy, CURLOPT_URL, request.url.c_str());
+  if (!request.proxy.empty()) curl_easy_setopt(easy, CURLOPT_PROXY, request.proxy.c_str());
   curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
   curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout.count()));
@@ -101,6 +102,24 @@ void set_exchange(Exchange& exchange, curl_slist* headers) {
     curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
   }
+}
+
+// libcurl verifies the URL's host, so that becomes the name, and the connection is sent on to the real host.
+CurlOwned<curl_slist, curl_slist_free_all> set_server_name(CURL* easy, const WebRequest& request) {
+  const CurlOwned<CURLU, curl_url_cleanup> url{curl_url()};
+  const auto part = [&](CURLUPart which) {
+    char* text = nullptr;
+    curl_url_get(url.get(), which, &text, 0);
+    const CurlOwned<char, curl_free> owned{text};
+    return std::string{text != nullptr ? text : ""};
+  };
+  curl_url_set(url.get(), CURLUPART_URL, request.url.c_str(), 0);
+  CurlOwned<curl_slist, curl_slist_free_all> route{
+      curl_slist_append(nullptr, ("::" + part(CURLUPART_HOST) + ":").c_str())};
+  curl_url_set(url.get(), CURLUPART_HOST, request.server_name.c_str(), 0);
+  curl_easy_setopt(easy, CURLOPT_URL, part(CURLUPART_URL).c_str());
+  curl_easy_setopt(easy, CURLOPT_CONNECT_TO, route.get());
+  return route;
 }
 
 // Unlike curl_easy_perform, this can be woken the moment that a stop is asked for.
@@ -131,6 +150,9 @@ std::expected<WebReply, std::string> outcome(Exchange& exchange, CURLcode result
   curl_off_t seconds = 0;
   curl_easy_getinfo(exchange.easy, CURLINFO_RETRY_AFTER, &seconds);
   if (seconds > 0) exchange.reply.retry_after = std::chrono::seconds{seconds};
+  char* local = nullptr;
+  curl_easy_getinfo(exchange.easy, CURLINFO_LOCAL_IP, &local);
+  if (local != nullptr) exchange.reply.local_address = local;
   return std::move(exchange.reply);
 }
 
@@ -163,6 +185,7 @@ std::expected<WebReply, std::string> WebClient::send(const WebRequest& request) 
   Exchange exchange{.easy = easy, .request = request};
   set_connection(easy, session_->trust);
   set_exchange(exchange, headers.get());
+  const auto route = request.server_name.empty() ? nullptr : set_server_name(easy, request);
   const CURLcode result = perform(session_->multi.get(), easy, request.stop);
   // The options point into this frame, so they go with it. Open connections stay.
   const CurlOwned<CURL, curl_easy_reset> options{easy};

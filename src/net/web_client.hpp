@@ -25,6 +25,8 @@ struct WebRequest {
   std::string url;                   // http or https only.
   std::vector<std::string> headers;  // "Name: value"
   std::string body;
+  std::string proxy;        // A URL; empty for the environment's.
+  std::string server_name;  // Asked for and verified in TLS, in place of the URL's host.
   std::chrono::milliseconds timeout = std::chrono::seconds{30};  // For the whole exchange; zero for none.
   std::size_t max_reply_bytes = std::size_t{64} << 20;
   std::stop_token stop;  // Ends the exchange at once, from any thread.
@@ -38,6 +40,7 @@ struct WebReply {
   int status = 0;
   std::string body;
   std::optional<std::chrono::seconds> retry_after;
+  std::string local_address;
 
   [[nodiscard]] bool ok() const { return status >= 200 && status < 300; }
 };

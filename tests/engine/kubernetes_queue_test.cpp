@@ -26,7 +26,10 @@ class WaitingJob : public testing::Test {
   }
 
   void set_node(const std::string& name, int gpus, std::vector<Taint> taints = {}) {
-    nodes_.update({.spec = {.name = name, .resources = {.gpus = gpus}}, .taints = std::move(taints)});
+    nodes_.update({.spec = {.name = name, .resources = {.gpus = gpus}},
+                   .offers = {"nvidia.com/gpu"},
+                   .taints = std::move(taints),
+                   .has_gpus = true});
   }
 
   // Each of its pods takes one GPU.
@@ -36,12 +39,14 @@ class WaitingJob : public testing::Test {
     const json::value job = parse_json(
         fmt::format(R"({{"spec": {{"suspend": true, "parallelism": {}, "managedBy": "{}", "template": {}}}}})", pods,
                     managed_by, kPod));
-    tracked_ = {.identity = Identity::of(job_kind(), Field{job}), .workload = read_workload(job_kind(), Field{job})};
+    tracked_ = {.identity = Identity::of(job_kind(), Field{job}),
+                .workload = read_workload(job_kind(), Field{job}, settings_.gpu_resources)};
   }
 
   JobSeen next_report() {
     Effects effects;
-    step(tracked_, {.settings = settings_, .nodes = nodes_, .ns = &namespace_}, effects);
+    step(tracked_, {.settings = settings_, .nodes = nodes_, .catalog = catalog_, .pods = pods_, .ns = &namespace_},
+         effects);
     return std::get<JobSeen>(effects.events.at(0));
   }
 
@@ -54,7 +59,8 @@ class WaitingJob : public testing::Test {
 
   std::string next_writes() {
     Effects effects;
-    step(tracked_, {.settings = settings_, .nodes = nodes_, .ns = &namespace_}, effects);
+    step(tracked_, {.settings = settings_, .nodes = nodes_, .catalog = catalog_, .pods = pods_, .ns = &namespace_},
+         effects);
     std::string bodies;
     for (const Write& write : effects.writes) bodies += write.body;
     return bodies;
@@ -66,6 +72,8 @@ class WaitingJob : public testing::Test {
   KubernetesSettings settings_;
   Namespace namespace_;
   Nodes nodes_;
+  Catalog catalog_;
+  Pods pods_;
   Tracked tracked_;
 };
 

@@ -10,7 +10,7 @@ import pytest
 pytest.register_assert_rewrite("kube_lab")
 
 from harness import Sandbox, Server, cannot_run  # noqa: E402
-from kube_cluster import DEPLOY, Cluster, kubelets_can_run, obstacle  # noqa: E402
+from kube_cluster import Cluster, kubelets_can_run, obstacle  # noqa: E402
 from kube_lab import Lab  # noqa: E402
 from kube_stand_in import StandInKubelet  # noqa: E402
 
@@ -24,7 +24,7 @@ def _start_cluster() -> tuple[Cluster, StandInKubelet]:
     cluster = Cluster(nodes=2, kubelets=2 if kubelets_can_run() else 0, rig_settings=patient)
     _running.callback(cluster.close)
     with cluster.network():
-        cluster.kubectl("apply", "-k", DEPLOY)
+        cluster.install_chart()
         return cluster, _running.enter_context(contextlib.closing(StandInKubelet(cluster)))
 
 

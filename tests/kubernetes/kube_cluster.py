@@ -1,4 +1,4 @@
-"""A real Kubernetes control plane from kube-rig, with deploy/kubernetes applied. The benchmark uses it too."""
+"""A real Kubernetes control plane from kube-rig, with no feature gate. The benchmark uses it too."""
 
 import contextlib
 import ctypes
@@ -16,8 +16,9 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 DEPLOY = HERE.parents[1] / "deploy" / "kubernetes"
+CHART = DEPLOY.parent / "helm" / "bursar"
 API_HOST, API_PORT = "127.0.0.1", 6443
-CONTROL_PLANE = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl")
+CONTROL_PLANE = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl", "helm")
 NODE_PROGRAMS = ("kubelet", "containerd", "ctr", "runc", "busybox")
 IMAGE = "localhost/busybox:rig"
 GPU = "nvidia.com/gpu"
@@ -80,8 +81,8 @@ class Cluster:
     def stop_api_server(self) -> None:
         self._rig("apiserver", "stop")
 
-    def start_api_server(self) -> None:
-        self._rig("apiserver", "start")
+    def start_api_server(self, *flags: str) -> None:
+        self._rig("apiserver", "start", *flags)
 
     @property
     def init_pid(self) -> int:
@@ -134,6 +135,23 @@ class Cluster:
         assert done.returncode == 0, f"kubectl {words}: {done.stderr}"
         return done.stdout
 
+    def environment(self) -> dict[str, str]:
+        """For helm, which then knows of no other cluster and writes nothing elsewhere."""
+        homes = {f"HELM_{part}_HOME": str(self.folder / "helm") for part in ("CACHE", "CONFIG", "DATA")}
+        own = {"KUBECONFIG": str(self.folder / "admin.kubeconfig"), "KUBECACHEDIR": str(self.folder / "cache")}
+        return {**os.environ, **homes, **own}
+
+    def helm(self, *words: object) -> str:
+        command = ["helm", "--namespace=bursar", *map(str, words)]
+        done = subprocess.run(command, env=self.environment(), capture_output=True, text=True, check=False)
+        assert done.returncode == 0, f"helm {words}: {done.stderr}"
+        return done.stdout
+
+    def install_chart(self) -> None:
+        labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+        self.call("POST", "/api/v1/namespaces", {"metadata": {"name": "bursar", "labels": labels}})
+        self.helm("install", "bursar", CHART)
+
     def token_for(self, account: str = "bursar", **spec: Any) -> str:
         path = f"/api/v1/namespaces/bursar/serviceaccounts/{account}/token"
         return str(self.call("POST", path, {"spec": spec})["status"]["token"])
@@ -153,8 +171,15 @@ class Cluster:
         (folder / "kubeconfig").write_text(json.dumps(content, indent=1))
         return folder / "kubeconfig"
 
-    def admits_for_bursar(self, namespace: str) -> bool:
+    def guards(self, namespace: str) -> bool:
         """Policies take a moment to apply, both when they are new and to a new namespace."""
+        try:
+            self.call("POST", f"/apis/batch/v1/namespaces/{namespace}/jobs?dryRun=All", gpu_job("probe", nodeName="a"))
+        except ApiError as error:
+            return "replace nodeName" in str(error)
+        return False
+
+    def admits_for_bursar(self, namespace: str) -> bool:
         jobs = f"/apis/batch/v1/namespaces/{namespace}/jobs?dryRun=All"
         try:
             return bool(self.call("POST", jobs, gpu_job("probe"))["spec"].get("suspend"))

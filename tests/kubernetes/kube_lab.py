@@ -2,12 +2,13 @@
 
 import contextlib
 import itertools
+import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from harness import Sandbox, Server, cannot_run, wait_until
 from kube_cluster import GPU, ApiError, Cluster, gpu_job
-from kube_stand_in import StandInKubelet
+from kube_stand_in import StandInKubelet, pod_path
 
 BUDGETS = "budget,share\nlanguage,1\nlanguage/pretrain,3\nlanguage/evals,1\nvision,1\n"
 
@@ -37,14 +38,19 @@ class Lab:
         self._serve = serve
         self.space = self.namespace()
 
-    def serve(self, *flags: object, settings: str = "{}", budgets: str | None = BUDGETS) -> Server:
+    def serve(self, *flags: object, settings: str = "{}", policy: str = "{}", budgets: str | None = BUDGETS) -> Server:
         """Starts bursar with its service account's rights. `settings` is the section `kubernetes`."""
-        config = f"kubernetes: {settings}\n"
-        environment = {"KUBECONFIG": str(self.kubeconfig), "BURSAR_LOG": "debug"}
+        config = f"kubernetes: {settings}\npolicy: {policy}\n"
+        environment = {"KUBECONFIG": str(self.kubeconfig), "BURSAR_LOG": "debug", "no_proxy": "", "NO_PROXY": ""}
         self.server = self._serve("--engine", "kubernetes", *flags, config=config, budgets=budgets, env=environment)
         self.cleanup.callback(self.server.kill)
         wait_until(lambda: self.condition()["synced"], "bursar to read the cluster")
+        if "--shadow" not in flags:
+            self.await_mutation()
         return self.server
+
+    def await_mutation(self) -> None:
+        wait_until(lambda: self.cluster.admits_for_bursar(self.space), "admission to suspend Jobs")
 
     def condition(self) -> Any:
         return self.server.api("GET", "/v1/status").json()["clusters"][0]
@@ -66,7 +72,7 @@ class Lab:
         self.cleanup.callback(self.empty, name)
         self.allow("ana", name)
         wait_until(lambda: self.cluster.get(f"/api/v1/namespaces/{name}/serviceaccounts")["items"], "an account")
-        wait_until(lambda: self.cluster.admits_for_bursar(name) == managed, "the admission policies")
+        wait_until(lambda: self.cluster.guards(name) == managed, "the admission policies")
         return name
 
     def allow(self, user: str, space: str) -> None:
@@ -83,7 +89,8 @@ class Lab:
 
     def empty(self, space: str) -> None:
         self.cluster.call("DELETE", self.jobs_path(space), {"propagationPolicy": "Background"})
-        wait_until(lambda: not self.cluster.call("DELETE", self.pods_path(space))["items"], "the pods to go")
+        soon = {"gracePeriodSeconds": 1}
+        wait_until(lambda: not self.cluster.call("DELETE", self.pods_path(space), soon)["items"], "the pods to go")
         self.cluster.call("PATCH", f"/api/v1/namespaces/{space}", {"metadata": {"labels": {"bursar/managed": None}}})
 
     def create_for_now(self, collection: str, thing: Any) -> Any:
@@ -91,12 +98,44 @@ class Lab:
         self.cleanup.callback(self.cluster.call, "DELETE", f"{collection}/{thing['metadata']['name']}")
         return self.cluster.call("POST", collection, thing)
 
-    def add_node(self, name: str, labels: Mapping[str, str], cpu: str = "96", memory: str = "1Ti", **spec: Any) -> None:
-        room = {"cpu": cpu, "memory": memory, "pods": "110", GPU: "8"}
+    def add_node(
+        self,
+        name: str,
+        labels: Mapping[str, str],
+        cpu: str = "96",
+        memory: str = "1Ti",
+        offers: Mapping[str, str] | None = None,
+        **spec: Any,
+    ) -> None:
+        room = {"cpu": cpu, "memory": memory, "pods": "110", **({GPU: "8"} if offers is None else offers)}
         status = {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}
         metadata = {"name": name, "labels": {"kubernetes.io/hostname": name, **labels}}
         self.create_for_now("/api/v1/nodes", {"metadata": metadata, "spec": spec, "status": status})
         self.cleanup.callback(self.empty, self.space)  # While their node is still there.
+
+    def add_pool(self, *names: str) -> dict[str, str]:
+        """Nodes on which the stand-in plays kubelet, and the selector for them."""
+        for name in names:
+            self.add_node(name, {"pool": "x"})
+        return {"pool": "x"}
+
+    def add(self, plural: str, name: str, group: str = "/api/v1", **body: Any) -> Any:
+        """Creates any object in the test's namespace."""
+        return self.cluster.call(
+            "POST", f"{group}/namespaces/{self.space}/{plural}", {"metadata": {"name": name}, **body}
+        )
+
+    def apply(self, thing: Any) -> None:
+        self.cluster.kubectl(
+            "--as=ana", "-n", self.space, "apply", "--validate=false", "-f", "-", stdin=json.dumps(thing)
+        )
+
+    def held_for(self, job: int, words: str) -> None:
+        """Waits until the job is held, with these words in the reason."""
+        wait_until(
+            lambda: words in (self.server.job(job)["note"] or "") and self.server.job(job)["state"] == "queued",
+            f"job {job} to wait for {words}",
+        )
 
     def jobs_path(self, space: str | None = None) -> str:
         return f"/apis/batch/v1/namespaces/{space or self.space}/jobs"
@@ -163,6 +202,10 @@ class Lab:
         for pod in self.pods(name, space):
             if pod["spec"].get("nodeName") not in self.cluster.real_nodes and pod["status"]["phase"] == "Running":
                 self.stand_in.finish(pod, exit_code)
+
+    def evict(self, pod: Any) -> None:
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod["metadata"]["name"]}}
+        self.cluster.call("POST", f"{pod_path(pod)}/eviction", eviction)
 
     def expect_marks(self, name: str, *words: str) -> None:
         """Where pods really run: waits until the job's processes have noted just these starts and signals."""

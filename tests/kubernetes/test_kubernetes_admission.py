@@ -1,23 +1,28 @@
 """Nobody in a managed namespace gets a GPU around the queue, or spends another's budget."""
 
+import json
+import subprocess
+
 from harness import wait_until
-from kube_cluster import DEPLOY
+from kube_cluster import CHART, DEPLOY
+from kube_operators import KINDS, install_definitions, manifest
 
 GATE = {"name": "bursar/admission"}
+BURSAR = "system:serviceaccount:bursar:bursar"
+WEBHOOK = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/bursar"
 
 
 def test_every_way_around_the_queue_is_refused(lab):
+    lab.serve()
     jobs, pods = lab.jobs_path(), lab.pods_path()
-    job = lab.create(lab.job("job", notes={"submitted-by": "ben"}))
-    assert job["spec"]["suspend"]
-    assert job["metadata"]["annotations"]["bursar/submitted-by"] == "ana"
-    pod = lab.create(lab.pod("pod"))
-    assert (pod["spec"]["schedulingGates"], pod["spec"]["preemptionPolicy"]) == ([GATE], "Never")
+    job = lab.create(lab.job("job", notes={"hold": "true"}))
+    lab.create(lab.pod("pod", notes={"hold": "true"}))
+    lab.server.kill()
 
     def annotate(**notes):
         return {"metadata": {"annotations": {f"bursar/{key.replace('_', '-')}": text for key, text in notes.items()}}}
 
-    adopted = lab.pod("adopted")
+    adopted = lab.pod("adopted", schedulingGates=[GATE], priorityClassName="bursar")
     owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "job", "uid": job["metadata"]["uid"], "controller": True}
     adopted["metadata"]["ownerReferences"] = [owner]
     slice_of_gpu = lab.pod("slice")
@@ -25,6 +30,9 @@ def test_every_way_around_the_queue_is_refused(lab):
     attempts = [
         ("POST", pods, lab.pod("pinned", nodeName="node-0"), "replace nodeName"),
         ("POST", jobs, lab.job("pinned", nodeName="node-0"), "replace nodeName"),
+        ("POST", jobs, lab.job("early"), "try again when it is up"),
+        ("POST", jobs, lab.job("forged", notes={"submitted-by": "ben"}), "try again when it is up"),
+        ("POST", pods, lab.pod("early"), "try again when it is up"),
         ("PATCH", f"{jobs}/job", {"spec": {"suspend": False}}, "only bursar resumes"),
         ("PATCH", f"{pods}/pod", {"spec": {"schedulingGates": None}}, "only bursar removes the gate"),
         ("PATCH", f"{jobs}/job", annotate(submitted_by="ben"), "cannot be changed"),
@@ -40,10 +48,13 @@ def test_every_way_around_the_queue_is_refused(lab):
 
     no_gpus = lab.job("plain", gpus=0)
     assert not lab.create(no_gpus)["spec"]["suspend"]
+    wait_until(
+        lambda: [pod for pod in lab.pods("plain") if pod["spec"].get("nodeName")], "a pod with no GPU to be bound"
+    )
 
 
 def test_bursars_own_rights_end_at_the_managed_namespaces(lab):
-    bursar = "system:serviceaccount:bursar:bursar"
+    bursar = BURSAR
     outside = lab.namespace(managed=False)
     lab.create(lab.pod("theirs", gpus=0, schedulingGates=[{"name": "example.com/wait"}]), outside)
     assert "acts only in" in lab.refusal("DELETE", f"{lab.pods_path(outside)}/theirs", None, bursar)
@@ -54,6 +65,9 @@ def test_bursars_own_rights_end_at_the_managed_namespaces(lab):
         ("PATCH", "/api/v1/nodes/node-0", {}),
     ]:
         assert lab.refusal(method, path, body, bursar).startswith("403")
+    (webhook,) = lab.cluster.get(WEBHOOK)["webhooks"]
+    everywhere = {"webhooks": [webhook | {"namespaceSelector": {}}]}
+    assert "not what is sent to it" in lab.refusal("PATCH", WEBHOOK, everywhere, bursar)
 
 
 def test_a_namespace_spends_only_its_subtree_and_a_refused_job_can_be_mended(lab):
@@ -78,14 +92,114 @@ def test_a_namespace_spends_only_its_subtree_and_a_refused_job_can_be_mended(lab
     assert "cannot be changed while it runs" in lab.refusal("PATCH", path, longer)
 
 
-def test_without_mutating_policies_people_write_the_fields_themselves(lab):
-    mutations = DEPLOY / "mutations.yaml"
-    lab.cleanup.callback(lab.cluster.kubectl, "apply", "-f", mutations)
-    lab.cluster.kubectl("delete", "-f", mutations)
-    wait_until(lambda: not lab.cluster.admits_for_bursar(lab.space), "the mutations to stop")
-    assert "add `suspend: true`" in lab.refusal("POST", lab.jobs_path(), lab.job("careless"))
+def check_mutations(lab):
+    """What the webhook and the policy must both do. All of it is held, so the test can play bursar's part."""
+    held = {"hold": "true", "submitted-by": "ben"}
 
+    def as_bursar(path, notes, spec):
+        return lab.cluster.call("PATCH", path, {"metadata": {"annotations": notes}, "spec": spec}, BURSAR)
+
+    def unchanged_by(thing, path):
+        before = lab.cluster.get(path)
+        lab.apply(thing)
+        after = lab.cluster.get(path)
+        assert (after["spec"], after["metadata"]["annotations"]) == (before["spec"], before["metadata"]["annotations"])
+        return after
+
+    for kind in KINDS.values():
+        thing = manifest(lab, kind.name, "held", notes=held)
+        kind.set_suspended(thing, False)
+        lab.apply(thing)
+        made = unchanged_by(thing, kind.path(lab.space, "held"))
+        assert made["metadata"]["annotations"]["bursar/submitted-by"] == "ana", kind.name
+        assert kind.is_suspended(made) == bool(kind.suspend), kind.name
+
+    # A namespace's own controller is left out of it, so that nothing but admission acts on this one.
+    queued = lab.job("queued", notes={"hold": "true"})
+    queued["spec"] |= {"suspend": True, "managedBy": "example.com/nobody"}
+    lab.apply(queued)
+    as_bursar(f"{lab.jobs_path()}/queued", {"bursar/run": "1/1"}, {"suspend": False})
+    lab.apply(queued)
+    assert not lab.cluster.get(f"{lab.jobs_path()}/queued")["spec"]["suspend"]
+
+    tolerations = [{"key": "spot", "operator": "Exists"}]
+    pod = lab.pod(
+        "pod", notes=held, schedulingGates=[GATE], priorityClassName="system-cluster-critical", tolerations=tolerations
+    )
+    lab.apply(pod)
+    made = unchanged_by(pod, f"{lab.pods_path()}/pod")["spec"]
+    assert (made["schedulingGates"], made["priorityClassName"], made["preemptionPolicy"]) == ([GATE], "bursar", "Never")
+    assert {"spot", "nvidia.com/gpu"} <= {each["key"] for each in made["tolerations"]}
+    as_bursar(f"{lab.pods_path()}/pod", {}, {"schedulingGates": None, "nodeSelector": {"pool": "none"}})
+    assert "schedulingGates" not in unchanged_by(pod, f"{lab.pods_path()}/pod")["spec"]
+    assert lab.create(lab.pod("bare", notes=held))["spec"]["schedulingGates"] == [GATE]
+
+    # GPUs that are added later are asked for by whoever adds them.
+    ray = KINDS["RayCluster"]
+    lab.apply(manifest(lab, "RayCluster", "later", notes=held, gpus=0))
+    grown = {"spec": manifest(lab, "RayCluster", "later")["spec"]}
+    notes = lab.cluster.call("PATCH", ray.path(lab.space, "later"), grown, "ana")["metadata"]["annotations"]
+    assert notes["bursar/submitted-by"] == "ana"
+
+
+def test_the_webhook_writes_what_people_need_not_and_a_manifest_can_be_applied_again(lab):
+    install_definitions(lab)
     lab.serve()
-    job = lab.job("careful", notes={"submitted-by": "ana"}, schedulingGates=[GATE], priorityClassName="bursar")
-    job["spec"]["suspend"] = True
-    lab.started(lab.queue(job))
+    check_mutations(lab)
+
+
+def test_where_it_is_served_the_chart_takes_a_mutating_policy_which_does_the_same_with_bursar_down(lab):
+    cluster = lab.cluster
+    install_definitions(lab)
+
+    def restart_api_server(*flags):
+        cluster.stop_api_server()
+        cluster.start_api_server(*flags)
+
+    lab.cleanup.callback(restart_api_server)
+    restart_api_server(
+        "--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"
+    )
+    upgrade = json.loads(cluster.helm("upgrade", "bursar", CHART, "--dry-run=server", "--output=json"))["manifest"]
+    assert "kind: MutatingWebhookConfiguration" not in upgrade
+    policy = "\n---".join(part for part in upgrade.split("\n---") if "kind: MutatingAdmissionPolicy" in part)
+    cluster.kubectl("create", "-f", "-", stdin=policy)
+    lab.cleanup.callback(cluster.kubectl, "delete", "-f", "-", stdin=policy)
+    lab.await_mutation()
+    check_mutations(lab)
+
+
+def test_the_kustomization_is_what_the_chart_gives_and_the_charts_values_are_valid(lab, tmp_path):
+    cluster = lab.cluster
+    subprocess.run([CHART.parent / "render", tmp_path], env=cluster.environment(), check=True)
+    for name in ("control.yaml", "server/account.yaml"):
+        assert (tmp_path / name).read_text() == (DEPLOY / name).read_text(), "run deploy/helm/render"
+    cluster.kubectl("apply", "-k", DEPLOY, "--dry-run=server")
+
+    values = {
+        "image": {"repository": "registry.example.org/bursar", "tag": "7"},
+        "storage": {"className": "fast"},
+        "postgres": {"url": "postgres://bursar@localhost/bursar", "passwordSecret": "db", "standby": True},
+        "tls": {"secret": "tls"},
+        "prometheus": {"serviceMonitor": True, "tokenSecret": "token"},
+        "config": {"kubernetes": {"dead_after": "5m"}},
+    }
+    (tmp_path / "values.yaml").write_text(json.dumps(values))
+    text = cluster.helm(
+        "template", "bursar", CHART, "-f", tmp_path / "values.yaml", "--show-only=templates/server.yaml"
+    )
+    built_in, _, monitor = text.rpartition("\n---")
+    assert "kind: ServiceMonitor" in monitor
+    assert "scheme: https" in monitor
+    renamed = built_in.replace("{name: bursar", "{name: other").replace("  name: bursar\n", "  name: other\n")
+    made = cluster.kubectl("create", "-f", "-", "--dry-run=server", "-o", "jsonpath={.data}{.spec}", stdin=renamed)
+    for part in (
+        '"replicas":2',
+        "bursar:7",
+        '"storageClassName":"fast"',
+        "PGPASSWORD",
+        "HTTPS",
+        "dead_after: 5m",
+        "postgres://",
+    ):
+        assert part in made

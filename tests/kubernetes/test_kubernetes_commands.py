@@ -4,7 +4,7 @@ import json
 import re
 
 from harness import run_page, wait_until
-from kube_cluster import DEPLOY, IMAGE
+from kube_cluster import CHART, DEPLOY, IMAGE
 
 
 def test_submit_logs_and_cancel_need_the_persons_own_rights_in_kubernetes(lab, ana, ben):
@@ -18,7 +18,8 @@ def test_submit_logs_and_cancel_need_the_persons_own_rights_in_kubernetes(lab, a
 
     report = 'echo "rank $NODE_RANK of $NNODES, run $BURSAR_RUN, $WORDS"'
     gang = server.submit(*options, "--nodes", 2, "--gpus", 4, "--env", "WORDS=$(NNODES) $$", sh=report, user=ana)
-    endless = server.submit(*options, "--grace", "1s", sh="echo begun; sleep 600", user=ana)
+    shared_memory = "df -m /dev/shm | awk 'END { exit $2 <= 64 }'"
+    endless = server.submit(*options, "--grace", "1s", sh=f"{shared_memory} && echo begun; sleep 600", user=ana)
     stranger = server.submit(*options, sh="true", user=ben)
     script = lab.sandbox.write("train.sh", 'echo "got $1 in $PWD"\nexit 7\n', ana)
     ran = server.bursar("run", *options, "--chdir", "/bin", script, "it's", user=ana, check=False)
@@ -34,9 +35,13 @@ def test_submit_logs_and_cancel_need_the_persons_own_rights_in_kubernetes(lab, a
 
     server.wait_for_log(endless, "begun")
     assert "protected" in server.bursar("why", endless, user=ana).out.lower()
+    (evicted,) = [pod for pod in lab.cluster.get(lab.pods_path())["items"] if pod["status"]["phase"] == "Running"]
+    lab.evict(evicted)
+    lab.started(endless, run=2)
+    server.wait_for_log(endless, "begun\nbegun")
     server.bursar("cancel", endless, user=ana)
     server.wait_for(endless, "cancelled")
-    assert server.bursar("logs", endless, user=ana).out == "begun\n"
+    assert server.bursar("logs", endless, user=ana).out == "begun\nbegun\n"
     assert "--image" in server.mistake("submit", "--budget", "vision", "--", "true", user=ana)
 
 
@@ -52,6 +57,22 @@ def test_a_log_runs_on_across_a_preemption(lab):
     lab.finish("free")
     server.wait_for(free, "completed")
     assert server.bursar("logs", free).out.split() == ["working", "stopping", "working"]
+
+
+def test_a_log_is_whole_though_its_node_is_not_on_utc_and_rotates_it_unread(lab):
+    """The rig's kubelets rotate a log at 64 KiB, and look every 3 s."""
+    lab.needs_kubelets()
+    server = lab.serve()
+    job = lab.job("talker")
+    script = "seq 1 5000; until [ -e /marks/talker.exit ]; do sleep 0.2; done; seq 5001 5010"
+    job["spec"]["template"]["spec"]["containers"][0]["command"] = ["sh", "-c", script]
+    job = lab.queue(job)
+    (node,) = lab.started(job)["nodes"]
+    rotated = wait_until(lambda: list((lab.cluster.folder / node).glob("log/pods/*talker*/main/0.log.*")), "a rotation")
+    assert "+05:30 " in rotated[0].read_text()
+    lab.finish("talker")
+    server.wait_for(job, "completed")
+    assert server.bursar("logs", job).out.split() == [str(line) for line in range(1, 5011)]
 
 
 def test_shadow_mode_keeps_the_ledger_with_the_right_to_read_and_no_other(lab):
@@ -105,11 +126,19 @@ def test_the_shipped_deployment_becomes_ready_and_schedules_with_its_service_acc
     }
     volumes = [{"name": name, "hostPath": {"path": path}} for name, path in borrowed.items()]
     patch = {"spec": {"template": {"spec": {"hostNetwork": True, "containers": [container], "volumes": volumes}}}}
+    # With no kube-proxy, the Service has to name the machine. Earlier servers put their URL in its place.
+    alias = {"type": "ExternalName", "externalName": "localhost", "clusterIP": None, "clusterIPs": None}
+    lab.cluster.call("PATCH", "/api/v1/namespaces/bursar/services/bursar", {"spec": alias})
+    webhook = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/bursar"
+    shipped = lab.cluster.helm("template", "bursar", CHART, "--show-only=templates/webhook.yaml")
+    lab.cluster.kubectl("apply", "-f", "-", stdin=shipped)
     deployment = "/apis/apps/v1/namespaces/bursar/deployments/bursar"
     lab.cleanup.callback(wait_until, lambda: not lab.cluster.get(lab.pods_path("bursar"))["items"], "bursar to stop")
     lab.cleanup.callback(lab.cluster.call, "PATCH", deployment, {"spec": {"replicas": 0}})
     lab.cluster.kubectl("-n", "bursar", "patch", "deployment", "bursar", "-p", json.dumps(patch))
     wait_until(lambda: lab.cluster.get(deployment)["status"].get("readyReplicas"), "the probes to pass")
+    lab.await_mutation()
+    assert "url" not in lab.cluster.get(webhook)["webhooks"][0]["clientConfig"]
 
     job = lab.job("first")
     job["metadata"]["annotations"] = {}

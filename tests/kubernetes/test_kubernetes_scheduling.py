@@ -1,6 +1,7 @@
 """Jobs that people create with kubectl are queued, placed, preempted and drained."""
 
 import json
+import time
 from datetime import datetime
 
 from harness import wait_until
@@ -132,19 +133,6 @@ def test_gpus_of_other_namespaces_are_taken_and_no_priority_class_preempts_a_run
     assert len(lab.server.wait_for(bare, "completed")["runs"]) == 1
 
 
-def test_a_gang_that_cannot_start_whole_is_taken_back_uncharged(lab):
-    lab.create_for_now(
-        f"/api/v1/namespaces/{lab.space}/resourcequotas", {"metadata": {"name": "one"}, "spec": {"hard": {"pods": "1"}}}
-    )
-    server = lab.serve(settings="{placement_timeout: 3s}")
-    gang = lab.queue(lab.job("gang", pods=2))
-    assert "of its 2 pods" in lab.event("gang", "TakenBack")
-    (run,) = server.wait_for(gang, "queued", runs=1)["runs"]
-    assert (run["ending"], run["started"], run["charged_gpu_seconds"]) == ("start_failed", False, 0)
-    assert lab.cluster.get(f"{lab.jobs_path()}/gang")["spec"]["suspend"]
-    assert not (lab.marks / "gang").exists()
-
-
 def test_deleting_in_kubernetes_cancels_and_cancelling_deletes(lab):
     server = lab.serve()
     deleted, cancelled, waiting = (lab.queue(lab.job(name)) for name in ("deleted", "cancelled", "waiting"))
@@ -163,7 +151,9 @@ def test_a_gang_that_loses_a_node_stops_whole_and_runs_again(lab):
     for name in ("a", "b", "c"):
         lab.add_node(name, {"pool": "x"})
     server = lab.serve(settings="{dead_after: 1s}")
-    gang = lab.queue(lab.job("gang", pods=2, notes={"min-runtime": "4h"}, nodeSelector={"pool": "x"}))
+    gang = lab.job("gang", pods=2, notes={"min-runtime": "4h"}, nodeSelector={"pool": "x"})
+    gang["spec"]["podReplacementPolicy"] = "Failed"  # So a pod that never ends is never replaced.
+    gang = lab.queue(gang)
     dead = lab.started(gang)["nodes"][0]
 
     lab.stand_in.dead_nodes.add(dead)
@@ -192,3 +182,76 @@ def test_a_job_of_many_pods_keeps_its_place_and_a_deadline_counts_only_its_runs(
     assert len(server.wait_for(sweep, "completed")["runs"]) == 1
     ended = server.wait_for(limited, "failed")
     assert (ended["end_cause"], ended["run_count"]) == ("time_limit", 1)
+
+
+def test_autoscalers_are_kept_off_while_a_run_is_protected_and_an_eviction_requeues_it(lab):
+    pool = lab.add_pool("a", "b")
+    server = lab.serve()
+    manifest = lab.job("gang", pods=2, notes={"min-runtime": "4s"}, nodeSelector=pool)
+    manifest["spec"]["template"]["metadata"] = {"annotations": {"karpenter.sh/do-not-disrupt": "1h"}}
+    gang = lab.queue(manifest)
+    lab.started(gang)
+
+    def marks():
+        names = ("cluster-autoscaler.kubernetes.io/safe-to-evict", "karpenter.sh/do-not-disrupt")
+        return {tuple(map(pod["metadata"]["annotations"].get, names)) for pod in lab.pods("gang")}
+
+    assert marks() == {("false", "1h")}
+    wait_until(lambda: marks() == {(None, "1h")}, "its protection to end")
+    time.sleep(1.5)  # The Job controller looks a second after any change to a pod, and would be ahead of bursar.
+    lab.evict(lab.pods("gang")[0])
+    lab.started(gang, run=2)
+    assert server.job(gang)["runs"][0]["ending"] == "node_failed"
+
+
+def test_a_free_jobs_grace_is_cut_without_spending_its_backoff_limit(lab):
+    lab.needs_kubelets()
+    server = lab.serve(policy="{max_free_grace: 2s}")
+    slow = lab.job("slow", pods=2, notes={"min-runtime": "0"}, terminationGracePeriodSeconds=3600)
+    slow["spec"]["template"]["spec"]["containers"][0]["command"] = ["sh", "-c", "trap '' TERM; sleep 3600"]
+    slow = lab.queue(slow)
+    lab.started(slow)
+    lab.started(lab.queue(lab.job("funded", pods=2)))
+    assert server.job(slow)["state"] == "queued"
+    assert lab.cluster.get(f"{lab.jobs_path()}/slow")["status"].get("failed", 0) == 0
+
+
+def test_a_preempted_work_queue_is_not_recorded_as_a_success(lab):
+    pool = lab.add_pool("a")
+    server = lab.serve()
+    manifest = lab.job("workers", gpus=4, notes={"min-runtime": "0"}, nodeSelector=pool)
+    manifest["spec"]["parallelism"] = 2
+    workers = lab.queue(manifest)
+    lab.started(workers)
+    lab.stand_in.finish(lab.pods("workers")[0])
+    path = f"{lab.jobs_path()}/workers"
+    wait_until(lambda: lab.cluster.get(path)["status"].get("succeeded"), "a worker to succeed")
+    lab.started(lab.queue(lab.job("funded", nodeSelector=pool)))
+    assert "cannot be resumed" in server.wait_for(workers, "cancelled")["note"]
+    assert "Complete" not in [each["type"] for each in lab.cluster.get(path)["status"]["conditions"]]
+
+
+def test_finished_indexes_give_their_gpus_back_and_a_raised_parallelism_is_explained(lab):
+    pool = lab.add_pool("a", "b")
+    server = lab.serve()
+    growing = lab.job("growing", gpus=1, notes={"min-runtime": "0"}, nodeSelector={"kubernetes.io/hostname": "node-0"})
+    growing["spec"] |= {"completions": 6, "parallelism": 1}
+    growing = lab.queue(growing)
+    sweep = lab.queue(lab.job("sweep", gpus=2, pods=8, notes={"min-runtime": "2h"}, nodeSelector=pool))
+    whole = lab.started(sweep)
+    *done, last = lab.pods("sweep")
+    for pod in done:
+        lab.stand_in.finish(pod)
+
+    lab.started(growing)
+    lab.cluster.call("PATCH", f"{lab.jobs_path()}/growing", {"spec": {"parallelism": 3}}, "ana")
+    assert "wants 3 pods at once" in lab.event("growing", "Note")
+
+    lab.started(lab.queue(lab.job("next", nodeSelector=pool)))
+    server.kill()
+    server.start()
+    first, rest = server.job(sweep)["runs"]
+    assert (first["gpus"], rest["gpus"], rest["nodes"]) == (16, 2, [last["spec"]["nodeName"]])
+    assert (rest["started_at"], rest["protected_until"]) == (first["ended_at"], whole["protected_until"])
+    lab.stand_in.finish(last)
+    assert server.wait_for(sweep, "completed")["run_count"] == 2

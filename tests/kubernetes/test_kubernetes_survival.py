@@ -1,12 +1,18 @@
 """The client, and the jobs, outlast whatever happens to the API server and to bursar."""
 
 import base64
+import contextlib
 import json
 import re
+import select
 import signal
+import socket
+import socketserver
+import threading
 import time
 
 from harness import wait_until
+from kube_cluster import API_HOST, API_PORT
 from kube_stand_in import pod_path
 
 FLOW_CONTROL = "/apis/flowcontrol.apiserver.k8s.io/v1"
@@ -52,6 +58,41 @@ def test_a_client_certificate_or_a_plugin_signs_in_too(lab):
         assert lab.condition()["nodes"] == 2
 
 
+def test_a_kubeconfig_may_name_a_proxy_and_another_name_for_the_server_and_tell_its_plugin(lab):
+    class Tunnel(socketserver.StreamRequestHandler):
+        def handle(self):
+            asked.append(self.rfile.readline().split()[1].decode())
+            while self.rfile.readline().strip():
+                pass
+            with socket.create_connection((API_HOST, API_PORT)) as api, contextlib.suppress(OSError):
+                self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+                other = {api: self.connection, self.connection: api}
+                while data := (ready := select.select(other, [], [])[0][0]).recv(65536):
+                    other[ready].sendall(data)
+
+    asked = []
+    proxy = socketserver.ThreadingTCPServer((API_HOST, 0), Tunnel)
+    proxy.daemon_threads = True
+    threading.Thread(target=proxy.serve_forever, daemon=True).start()
+    lab.cleanup.callback(proxy.server_close)
+    lab.cleanup.callback(proxy.shutdown)
+
+    folder = lab.kubeconfig.parent
+    answer = json.dumps({"status": {"token": (folder / "token").read_text()}})
+    script = f"""echo "$KUBERNETES_EXEC_INFO" >{folder}/info; echo '{answer}'"""
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", script]}
+    config = json.loads(lab.kubeconfig.read_text())
+    config["users"][0]["user"] = {"exec": plugin | {"provideClusterInfo": True}}
+    # The certificate does not have this address, and only the proxy leads from it to the API server.
+    server = "https://127.0.0.2:6443"
+    through = {"proxy-url": f"http://{API_HOST}:{proxy.server_address[1]}", "tls-server-name": "localhost"}
+    config["clusters"][0]["cluster"] |= {"server": server, **through}
+    lab.kubeconfig.write_text(json.dumps(config))
+    lab.serve()
+    assert set(asked) == {"127.0.0.2:6443"}
+    assert json.loads((folder / "info").read_text())["spec"]["cluster"]["server"] == server
+
+
 def test_a_throttled_bursar_waits_and_then_goes_on(lab):
     server = lab.serve()
     none_at_all = {"nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": {"type": "Reject"}}
@@ -84,7 +125,9 @@ def test_nothing_is_lost_when_bursar_is_killed(lab):
 
     lab.finish("ends", exit_code=5)
     lab.cluster.call("DELETE", f"{lab.jobs_path()}/goes")
-    lab.create(lab.job("arrives"))
+    arrives = lab.job("arrives", notes={"submitted-by": "ana"})  # What the webhook would have written.
+    arrives["spec"]["suspend"] = True
+    lab.create(arrives)
     wait_until(lambda: lab.cluster.get(f"{lab.jobs_path()}/ends")["status"].get("failed"), "the Job to fail")
     server.start()
 
@@ -122,6 +165,7 @@ def test_nothing_is_lost_when_the_api_server_restarts_and_the_token_is_replaced(
         server.bursar("cancel", cancelled)
     finally:
         lab.cluster.start_api_server()
+    lab.await_mutation()
     lab.create(lab.job("unheard"), user=None)
     sleeper.process.send_signal(signal.SIGCONT)
 

@@ -33,7 +33,7 @@ spec:
         - --state=/var/lib/bursar/state
         - --config=/etc/bursar/bursar.yaml
         env: [{name: BURSAR_SERVER, value: "unix:/var/lib/bursar/state/bursar.sock"}]
-        ports: [{name: http, containerPort: 8470}]
+        ports: [{name: http, containerPort: 8470}, {name: webhook, containerPort: 8471}]
         startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, failureThreshold: 60}
         readinessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 5}
         livenessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6}
@@ -58,4 +58,4 @@ kind: Service
 metadata: {name: bursar, namespace: bursar}
 spec:
   selector: {app.kubernetes.io/name: bursar}
-  ports: [{name: http, port: 8470, targetPort: http}]
+  ports: [{name: http, port: 8470, targetPort: http}, {name: webhook, port: 8471, targetPort: webhook}]

@@ -18,6 +18,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/kubernetes/admission/webhook.hpp"
 #include "engine/kubernetes/client/watch.hpp"
 #include "engine/kubernetes/client/writer.hpp"
 #include "engine/kubernetes/logs.hpp"
@@ -28,6 +29,16 @@
 
 namespace bursar::kube {
 namespace {
+
+constexpr Kind kNamespaces{"Namespace", "v1", "namespaces"};
+constexpr Kind kNodes{"Node", "v1", "nodes"};
+constexpr Kind kEvents{"Event", "v1", "events"};
+
+CreationRefused read_creation_refused(Field event) {
+  const Field about = event["involvedObject"];
+  const std::optional<Identity> workload = Identity::in_reference(about, about["namespace"].view());
+  return {.handle = workload ? workload->handle() : std::string{}, .message = event["message"].text()};
+}
 
 Moment this_moment() { return {.steady = steady_now(), .wall = wall_now()}; }
 
@@ -60,8 +71,8 @@ class KubernetesEngine final : public Engine {
  private:
   void post(std::function<void()> task);
   template <typename Record>
-  void watch(const std::string& path, const std::function<std::optional<Record>(Field)>& read,
-             const std::function<void(std::vector<Record>)>& replace);
+  void watch(const Kind& kind, const std::function<Record(Field)>& read,
+             const std::function<void(std::vector<Record>)>& replace, std::string_view field_selector = {});
   void start_watches();
 
   // On the mirror's thread.
@@ -100,13 +111,12 @@ void KubernetesEngine::post(std::function<void()> task) {
 }
 
 template <typename Record>
-void KubernetesEngine::watch(const std::string& path, const std::function<std::optional<Record>(Field)>& read,
-                             const std::function<void(std::vector<Record>)>& replace) {
+void KubernetesEngine::watch(const Kind& kind, const std::function<Record(Field)>& read,
+                             const std::function<void(std::vector<Record>)>& replace, std::string_view field_selector) {
+  const std::string path = kind.path();
   out_of_touch_.insert(path);
   auto list = std::make_shared<std::vector<Record>>();
-  const auto listed = [=](Field object) {
-    if (std::optional<Record> record = read(object)) list->push_back(std::move(*record));
-  };
+  const auto listed = [=](Field object) { list->push_back(read(object)); };
   const auto list_ended = [=, this] {
     post([=, this, records = std::exchange(*list, {})]() mutable {
       replace(std::move(records));
@@ -116,10 +126,9 @@ void KubernetesEngine::watch(const std::string& path, const std::function<std::o
     });
   };
   const auto changed = [=, this](Field object, bool deleted) {
-    std::optional<Record> record = read(object);
-    if (!record) return;
-    record->gone = record->gone || deleted;
-    post([this, seen = std::move(*record)]() mutable { mirror_->see(std::move(seen)); });
+    Record record = read(object);
+    record.gone = record.gone || deleted;
+    post([this, seen = std::move(record)]() mutable { mirror_->see(std::move(seen)); });
   };
   const auto out_of_touch = [=, this](const std::string& problem) {
     post([=, this] {
@@ -129,23 +138,29 @@ void KubernetesEngine::watch(const std::string& path, const std::function<std::o
     });
   };
   const Follower follower{[=] { list->clear(); }, listed, list_ended, changed, out_of_touch};
-  threads_.emplace_back([=, this](const std::stop_token& stop) {
+  threads_.emplace_back([=, this, &kind](const std::stop_token& stop) {
     Connection connection{identity_, stop};
-    follow(connection, path, follower);
+    follow(connection, kind, field_selector, follower);
   });
 }
 
 void KubernetesEngine::start_watches() {
   const auto replace = [this](auto records) { mirror_->replace(std::move(records)); };
-  watch<Namespace>("/api/v1/namespaces", read_namespace, replace);
-  watch<Node>("/api/v1/nodes", [this](Field object) { return read_node(object, settings_); }, replace);
-  watch<Pod>(pod_kind().path(), read_pod, replace);
-  for (const Kind& kind : suspendable_kinds()) {
+  watch<Namespace>(kNamespaces, read_namespace, replace);
+  watch<Node>(kNodes, [this](Field object) { return read_node(object, settings_); }, replace);
+  watch<Pod>(pod_kind(), [this](Field object) { return read_pod(object, settings_.gpu_resources); }, replace);
+  for (const Kind& kind : workload_kinds()) {
     watch<Workload>(
-        kind.path(),
-        [&kind](Field object) { return Identity::of_controller(object) ? std::nullopt : read_workload(kind, object); },
+        kind, [this, &kind](Field object) { return read_workload(kind, object, settings_.gpu_resources); },
         [this, &kind](std::vector<Workload> workloads) { mirror_->replace(kind, std::move(workloads)); });
   }
+  for (const Kind* kind : catalog_kinds()) {
+    watch<CatalogEntry>(
+        *kind, [kind](Field object) { return read_entry(*kind, object); },
+        [this, kind](std::vector<CatalogEntry> entries) { mirror_->replace(*kind, std::move(entries)); });
+  }
+  // Those in a list may be an hour old, and say nothing of the run at hand.
+  watch<CreationRefused>(kEvents, read_creation_refused, [](const auto& /*listed*/) {}, "reason=FailedCreate");
 }
 
 void KubernetesEngine::start(std::vector<KnownJob> known, EngineSink sink) {
@@ -153,6 +168,12 @@ void KubernetesEngine::start(std::vector<KnownJob> known, EngineSink sink) {
   sink_ = std::move(sink);
   mirror_.emplace(settings_, known, this_moment());
   start_watches();
+  if (!settings_.shadow) {
+    threads_.emplace_back([this](const std::stop_token& stop) {
+      serve_webhook(identity_, stop,
+                    [this](const std::string& problem) { post([this, problem] { set_trouble("webhook", problem); }); });
+    });
+  }
   threads_.emplace_back([this](const std::stop_token& stop) { run(stop); });
 }
 
@@ -179,6 +200,7 @@ void KubernetesEngine::run(const std::stop_token& stop) {
 }
 
 void KubernetesEngine::carry_out(Effects effects, std::vector<EngineEvent>& events) {
+  for (auto& [workload, source] : effects.new_logs) logs_.follow(workload, std::move(source));
   for (auto& [workload, source] : effects.final_logs) logs_.keep_final_logs(workload, std::move(source));
   for (Write& write : effects.writes) writer_.send(std::move(write));
   for (Remark& remark : effects.remarks) writer_.post(std::move(remark));
@@ -214,8 +236,9 @@ void KubernetesEngine::enqueue(EnqueueOrder order) {
       mirror_->give_up_on(id, flaw);
       return;
     }
-    submitters_.post(order.program.person, [this, id, order, ns = *ns](Connection& connection) {
-      const std::string problem = create_job(connection, order, ns, settings_);
+    const std::string resource = mirror_->gpu_resource_for(order.request.gpu_type);
+    submitters_.post(order.program.person, [this, id, order, ns = *ns, resource](Connection& connection) {
+      const std::string problem = create_job(connection, order, ns, resource, settings_);
       if (!problem.empty()) post([this, id, problem] { mirror_->give_up_on(id, problem); });
     });
   });

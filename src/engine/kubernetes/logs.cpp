@@ -15,6 +15,8 @@
 
 #include "engine/kubernetes/client/permission.hpp"
 #include "engine/log_file.hpp"
+#include "formats/input_error.hpp"
+#include "formats/times.hpp"
 #include "os/fd.hpp"
 #include "os/log.hpp"
 
@@ -23,10 +25,28 @@ namespace {
 
 constexpr int kKeepers = 16;
 constexpr Duration kLongestCopy = std::chrono::seconds{20};
-constexpr Duration kLongestFarewell = std::chrono::minutes{10};
+constexpr std::size_t kMostFollowers = 2048;  // Each is a thread and a connection. Other pods are copied as they end.
+constexpr Duration kLongestStream = std::chrono::hours{1};
+constexpr Duration kBetweenStreams = std::chrono::seconds{2};
 constexpr Duration kWaitForLastWords = std::chrono::seconds{10};
 constexpr std::string_view kOutputFile = "output";
 constexpr int kBadRequest = 400;  // The container has not started, or is no more.
+
+// A container runtime stamps lines in its node's own zone. This is the same moment in UTC, with a fixed width so that
+// two compare as text; empty for what is no timestamp.
+std::string in_utc(std::string_view stamp) {
+  constexpr std::size_t kSeconds = std::string_view{"2026-03-04T18:00:05"}.size();
+  const std::size_t zone = stamp.find_first_of("Z+-", kSeconds);
+  if (zone == std::string_view::npos || stamp[kSeconds - 3] != ':') return {};
+  const std::string_view fraction = zone > kSeconds ? stamp.substr(kSeconds + 1, zone - kSeconds - 1) : "";
+  std::string seconds{stamp.substr(0, kSeconds)};
+  try {
+    if (stamp[zone] != 'Z') seconds = format_time(parse_time(seconds.append(stamp.substr(zone)))).substr(0, kSeconds);
+  } catch (const InputError&) {
+    return {};
+  }
+  return fmt::format("{}.{:0<9}Z", seconds, fraction);
+}
 
 // Appends one pod's lines to the job's log. A file beside the log has the timestamp of the last line copied, so that
 // none is copied twice.
@@ -56,16 +76,21 @@ class Copier {
   }
 
  private:
-  // Timestamps have a fixed width. Those of standard output and error may be out of order, so only the lines before
-  // the last one copied are compared. What has none is kubelet's own complaint.
+  // The timestamps of standard output and error may be out of order, so only the lines before the last one copied are
+  // compared. What has none is kubelet's own complaint.
   void add(std::string_view line) {
-    const std::string_view stamp = line.substr(0, line.find(' '));
-    if (!stamp.ends_with('Z') || stamp.size() == line.size()) return;
+    const std::size_t space = line.find(' ');
+    std::string stamp = in_utc(line.substr(0, space));
+    if (stamp.empty() || space == std::string_view::npos) return;
     const bool seen = stamp <= skip_through_;
+    if (std::exchange(first_, false) && !seen && !skip_through_.empty()) {
+      pending_.append(prefix_).append(
+          "bursar: lines may be missing here: the container restarted, or its log was rotated unread\n");
+    }
     if (stamp == skip_through_) skip_through_.clear();
     if (seen) return;
-    cursor_ = stamp;
-    pending_.append(prefix_).append(line.substr(stamp.size() + 1)).push_back('\n');
+    cursor_ = std::move(stamp);
+    pending_.append(prefix_).append(line.substr(space + 1)).push_back('\n');
   }
 
   bool flush() {
@@ -87,6 +112,7 @@ class Copier {
   std::string skip_through_;
   std::string pending_;
   LineBuffer lines_;
+  bool first_ = true;
 };
 
 Answer copy_pod_log(Connection& connection, const std::filesystem::path& folder, const LogSource& source,
@@ -96,7 +122,7 @@ Answer copy_pod_log(Connection& connection, const std::filesystem::path& folder,
     Copier copier{folder, source, limit};
     const std::string path = fmt::format("{}/log?timestamps=true&follow={}&container={}{}", source.pod.path(),
                                          to_the_end, url_escape(source.container), copier.since());
-    Answer answer = connection.stream(path, to_the_end ? kLongestFarewell : kLongestCopy,
+    Answer answer = connection.stream(path, to_the_end ? kLongestStream : kLongestCopy,
                                       [&](std::string_view bytes) { return copier.take(bytes); });
     if (answer.ok()) copier.finish();
     return answer;
@@ -108,6 +134,12 @@ Answer copy_pod_log(Connection& connection, const std::filesystem::path& folder,
 }  // namespace
 
 Logs::Logs(ApiIdentity& identity) : identity_{identity}, keepers_{identity, kKeepers} {}
+
+// Followers use the table that holds them, so all must have ended before it goes.
+Logs::~Logs() {
+  for (auto& [pod, follower] : followers_) follower.thread.request_stop();
+  for (auto& [pod, follower] : followers_) follower.thread.join();
+}
 
 void Logs::make_folder() const {
   const std::filesystem::path& folder = identity_.settings().log_folder;
@@ -132,10 +164,50 @@ Answer Logs::copy(Connection& connection, const Identity& workload, const LogSou
   return answer;
 }
 
+void Logs::follow(const Identity& workload, LogSource source) {
+  const std::scoped_lock lock{mutex_};
+  std::erase_if(followers_, [](const auto& entry) { return entry.second.done; });
+  const std::string pod = source.pod.uid;
+  if (followers_.size() >= kMostFollowers || followers_.contains(pod)) return;
+  followers_[pod].thread = std::jthread{[this, workload, source = std::move(source)](const std::stop_token& stop) {
+    keep_following(workload, source, stop);
+  }};
+}
+
+// A stream ends with its container, which may be restarted.
+void Logs::keep_following(const Identity& workload, const LogSource& source, const std::stop_token& stop) {
+  const std::int64_t limit = identity_.settings().log_limit;
+  const std::filesystem::path folder = folder_of(workload);
+  Connection connection{identity_, stop};
+  std::unique_lock lock{mutex_};
+  Follower& self = followers_.at(source.pod.uid);
+  if (!finished_.wait(lock, stop, [&] { return !copying_.contains(source.pod.uid); })) return;
+  copying_.insert(source.pod.uid);
+  for (bool over = false; !over && !stop.stop_requested();) {
+    const bool last = self.last_pass;
+    lock.unlock();
+    const Answer answer = copy_pod_log(connection, folder, source, limit, true);
+    std::error_code none_yet;
+    const auto size = std::filesystem::file_size(folder / kOutputFile, none_yet);
+    lock.lock();
+    over = last || answer.status == Answer::kNotFound || (!none_yet && std::cmp_greater_equal(size, limit));
+    if (!over) finished_.wait_for(lock, stop, kBetweenStreams, [&] { return self.last_pass; });
+  }
+  copying_.erase(source.pod.uid);
+  if (self.last_pass) keeping_.erase(keeping_.find(workload.uid));
+  self.done = true;
+  finished_.notify_all();
+}
+
 void Logs::keep_final_logs(const Identity& workload, LogSource source) {
   const std::scoped_lock lock{mutex_};
-  keeping_.insert(workload.uid);
   const std::string pod = source.pod.uid;
+  if (const auto follower = followers_.find(pod); follower != followers_.end() && !follower->second.done) {
+    if (!std::exchange(follower->second.last_pass, true)) keeping_.insert(workload.uid);
+    finished_.notify_all();
+    return;
+  }
+  keeping_.insert(workload.uid);
   keepers_.post(pod, [this, workload, source = std::move(source)](Connection& connection) {
     const Answer answer = copy(connection, workload, source, true);
     if (!answer.ok()) log_debug("cannot keep the log of {}: {}", source.pod.path(), answer.problem);

@@ -18,7 +18,7 @@ Answer create(Connection& connection, const std::string& path, const json::value
 }
 
 Answer try_to_create_job(Connection& connection, const EnqueueOrder& order, const std::string& ns,
-                         const KubernetesSettings& settings) {
+                         const std::string& gpu_resource, const KubernetesSettings& settings) {
   if (!order.administrator) {
     Answer permission = ask_permission(connection, settings.user_prefix + order.program.person,
                                        {.verb = "create", .group = "batch", .resource = "jobs", .ns = ns});
@@ -31,15 +31,15 @@ Answer try_to_create_job(Connection& connection, const EnqueueOrder& order, cons
     if (Answer service = create(connection, core + "/services", ranks_service()); !service.ok()) return service;
   }
   const json::value pod_template = base.ok() ? parse_json(base.body, kDeepestObject) : json::value{};
-  return create(connection, job_kind().path(ns), job_manifest(order, Field{pod_template}["template"]));
+  return create(connection, job_kind().path(ns), job_manifest(order, Field{pod_template}["template"], gpu_resource));
 }
 
 }  // namespace
 
 std::string create_job(Connection& connection, const EnqueueOrder& order, const std::string& ns,
-                       const KubernetesSettings& settings) {
+                       const std::string& gpu_resource, const KubernetesSettings& settings) {
   for (;;) {
-    const Answer answer = try_to_create_job(connection, order, ns, settings);
+    const Answer answer = try_to_create_job(connection, order, ns, gpu_resource, settings);
     if (!answer.transient()) return answer.problem;
     if (!pause_for(std::chrono::seconds{2}, connection.stop())) return {};
   }

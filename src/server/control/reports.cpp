@@ -69,6 +69,11 @@ class EventHandler {
     control_.runs().ended(ended, when(ended.ago));
   }
 
+  void operator()(const RunShrunk& shrunk) const {
+    const Job* job = control_.queues().find(cluster_.name, shrunk.handle);
+    if (job != nullptr) control_.runs().shrunk(*job, shrunk);
+  }
+
   void operator()(const RunStuck& stuck) const {
     const RunRecord* run = control_.live_run(stuck.job);
     if (run == nullptr || run->number != stuck.run) return;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "formats/input_error.hpp"
 #include "formats/text.hpp"
@@ -13,6 +14,16 @@
 #include "server/jobs/program_records.hpp"
 
 namespace bursar {
+namespace {
+
+// The Scheduler protects a run for its job's minimum runtime. One that took over from a larger has only the rest.
+JobRequest with_protection_of(const Run& run, JobRequest request) {
+  if (run.funded && run.started && run.number > 1)
+    request.min_runtime = std::min(request.min_runtime, std::max(run.protected_until - run.start, Duration{1}));
+  return request;
+}
+
+}  // namespace
 
 void Runs::restore() {
   for (RunRecord& run : unended_runs(control_.db())) {
@@ -22,7 +33,7 @@ void Runs::restore() {
           fmt::format("job {} runs on cluster {}, which is not configured: put the cluster back until it ends",
                       to_string(run.job), in_quotes(run.cluster))};
     }
-    control_.scheduler().restore_run(job.request, run);
+    control_.scheduler().restore_run(with_protection_of(run, job.request), run);
     if (const std::optional<Time> limit = deadline_of(job, run)) limits_.emplace(*limit, run.job);
     live_.emplace(job.id(), std::move(run));
   }
@@ -153,6 +164,30 @@ void Runs::adopt(const Job& job, const JobStartedOutside& report, Time at) {
                report.log_location);
 }
 
+// A run has one size and one rate, so it ends here and a smaller one takes over.
+void Runs::shrunk(const Job& job, const RunShrunk& report) {
+  RunRecord* run = current(job.id(), job.runs);
+  if (run == nullptr || !run->started || run->stop) return;
+  Scheduler& scheduler = control_.scheduler();
+  RunRecord before = *run;
+  static_cast<Run&>(before) = scheduler.ended(job.id(), control_.now(), true);
+  before.ending = name_of(RunEnding::exited);
+  before.note = "part of it finished, and the rest went on as the next run";
+  save_run(control_.db(), before);
+
+  JobRequest request = job.request;
+  request.nodes = static_cast<int>(report.nodes.size());
+  request.each = report.each;
+  ++run->number;
+  run->nodes = report.nodes;
+  run->rate = 0;  // For the Scheduler to work out.
+  run->start = control_.now();
+  scheduler.restore_run(with_protection_of(*run, std::move(request)), *run);
+  static_cast<Run&>(*run) = scheduler.run(job.id()).value_or(*run);
+  save_run(control_.db(), *run);
+  control_.jobs().apply(job.id(), event::Shrunk{before, *run, report.each});
+}
+
 // The engine saw only a script that exited.
 std::optional<std::string> Runs::failed_container(const RunRecord& run, const RunEnded& report, Time at) const {
   std::optional<std::string> failure = container_failure(report, at - run.start);
@@ -178,6 +213,9 @@ void Runs::ended(RunEnded report, Time at) {
   const RunEnding ending = real_ending(run, report);
   at = std::max(at, run.start);
   static_cast<Run&>(run) = scheduler.ended(run.job, at, ending == RunEnding::exited);
+  // It comes back below with its whole minimum runtime.
+  const JobRequest* requeued = scheduler.request(run.job);
+  if (requeued != nullptr && requeued->min_runtime < job_of(run).request.min_runtime) scheduler.withdraw(run.job);
   // The engine knows better when the signal was sent, and may have sent it while the server was down.
   if (run.stop && report.stop_report) run.stop->at = std::max(run.start, at - report.stop_report->lasted);
   if (run.stop) run.stop->at = std::min(run.stop->at, at);

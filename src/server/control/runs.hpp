@@ -45,6 +45,7 @@ class Runs {
   // What engines report.
   void started(const RunStarted& report, Time at);
   void ended(RunEnded report, Time at);
+  void shrunk(const Job& job, const RunShrunk& report);
   void adopt(const Job& job, const JobStartedOutside& report, Time at);
 
   // Reconciling.

@@ -124,6 +124,15 @@ class Stepper {
     emit(effect::StoreStatus{}, effect::Announce{JobChange::stopping, &stopping.run});
   }
 
+  void operator()(const event::Shrunk& shrunk) {
+    if (!job_.has_run()) return;
+    job_.worked += shrunk.run.start - shrunk.before.start;
+    job_.request.past_runs = std::exchange(job_.runs, shrunk.run.number);
+    job_.request.nodes = static_cast<int>(shrunk.run.nodes.size());
+    job_.request.each = shrunk.each;
+    emit(effect::StoreSpec{}, effect::StoreStatus{}, effect::Announce{JobChange::updated});
+  }
+
   void operator()(const event::RunOver& over) {
     if (!job_.has_run()) return;
     const RunRecord& run = over.run;

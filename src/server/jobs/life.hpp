@@ -43,6 +43,12 @@ struct Started {
 struct Stopping {
   const RunRecord& run;
 };
+// The rest of a run goes on as a smaller one.
+struct Shrunk {
+  const RunRecord& before;
+  const RunRecord& run;
+  Resources each;
+};
 struct RunOver {
   const RunRecord& run;
   RunEnding ending{};
@@ -77,8 +83,8 @@ struct Released {};  // From that, and from the hold after a restore.
 
 using LifeEvent =
     std::variant<event::Submitted, event::Changed, event::TimeLimit, event::Enqueued, event::Recheck, event::Launched,
-                 event::Started, event::Stopping, event::RunOver, event::Cancelled, event::Refused, event::LeftQueue,
-                 event::MayHaveRun, event::EndedUnseen, event::Held, event::Released>;
+                 event::Started, event::Stopping, event::Shrunk, event::RunOver, event::Cancelled, event::Refused,
+                 event::LeftQueue, event::MayHaveRun, event::EndedUnseen, event::Held, event::Released>;
 
 // What has to be done about it.
 namespace effect {

@@ -102,6 +102,8 @@ Answer Connection::exchange(const std::string& path, WebRequest request) {
     if (request.method != "GET" && !settings.may_write()) return {.problem = "this server may no longer be the leader"};
     use(identity_.credentials(refused));
     request.url = credentials_->server + path;
+    request.proxy = credentials_->proxy;
+    request.server_name = credentials_->server_name;
     authorization = credentials_->token.empty() ? "Authorization:" : "Authorization: Bearer " + credentials_->token;
     auto reply = client_->send(request);
     if (!reply) return {.problem = fmt::format("cannot reach {}: {}", credentials_->server, reply.error())};
@@ -110,7 +112,10 @@ Answer Connection::exchange(const std::string& path, WebRequest request) {
     const auto pause = std::min(reply->retry_after.value_or(std::chrono::seconds{1}), kLongestRetryAfter);
     if (reply->status == Answer::kTooMany && attempt < kMostAttempts && pause_for(pause, stop_)) continue;
     std::string problem = problem_in(*reply);
-    return {.status = reply->status, .body = std::move(reply->body), .problem = std::move(problem)};
+    return {.status = reply->status,
+            .body = std::move(reply->body),
+            .problem = std::move(problem),
+            .local_address = std::move(reply->local_address)};
   }
 }
 

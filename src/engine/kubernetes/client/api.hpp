@@ -32,7 +32,8 @@ struct Answer {
 
   int status = 0;  // Zero if none came.
   std::string body;
-  std::string problem;  // One line; empty on success.
+  std::string problem;        // One line; empty on success.
+  std::string local_address;  // This end of the connection.
 
   [[nodiscard]] bool ok() const { return problem.empty(); }
   // The fault is with the server or the way there, so the same request may work later.

@@ -76,9 +76,15 @@ void ask_plugin(const YamlSection& exec, Credentials& credentials) {
   for (const YamlSection& variable : exec.sections("env")) {
     plugin.extra_environment.push_back(variable.required_text("name") + "=" + variable.text("value").value_or(""));
   }
-  const json::object request{{"apiVersion", exec.required_text("apiVersion")},
-                             {"kind", "ExecCredential"},
-                             {"spec", json::object{{"interactive", false}}}};
+  json::value request = json::object{{"apiVersion", exec.required_text("apiVersion")}, {"kind", "ExecCredential"}};
+  at_path(request, "spec.interactive") = false;
+  if (exec.flag("provideClusterInfo").value_or(false)) {
+    at_path(request, "spec.cluster") =
+        json::object{{"server", credentials.server},
+                     {"tls-server-name", credentials.server_name},
+                     {"certificate-authority-data", to_base64(credentials.trust.authority)},
+                     {"proxy-url", credentials.proxy}};
+  }
   plugin.extra_environment.push_back("KUBERNETES_EXEC_INFO=" + to_text(request));
   const ProgramResult result = run_program(plugin);
   if (!result.ok())
@@ -113,7 +119,9 @@ Credentials from_kubeconfig(const std::vector<YamlSection>& files, std::string c
       .trust = {.authority = pem_in(cluster, "certificate-authority"),
                 .certificate = pem_in(user, "client-certificate"),
                 .key = pem_in(user, "client-key")},
-      .token = std::string{trimmed(token_file ? read_text_file(*token_file) : user.text("token").value_or(""))}};
+      .token = std::string{trimmed(token_file ? read_text_file(*token_file) : user.text("token").value_or(""))},
+      .proxy = cluster.text("proxy-url").value_or(""),
+      .server_name = cluster.text("tls-server-name").value_or("")};
   if (user.has("exec")) ask_plugin(user.section("exec"), credentials);
   while (credentials.server.ends_with('/')) credentials.server.pop_back();
   return credentials;
@@ -124,10 +132,17 @@ Credentials from_service_account(const std::string& host) {
   const std::string address = host.contains(':') ? "[" + host + "]" : host;
   return {.server = fmt::format("https://{}:{}", address, environment_variable("KUBERNETES_SERVICE_PORT")),
           .trust = {.authority = read_text_file(folder / "ca.crt")},
-          .token = std::string{trimmed(read_text_file(folder / "token"))}};
+          .token = std::string{trimmed(read_text_file(folder / "token"))},
+          .in_cluster = true};
 }
 
 }  // namespace
+
+std::string to_base64(std::string_view bytes) {
+  const std::vector<unsigned char> plain{bytes.begin(), bytes.end()};
+  std::vector<unsigned char> coded(plain.size() / 3 * 4 + 5);
+  return {coded.begin(), coded.begin() + EVP_EncodeBlock(coded.data(), plain.data(), static_cast<int>(plain.size()))};
+}
 
 Credentials read_credentials(const KubernetesSettings& settings) {
   if (!settings.kubeconfig.empty())

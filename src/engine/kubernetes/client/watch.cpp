@@ -17,6 +17,7 @@ namespace {
 constexpr int kPageSize = 250;
 constexpr Duration kWatchFor = std::chrono::minutes{5};  // Then it is opened again, with today's credentials.
 constexpr Duration kFirstPause = std::chrono::milliseconds{250};
+constexpr Duration kDiscoverEvery = std::chrono::seconds{10};
 constexpr Duration kLongestPause = std::chrono::seconds{4};
 
 // Returns the version to watch from.
@@ -25,7 +26,7 @@ std::expected<std::string, std::string> list_all(Connection& connection, const s
   follower.list_began();
   std::string next;
   for (;;) {
-    const Answer answer = connection.get(fmt::format("{}?limit={}&continue={}", path, kPageSize, url_escape(next)));
+    const Answer answer = connection.get(fmt::format("{}&limit={}&continue={}", path, kPageSize, url_escape(next)));
     if (!answer.ok()) return std::unexpected(answer.problem);
     const json::value parsed = parse_json(answer.body, kDeepestObject);
     const Field page{parsed};
@@ -56,7 +57,7 @@ bool take_event(std::string_view line, std::string& version, const Follower& fol
 // none if it only needs a new list.
 std::string watch_from(Connection& connection, const std::string& path, std::string version, const Follower& follower) {
   for (;;) {
-    const std::string query = fmt::format("?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+    const std::string query = fmt::format("&watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
                                           whole_seconds(kWatchFor), url_escape(version));
     LineBuffer lines;
     bool current = true;
@@ -73,8 +74,29 @@ std::string watch_from(Connection& connection, const std::string& path, std::str
   }
 }
 
-std::string list_and_watch(Connection& connection, const std::string& path, const Follower& follower) {
+// Returns once the kind is served, or with a problem.
+std::string await_discovery(Connection& connection, const Kind& kind, const Follower& follower) {
+  for (bool first = true;; first = false) {
+    const Answer answer = connection.get(fmt::format("/apis/{}", kind.api_version));
+    if (!answer.ok() && answer.status != Answer::kNotFound) return answer.problem;
+    const json::value group = answer.ok() ? parse_json(answer.body) : json::value{};
+    if (Field{group}["resources"].item_with("name", kind.plural)) {
+      if (!first) follower.out_of_touch({});
+      return {};
+    }
+    if (first) {
+      follower.list_began();
+      follower.list_ended();
+    }
+    if (!pause_for(kDiscoverEvery, connection.stop())) return "bursar is stopping";
+  }
+}
+
+std::string list_and_watch(Connection& connection, const Kind& kind, const std::string& path,
+                           const Follower& follower) {
   try {
+    std::string problem = kind.optional ? await_discovery(connection, kind, follower) : std::string{};
+    if (!problem.empty()) return problem;
     const auto version = list_all(connection, path, follower);
     return version ? watch_from(connection, path, *version, follower) : version.error();
   } catch (const std::exception& error) {
@@ -84,11 +106,12 @@ std::string list_and_watch(Connection& connection, const std::string& path, cons
 
 }  // namespace
 
-void follow(Connection& connection, const std::string& path, const Follower& follower) {
+void follow(Connection& connection, const Kind& kind, std::string_view field_selector, const Follower& follower) {
+  const std::string path = fmt::format("{}?fieldSelector={}", kind.path(), url_escape(field_selector));
   Duration pause = kFirstPause;
   for (;;) {
     const Time began = steady_now();
-    const std::string problem = list_and_watch(connection, path, follower);
+    const std::string problem = list_and_watch(connection, kind, path, follower);
     if (connection.stop().stop_requested()) return;
     follower.out_of_touch(problem);
     pause = steady_now() - began > kLongestPause ? kFirstPause : std::min(pause * 2, kLongestPause);

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 
 #include "engine/kubernetes/client/api.hpp"
 #include "engine/kubernetes/objects/field.hpp"
@@ -17,8 +18,9 @@ struct Follower {
   std::function<void(const std::string& problem)> out_of_touch;  // Until the next list ends.
 };
 
-// Lists a collection in pages and then watches it, listing again whenever it may have missed a change. Returns when
-// the connection is stopped.
-void follow(Connection& connection, const std::string& path, const Follower& follower);
+// Lists a kind's objects in pages and then watches them, listing again whenever it may have missed a change. An
+// optional kind reads as an empty list for as long as discovery does not show it. Returns when the connection is
+// stopped.
+void follow(Connection& connection, const Kind& kind, std::string_view field_selector, const Follower& follower);
 
 }  // namespace bursar::kube

@@ -5,7 +5,6 @@
 #include <limits>
 #include <string_view>
 
-#include "engine/kubernetes/objects/names.hpp"
 #include "engine/kubernetes/objects/quantity.hpp"
 
 namespace bursar::kube {
@@ -21,26 +20,24 @@ Resources combined(const Resources& left, const Resources& right, const auto& co
           .memory_mib = one(left.memory_mib, right.memory_mib)};
 }
 
-Resources larger_of(const Resources& left, const Resources& right) {
-  return combined(left, right, [](std::int64_t first, std::int64_t second) { return std::max(first, second); });
-}
-
-Resources amounts_in(Field quantities, Field fallback, Round round) {
-  const auto read = [&](std::string_view name, Unit unit) {
-    return quantity_in((quantities[name] ? quantities : fallback)[name].view(), unit, round).value_or(0);
+Resources amounts_in(Field quantities, Field fallback, Round round, GpuResources gpus = {}) {
+  const auto read = [&](std::string_view name, Unit unit) -> std::int32_t {
+    // A custom resource keeps a quantity as it was written, which may be as a number.
+    const Field amount = (quantities[name] ? quantities : fallback)[name];
+    if (!amount) return 0;
+    return quantity_in(amount.view().empty() ? to_text(amount.copy()) : amount.text(), unit, round).value_or(0);
   };
-  return {.gpus = read(kGpuResource, Unit::whole),
-          .millicpus = read("cpu", Unit::milli),
-          .memory_mib = read("memory", Unit::mebi)};
-}
-
-// A request defaults to its limit. The API server writes that into a pod, but not into a template.
-Resources requested_by(Field holder) {
-  return amounts_in(holder["resources"]["requests"], holder["resources"]["limits"], Round::up);
+  Resources amounts{.millicpus = read("cpu", Unit::milli), .memory_mib = read("memory", Unit::mebi)};
+  for (const std::string& name : gpus) amounts = sum_of(amounts, {.gpus = read(name, Unit::whole)});
+  return amounts;
 }
 
 // The containers run with every sidecar. Each init container runs alone, but for the sidecars before it.
-Resources peak_of_containers(Field spec) {
+Resources peak_of_containers(Field spec, std::string_view side, GpuResources gpus) {
+  // A request defaults to its limit. The API server writes that into a pod, but not into a template.
+  const auto requested_by = [&](Field container) {
+    return amounts_in(container["resources"][side], container["resources"]["limits"], Round::up, gpus);
+  };
   Resources sidecars;
   Resources starting;
   for (const Field container : spec["initContainers"].items()) {
@@ -55,8 +52,8 @@ Resources peak_of_containers(Field spec) {
 
 }  // namespace
 
-Resources pod_demand(Field spec) {
-  const Resources containers = peak_of_containers(spec);
+Resources pod_demand(Field spec, GpuResources gpus) {
+  const Resources containers = peak_of_containers(spec, "requests", gpus);
   // A pod's own request is at least its containers'. Its limit stands in only where they request nothing.
   Resources demand = larger_of(containers, amounts_in(spec["resources"]["requests"], {}, Round::up));
   const Resources limit = amounts_in(spec["resources"]["limits"], {}, Round::up);
@@ -65,7 +62,15 @@ Resources pod_demand(Field spec) {
   return sum_of(demand, amounts_in(spec["overhead"], {}, Round::up));
 }
 
-Resources supply_in(Field quantities) { return amounts_in(quantities, {}, Round::down); }
+Resources pod_limits(Field spec) { return peak_of_containers(spec, "limits", {}); }
+
+Resources supply_in(Field quantities, GpuResources gpus) { return amounts_in(quantities, {}, Round::down, gpus); }
+
+Resources demand_in(Field quantities) { return amounts_in(quantities, {}, Round::up); }
+
+Resources larger_of(const Resources& left, const Resources& right) {
+  return combined(left, right, [](std::int64_t first, std::int64_t second) { return std::max(first, second); });
+}
 
 Resources sum_of(const Resources& left, const Resources& right) {
   return combined(left, right, [](std::int64_t first, std::int64_t second) { return first + second; });

@@ -16,6 +16,12 @@ Field Field::operator[](std::string_view name) const {
   return found != nullptr ? Field{*found} : Field{};
 }
 
+Field Field::at(std::string_view path) const {
+  Field found = *this;
+  for (const std::string_view name : split(path, '.')) found = found[name];
+  return found;
+}
+
 std::string_view Field::view() const {
   return value_ != nullptr && value_->is_string() ? std::string_view{value_->get_string()} : std::string_view{};
 }
@@ -56,6 +62,12 @@ Field Field::item_with(std::string_view name, std::string_view text) const {
   const std::vector<Field> all = items();
   const auto found = std::ranges::find(all, text, [&](Field item) { return item[name].view(); });
   return found != all.end() ? *found : Field{};
+}
+
+Labels labels_in(Field labels) {
+  Labels all;
+  for (const std::string_view name : labels.names()) all.emplace(name, labels[name].view());
+  return all;
 }
 
 json::value& at_path(json::value& root, std::string_view path) {

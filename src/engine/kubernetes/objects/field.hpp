@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,6 +26,7 @@ class Field {
   explicit Field(json::value&& value) = delete;
 
   [[nodiscard]] Field operator[](std::string_view name) const;
+  [[nodiscard]] Field at(std::string_view path) const;  // As "spec.template".
   explicit operator bool() const { return value_ != nullptr; }
 
   [[nodiscard]] std::string_view view() const;
@@ -41,6 +44,9 @@ class Field {
  private:
   const json::value* value_ = nullptr;
 };
+
+using Labels = std::map<std::string, std::string, std::less<>>;
+Labels labels_in(Field labels);
 
 // For writing: the value at "spec.template.spec", with the objects on the way made as needed.
 json::value& at_path(json::value& root, std::string_view path);

@@ -8,16 +8,12 @@
 #include <system_error>
 #include <vector>
 
-#include "engine/kubernetes/objects/names.hpp"
-
 namespace bursar::kube {
 namespace {
 
-constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
-
-std::optional<std::string_view> label_of(const Node& node, std::string_view name) {
-  const auto found = node.labels.find(name);
-  if (found == node.labels.end()) return std::nullopt;
+std::optional<std::string_view> label_of(const Labels& labels, std::string_view name) {
+  const auto found = labels.find(name);
+  if (found == labels.end()) return std::nullopt;
   return found->second;
 }
 
@@ -42,12 +38,21 @@ bool meets(Field requirement, std::optional<std::string_view> actual) {
   return number && bound && ((operation == "Gt" && *number > *bound) || (operation == "Lt" && *number < *bound));
 }
 
+bool meets_all(Field requirements, const Labels& labels) {
+  return std::ranges::all_of(requirements.items(),
+                             [&](Field rule) { return meets(rule, label_of(labels, rule["key"].view())); });
+}
+
+bool has_all(Field wanted, const Labels& labels) {
+  return std::ranges::all_of(wanted.names(),
+                             [&](std::string_view name) { return label_of(labels, name) == wanted[name].view(); });
+}
+
 // All of a term's requirements must hold, and a term with none matches nothing.
 bool matches_term(Field term, const Node& node) {
   const std::vector<Field> on_labels = term["matchExpressions"].items();
   const std::vector<Field> on_name = term["matchFields"].items();
-  return !(on_labels.empty() && on_name.empty()) &&
-         std::ranges::all_of(on_labels, [&](Field rule) { return meets(rule, label_of(node, rule["key"].view())); }) &&
+  return !(on_labels.empty() && on_name.empty()) && meets_all(term["matchExpressions"], node.labels) &&
          std::ranges::all_of(on_name, [&](Field rule) { return meets(rule, node.spec.name); });
 }
 
@@ -61,36 +66,20 @@ bool tolerates(Field toleration, const Taint& taint) {
 
 }  // namespace
 
-std::string node_filter_of(Field spec) {
-  json::object filter;
-  if (const Field selector = spec["nodeSelector"]) filter["selector"] = selector.copy();
-  if (const Field terms = spec["affinity"]["nodeAffinity"][kRequired]["nodeSelectorTerms"])
-    filter["terms"] = terms.copy();
-  if (const Field tolerations = spec["tolerations"]) filter["tolerations"] = tolerations.copy();
-  return to_text(filter);
-}
-
 bool admits(Field filter, const Node& node) {
-  const Field selector = filter["selector"];
   const std::vector<Field> tolerations = filter["tolerations"].items();
-  const auto selected = [&](std::string_view name) { return label_of(node, name) == selector[name].view(); };
+  const auto offered = [&](Field name) { return std::ranges::count(node.offers, name.view()) > 0; };
   const auto tolerated = [&](const Taint& taint) {
     return std::ranges::any_of(tolerations, [&](Field toleration) { return tolerates(toleration, taint); });
   };
-  return std::ranges::all_of(selector.names(), selected) && std::ranges::all_of(node.taints, tolerated) &&
+  return has_all(filter["selector"], node.labels) && std::ranges::all_of(filter["offers"].items(), offered) &&
+         (!filter["tolerations"] || std::ranges::all_of(node.taints, tolerated)) &&
          (!filter["terms"] ||
           std::ranges::any_of(filter["terms"].items(), [&](Field term) { return matches_term(term, node); }));
 }
 
-bool keeps_apart(Field spec) {
-  const auto opens_host_port = [&](Field container) {
-    return std::ranges::any_of(container["ports"].items(), [&](Field port) {
-      return spec["hostNetwork"].flag() || port["hostPort"].integer() > 0;
-    });
-  };
-  return !spec["affinity"]["podAntiAffinity"][kRequired].items().empty() ||
-         spec["topologySpreadConstraints"].item_with("topologyKey", kHostnameLabel) ||
-         std::ranges::any_of(spec["containers"].items(), opens_host_port);
+bool selects(Field selector, const Labels& labels) {
+  return selector && has_all(selector["matchLabels"], labels) && meets_all(selector["matchExpressions"], labels);
 }
 
 }  // namespace bursar::kube

@@ -1,20 +1,15 @@
 #pragma once
 
-#include <string>
-
 #include "engine/kubernetes/objects/field.hpp"
 #include "engine/kubernetes/objects/node.hpp"
 
 namespace bursar::kube {
 
-// The parts of a pod's spec that choose its nodes, as JSON. Equal filters have equal text, so thousands of jobs share
-// one search of the nodes.
-std::string node_filter_of(Field spec);
-
-// Whether the node meets the filter's selector and required affinity, and has no taint that it does not tolerate.
+// Whether the node meets a filter, each of whose parts may be absent: a node `selector`, the `terms` of a required
+// affinity, the resources that it `offers`, and `tolerations` for all of its taints.
 bool admits(Field filter, const Node& node);
 
-// Whether pods with this spec ask not to share a node.
-bool keeps_apart(Field spec);
+// Whether a label selector, with its matchLabels and matchExpressions, selects these. An absent one selects nothing.
+bool selects(Field selector, const Labels& labels);
 
 }  // namespace bursar::kube

@@ -1,19 +1,28 @@
 #pragma once
 
-// The names that bursar reads and writes in a cluster. The policies in deploy/kubernetes use the same.
+// The names that bursar reads and writes in a cluster. The chart in deploy/helm uses the same.
 
+#include <array>
 #include <string_view>
+#include <utility>
 
 namespace bursar::kube {
 
-inline constexpr std::string_view kGpuResource = "nvidia.com/gpu";
 inline constexpr std::string_view kHostnameLabel = "kubernetes.io/hostname";
 inline constexpr std::string_view kIndexAnnotation = "batch.kubernetes.io/job-completion-index";
+inline constexpr std::string_view kJobFinalizer = "batch.kubernetes.io/job-tracking";
+inline constexpr std::string_view kDraApi = "resource.k8s.io";  // Stands among the resources for GPUs from claims.
 
+inline constexpr std::string_view kGroupLabel = "bursar/group";
+inline constexpr std::string_view kGroupSizeLabel = "bursar/group-size";
 inline constexpr std::string_view kManagedLabel = "bursar/managed";
 inline constexpr std::string_view kGate = "bursar/admission";
 inline constexpr std::string_view kPriorityClass = "bursar";
 inline constexpr std::string_view kStoppedByBursar = "StoppedByBursar";  // The reason on a Job that bursar failed.
+
+// What keeps Cluster Autoscaler and Karpenter from evicting a pod.
+inline constexpr std::array<std::pair<std::string_view, std::string_view>, 2> kAutoscalerMarks{
+    {{"cluster-autoscaler.kubernetes.io/safe-to-evict", "false"}, {"karpenter.sh/do-not-disrupt", "true"}}};
 
 // Annotations that people write.
 inline constexpr std::string_view kBudgetAnnotation = "bursar/budget";
@@ -35,5 +44,7 @@ inline constexpr std::string_view kWorkloadAnnotation = "bursar/workload";
 inline constexpr std::string_view kRunNumberAnnotation = "bursar/run-number";
 inline constexpr std::string_view kProtectedUntilAnnotation = "bursar/protected-until";
 inline constexpr std::string_view kFirstNodeAnnotation = "bursar/first-node";
+inline constexpr std::string_view kAutoscalerMarksAnnotation = "bursar/autoscaler-marks";  // Those that bursar set.
+inline constexpr std::string_view kCreatedSuspendedAnnotation = "bursar/created-suspended";
 
 }  // namespace bursar::kube

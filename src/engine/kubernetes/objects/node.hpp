@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,12 +20,14 @@ struct Taint {
 
 struct Node {
   NodeSpec spec;
-  std::map<std::string, std::string, std::less<>> labels;
-  std::vector<Taint> taints;  // Those that keep pods off, but for the ones that only repeat `ailment`.
+  Labels labels;
+  std::vector<std::string> offers;  // The names of its extended resources, GPUs included.
+  std::vector<Taint> taints;        // Those that keep pods off, but for the ones that only repeat `ailment`.
   std::string address;
   std::string ailment;               // Why it takes no new work: a cordon or a bad condition.
   std::optional<Time> silent_since;  // When its kubelet was given up on.
-  bool gone = false;                 // Deleted, or not a GPU node.
+  bool has_gpus = false;             // It is a GPU node, even if it offers none now.
+  bool gone = false;
 
   bool operator==(const Node&) const = default;
 };

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <cstdint>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "engine/kubernetes/objects/demand.hpp"
@@ -15,21 +16,25 @@
 namespace bursar::kube {
 namespace {
 
+constexpr std::int64_t kLatestSecond = std::int64_t{1} << 40;
+
 constexpr auto kStalls =
     std::to_array<std::string_view>({"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName",
                                      "CreateContainerConfigError", "CreateContainerError"});
 
-// A placed pod names its workload itself, so that orphaning it does not take it out of its run.
-std::optional<Identity> workload_of(Field object) {
-  std::optional<Identity> named = Identity::in_handle(object["metadata"]["annotations"][kWorkloadAnnotation].view());
-  if (named && named->ns == object["metadata"]["namespace"].view()) return named;
-  return Identity::of_controller(object);
+Membership membership_of(Field labels) {
+  if (const Field set = labels["leaderworkerset.sigs.k8s.io/name"]) {
+    return {.name = fmt::format("{}-{}", set.view(), labels["leaderworkerset.sigs.k8s.io/group-index"].view()),
+            .leader_worker_set = set.text()};
+  }
+  return {.name = labels[kGroupLabel].text(), .size = labels[kGroupSizeLabel].text()};
 }
 
-std::string main_container(Field spec) {
+std::string main_container(Field spec, GpuResources gpus) {
   const std::vector<Field> containers = spec["containers"].items();
-  const auto with_gpus = std::ranges::find_if(
-      containers, [](Field container) { return static_cast<bool>(container["resources"]["limits"][kGpuResource]); });
+  const auto with_gpus = std::ranges::find_if(containers, [&](Field container) {
+    return supply_in(container["resources"]["limits"], gpus).gpus > 0 || container["resources"]["claims"];
+  });
   if (with_gpus != containers.end()) return (*with_gpus)["name"].text();
   return containers.empty() ? std::string{} : containers.front()["name"].text();
 }
@@ -65,6 +70,7 @@ void read_pod_status(Field object, Pod& pod) {
   for (const Field container : status["containerStatuses"].items()) read_container_state(container["state"], true, pod);
   // Sidecars are killed when the work is done, so their codes count only if nothing else ran.
   const bool only_init = !pod.exit_code;
+  pod.initialising = !pod.began && phase == "Pending";
   for (const Field container : status["initContainerStatuses"].items()) {
     read_container_state(container["state"], only_init, pod);
   }
@@ -73,26 +79,44 @@ void read_pod_status(Field object, Pod& pod) {
 
 }  // namespace
 
-Pod read_pod(Field object) {
+Pod read_pod(Field object, GpuResources gpus) {
   const Field metadata = object["metadata"];
+  const Field notes = metadata["annotations"];
   const Field spec = object["spec"];
+  const bool deleting = static_cast<bool>(metadata["deletionTimestamp"]);
+  const Field grace = deleting ? metadata["deletionGracePeriodSeconds"] : spec["terminationGracePeriodSeconds"];
   Pod pod{.identity = Identity::of(pod_kind(), object),
-          .run = metadata["annotations"][kRunAnnotation].text(),
+          .run = notes[kRunAnnotation].text(),
           .node = spec["nodeName"].text(),
-          .demand = pod_demand(spec),
+          .container = main_container(spec, gpus),
+          .demand = pod_demand(spec, gpus),
+          .device_claims = device_claims_of(object),
+          .labels = labels_in(metadata["labels"]),
+          .host_ports = host_ports_of(spec),
+          .grace = grace.seconds().value_or(Duration{}),
+          .index = static_cast<int>(digits_in(notes[kIndexAnnotation].view()).value_or(-1)),
           .gated = static_cast<bool>(spec["schedulingGates"].item_with("name", kGate)),
-          .deleting = static_cast<bool>(metadata["deletionTimestamp"])};
+          .deleting = deleting,
+          .counted_by_job = std::ranges::count(metadata["finalizers"].items(), kJobFinalizer, &Field::view) > 0,
+          .marks_by_bursar = notes[kAutoscalerMarksAnnotation].text()};
   read_pod_status(object, pod);
-  if (pod.demand.gpus == 0 && !pod.gated && pod.run.empty()) return pod;
+  for (const auto& [name, value] : kAutoscalerMarks) {
+    if (notes[name]) pod.autoscaler_marks.emplace_back(name);
+  }
 
-  const Identity workload = workload_of(object).value_or(pod.identity);
-  pod.handle = workload.handle();
-  pod.container = main_container(spec);
-  pod.index = static_cast<int>(digits_in(metadata["annotations"][kIndexAnnotation].view()).value_or(-1));
-  const Field grace = pod.deleting ? metadata["deletionGracePeriodSeconds"] : spec["terminationGracePeriodSeconds"];
-  pod.grace = grace.seconds().value_or(Duration{});
-  if (workload.uid != pod.identity.uid) return pod;
-  if (auto own = read_workload(pod_kind(), object)) pod.own_workload = std::make_shared<Workload>(std::move(*own));
+  if (const auto seconds = digits_in(notes[kProtectedUntilAnnotation].view()))
+    pod.protected_until = Time{std::chrono::seconds{std::min<std::int64_t>(*seconds, kLatestSecond)}};
+
+  if (const auto owner = Identity::in_reference(controller_of(object), pod.identity.ns)) pod.owner = owner->handle();
+  const std::optional<Identity> named = Identity::in_handle(notes[kWorkloadAnnotation].view());
+  if (named && named->ns == pod.identity.ns) pod.placed_for = named->handle();
+  const bool labelled = static_cast<bool>(metadata["labels"][kGroupLabel]);
+  const bool queued_as_pods =
+      pod.placed_for.empty() ? pod.owner.empty() || labelled : named && named->kind->suspend.empty();
+  if (queued_as_pods) pod.group = membership_of(metadata["labels"]);
+  const bool may_want_gpus = pod.demand.gpus > 0 || !pod.device_claims.empty() || !pod.group.name.empty();
+  if (pod.gated || (queued_as_pods && may_want_gpus))
+    pod.itself = std::make_shared<Workload>(read_workload(pod_kind(), object, gpus));
   return pod;
 }
 

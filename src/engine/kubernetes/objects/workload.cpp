@@ -3,11 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <vector>
 
-#include "engine/kubernetes/objects/demand.hpp"
-#include "engine/kubernetes/objects/matching.hpp"
 #include "engine/kubernetes/objects/names.hpp"
 #include "formats/numbers.hpp"
 #include "formats/text.hpp"
@@ -15,12 +12,13 @@
 namespace bursar::kube {
 namespace {
 
-constexpr Duration kKubernetesGrace = std::chrono::seconds{30};
+constexpr std::int64_t kMostPods = 1'000'000;  // More than any cluster runs, and safe to add up.
 
 // People put annotations on the pod template as often as on the Job.
-Terms read_terms(Field own, Field of_template) {
+Terms read_terms(const std::vector<Field>& places) {
   const auto term = [&](std::string_view name) {
-    return std::string{trimmed((own[name] ? own : of_template)[name].view())};
+    const auto found = std::ranges::find_if(places, [&](Field notes) { return static_cast<bool>(notes[name]); });
+    return found != places.end() ? std::string{trimmed((*found)[name].view())} : std::string{};
   };
   return {.budget = term(kBudgetAnnotation),
           .min_runtime = term(kMinRuntimeAnnotation),
@@ -53,49 +51,69 @@ Identity Identity::of(const Kind& kind, Field object) {
 std::optional<Identity> Identity::in_handle(std::string_view handle) {
   const std::vector<std::string_view> parts = split(handle, '/');
   if (parts.size() != 4) return std::nullopt;
-  const std::span<const Kind> kinds = suspendable_kinds();
-  const auto kind = std::ranges::find(kinds, parts[0], &Kind::name);
-  if (kind == kinds.end() && parts[0] != pod_kind().name) return std::nullopt;
-  return Identity{.kind = kind != kinds.end() ? &*kind : &pod_kind(),
-                  .ns = std::string{parts[1]},
-                  .name = std::string{parts[2]},
-                  .uid = std::string{parts[3]}};
-}
-
-std::optional<Identity> Identity::of_controller(Field object) {
-  for (const Field owner : object["metadata"]["ownerReferences"].items()) {
-    for (const Kind& kind : suspendable_kinds()) {
-      if (owner["controller"].flag() && owner["kind"].view() == kind.name &&
-          owner["apiVersion"].view() == kind.api_version) {
-        return Identity{.kind = &kind,
-                        .ns = object["metadata"]["namespace"].text(),
-                        .name = owner["name"].text(),
-                        .uid = owner["uid"].text()};
-      }
-    }
+  const auto as = [&](const Kind& kind) {
+    return Identity{&kind, std::string{parts[1]}, std::string{parts[2]}, std::string{parts[3]}};
+  };
+  if (parts[0] == pod_kind().name) return as(pod_kind());
+  if (parts[0] == group_kind().name) return as(group_kind());
+  for (const Kind& kind : workload_kinds()) {
+    if (parts[0] == kind.name) return as(kind);
   }
   return std::nullopt;
 }
 
-std::optional<Workload> read_workload(const Kind& kind, Field object) {
+std::optional<Identity> Identity::in_reference(Field reference, std::string_view ns) {
+  const Kind* kind = workload_kind(reference["apiVersion"].view(), reference["kind"].view());
+  if (kind == nullptr || kind->suspend.empty()) return std::nullopt;
+  return Identity{
+      .kind = kind, .ns = std::string{ns}, .name = reference["name"].text(), .uid = reference["uid"].text()};
+}
+
+Field controller_of(Field object) {
+  for (const Field owner : object["metadata"]["ownerReferences"].items()) {
+    if (owner["controller"].flag()) return owner;
+  }
+  return {};
+}
+
+bool Workload::names_gpus() const {
+  return std::ranges::any_of(roles, [](const Role& role) { return role.needs.demand.gpus > 0; });
+}
+
+bool Workload::may_want_gpus() const {
+  return id || roles_in_child || in_group || names_gpus() ||
+         std::ranges::any_of(roles, [](const Role& role) { return !role.needs.device_claims.empty(); });
+}
+
+Workload read_workload(const Kind& kind, Field object, GpuResources gpus) {
   const Field metadata = object["metadata"];
   const Field notes = metadata["annotations"];
-  Workload workload{.identity = Identity::of(kind, object)};
-  const Field pods = kind.read(object, workload);
-  workload.pod = pod_demand(pods["spec"]);
+  Workload workload{.identity = Identity::of(kind, object),
+                    .controller = controller_of(object)["uid"].text(),
+                    .created = metadata["creationTimestamp"].time().value_or(kNever),
+                    .submitter = notes[kSubmitterAnnotation].text(),
+                    .suspended = !kind.suspend.empty() && object.at(kind.suspend).flag(),
+                    .run = notes[kRunAnnotation].text(),
+                    .last_run = notes[kLastRunAnnotation].text(),
+                    .refused = static_cast<bool>(notes[kRefusedAnnotation]),
+                    .gone = static_cast<bool>(metadata["deletionTimestamp"])};
+  if (const auto parent = Identity::in_reference(controller_of(object), workload.identity.ns))
+    workload.parent = parent->handle();
   if (const auto id = digits_in(notes[kIdAnnotation].view())) workload.id = JobId{*id};
-  if (workload.pod.gpus == 0 && !workload.id) return std::nullopt;
 
-  workload.created = metadata["creationTimestamp"].time().value_or(kNever);
-  workload.submitter = notes[kSubmitterAnnotation].text();
-  workload.terms = read_terms(notes, pods["metadata"]["annotations"]);
-  workload.apart = keeps_apart(pods["spec"]);
-  workload.node_filter = node_filter_of(pods["spec"]);
-  workload.grace = pods["spec"]["terminationGracePeriodSeconds"].seconds().value_or(kKubernetesGrace);
-  workload.run = notes[kRunAnnotation].text();
-  workload.last_run = notes[kLastRunAnnotation].text();
-  workload.refused = static_cast<bool>(notes[kRefusedAnnotation]);
-  workload.gone = static_cast<bool>(metadata["deletionTimestamp"]);
+  std::vector<Field> places{notes};
+  for (const PodSet& pods : kind.read(object, workload)) {
+    places.push_back(pods.pod_template["metadata"]["annotations"]);
+    if (!workload.bare() && pods.pod_template["metadata"]["labels"][kGroupLabel]) {
+      workload.in_group = true;
+      continue;
+    }
+    workload.roles.push_back({.needs = read_needs(pods.pod_template, gpus),
+                              .count = static_cast<int>(std::clamp<std::int64_t>(pods.count, 0, kMostPods)),
+                              .late = pods.late});
+  }
+  workload.in_group = workload.in_group && !workload.names_gpus();
+  workload.terms = read_terms(places);
   return workload;
 }
 

@@ -5,32 +5,46 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/units.hpp"
 #include "engine/kubernetes/objects/field.hpp"
+#include "engine/kubernetes/objects/needs.hpp"
 
 namespace bursar::kube {
 
 struct Workload;
 
-// A kind of object that bursar queues. To add one with a suspend field, add a row and its reader in kinds.cpp.
+// Pods that a workload makes from one template.
+struct PodSet {
+  Field pod_template;
+  std::int64_t count = 1;
+  bool late = false;  // They are made only once others have started or finished, so nothing may wait for them.
+};
+
+// A kind of object in the API. To queue one more, add its row and its adapter in kinds.cpp, and its row in the
+// chart's _kinds.tpl.
 struct Kind {
   std::string_view name;
   std::string_view api_version;
   std::string_view plural;
-  std::string_view suspend;    // The path of that field. Empty for a bare pod, which can only be deleted.
+  bool optional = false;       // A cluster may not serve it.
+  std::string_view suspend;    // The path of that field. Without one, its pods can only be deleted.
   bool can_be_failed = false;  // Its controller fails it on a FailureTarget condition. Other kinds are deleted instead.
 
-  // Fills in the width and the progress, and returns the template of its pods.
-  Field (*read)(Field object, Workload& workload) = nullptr;
+  // Fills in its progress, and returns the pods that it wants now.
+  std::vector<PodSet> (*read)(Field object, Workload& workload) = nullptr;
 
   // The path of all objects of this kind, or of those in one namespace.
   [[nodiscard]] std::string path(std::string_view ns = {}) const;
 };
 
 const Kind& pod_kind();
+const Kind& group_kind();  // Pods that are one gang by their labels. The API has no such object.
 const Kind& job_kind();
-std::span<const Kind> suspendable_kinds();
+const Kind& leader_worker_set_kind();  // Not queued itself: each of its groups is.
+std::span<const Kind> workload_kinds();
+const Kind* workload_kind(std::string_view api_version, std::string_view name);  // Pod included; null for any other.
 
 // Names one object for ever. As text, Job/lab/train/UID, it is the job's handle.
 struct Identity {
@@ -43,8 +57,10 @@ struct Identity {
   [[nodiscard]] std::string path() const;
   static Identity of(const Kind& kind, Field object);
   static std::optional<Identity> in_handle(std::string_view handle);
-  static std::optional<Identity> of_controller(Field object);  // If that is of a kind which bursar suspends.
+  static std::optional<Identity> in_reference(Field reference, std::string_view ns);  // If bursar suspends that kind.
 };
+
+Field controller_of(Field object);  // Its owner reference.
 
 // The annotations that people write, as they wrote them.
 struct Terms {
@@ -62,24 +78,36 @@ struct Terms {
 // `halted` is failed by bursar.
 enum class Outcome : std::uint8_t { none, succeeded, failed, timed_out, halted };
 
-// What bursar keeps of a Job, or of a pod that no Job owns.
+// A PodSet, as bursar keeps it.
+struct Role {
+  PodNeeds needs;
+  int count = 1;
+  bool late = false;
+
+  bool operator==(const Role&) const = default;
+};
+
+// What bursar keeps of a Job or its like, of a group of pods, or of a pod that belongs to neither.
 struct Workload {
   Identity identity;
+  std::string parent;      // The handle of the workload that owns it, and is queued in its place.
+  std::string controller;  // The uid of its controller, of whatever kind.
   Time created;
   std::string submitter;
   std::optional<JobId> id;  // For one from `bursar submit`.
   Terms terms;
 
-  Resources pod;  // What each pod asks for.
-  int width = 1;  // How many pods it wants at once, now.
-  bool apart = false;
-  std::string node_filter;
-  Duration grace{};
+  std::vector<Role> roles;
+  bool roles_in_child = false;  // Only the workload that it owns has its templates.
+  bool in_group = false;        // Its GPU pods are labelled as a group, which is queued in its place.
+  int retired = 0;              // Places in its roles that no pod will fill again.
+  int missing = 0;              // Pods of a group that have not been created.
   std::optional<Duration> time_limit;
 
-  std::string other_controller;  // Set if its kind's own controller leaves it to another.
+  std::string flaw;  // Why bursar cannot drive it.
   bool suspended = false;
-  bool at_rest = false;  // Its controller has seen that it is suspended.
+  bool at_rest = false;       // Its controller has seen that it is suspended.
+  bool done_if_idle = false;  // Its controller would take the loss of its pods for success.
   Outcome outcome = Outcome::none;
   std::string failure;
   std::string run;       // The run that bursar resumed it for.
@@ -89,10 +117,11 @@ struct Workload {
 
   [[nodiscard]] bool bare() const { return identity.kind->suspend.empty(); }
   [[nodiscard]] bool alive() const { return !gone && outcome == Outcome::none; }
+  [[nodiscard]] bool names_gpus() const;     // In its own templates' resources.
+  [[nodiscard]] bool may_want_gpus() const;  // Or through a claim or its child, or it is from `bursar submit`.
 };
 
-// Empty for one that asks for no GPU, unless `bursar submit` made it.
-std::optional<Workload> read_workload(const Kind& kind, Field object);
+Workload read_workload(const Kind& kind, Field object, GpuResources gpus);
 
 struct Namespace {
   std::string name;

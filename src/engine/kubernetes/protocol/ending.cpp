@@ -8,15 +8,18 @@
 #include <string_view>
 #include <utility>
 
+#include "engine/kubernetes/protocol/request.hpp"
 #include "engine/kubernetes/protocol/tracked.hpp"
 #include "formats/durations.hpp"
 
 namespace bursar::kube {
 namespace {
 
-// A pod that bursar deletes under a live Job spends its backoffLimit, so the controller always gets to go first.
-constexpr Duration kControllersTurn = std::chrono::seconds{10};
+constexpr Duration kControllersTurn = std::chrono::seconds{10};  // To delete its own pods.
 constexpr Duration kStuckAfterGrace = std::chrono::seconds{45};
+
+constexpr const char* kCannotResume =
+    "it was stopped, and a Job with no `completions` cannot be resumed once one of its pods has succeeded";
 
 // The endings that suspend a workload, which records them so that a restarted server knows how its run ended.
 constexpr std::array<std::pair<RunEnding, std::string_view>, 3> kSuspensions{
@@ -42,30 +45,69 @@ RunEnding ending_by(Outcome outcome) {
   return outcome == Outcome::halted ? RunEnding::stopped : RunEnding::exited;
 }
 
+// A Job would count the deletion against its backoffLimit, so it is made to stop counting the pod first.
+void remove_pod(const Pod& pod, const Ending& ending, Effects& effects) {
+  const Duration grace = ending.order ? std::min(pod.grace, ending.order->grace) : pod.grace;
+  effects.writes.push_back(pod.counted_by_job ? stop_counting(pod.identity) : delete_pod(pod.identity, grace));
+}
+
+// A kubelet keeps to the grace of the first deletion that it sees, so bursar deletes a pod whose own is too long
+// before its controller can. Returns whether there are none left.
+bool cut_long_graces(const Tracked& tracked, Effects& effects) {
+  const ActiveRun& run = *tracked.run;
+  if (!run.ending->order) return true;
+  const Duration allowed = std::max<Duration>(run.ending->order->grace, std::chrono::seconds{1});
+  bool none = true;
+  for (const Pod* pod : tracked.pods) {
+    if (pod->deleting || pod->grace <= allowed || !run.includes(*pod) || run.is_helper(*pod)) continue;
+    remove_pod(*pod, *run.ending, effects);
+    none = false;
+  }
+  return none;
+}
+
 // Returns whether the workload will make no more pods for this run.
-bool halt_workload(const Tracked& tracked, Effects& effects) {
+bool halt_workload(const Tracked& tracked, const Surroundings& around, Effects& effects) {
   const Ending& ending = *tracked.run->ending;
-  if (!tracked.alive()) return true;
+  if (!tracked.alive() || tracked.workload->bare()) return true;
   const Workload& workload = *tracked.workload;
-  if (workload.bare()) {
-    effects.writes.push_back(delete_pod(tracked.identity, ending.order ? ending.order->grace : workload.grace));
-  } else if (ending.order && !ending.order->requeue) {
+  // A change to a Job has its controller look at its pods at once.
+  const bool pods_ready = cut_long_graces(tracked, effects) && tracked.run->evicted_and_counted.empty();
+  if (!pods_ready && !around.waited(ending.since.steady, kControllersTurn)) return false;
+  if (ending.order && !ending.order->requeue) {
     const bool keep = ending.order->cause != StopCause::cancelled && tracked.identity.kind->can_be_failed;
     effects.writes.push_back(keep ? fail(tracked.identity, ending.order->reason, ending.since.wall)
                                   : delete_workload(tracked.identity));
+  } else if (workload.done_if_idle) {
+    effects.writes.push_back(fail(tracked.identity, kCannotResume, ending.since.wall));
   } else if (recorded_ending(*tracked.run, workload)) {
-    return workload.at_rest;
+    // An operator that is down must not keep the GPUs.
+    return workload.at_rest || around.waited(ending.since.steady, around.settings.placement_timeout);
   } else {
     effects.writes.push_back(suspend_after(tracked.identity, record_of(*tracked.run, ending.how), ending.hold));
   }
   return false;
 }
 
-// Deletes what the controller left behind, such as an orphan, and cuts a grace that is longer than the job's.
-void hurry(const Pod& pod, const Ending& ending, bool controller_is_done, Effects& effects) {
-  const Duration grace = ending.order ? std::min(pod.grace, ending.order->grace) : pod.grace;
-  if (pod.deleting ? pod.grace > std::max<Duration>(grace, std::chrono::seconds{1}) : controller_is_done) {
-    effects.writes.push_back(delete_pod(pod.identity, grace));
+// Deletes what no controller will: bare pods, orphans, and pods on a dead node, which would never be replaced.
+void remove_leftovers(Tracked& tracked, const Surroundings& around, Effects& effects) {
+  const ActiveRun& run = *tracked.run;
+  Ending& ending = *tracked.run->ending;
+  const bool bare = tracked.identity.kind->suspend.empty();
+  if (!ending.helpers) {
+    ending.helpers.emplace();
+    for (const Pod* pod : tracked.pods) {
+      if (bare && run.is_helper(*pod)) ending.helpers->insert(pod->identity.uid);
+    }
+  }
+  for (const Pod* pod : tracked.pods) {
+    if (!run.includes(*pod) || pod->written_off()) continue;
+    const bool is_ours = !run.is_helper(*pod) || ending.helpers->contains(pod->identity.uid);
+    if (around.is_dead(pod->node)) {
+      effects.writes.push_back(pod->counted_by_job ? stop_counting(pod->identity) : write_off(pod->identity));
+    } else if (is_ours && !pod->deleting && (bare || around.waited(ending.since.steady, kControllersTurn))) {
+      remove_pod(*pod, ending, effects);
+    }
   }
 }
 
@@ -83,12 +125,13 @@ RunEnded end_of(const Tracked& tracked, const Surroundings& around) {
   const ActiveRun& run = *tracked.run;
   RunEnded ended{.job = run.order.job.id,
                  .run = run.order.run,
-                 .handle = run.order.job.id == JobId{} ? tracked.identity.handle() : std::string{},
+                 .handle = run.order.job.id == JobId{} || run.shrunk ? tracked.identity.handle() : std::string{},
                  .ending = run.ending->how,
                  .note = run.ending->note};
   const Outcome outcome = tracked.workload ? tracked.workload->outcome : Outcome::none;
-  // A Job that finished before the stop reached it cannot run again. A bare pod may exit 0 because of the stop.
-  if (outcome != Outcome::none && !tracked.workload->bare()) ended.ending = ending_by(outcome);
+  // A Job that finished before the stop reached it cannot run again. A pod that the stop did reach may exit 0 for it.
+  const bool false_success = outcome == Outcome::succeeded && run.pod_cut_off;
+  if (outcome != Outcome::none && !tracked.workload->bare() && !false_success) ended.ending = ending_by(outcome);
   const bool exited = ended.ending == RunEnding::exited;
   if (exited) ended.ago = around.now.since(run.last_ended.value_or(kNever));
   if (exited && outcome == Outcome::failed) ended.note = tracked.workload->failure;
@@ -104,12 +147,12 @@ void report_end(Tracked& tracked, const Surroundings& around, Effects& effects) 
   const ActiveRun& run = *tracked.run;
   RunEnded ended = end_of(tracked, around);
   const bool taken_back = ended.ending == RunEnding::start_failed || ended.ending == RunEnding::node_failed;
-  if (!run.started && !run.begun.empty() && ended.ending != RunEnding::start_failed) {
+  if (!run.started && run.last_began != Time{} && ended.ending != RunEnding::start_failed) {
     effects.events.emplace_back(
         RunStarted{.job = ended.job, .run = ended.run, .ago = around.now.since(run.last_began)});
   }
   if (taken_back) {
-    effects.remarks.push_back({.about = tracked.identity,
+    effects.remarks.push_back({.about = tracked.subject(),
                                .reason = "TakenBack",
                                .message = fmt::format("Run {} was taken back: {}", ended.run, ended.note),
                                .warning = true});
@@ -135,25 +178,37 @@ std::optional<Ending> natural_ending(const Tracked& tracked, const Surroundings&
   if (!tracked.alive()) return ending(RunEnding::cancelled, "it was deleted in Kubernetes");
   const Workload& workload = *tracked.workload;
   if (const std::optional<RunEnding> how = recorded_ending(run, workload)) return ending(*how);
+  if (run.started && !workload.bare() && is_held(workload) && !around.settings.shadow)
+    return ending(RunEnding::stopped, "it was held in Kubernetes");
   if (!workload.suspended || (!run.started && workload.run != run.mark)) return std::nullopt;
   Ending suspended = ending(RunEnding::stopped, "it was suspended in Kubernetes");
   suspended.hold = true;
   return suspended;
 }
 
+bool take_back(Tracked& tracked, std::string reason, const Surroundings& around, Effects& effects) {
+  ActiveRun& run = *tracked.run;
+  const auto is_placed = [&](const Pod* pod) { return run.includes(*pod); };
+  if (tracked.identity.kind == &pod_kind() && std::ranges::any_of(tracked.pods, is_placed))
+    tracked.failed_starts->note_failure(reason, around.now.steady);
+  const RunEnding how = run.started ? RunEnding::node_failed : RunEnding::start_failed;
+  run.ending = Ending{.how = how, .note = std::move(reason), .since = around.now};
+  return step_ending(tracked, around, effects);
+}
+
 bool step_ending(Tracked& tracked, const Surroundings& around, Effects& effects) {
   ActiveRun& run = *tracked.run;
   const bool shadow = around.settings.shadow;
-  const bool halted = shadow || halt_workload(tracked, effects);
+  const bool halted = shadow || halt_workload(tracked, around, effects);
+  if (halted && !shadow) remove_leftovers(tracked, around, effects);
   std::vector<const Pod*> left;
   for (const Pod* pod : tracked.pods) {
     if (!run.includes(*pod)) continue;
-    if (!shadow) hurry(*pod, *run.ending, halted && around.waited(run.ending->since.steady, kControllersTurn), effects);
     if (pod->began && run.logged.insert(pod->identity.uid).second) {
       effects.final_logs.emplace_back(tracked.identity, log_source(tracked, *pod));
     }
-    // Nobody will ever confirm that a pod on a dead node has gone. From now on it counts as held by others.
-    if (!pod->deleting || around.service(pod->node) != Service::down) left.push_back(pod);
+    const bool lost = around.is_dead(pod->node) && (shadow ? pod->deleting : pod->written_off());
+    if (!lost && !run.is_helper(*pod)) left.push_back(pod);
   }
   if (halted && left.empty()) {
     report_end(tracked, around, effects);

@@ -104,7 +104,7 @@ json::array command_for(const Program& program) {
   return command;
 }
 
-json::value container_for(const EnqueueOrder& order, Field spec) {
+json::value container_for(const EnqueueOrder& order, Field spec, std::string_view gpu_resource) {
   const std::vector<Field> inherited = spec["containers"].items();
   const Field base = inherited.empty() ? Field{} : inherited.front();
   json::value container = base.copy();
@@ -117,23 +117,36 @@ json::value container_for(const EnqueueOrder& order, Field spec) {
   for (const char* replaced : {"args", "resources", "imagePullPolicy"}) container.get_object().erase(replaced);
 
   const Resources& each = order.request.each;
-  if (each.gpus > 0) at_path(container, "resources.limits") = json::object{{kGpuResource, std::to_string(each.gpus)}};
+  if (each.gpus > 0) at_path(container, "resources.limits") = json::object{{gpu_resource, std::to_string(each.gpus)}};
   if (each.millicpus > 0) at_path(container, "resources.requests.cpu") = fmt::format("{}m", each.millicpus);
   if (each.memory_mib > 0) at_path(container, "resources.limits.memory") = fmt::format("{}Mi", each.memory_mib);
   return container;
 }
 
-json::value pod_template_for(const EnqueueOrder& order, Field base) {
+// A container gets 64 MB of it, which is too little for NCCL and for data loaders. This counts as the pod's memory.
+void add_shared_memory(json::value& pod) {
+  constexpr std::string_view kName = "bursar-shm";
+  json::value& container = list_at(pod, "spec.containers").front();
+  if (Field{container}["volumeMounts"].item_with("mountPath", "/dev/shm") || Field{pod}.at("spec.hostIPC").flag())
+    return;
+  list_at(container, "volumeMounts").push_back(json::object{{"name", kName}, {"mountPath", "/dev/shm"}});
+  json::value& volume = list_at(pod, "spec.volumes").emplace_back(nullptr);
+  at_path(volume, "name") = kName;
+  at_path(volume, "emptyDir.medium") = "Memory";
+}
+
+json::value pod_template_for(const EnqueueOrder& order, Field base, std::string_view gpu_resource) {
   json::value pod = base.copy();
   json::array& containers = list_at(pod, "spec.containers");
   if (containers.empty()) containers.emplace_back(nullptr);
-  containers.front() = container_for(order, base["spec"]);
+  containers.front() = container_for(order, base["spec"], gpu_resource);
+  add_shared_memory(pod);
   at_path(pod, "spec.restartPolicy") = "Never";
   at_path(pod, "spec.terminationGracePeriodSeconds") =
       std::chrono::ceil<std::chrono::seconds>(order.request.grace).count();
   at_path(pod, "spec.priorityClassName") = kPriorityClass;
   list_at(pod, "spec.schedulingGates").push_back(json::object{{"name", kGate}});
-  list_at(pod, "spec.tolerations").push_back(json::object{{"key", kGpuResource}, {"operator", "Exists"}});
+  list_at(pod, "spec.tolerations").push_back(json::object{{"key", gpu_resource}, {"operator", "Exists"}});
   if (!base["spec"]["automountServiceAccountToken"]) at_path(pod, "spec.automountServiceAccountToken") = false;
   if (order.request.nodes > 1) {
     at_path(pod, "spec.subdomain") = kRanksService;
@@ -188,7 +201,7 @@ std::expected<std::string, std::string> choose_namespace(const EnqueueOrder& ord
                                      closest.empty() ? "no" : "more than one", in_quotes(order.budget)));
 }
 
-json::value job_manifest(const EnqueueOrder& order, Field base) {
+json::value job_manifest(const EnqueueOrder& order, Field base, std::string_view gpu_resource) {
   json::value job;
   at_path(job, "metadata.name") = job_name(order);
   at_path(job, "metadata.annotations") = annotations_for(order);
@@ -198,7 +211,9 @@ json::value job_manifest(const EnqueueOrder& order, Field base) {
                                       {"completions", order.request.nodes},
                                       {"backoffLimit", 0},
                                       {"ttlSecondsAfterFinished", whole_seconds(std::chrono::days{1})}};
-  at_path(job, "spec.template") = pod_template_for(order, base);
+  at_path(job, "spec.podFailurePolicy") =
+      parse_json(R"({"rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}]})");
+  at_path(job, "spec.template") = pod_template_for(order, base, gpu_resource);
   return job;
 }
 

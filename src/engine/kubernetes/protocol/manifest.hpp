@@ -24,7 +24,7 @@ std::expected<std::string, std::string> choose_namespace(const EnqueueOrder& ord
 
 // Its name follows from the order, so that creating it twice makes one. `base` is the namespace's own pod template, if
 // it has one: volumes, pull secrets and the like. Its first container runs the job.
-json::value job_manifest(const EnqueueOrder& order, Field base);
+json::value job_manifest(const EnqueueOrder& order, Field base, std::string_view gpu_resource);
 
 // The headless Service through which the ranks of every submitted Job in a namespace find their first.
 json::value ranks_service();

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "engine/kubernetes/objects/demand.hpp"
+#include "engine/kubernetes/protocol/groups.hpp"
+#include "formats/text.hpp"
 
 namespace bursar::kube {
 
@@ -29,10 +31,13 @@ void Mirror::touch_run_nodes(const Tracked& tracked) {
 
 void Mirror::wake_waiting(Moment now) {
   constexpr Duration kTick = std::chrono::seconds{1};
-  constexpr Duration kSweep = std::chrono::minutes{5};
   if (now.steady - last_sweep_ >= kSweep) {
     last_sweep_ = now.steady;
     touch_all();
+    std::erase_if(failed_starts_, [&](const auto& entry) {
+      return entry.second.use_count() == 1 && now.steady - entry.second->pause_until >= kSweep;
+    });
+    std::erase_if(groups_, [&](const auto& entry) { return !tracked_.contains(entry.second); });
   }
   if (std::exchange(all_touched_, false)) {
     for (const auto& [handle, tracked] : tracked_) touch(handle);
@@ -40,6 +45,11 @@ void Mirror::wake_waiting(Moment now) {
   if (now.steady - last_tick_ < kTick) return;
   last_tick_ = now.steady;
   for (const std::string& handle : waiting_) touch(handle);
+  if (const std::set<std::string> names = std::exchange(touched_namespaces_, {}); !names.empty()) {
+    for (const auto& [handle, tracked] : tracked_) {
+      if (!tracked.run && (names.contains("") || names.contains(tracked.identity.ns))) touch(handle);
+    }
+  }
   for (const auto& [name, node] : nodes_.all()) {
     if (node.silent_since) touched_nodes_.insert(name);
   }
@@ -50,7 +60,16 @@ void Mirror::step_one(const std::string& handle, Surroundings around) {
   const auto ns = namespaces_.find(tracked.identity.ns);
   around.ns = ns != namespaces_.end() ? &ns->second : nullptr;
   touch_run_nodes(tracked);
-  if (step(tracked, around, effects_)) {
+  if (tracked.is_group()) refresh_group(tracked, maker_of(tracked), around);
+  bool left_alone = false;
+  if (tracked.alive() && !tracked.workload->bare()) {
+    tracked.retired = 0;
+    look_below(tracked, handle, 0);
+    const bool idle = !tracked.run && !tracked.known && !tracked.workload->suspended;
+    left_alone = idle && tracked.identity.kind != &job_kind() && has_runs_below(tracked);
+    if (!tracked.run && !tracked.workload->parent.empty()) tracked.workload->gone = true;
+  }
+  if (left_alone || step(tracked, around, effects_)) {
     waiting_.insert(handle);
   } else {
     waiting_.erase(handle);
@@ -60,9 +79,12 @@ void Mirror::step_one(const std::string& handle, Surroundings around) {
 }
 
 Effects Mirror::advance(Moment now, Time in_touch_since) {
+  if (std::exchange(slices_changed_, false)) recount_devices();
   wake_waiting(now);
   const Surroundings around{.settings = settings_,
                             .nodes = nodes_,
+                            .catalog = catalog_,
+                            .pods = pods_,
                             .now = now,
                             .in_touch_since = in_touch_since,
                             .last_late_binding = last_late_binding_};
@@ -73,6 +95,8 @@ Effects Mirror::advance(Moment now, Time in_touch_since) {
   std::vector<EngineEvent> events = report_nodes(now);
   std::ranges::move(effects_.events, std::back_inserter(events));
   Effects effects = std::exchange(effects_, {});
+  // A group with no pod has no object to bear an Event.
+  std::erase_if(effects.remarks, [](const Remark& remark) { return remark.about.kind == &group_kind(); });
   if (settings_.shadow) return {.events = std::move(events)};
   effects.events = std::move(events);
   return effects;
@@ -80,15 +104,14 @@ Effects Mirror::advance(Moment now, Time in_touch_since) {
 
 // Everything bound to the node, terminating pods included, less what the server counts as its own runs.
 Resources Mirror::held_by_others(const std::string& node) const {
-  const auto pods = pods_on_.find(node);
-  if (pods == pods_on_.end()) return {};
   Resources held;
   std::unordered_map<const ActiveRun*, Resources> unused;
-  for (const Pod* pod : pods->second) {
+  for (const Pod* pod : pods_.on(node)) {
     const auto tracked = tracked_.find(pod->handle);
     const ActiveRun* run = tracked != tracked_.end() && tracked->second.run ? &*tracked->second.run : nullptr;
     Resources covered;
-    if (run != nullptr && run->includes(*pod) && std::ranges::count(run->order.nodes, node) > 0) {
+    if (run != nullptr && run->includes(*pod) && !run->is_helper(*pod) &&
+        std::ranges::count(run->order.nodes, node) > 0) {
       Resources& left = unused.try_emplace(run, run->order.each).first->second;
       covered = left.toward(pod->demand);
       left -= covered;
@@ -126,6 +149,16 @@ std::vector<Namespace> Mirror::managed_namespaces() const {
   managed.reserve(namespaces_.size());
   for (const auto& [name, ns] : namespaces_) managed.push_back(ns);
   return managed;
+}
+
+std::string Mirror::gpu_resource_for(std::string_view gpu_type) const {
+  for (const std::string& resource : settings_.gpu_resources) {
+    for (const auto& [name, node] : nodes_.all()) {
+      const bool of_type = gpu_type.empty() || same_ignoring_case(gpu_type, node.spec.gpu_type);
+      if (of_type && node.spec.resources.gpus > 0 && std::ranges::count(node.offers, resource) > 0) return resource;
+    }
+  }
+  return settings_.gpu_resources.front();
 }
 
 std::vector<LogSource> Mirror::running_pods(const std::string& handle) const {

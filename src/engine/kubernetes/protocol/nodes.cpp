@@ -1,5 +1,8 @@
 #include "engine/kubernetes/protocol/nodes.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <cstddef>
 #include <utility>
 
@@ -9,9 +12,10 @@ namespace bursar::kube {
 
 bool Nodes::update(Node node) {
   const Node* old = find(node.spec.name);
-  const bool reshaped =
-      old == nullptr ? !node.gone
-                     : node.gone || old->spec != node.spec || old->labels != node.labels || old->taints != node.taints;
+  const bool counts = node.has_gpus && !node.gone;
+  const bool reshaped = old == nullptr ? counts
+                                       : !counts || old->spec != node.spec || old->labels != node.labels ||
+                                             old->offers != node.offers || old->taints != node.taints;
   if (reshaped) choices_.clear();
   const std::string name = node.spec.name;
   if (node.gone) {
@@ -22,25 +26,38 @@ bool Nodes::update(Node node) {
   return reshaped;
 }
 
-const Node* Nodes::find(std::string_view name) const {
+const Node* Nodes::find_any(std::string_view name) const {
   const auto found = nodes_.find(name);
   return found != nodes_.end() ? &found->second : nullptr;
 }
 
-const Choice& Nodes::admitted_by(const std::string& filter) const {
+const Node* Nodes::find(std::string_view name) const {
+  const Node* node = find_any(name);
+  return node != nullptr && node->has_gpus ? node : nullptr;
+}
+
+const Choice& Nodes::admitted_by(const std::vector<std::string>& filters) const {
   constexpr std::size_t kMostRemembered = 4096;
-  if (const auto known = choices_.find(filter); known != choices_.end()) return known->second;
+  const std::string key = fmt::format("[{}]", fmt::join(filters, ","));
+  if (const auto known = choices_.find(key); known != choices_.end()) return known->second;
   if (choices_.size() >= kMostRemembered) choices_.clear();
 
-  const json::value rules = parse_json(filter);
-  Choice& choice = choices_[filter];
+  const json::value parsed = parse_json(key);
+  const std::vector<Field> rules = Field{parsed}.items();
+  Choice& choice = choices_[key];
   std::vector<std::string> names;
-  for (const auto& [name, node] : nodes_) {
-    if (!admits(Field{rules}, node)) continue;
-    choice.nodes.push_back(&node);
-    names.push_back(name);
+  bool all = true;
+  for (const auto& entry : nodes_) {
+    const Node& node = entry.second;
+    if (!node.has_gpus) continue;
+    if (std::ranges::all_of(rules, [&](Field filter) { return admits(filter, node); })) {
+      choice.nodes.push_back(&node);
+      names.push_back(node.spec.name);
+    } else {
+      all = false;
+    }
   }
-  if (names.size() < nodes_.size()) choice.names = std::make_shared<const std::vector<std::string>>(std::move(names));
+  if (!all) choice.names = std::make_shared<const std::vector<std::string>>(std::move(names));
   return choice;
 }
 

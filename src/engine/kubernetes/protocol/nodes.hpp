@@ -12,21 +12,23 @@
 
 namespace bursar::kube {
 
-// The nodes that one filter admits.
+// The nodes that some filters admit.
 struct Choice {
   std::vector<const Node*> nodes;
   std::shared_ptr<const std::vector<std::string>> names;  // Null if that is all of them.
 };
 
-// The cluster's GPU nodes.
+// The cluster's nodes. Only those with GPUs are bursar's.
 class Nodes {
  public:
   // Adds, changes or removes one. Returns whether that can change which jobs it suits.
   bool update(Node node);
 
   [[nodiscard]] const Node* find(std::string_view name) const;
-  [[nodiscard]] const std::map<std::string, Node, std::less<>>& all() const { return nodes_; }
-  [[nodiscard]] const Choice& admitted_by(const std::string& filter) const;  // Good until the next call or update.
+  [[nodiscard]] const Node* find_any(std::string_view name) const;                              // With GPUs or without.
+  [[nodiscard]] const std::map<std::string, Node, std::less<>>& all() const { return nodes_; }  // Likewise.
+  // Good until the next call or update.
+  [[nodiscard]] const Choice& admitted_by(const std::vector<std::string>& filters) const;
 
  private:
   std::map<std::string, Node, std::less<>> nodes_;

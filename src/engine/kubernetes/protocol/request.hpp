@@ -3,15 +3,23 @@
 #include <string>
 
 #include "engine/events.hpp"
+#include "engine/kubernetes/fit/neighbours.hpp"
+#include "engine/kubernetes/fit/requirements.hpp"
 #include "engine/kubernetes/objects/workload.hpp"
 #include "engine/kubernetes/protocol/nodes.hpp"
 
 namespace bursar::kube {
 
 // The workload as a job for the server, but for its age and id. A bad annotation becomes its refusal.
-JobSeen request_of(const Workload& workload, const std::string& namespace_budget, const Nodes& nodes);
+JobSeen request_of(const Workload& workload, const Requirements& required, const std::string& namespace_budget,
+                   const Choice& choice);
+
+// Keeps the job off these nodes, or holds it if too few would be left.
+void keep_off(const Exclusions& excluded, const Choice& choice, JobSeen& job);
 
 // Whether the job could run on these nodes if they were idle and in service.
 bool enough_nodes_for(const JobSeen& job, const Choice& choice);
+
+bool is_held(const Workload& workload);  // By its annotation.
 
 }  // namespace bursar::kube

@@ -1,15 +1,16 @@
-// A run that is not over: resume its workload, place its pods, and see it start.
+// A run that is not over: resume its workload, see it start, and follow it as its pods come and go.
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <map>
 #include <string>
-#include <tuple>
+#include <string_view>
 #include <utility>
 
-#include "engine/kubernetes/objects/names.hpp"
+#include "engine/kubernetes/protocol/placing.hpp"
 #include "engine/kubernetes/protocol/tracked.hpp"
 #include "formats/durations.hpp"
 #include "formats/text.hpp"
@@ -17,89 +18,36 @@
 namespace bursar::kube {
 namespace {
 
-struct Gang {
-  std::vector<const Pod*> members;
-  std::vector<const Pod*> unplaced;  // In the order of their ranks.
-  std::size_t size = 0;              // How many pods make it whole.
-  int pods_per_node = 1;
-};
+// A gang's pods end some seconds apart, and a pod is replaced some seconds after it ends. Neither is a change of size.
+constexpr Duration kSizeSettles = std::chrono::seconds{15};
 
-Gang gang_of(const Tracked& tracked) {
-  const ActiveRun& run = *tracked.run;
-  const Workload& workload = *tracked.workload;
-  Gang gang{.pods_per_node = workload.pod.gpus == 0 ? 1 : std::max(1, run.order.each.gpus / workload.pod.gpus)};
-  gang.size = std::min(static_cast<std::size_t>(workload.width),
-                       run.order.nodes.size() * static_cast<std::size_t>(gang.pods_per_node));
-  for (const Pod* pod : tracked.pods) {
-    if (run.includes(*pod)) {
-      gang.members.push_back(pod);
-    } else if (pod->gated && !pod->deleting && pod->demand.gpus <= workload.pod.gpus) {
-      gang.unplaced.push_back(pod);
-    }
-  }
-  std::ranges::sort(gang.unplaced, {}, [](const Pod* pod) { return std::tie(pod->index, pod->identity.name); });
-  return gang;
-}
-
-// The first pods wait for each other. Later ones, which follow a pod that finished or failed, take its place.
-void choose_nodes(ActiveRun& run, Gang& gang, const Surroundings& around) {
-  if (!run.started && run.begun.empty() && gang.members.empty() && gang.unplaced.size() < gang.size) return;
-  std::map<std::string, int> taken;
+// An init container does not show that the pod can start, but one that works for long holds the GPUs all the same.
+bool is_whole(ActiveRun& run, const Gang& gang, const Surroundings& around) {
+  const bool long_init = around.waited(run.since, around.settings.start_timeout);
+  const auto under_way = [&](const Pod* pod) {
+    return pod->began && !pod->stalled && (!pod->initialising || long_init);
+  };
   for (const Pod* pod : gang.members) {
-    const auto placing = run.placing.find(pod->identity.uid);
-    // After a restart, the node of a pod that is placed but not bound is unknown, and so is which places are free.
-    if (pod->node.empty() && placing == run.placing.end()) return;
-    ++taken[pod->node.empty() ? placing->second : pod->node];
+    if (under_way(pod)) run.begun.insert(pod->identity.uid);
   }
-  auto pod = gang.unplaced.begin();
-  for (const std::string& node : run.order.nodes) {
-    if (around.service(node) != Service::up) continue;
-    for (int place = taken[node]; place < gang.pods_per_node && pod != gang.unplaced.end(); ++place, ++pod) {
-      run.placing[(*pod)->identity.uid] = node;
-      gang.members.push_back(*pod);
-    }
-  }
-}
-
-bool place_pods(Tracked& tracked, const Gang& gang, const Surroundings& around, Effects& effects) {
-  ActiveRun& run = *tracked.run;
-  const Node* first = around.nodes.find(run.order.nodes.front());
-  bool wrote = false;
-  for (const Pod* pod : gang.members) {
-    const Node* node = pod->gated ? around.nodes.find(run.placing.at(pod->identity.uid)) : nullptr;
-    if (node == nullptr || !node->labels.contains(kHostnameLabel)) continue;
-    if (!run.protected_until) run.protected_until = around.now.wall + run.order.min_runtime;
-    effects.writes.push_back(place(pod->identity, {.handle = pod->handle,
-                                                   .run = run.mark,
-                                                   .run_number = run.order.run,
-                                                   .protected_until = *run.protected_until,
-                                                   .hostname = node->labels.find(kHostnameLabel)->second,
-                                                   .first_node_address = first != nullptr ? first->address : ""}));
-    wrote = true;
-  }
-  return wrote;
-}
-
-// The server ends a job of its own on time. This is for when it is down, and Kubernetes counts the wait for an image
-// too.
-void keep_deadline(const Tracked& tracked, const Surroundings& around, Effects& effects) {
-  const std::optional<Duration> time_left = tracked.run->order.time_left;
-  if (!time_left || tracked.workload->bare()) return;
-  const Duration deadline = std::chrono::ceil<std::chrono::seconds>(*time_left + around.settings.start_timeout);
-  if (tracked.workload->time_limit != deadline) effects.writes.push_back(set_deadline(tracked.identity, deadline));
+  return run.last_began != Time{} && run.begun.size() >= gang.size && std::ranges::all_of(gang.members, under_way) &&
+         std::ranges::all_of(gang.helpers, under_way);
 }
 
 void report_start(Tracked& tracked, const Surroundings& around, Effects& effects) {
   ActiveRun& run = *tracked.run;
+  const Duration ago = around.now.since(run.last_began);
   run.started = true;
+  run.since = around.now.steady;
+  run.protected_until = std::max(run.protected_until.value_or(Time{}), around.now.wall - ago + run.order.min_runtime);
   run.begun.clear();
-  effects.events.emplace_back(
-      RunStarted{.job = run.order.job.id, .run = run.order.run, .ago = around.now.since(run.last_began)});
+  tracked.failed_starts->note_start();
+  effects.events.emplace_back(RunStarted{.job = run.order.job.id, .run = run.order.run, .ago = ago});
   const std::string terms = run.order.min_runtime == Duration{}
                                 ? "free, so it may be preempted at any time"
                                 : "protected for " + format_duration(run.order.min_runtime);
   effects.remarks.push_back(
-      {.about = tracked.identity,
+      {.about = tracked.subject(),
        .reason = "Started",
        .message = fmt::format("Run {} of job {} started on {}, {}.", run.order.run,
                               std::to_underlying(run.order.job.id), fmt::join(run.order.nodes, ", "), terms)});
@@ -109,39 +57,126 @@ std::string complaint_of(const Pod& pod, std::string_view otherwise) {
   return fmt::format("pod {}: {}", pod.identity.name, pod.complaint.empty() ? otherwise : pod.complaint);
 }
 
+std::string why_pods_are_missing(Tracked& tracked, std::size_t present, std::size_t size) {
+  FailedStarts& failed = *tracked.failed_starts;
+  std::string count = fmt::format("only {} of its {} could be placed", present, counted(size, "pod"));
+  if (failed.creation_refused.empty()) return count;
+  // Other kinds would start their launchers, and a deadline would run out in the queue.
+  failed.probing = tracked.identity.kind == &job_kind() && !tracked.workload->time_limit;
+  return fmt::format("{}: {}", count, failed.creation_refused);
+}
+
 // Creating and binding pods is quick, unless a thousand runs were launched at once: taking those back would only add
 // to the control plane's backlog. Pulling an image may take long too.
-std::string why_start_failed(const ActiveRun& run, const Gang& gang, const Surroundings& around) {
+std::string why_start_failed(Tracked& tracked, const Gang& gang, const Surroundings& around) {
+  const ActiveRun& run = *tracked.run;
   if (!around.waited(run.since, around.settings.placement_timeout)) return {};
-  const bool in_backlog = !around.waited(around.last_late_binding, around.settings.placement_timeout) &&
-                          !around.waited(run.since, around.settings.start_timeout);
+  const bool overdue = around.waited(run.since, around.settings.start_timeout);
+  const bool in_backlog = !around.waited(around.last_late_binding, around.settings.placement_timeout) && !overdue;
+  std::size_t present = run.begun.size();
   for (const Pod* pod : gang.members) {
     const bool unbound = pod->node.empty() && (!in_backlog || !pod->complaint.empty());
     if (unbound || pod->stalled) return complaint_of(*pod, "kube-scheduler did not bind it");
+    if (!run.begun.contains(pod->identity.uid)) ++present;
   }
   if (in_backlog) return {};
-  const auto pending = std::ranges::find_if(gang.members, [](const Pod* pod) { return !pod->began; });
-  const std::size_t present =
-      run.begun.size() + std::ranges::count_if(gang.members, [](const Pod* pod) { return !pod->began; });
-  if (present < gang.size) {
-    return fmt::format("only {} of its {} could be placed", present, counted(gang.size, "pod"));
+  if (present < gang.size) return why_pods_are_missing(tracked, present, gang.size);
+  const std::string late = "it did not start within " + format_duration(around.settings.start_timeout);
+  for (const auto* pods : {&gang.members, &gang.helpers}) {
+    for (const Pod* pod : *pods) {
+      if (pod->stalled || (overdue && !pod->began)) return complaint_of(*pod, late);
+    }
   }
-  if (pending == gang.members.end() || !around.waited(run.since, around.settings.start_timeout)) return {};
-  return complaint_of(**pending, "it did not start within " + format_duration(around.settings.start_timeout));
+  return overdue ? late : std::string{};
 }
 
-// Someone took the place of a later pod. The run is no longer whole, and is taken back once its protection is over.
+// A later pod cannot start, or someone took its place. The run is no longer whole, and is taken back once its
+// protection is over, or at once if none of it runs.
 std::string why_stranded(ActiveRun& run, const Gang& gang, const Surroundings& around) {
-  const auto unbound = std::ranges::find_if(gang.members, [](const Pod* pod) { return pod->node.empty(); });
-  if (unbound == gang.members.end()) {
+  const auto is_stranded = [](const Pod* pod) { return pod->node.empty() || pod->stalled; };
+  const auto stranded = std::ranges::find_if(gang.members, is_stranded);
+  if (stranded == gang.members.end()) {
     run.stranded_since.reset();
     return {};
   }
   if (!run.stranded_since) run.stranded_since = around.now.steady;
-  const Duration protection = gang.members.size() == 1 ? Duration{} : run.order.min_runtime;
+  const Duration protection = std::ranges::all_of(gang.members, is_stranded) ? Duration{} : run.order.min_runtime;
   const bool overdue = around.waited(*run.stranded_since, around.settings.placement_timeout) &&
                        around.now.steady - run.since >= protection;
-  return overdue ? complaint_of(**unbound, "kube-scheduler did not bind it") : std::string{};
+  return overdue ? complaint_of(**stranded, "kube-scheduler did not bind it") : std::string{};
+}
+
+void note_refusals(Tracked& tracked, const Gang& gang, const Surroundings& around) {
+  for (const Pod* pod : gang.members) {
+    const auto placing = tracked.run->placing.find(pod->identity.uid);
+    if (placing == tracked.run->placing.end() || pod->complaint.empty()) continue;
+    if (const Node* node = around.nodes.find(placing->second))
+      tracked.failed_starts->note_refusal(*pod, *node, around.pods, around.now.steady);
+  }
+}
+
+// Keeps `since` for as long as the condition holds, and says whether that has been long enough.
+bool has_settled(bool condition, std::optional<Time>& since, const Surroundings& around) {
+  if (!condition) since.reset();
+  if (condition && !since) since = around.now.steady;
+  return condition && around.waited(*since, kSizeSettles);
+}
+
+// Gives back the nodes and GPUs that no pod will use again. The ranks of `bursar submit` are one program.
+void shrink_to_fit(Tracked& tracked, const Gang& gang, const Surroundings& around, Effects& effects) {
+  ActiveRun& run = *tracked.run;
+  std::map<std::string, Resources> taken;
+  for (const Pod* pod : gang.members) taken[pod->node] = sum_of(taken[pod->node], pod->demand);
+  RunShrunk shrunk{.handle = tracked.identity.handle(), .nodes = run.order.nodes};
+  std::erase_if(shrunk.nodes, [&](const std::string& node) { return !taken.contains(node); });
+  for (const auto& [node, resources] : taken) shrunk.each = larger_of(shrunk.each, run.order.each.toward(resources));
+
+  const bool all_here = !tracked.workload->id && !taken.empty() && taken.size() == shrunk.nodes.size() &&
+                        gang.unplaced.empty() && std::ssize(gang.members) >= gang.required.pods() - tracked.retired;
+  const bool smaller = shrunk.nodes.size() < run.order.nodes.size() || shrunk.each.gpus < run.order.each.gpus;
+  if (!has_settled(all_here && smaller, run.oversized_since, around)) return;
+  run.oversized_since.reset();
+  run.shrunk = true;
+  run.order.nodes = shrunk.nodes;
+  run.order.each = shrunk.each;
+  effects.remarks.push_back({.about = tracked.subject(),
+                             .reason = "Shrunk",
+                             .message = fmt::format("It wants fewer pods now, and keeps {} on each of {}.",
+                                                    counted(shrunk.each.gpus, "GPU"), fmt::join(shrunk.nodes, ", "))});
+  effects.events.emplace_back(std::move(shrunk));
+}
+
+// A run never grows: more GPUs have to wait their turn like anyone's.
+void explain_pods_without_places(Tracked& tracked, const Gang& gang, Effects& effects) {
+  const int wanted = gang.required.pods() - tracked.retired;
+  const bool more = !gang.unplaced.empty() && std::cmp_greater(wanted, gang.members.size()) &&
+                    std::cmp_greater_equal(gang.members.size(), gang.size);
+  if (!more || std::exchange(tracked.run->told_of_pods, wanted) == wanted) return;
+  effects.remarks.push_back(
+      {.about = tracked.subject(),
+       .reason = "Note",
+       .message = fmt::format("It now wants {} at once, and this run has places for {}. The others take those places "
+                              "as they come free. To queue it again at its new size, hold it and release it.",
+                              counted(wanted, "pod"), gang.members.size())});
+}
+
+// A Node object with no address has no kubelet to ask.
+void follow_logs(Tracked& tracked, const Surroundings& around, Effects& effects) {
+  for (const Pod* pod : tracked.pods) {
+    const Node* node = around.nodes.find_any(pod->node);
+    if (!pod->began || pod->initialising || node == nullptr || node->address.empty()) continue;
+    if (!pod->deleting && tracked.run->includes(*pod) && tracked.run->followed.insert(pod->identity.uid).second)
+      effects.new_logs.emplace_back(tracked.identity, log_source(tracked, *pod));
+  }
+}
+
+// The server ends a job of its own on time. This is for when it is down, and Kubernetes counts the wait for an image
+// too.
+void keep_deadline(const Tracked& tracked, const Surroundings& around, Effects& effects) {
+  const std::optional<Duration> time_left = tracked.run->order.time_left;
+  if (!time_left || tracked.workload->bare()) return;
+  const Duration deadline = std::chrono::ceil<std::chrono::seconds>(*time_left + around.settings.start_timeout);
+  if (tracked.workload->time_limit != deadline) effects.writes.push_back(set_deadline(tracked.identity, deadline));
 }
 
 }  // namespace
@@ -154,22 +189,24 @@ bool step_run(Tracked& tracked, const Surroundings& around, Effects& effects) {
   const bool admitted = workload.bare() || run.started || (workload.run == run.mark && !workload.suspended);
   if (!admitted) effects.writes.push_back(resume_for(tracked.identity, run.mark));
   keep_deadline(tracked, around, effects);
-  Gang gang = gang_of(tracked);
-  if (admitted) choose_nodes(run, gang, around);
-  const bool placed = place_pods(tracked, gang, around, effects);
+  Gang gang = gang_of(tracked, around);
+  std::string fault = admitted ? choose_nodes(tracked, gang, around) : std::string{};
+  if (!fault.empty()) return take_back(tracked, std::move(fault), around, effects);
+  const bool placed = admitted && place_pods(tracked, gang, around, effects);
+  follow_logs(tracked, around, effects);
 
-  if (!run.started && !run.begun.empty() && run.begun.size() >= gang.size &&
-      std::ranges::all_of(gang.members, [](const Pod* pod) { return pod->began.has_value(); })) {
-    report_start(tracked, around, effects);
-    run.since = around.now.steady;
-  }
-  std::string fault = run.started ? why_stranded(run, gang, around) : why_start_failed(run, gang, around);
+  if (!run.started && is_whole(run, gang, around)) report_start(tracked, around, effects);
+  fault = run.started ? why_stranded(run, gang, around) : why_start_failed(tracked, gang, around);
   if (!fault.empty()) {
-    const RunEnding how = run.started ? RunEnding::node_failed : RunEnding::start_failed;
-    run.ending = Ending{.how = how, .note = std::move(fault), .since = around.now};
-    return step_ending(tracked, around, effects);
+    note_refusals(tracked, gang, around);
+    return take_back(tracked, std::move(fault), around, effects);
   }
-  return placed || !run.started || run.stranded_since || !gang.unplaced.empty();
+  if (run.started) {
+    shrink_to_fit(tracked, gang, around, effects);
+    explain_pods_without_places(tracked, gang, effects);
+  }
+  const bool marking = keep_autoscaler_marks(run, gang, around, effects);
+  return placed || marking || !run.started || run.stranded_since || run.oversized_since || !gang.unplaced.empty();
 }
 
 }  // namespace bursar::kube

@@ -3,9 +3,33 @@
 #include <fmt/core.h>
 
 #include <chrono>
+#include <string_view>
 #include <utility>
 
 namespace bursar::kube {
+namespace {
+
+void note_end(ActiveRun& run, const Pod& pod) {
+  run.pod_exited = run.pod_exited || (pod.finished && !pod.deleting);
+  run.pod_cut_off = run.pod_cut_off || (pod.deleting && !pod.finished && pod.began && !run.is_helper(pod));
+  if (pod.finished) {
+    run.last_ended = std::max(run.last_ended.value_or(Time{}), pod.ended.value_or(kNever));
+    if (pod.exit_code.value_or(0) != 0 && !(run.failed_with && pod.deleting)) run.failed_with = pod.exit_code;
+  }
+}
+
+void note_eviction(ActiveRun& run, const Pod& pod, Effects& effects) {
+  // A pod with no mark may be left from an earlier run.
+  if (!pod.disrupted || (pod.run.empty() && !(pod.deleting && run.started))) return;
+  run.disrupted_pod = pod.identity.name;
+  run.evicted_and_counted.erase(pod.identity.uid);
+  if (!pod.counted_by_job || pod.gone) return;
+  // At once: the Job controller waits up to a second before it counts the pod against backoffLimit.
+  run.evicted_and_counted.insert(pod.identity.uid);
+  effects.writes.push_back(stop_counting(pod.identity));
+}
+
+}  // namespace
 
 Duration Moment::since(Time timestamp) const {
   constexpr Duration kRecent = std::chrono::seconds{5};
@@ -14,7 +38,18 @@ Duration Moment::since(Time timestamp) const {
 }
 
 bool ActiveRun::includes(const Pod& pod) const {
-  return placing.contains(pod.identity.uid) || (!pod.gated && (pod.run.empty() || pod.run == mark));
+  if (placing.contains(pod.identity.uid)) return true;
+  // The pods of a run that has shrunk keep the number that it began with.
+  const bool carried_over = started && !pod.disrupted && !pod.written_off();
+  return !pod.gated && (pod.run.empty() || pod.run == mark || carried_over);
+}
+
+const Identity& Tracked::subject() const {
+  if (!is_group() || pods.empty()) return identity;
+  const auto rank = [](const Pod* pod) {
+    return std::pair<bool, std::string_view>{!(pod->itself && pod->itself->refused), pod->identity.name};
+  };
+  return std::ranges::min(pods, {}, rank)->identity;
 }
 
 void begin_run(Tracked& tracked, LaunchOrder order, Moment now) {
@@ -42,8 +77,10 @@ void stop_run(Tracked& tracked, StopOrder order, Moment now) {
 
 LogSource log_source(const Tracked& tracked, const Pod& pod) {
   const LaunchOrder& order = tracked.run->order;
-  const bool alone = order.nodes.size() == 1 && order.each.gpus <= pod.demand.gpus;
-  const std::string name = pod.index >= 0 ? std::to_string(pod.index) : pod.identity.name;
+  const bool is_job = tracked.identity.kind == &job_kind();
+  const bool alone = (is_job || tracked.identity.kind == &pod_kind()) && !tracked.run->shrunk &&
+                     order.nodes.size() == 1 && order.each.gpus <= pod.demand.gpus;
+  const std::string name = is_job && pod.index >= 0 ? std::to_string(pod.index) : pod.identity.name;
   return {.pod = pod.identity, .container = pod.container, .prefix = alone ? "" : fmt::format("[{}] ", name)};
 }
 
@@ -53,16 +90,15 @@ void observe_pod(Tracked& tracked, const Pod& pod, Effects& effects) {
   ActiveRun& run = *tracked.run;
   const std::string& uid = pod.identity.uid;
   if (!pod.live() || !pod.node.empty()) run.placing.erase(uid);
-  if (pod.began && !run.started) {
-    run.begun.insert(uid);
+  if (!run.protected_until && pod.live()) run.protected_until = pod.protected_until;
+  if (pod.began && !run.started && !(run.is_helper(pod) && pod.deleting)) {
+    if (!pod.initialising && !run.is_helper(pod)) run.begun.insert(uid);
     run.last_began = std::max(run.last_began, *pod.began);
   }
-  if (pod.finished) {
-    run.last_ended = std::max(run.last_ended.value_or(Time{}), pod.ended.value_or(kNever));
-    if (pod.exit_code.value_or(0) != 0 && !(run.failed_with && pod.deleting)) run.failed_with = pod.exit_code;
-  }
-  if (pod.disrupted && pod.deleting) run.disrupted_pod = pod.identity.name;
+  note_end(run, pod);
+  note_eviction(run, pod, effects);
   if (pod.gone) {
+    run.followed.erase(uid);
     run.logged.erase(uid);
   } else if (pod.began && (pod.finished || pod.deleting) && run.logged.insert(uid).second) {
     effects.final_logs.emplace_back(tracked.identity, log_source(tracked, pod));
@@ -70,6 +106,17 @@ void observe_pod(Tracked& tracked, const Pod& pod, Effects& effects) {
 }
 
 bool step(Tracked& tracked, const Surroundings& around, Effects& effects) {
+  // After a restart, a run that has shrunk goes back to the mark that its workload and its pods have.
+  if (tracked.run && tracked.run->started && tracked.workload) {
+    std::string& mark = tracked.run->mark;
+    const std::string_view last_run = tracked.workload->last_run;
+    const std::string_view on_it =
+        last_run.empty() ? std::string_view{tracked.workload->run} : last_run.substr(0, last_run.find(' '));
+    if (!mark.empty() && on_it != mark && on_it.starts_with(mark.substr(0, mark.find('/') + 1))) {
+      mark = on_it;
+      tracked.run->shrunk = true;
+    }
+  }
   if (tracked.run && !tracked.run->ending) tracked.run->ending = natural_ending(tracked, around);
   bool waits = false;
   if (tracked.run) {

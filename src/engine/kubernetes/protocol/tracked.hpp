@@ -4,7 +4,9 @@
 // report. It never assumes that a write arrived: it asks again until the cluster shows it.
 
 #include <algorithm>
+#include <chrono>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -12,9 +14,12 @@
 #include <vector>
 
 #include "engine/events.hpp"
+#include "engine/kubernetes/fit/requirements.hpp"
 #include "engine/kubernetes/objects/pod.hpp"
 #include "engine/kubernetes/objects/workload.hpp"
+#include "engine/kubernetes/protocol/failed_starts.hpp"
 #include "engine/kubernetes/protocol/nodes.hpp"
+#include "engine/kubernetes/protocol/pods.hpp"
 #include "engine/kubernetes/protocol/writes.hpp"
 #include "engine/kubernetes/settings.hpp"
 #include "engine/orders.hpp"
@@ -30,9 +35,14 @@ struct Moment {
   [[nodiscard]] Duration since(Time timestamp) const;
 };
 
+// Every workload is stepped this often, so one need not ask to be woken for what is further off.
+inline constexpr Duration kSweep = std::chrono::minutes{5};
+
 struct Surroundings {
   const KubernetesSettings& settings;
   const Nodes& nodes;
+  const Catalog& catalog;
+  Pods& pods;
   Moment now;
   Time in_touch_since;            // Steady; kNever while a watch is down. Nothing times out unseen.
   Time last_late_binding;         // Steady. While such bindings go on, the control plane is behind and not stuck.
@@ -43,6 +53,9 @@ struct Surroundings {
   }
   [[nodiscard]] Service service(const std::string& node) const {
     return service_of(nodes.find(node), now.wall, settings.dead_after);
+  }
+  [[nodiscard]] bool is_dead(const std::string& node) const {
+    return !node.empty() && service_of(nodes.find_any(node), now.wall, settings.dead_after) == Service::down;
   }
 };
 
@@ -57,7 +70,8 @@ struct Effects {
   std::vector<EngineEvent> events;
   std::vector<Write> writes;
   std::vector<Remark> remarks;
-  std::vector<std::pair<Identity, LogSource>> final_logs;  // Pods that are about to go, each with its workload.
+  std::vector<std::pair<Identity, LogSource>> new_logs;    // Pods that have started, each with its workload.
+  std::vector<std::pair<Identity, LogSource>> final_logs;  // Pods that are about to go, likewise.
 };
 
 struct Ending {
@@ -67,6 +81,7 @@ struct Ending {
   std::optional<StopOrder> order;
   bool hold = false;  // Its owner suspended it, so it is not to come straight back.
   bool reported_stuck = false;
+  std::optional<std::set<std::string>> helpers;  // Those that it had at first, by uid, and not their replacements.
 };
 
 struct ActiveRun {
@@ -75,25 +90,37 @@ struct ActiveRun {
   Time since;
   bool launched = false;  // Ordered in this life of the server, so it may be resumed.
   bool started = false;
+  bool shrunk = false;  // The server then counts it as a later run.
   std::optional<Time> protected_until;
 
   std::map<std::string, std::string> placing;  // The node of each pod, by uid, until the pod shows it.
   std::set<std::string> begun;                 // Until the run has started.
+  std::set<std::string> followed;
   std::set<std::string> logged;
-  std::optional<Time> stranded_since;  // A pod has been placed, and has no node.
+  std::optional<Time> oversized_since;  // It holds GPUs that no pod will use again.
+  int told_of_pods = 0;                 // How many it wanted when it was last told that it has no places for them.
+  std::optional<Time> stranded_since;   // A pod has been placed, and has no node.
   Time last_began;
   std::optional<Time> last_ended;
   std::optional<int> failed_with;
+  bool pod_exited = false;   // By itself.
+  bool pod_cut_off = false;  // One was deleted as it ran.
   std::string disrupted_pod;
+  std::set<std::string> evicted_and_counted;  // Pods that their Job would count as failures, by uid.
   std::optional<Ending> ending;
 
   [[nodiscard]] bool includes(const Pod& pod) const;
+  // A pod with no GPU, such as a launcher. It starts and stops with the run, wherever kube-scheduler puts it.
+  [[nodiscard]] bool is_helper(const Pod& pod) const { return pod.demand.gpus == 0 && order.each.gpus > 0; }
 };
 
 struct Tracked {
   Identity identity;
   std::optional<Workload> workload;
   std::vector<const Pod*> pods;  // The live ones.
+  int retired = 0;               // Places in its roles that the Jobs under it will not fill again.
+  Time awaits_pods_until;        // Steady. A group whose run was stopped lasts until its controller has made new pods.
+  std::shared_ptr<FailedStarts> failed_starts = std::make_shared<FailedStarts>();
 
   bool known = false;  // The server has a live job for it.
   std::optional<JobId> id;
@@ -112,6 +139,8 @@ struct Tracked {
   Time noticed_at;
 
   [[nodiscard]] bool alive() const { return workload && workload->alive(); }
+  [[nodiscard]] bool is_group() const { return identity.kind == &group_kind(); }
+  [[nodiscard]] const Identity& subject() const;  // The object that bears its Events and marks: for a group, a pod.
 };
 
 // Orders, and news of a pod. Each is followed by a step.
@@ -128,6 +157,9 @@ bool step(Tracked& tracked, const Surroundings& around, Effects& effects);
 
 // Why the run is over, if it is and nobody has ordered that.
 std::optional<Ending> natural_ending(const Tracked& tracked, const Surroundings& around);
+
+// Ends a run that cannot go on: uncharged if it has not started.
+bool take_back(Tracked& tracked, std::string reason, const Surroundings& around, Effects& effects);
 
 LogSource log_source(const Tracked& tracked, const Pod& pod);
 

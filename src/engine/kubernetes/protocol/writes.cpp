@@ -41,6 +41,24 @@ Write set_suspended(const Identity& workload, bool suspended, json::object notes
   return merge(workload, patch);
 }
 
+Write without_gate(const Identity& pod, json::value patch) {
+  at_path(patch, "spec.schedulingGates").emplace_array().push_back(json::object{{"$patch", "delete"}, {"name", kGate}});
+  return {.method = "PATCH", .path = pod.path(), .content_type = kStrategicPatch, .body = to_text(patch)};
+}
+
+// What its owner wrote stays as it is, so bursar notes which are its own.
+json::object missing_autoscaler_marks(const Pod& pod) {
+  json::object notes;
+  std::string names;
+  for (const auto& [name, value] : kAutoscalerMarks) {
+    if (std::ranges::count(pod.autoscaler_marks, name) > 0) continue;
+    notes[name] = value;
+    names.append(names.empty() ? "" : ",").append(name);
+  }
+  if (!names.empty()) notes[kAutoscalerMarksAnnotation] = names;
+  return notes;
+}
+
 Write deletion(const Identity& object, json::object options) {
   options["preconditions"] = json::object{{"uid", object.uid}};
   return {.method = "DELETE", .path = object.path(), .content_type = kPlainJson, .body = to_text(options)};
@@ -51,6 +69,8 @@ Write deletion(const Identity& object, json::object options) {
 Write resume_for(const Identity& workload, const std::string& run) {
   return set_suspended(workload, false, {{kRunAnnotation, run}, {kLastRunAnnotation, nullptr}});
 }
+
+Write resume_without_run(const Identity& workload) { return set_suspended(workload, false, {}); }
 
 Write suspend(const Identity& workload) { return set_suspended(workload, true, {{kRunAnnotation, nullptr}}); }
 
@@ -89,17 +109,41 @@ Write clear_refusal(const Identity& workload) {
 // Left to itself, the API orphans a Job's pods.
 Write delete_workload(const Identity& workload) { return deletion(workload, {{"propagationPolicy", "Background"}}); }
 
-Write place(const Identity& pod, const Placement& placement) {
-  json::value patch = with_notes(
-      pod, {{kWorkloadAnnotation, placement.handle},
-            {kRunAnnotation, placement.run},
-            {kRunNumberAnnotation, std::to_string(placement.run_number)},
-            {kProtectedUntilAnnotation, std::to_string(whole_seconds(placement.protected_until.time_since_epoch()))},
-            {kFirstNodeAnnotation, placement.first_node_address}});
-  at_path(patch, "spec.nodeSelector") = json::object{{kHostnameLabel, placement.hostname}};
-  at_path(patch, "spec.schedulingGates").emplace_array().push_back(json::object{{"$patch", "delete"}, {"name", kGate}});
+Write place(const Pod& pod, const Placement& placement) {
+  json::object notes = placement.is_protected ? missing_autoscaler_marks(pod) : json::object{};
+  notes[kWorkloadAnnotation] = placement.handle;
+  notes[kRunAnnotation] = placement.run;
+  notes[kRunNumberAnnotation] = std::to_string(placement.run_number);
+  notes[kProtectedUntilAnnotation] = std::to_string(whole_seconds(placement.protected_until.time_since_epoch()));
+  notes[kFirstNodeAnnotation] = placement.first_node_address;
+  json::value patch = with_notes(pod.identity, std::move(notes));
+  if (!placement.hostname.empty())
+    at_path(patch, "spec.nodeSelector").emplace_object()[kHostnameLabel] = placement.hostname;
+  return without_gate(pod.identity, std::move(patch));
+}
+
+Write ungate(const Identity& pod) { return without_gate(pod, with_notes(pod, {})); }
+
+Write mark_against_autoscalers(const Pod& pod) {
+  return merge(pod.identity, with_notes(pod.identity, missing_autoscaler_marks(pod)));
+}
+
+Write unmark_for_autoscalers(const Pod& pod) {
+  json::object notes;
+  notes[kAutoscalerMarksAnnotation] = nullptr;
+  for (const auto& [name, value] : kAutoscalerMarks) {
+    if (pod.marks_by_bursar.contains(name)) notes[name] = nullptr;
+  }
+  return merge(pod.identity, with_notes(pod.identity, std::move(notes)));
+}
+
+Write stop_counting(const Identity& pod) {
+  json::value patch = with_notes(pod, {});
+  at_path(patch, "metadata.$deleteFromPrimitiveList/finalizers").emplace_array().emplace_back(kJobFinalizer);
   return {.method = "PATCH", .path = pod.path(), .content_type = kStrategicPatch, .body = to_text(patch)};
 }
+
+Write write_off(const Identity& pod) { return deletion(pod, {{"gracePeriodSeconds", 0}}); }
 
 // Never with no grace at all: that removes the object at once, while its processes still hold the GPUs.
 Write delete_pod(const Identity& pod, Duration grace) {

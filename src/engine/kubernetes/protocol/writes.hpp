@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/units.hpp"
+#include "engine/kubernetes/objects/pod.hpp"
 #include "engine/kubernetes/objects/workload.hpp"
 
 namespace bursar::kube {
@@ -24,11 +25,13 @@ struct Placement {
   std::string run;
   int run_number = 1;
   Time protected_until;
-  std::string hostname;
+  bool is_protected = false;
+  std::string hostname;  // Empty to leave that to kube-scheduler.
   std::string first_node_address;
 };
 
 Write resume_for(const Identity& workload, const std::string& run);
+Write resume_without_run(const Identity& workload);  // Its pods stay gated.
 Write suspend(const Identity& workload);
 Write suspend_after(const Identity& workload, const std::string& last_run, bool hold);
 Write set_deadline(const Identity& job, Duration from_resumption);
@@ -37,8 +40,13 @@ Write mark_refused(const Identity& workload, const std::string& reason);
 Write clear_refusal(const Identity& workload);
 Write delete_workload(const Identity& workload);
 
-Write place(const Identity& pod, const Placement& placement);
+Write place(const Pod& pod, const Placement& placement);
+Write ungate(const Identity& pod);  // For one that turns out to need no GPU.
+Write mark_against_autoscalers(const Pod& pod);
+Write unmark_for_autoscalers(const Pod& pod);
+Write stop_counting(const Identity& pod);  // Its end is then neither success nor failure, as when its Job is suspended.
 Write delete_pod(const Identity& pod, Duration grace);
+Write write_off(const Identity& pod);  // Deletes it without waiting for its kubelet.
 
 // An Event, which `kubectl describe` shows.
 struct Remark {

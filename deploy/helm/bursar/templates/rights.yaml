@@ -1,12 +1,21 @@
+{{- if not .Values.shadow }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: bursar-control}
 rules:
 # To place and to stop.
-- {apiGroups: [""], resources: [pods], verbs: [patch, delete]}
-- {apiGroups: [batch], resources: [jobs], verbs: [patch, delete]}
+{{- range (include "bursar.kinds" . | fromYaml).kinds }}
+{{- if ne .kind "LeaderWorkerSet" }}
+- {apiGroups: [{{ .group | quote }}], resources: [{{ .resource }}], verbs: [patch, delete]}
+{{- end }}
+{{- end }}
 - {apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
+# To give its webhook a certificate.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations]
+  resourceNames: [bursar]
+  verbs: [get, patch]
 # Only for `bursar submit` and `bursar logs`, which first ask whether the person has the same right.
 - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 - {apiGroups: [batch], resources: [jobs], verbs: [create]}
@@ -18,7 +27,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: {name: bursar-control}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: bursar-control}
-subjects: [{kind: ServiceAccount, name: bursar, namespace: bursar}]
+subjects: [{kind: ServiceAccount, name: bursar, namespace: {{ .Release.Namespace }}}]
 ---
 # RBAC cannot select namespaces by label, so this narrows the rights above to the managed ones.
 apiVersion: admissionregistration.k8s.io/v1
@@ -28,11 +37,13 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-    - {apiGroups: ["", batch], apiVersions: [v1], operations: [CREATE, UPDATE, DELETE],
-       resources: [pods, services, jobs, jobs/status]}
+    {{- range (include "bursar.kinds" . | fromYaml).kinds }}
+    - {apiGroups: [{{ .group | quote }}], apiVersions: ["*"], resources: [{{ .resource }}], operations: ["*"]}
+    {{- end }}
+    - {apiGroups: ["", batch], apiVersions: [v1], resources: [services, jobs/status], operations: ["*"]}
   matchConditions:
   - name: by-bursar
-    expression: request.userInfo.username == 'system:serviceaccount:bursar:bursar'
+    expression: request.userInfo.username == {{ include "bursar.user" . }}
   validations:
   # A run that outlives its namespace's label must still be stoppable.
   - expression: >-
@@ -49,3 +60,4 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: bursar-confined}
 spec: {policyName: bursar-confined, validationActions: [Deny]}
+{{- end }}

@@ -1,0 +1,299 @@
+# deploy/helm/render writes this file from the chart.
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: bursar-control}
+rules:
+# To place and to stop.
+- {apiGroups: [""], resources: [pods], verbs: [patch, delete]}
+- {apiGroups: ["batch"], resources: [jobs], verbs: [patch, delete]}
+- {apiGroups: ["jobset.x-k8s.io"], resources: [jobsets], verbs: [patch, delete]}
+- {apiGroups: ["trainer.kubeflow.org"], resources: [trainjobs], verbs: [patch, delete]}
+- {apiGroups: ["kubeflow.org"], resources: [pytorchjobs], verbs: [patch, delete]}
+- {apiGroups: ["kubeflow.org"], resources: [mpijobs], verbs: [patch, delete]}
+- {apiGroups: ["ray.io"], resources: [rayclusters], verbs: [patch, delete]}
+- {apiGroups: ["ray.io"], resources: [rayjobs], verbs: [patch, delete]}
+- {apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+# To give its webhook a certificate.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations]
+  resourceNames: [bursar]
+  verbs: [get, patch]
+# Only for `bursar submit` and `bursar logs`, which first ask whether the person has the same right.
+- {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+- {apiGroups: [batch], resources: [jobs], verbs: [create]}
+- {apiGroups: [""], resources: [podtemplates], resourceNames: [bursar], verbs: [get]}
+- {apiGroups: [""], resources: [services], verbs: [create]}
+- {apiGroups: [""], resources: [pods/log], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: bursar-control}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: bursar-control}
+subjects: [{kind: ServiceAccount, name: bursar, namespace: bursar}]
+---
+# RBAC cannot select namespaces by label, so this narrows the rights above to the managed ones.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: bursar-confined}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: ["*"], resources: [pods], operations: ["*"]}
+    - {apiGroups: ["batch"], apiVersions: ["*"], resources: [jobs], operations: ["*"]}
+    - {apiGroups: ["jobset.x-k8s.io"], apiVersions: ["*"], resources: [jobsets], operations: ["*"]}
+    - {apiGroups: ["trainer.kubeflow.org"], apiVersions: ["*"], resources: [trainjobs], operations: ["*"]}
+    - {apiGroups: ["kubeflow.org"], apiVersions: ["*"], resources: [pytorchjobs], operations: ["*"]}
+    - {apiGroups: ["kubeflow.org"], apiVersions: ["*"], resources: [mpijobs], operations: ["*"]}
+    - {apiGroups: ["ray.io"], apiVersions: ["*"], resources: [rayclusters], operations: ["*"]}
+    - {apiGroups: ["ray.io"], apiVersions: ["*"], resources: [rayjobs], operations: ["*"]}
+    - {apiGroups: ["leaderworkerset.x-k8s.io"], apiVersions: ["*"], resources: [leaderworkersets], operations: ["*"]}
+    - {apiGroups: ["", batch], apiVersions: [v1], resources: [services, jobs/status], operations: ["*"]}
+  matchConditions:
+  - name: by-bursar
+    expression: request.userInfo.username == 'system:serviceaccount:bursar:bursar'
+  validations:
+  # A run that outlives its namespace's label must still be stoppable.
+  - expression: >-
+      (has(namespaceObject.metadata.labels) && 'bursar/managed' in namespaceObject.metadata.labels &&
+       namespaceObject.metadata.labels['bursar/managed'] == 'true') ||
+      (oldObject != null && oldObject.metadata.?annotations[?'bursar/run'].hasValue())
+    message: bursar acts only in namespaces labelled bursar/managed=true
+  - expression: >-
+      request.resource.resource != 'services' ||
+      (object.metadata.name == 'bursar-ranks' && dyn(object.spec).?clusterIP.orValue('') == 'None')
+    message: the only Service that bursar creates is the headless bursar-ranks
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: bursar-confined}
+spec: {policyName: bursar-confined, validationActions: [Deny]}
+---
+# Every GPU pod of a managed namespace has this class. No class that a user can define is higher, so kube-scheduler
+# preempts none of them; and they preempt nothing themselves.
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata: {name: bursar}
+value: 1000000000
+preemptionPolicy: Never
+description: GPU pods that bursar orders and preempts by budget.
+---
+# What holds in a namespace labelled bursar/managed=true, for everyone but bursar, administrators included.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: bursar-guard}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE, UPDATE]}
+    - {apiGroups: ["batch"], apiVersions: [v1], resources: [jobs], operations: [CREATE, UPDATE]}
+    - {apiGroups: ["jobset.x-k8s.io"], apiVersions: [v1alpha2], resources: [jobsets], operations: [CREATE, UPDATE]}
+    - {apiGroups: ["trainer.kubeflow.org"], apiVersions: [v1alpha1], resources: [trainjobs], operations: [CREATE, UPDATE]}
+    - {apiGroups: ["kubeflow.org"], apiVersions: [v1], resources: [pytorchjobs], operations: [CREATE, UPDATE]}
+    - {apiGroups: ["kubeflow.org"], apiVersions: [v2beta1], resources: [mpijobs], operations: [CREATE, UPDATE]}
+    - {apiGroups: ["ray.io"], apiVersions: [v1], resources: [rayclusters], operations: [CREATE, UPDATE]}
+    - {apiGroups: ["ray.io"], apiVersions: [v1], resources: [rayjobs], operations: [CREATE, UPDATE]}
+    - {apiGroups: ["leaderworkerset.x-k8s.io"], apiVersions: [v1], resources: [leaderworkersets], operations: [CREATE, UPDATE]}
+  matchConditions:
+  - name: not-by-bursar
+    expression: request.userInfo.username != 'system:serviceaccount:bursar:bursar'
+  variables:
+  - {name: created, expression: "request.operation == 'CREATE'"}
+  - {name: isPod, expression: "request.kind.kind == 'Pod'"}
+  - {name: spec, expression: "dyn(object.spec)"}
+  - {name: oldSpec, expression: "variables.created ? dyn({}) : dyn(oldObject.spec)"}
+  - {name: notes, expression: "object.metadata.?annotations.orValue({})"}
+  - {name: oldNotes, expression: "variables.created ? {} : oldObject.metadata.?annotations.orValue({})"}
+  - name: own
+    expression: |-
+      ['bursar/id', 'bursar/run', 'bursar/last-run', 'bursar/workload', 'bursar/run-number', 'bursar/protected-until',
+      'bursar/first-node', 'bursar/autoscaler-marks']
+  - name: pods
+    expression: |-
+      (
+      request.kind.kind == 'Pod' ? dyn([dyn(object).spec]) :
+      request.kind.kind == 'Job' ? dyn([dyn(object).spec.template.spec]) :
+      request.kind.kind == 'JobSet' ? dyn(dyn(object).spec.?replicatedJobs.orValue([]).map(j, j.?template.?spec.?template.?spec.orValue({}))) :
+      request.kind.kind == 'TrainJob' ? dyn([{'containers': [{'resources': dyn(object).spec.?trainer.?resourcesPerNode.orValue({})}]}]) :
+      request.kind.kind == 'PyTorchJob' ? dyn(dyn(object).spec.pytorchReplicaSpecs.map(r, dyn(object).spec.pytorchReplicaSpecs[r].?template.?spec.orValue({}))) :
+      request.kind.kind == 'MPIJob' ? dyn(dyn(object).spec.mpiReplicaSpecs.map(r, dyn(object).spec.mpiReplicaSpecs[r].?template.?spec.orValue({}))) :
+      request.kind.kind == 'RayCluster' ? dyn(([dyn(object).spec.headGroupSpec] + dyn(object).spec.?workerGroupSpecs.orValue([])).map(g, g.?template.?spec.orValue({}))) :
+      request.kind.kind == 'RayJob' ? dyn(([dyn(object).spec.?rayClusterSpec.?headGroupSpec.orValue({})] + dyn(object).spec.?rayClusterSpec.?workerGroupSpecs.orValue([])) .map(g, g.?template.?spec.orValue({}))) :
+      request.kind.kind == 'LeaderWorkerSet' ? dyn(['leaderTemplate', 'workerTemplate'].map(t, dyn(object).spec.leaderWorkerTemplate[?t].?spec.orValue({}))) :
+      dyn([]))
+  - name: namesGpus
+    expression: |-
+      variables.pods.exists(p,
+      (p.?containers.orValue([]) + p.?initContainers.orValue([])).exists(c, ["nvidia.com/gpu","amd.com/gpu"].exists(r,
+      !(dyn(c.?resources.?limits[?r].orValue(c.?resources.?requests[?r].orValue('0'))) in [dyn('0'), dyn(0)]))))
+  - name: asksAnew
+    expression: |-
+      variables.created || !
+      (request.kind.kind == 'TrainJob' ||
+      (request.kind.kind == 'Pod' && oldObject.metadata.?labels[?'bursar/group'].hasValue()) ||
+      (
+      request.kind.kind == 'Pod' ? dyn([dyn(oldObject).spec]) :
+      request.kind.kind == 'Job' ? dyn([dyn(oldObject).spec.template.spec]) :
+      request.kind.kind == 'JobSet' ? dyn(dyn(oldObject).spec.?replicatedJobs.orValue([]).map(j, j.?template.?spec.?template.?spec.orValue({}))) :
+      request.kind.kind == 'TrainJob' ? dyn([{'containers': [{'resources': dyn(oldObject).spec.?trainer.?resourcesPerNode.orValue({})}]}]) :
+      request.kind.kind == 'PyTorchJob' ? dyn(dyn(oldObject).spec.pytorchReplicaSpecs.map(r, dyn(oldObject).spec.pytorchReplicaSpecs[r].?template.?spec.orValue({}))) :
+      request.kind.kind == 'MPIJob' ? dyn(dyn(oldObject).spec.mpiReplicaSpecs.map(r, dyn(oldObject).spec.mpiReplicaSpecs[r].?template.?spec.orValue({}))) :
+      request.kind.kind == 'RayCluster' ? dyn(([dyn(oldObject).spec.headGroupSpec] + dyn(oldObject).spec.?workerGroupSpecs.orValue([])).map(g, g.?template.?spec.orValue({}))) :
+      request.kind.kind == 'RayJob' ? dyn(([dyn(oldObject).spec.?rayClusterSpec.?headGroupSpec.orValue({})] + dyn(oldObject).spec.?rayClusterSpec.?workerGroupSpecs.orValue([])) .map(g, g.?template.?spec.orValue({}))) :
+      request.kind.kind == 'LeaderWorkerSet' ? dyn(['leaderTemplate', 'workerTemplate'].map(t, dyn(oldObject).spec.leaderWorkerTemplate[?t].?spec.orValue({}))) :
+      dyn([])).exists(p, size(p.?resourceClaims.orValue([])) > 0 ||
+      (p.?containers.orValue([]) + p.?initContainers.orValue([])).exists(c, ["nvidia.com/gpu","amd.com/gpu"].exists(r,
+      !(dyn(c.?resources.?limits[?r].orValue(c.?resources.?requests[?r].orValue('0'))) in [dyn('0'), dyn(0)])))))
+  - name: isTop
+    expression: |-
+      !(request.kind.kind in ['Pod', 'LeaderWorkerSet']) &&
+      !object.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false) && o.apiVersion + '/' + o.kind in ['batch/v1/Job', 'jobset.x-k8s.io/v1alpha2/JobSet', 'trainer.kubeflow.org/v1alpha1/TrainJob', 'kubeflow.org/v1/PyTorchJob', 'kubeflow.org/v2beta1/MPIJob', 'ray.io/v1/RayCluster', 'ray.io/v1/RayJob', ])
+  - name: suspended
+    expression: dyn(object).spec.?runPolicy.?suspend.orValue(dyn(object).spec.?suspend.orValue(false))
+  - name: wasSuspended
+    expression: "!variables.created && dyn(oldObject).spec.?runPolicy.?suspend.orValue(dyn(oldObject).spec.?suspend.orValue(false))"
+  - name: stopsByItsManifest
+    expression: >-
+      variables.isTop && variables.suspended && !variables.wasSuspended &&
+      'bursar/run' in variables.oldNotes && 'bursar/created-suspended' in variables.oldNotes
+  - name: gated
+    expression: variables.spec.?schedulingGates.orValue([]).exists(g, g.name == 'bursar/admission')
+  - name: wasGated
+    expression: variables.oldSpec.?schedulingGates.orValue([]).exists(g, g.name == 'bursar/admission')
+  - name: wantsGpus
+    expression: variables.namesGpus || variables.pods.exists(p, size(p.?resourceClaims.orValue([])) > 0)
+  - {name: newGpuPod, expression: variables.created && variables.isPod && variables.wantsGpus}
+  - name: changed
+    expression: >-
+      (variables.notes.filter(k, k.startsWith('bursar/')) + variables.oldNotes.filter(k, k.startsWith('bursar/')))
+      .filter(k, variables.notes[?k] != variables.oldNotes[?k])
+  - name: owningJobs
+    expression: object.metadata.?ownerReferences.orValue([]).filter(o, o.kind == 'Job').map(o, o.uid)
+  # KubeRay copies a RayJob's annotations to what it makes.
+  - name: byOperator
+    expression: >-
+      !variables.isPod && has(object.metadata.ownerReferences) && !variables.isTop &&
+      request.userInfo.username.startsWith('system:serviceaccount:')
+  validations:
+  # No GPU is reached around the queue.
+  - expression: "!(variables.created && variables.wantsGpus) || !variables.pods.exists(p, has(p.nodeName))"
+    message: "bursar places GPU pods: replace nodeName with a nodeSelector on kubernetes.io/hostname"
+  - expression: "!variables.newGpuPod || (variables.gated && variables.spec.?priorityClassName.orValue('') == 'bursar')"
+    message: &unanswered bursar has to queue what asks for GPUs, and its webhook did not answer; try again when it is up
+  - expression: "!variables.wasGated || variables.gated"
+    message: only bursar removes the gate bursar/admission; `kubectl describe` says what the pod waits for
+  - expression: "!(variables.wasSuspended && variables.isTop && variables.namesGpus) || variables.suspended"
+    message: only bursar resumes what asks for GPUs; `kubectl describe` says what it waits for
+  - expression: "!variables.stopsByItsManifest"
+    message: *unanswered
+  - expression: >-
+      !variables.created || !variables.pods.exists(p, (p.?containers.orValue([]) + p.?initContainers.orValue([]))
+      .exists(c, c.?resources.?limits.orValue({}).exists(k, !(k in ["nvidia.com/gpu","amd.com/gpu"]) &&
+      (k.startsWith('nvidia.com/mig-') || k.startsWith('nvidia.com/gpu.') ||
+      k.startsWith('deviceclass.resource.kubernetes.io/')))))
+    message: "bursar cannot count MIG slices or shared GPUs: ask for nvidia.com/gpu or amd.com/gpu, or make a claim"
+  - expression: >-
+      !(variables.isPod && variables.wantsGpus) || variables.owningJobs.all(uid, variables.created
+      ? request.userInfo.username in ['system:serviceaccount:kube-system:job-controller', 'system:kube-controller-manager']
+      : oldObject.metadata.?ownerReferences.orValue([]).exists(o, o.uid == uid))
+    message: "only the Job controller gives a Job its GPU pods: remove the pod's ownerReferences"
+  - expression: "!(variables.created && variables.isPod) || variables.spec.?priority.orValue(0) <= 1000000000"
+    message: a system priority class could preempt protected runs; use another class, or another namespace
+  # The record is true.
+  - expression: >-
+      !variables.asksAnew || (variables.isPod && size(variables.owningJobs) > 0) ||
+      variables.notes[?'bursar/submitted-by'].orValue('') == request.userInfo.username ||
+      !(variables.wantsGpus || ('bursar/submitted-by' in variables.notes && (request.kind.kind == 'TrainJob' ||
+      (variables.isPod && object.metadata.?labels[?'bursar/group'].hasValue()))))
+    message: *unanswered
+  - expression: "variables.asksAnew || !('bursar/submitted-by' in variables.changed)"
+    message: bursar/submitted-by cannot be changed
+  - expression: >-
+      !variables.changed.exists(k, k in variables.own && !(variables.byOperator && k in ['bursar/run', 'bursar/last-run']))
+    messageExpression: "'only bursar writes its own annotations; you changed: ' + variables.changed.join(', ')"
+  - expression: "!('bursar/run' in variables.oldNotes) || variables.byOperator || variables.changed.all(k, k == 'bursar/hold')"
+    message: bursar's annotations, but for bursar/hold, cannot be changed while it runs
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: bursar-guard}
+spec:
+  policyName: bursar-guard
+  validationActions: [Deny]
+  matchResources: {namespaceSelector: {matchLabels: {bursar/managed: "true"}}}
+---
+# This writes what the guard insists on, so that people need not. bursar fills in its certificate.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: bursar}
+webhooks:
+- name: queue.bursar.internal
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service: {name: bursar, namespace: bursar, port: 8471}
+    url: null  # A server outside the cluster sets this in place of the Service.
+  sideEffects: None
+  failurePolicy: Ignore  # While bursar is down, the guard refuses what needed it.
+  timeoutSeconds: 5
+  reinvocationPolicy: IfNeeded
+  namespaceSelector: {matchLabels: {bursar/managed: "true"}}
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE, UPDATE]}
+  - {apiGroups: ["batch"], apiVersions: [v1], resources: [jobs], operations: [CREATE, UPDATE]}
+  - {apiGroups: ["jobset.x-k8s.io"], apiVersions: [v1alpha2], resources: [jobsets], operations: [CREATE, UPDATE]}
+  - {apiGroups: ["trainer.kubeflow.org"], apiVersions: [v1alpha1], resources: [trainjobs], operations: [CREATE, UPDATE]}
+  - {apiGroups: ["kubeflow.org"], apiVersions: [v1], resources: [pytorchjobs], operations: [CREATE, UPDATE]}
+  - {apiGroups: ["kubeflow.org"], apiVersions: [v2beta1], resources: [mpijobs], operations: [CREATE, UPDATE]}
+  - {apiGroups: ["ray.io"], apiVersions: [v1], resources: [rayclusters], operations: [CREATE, UPDATE]}
+  - {apiGroups: ["ray.io"], apiVersions: [v1], resources: [rayjobs], operations: [CREATE, UPDATE]}
+  - {apiGroups: ["leaderworkerset.x-k8s.io"], apiVersions: [v1], resources: [leaderworkersets], operations: [CREATE, UPDATE]}
+  matchConditions:
+  - name: not-by-bursar
+    expression: request.userInfo.username != 'system:serviceaccount:bursar:bursar'
+  - name: may-want-gpus
+    expression: |-
+      (request.kind.kind == 'TrainJob' ||
+      (request.kind.kind == 'Pod' && object.metadata.?labels[?'bursar/group'].hasValue()) ||
+      (
+      request.kind.kind == 'Pod' ? dyn([dyn(object).spec]) :
+      request.kind.kind == 'Job' ? dyn([dyn(object).spec.template.spec]) :
+      request.kind.kind == 'JobSet' ? dyn(dyn(object).spec.?replicatedJobs.orValue([]).map(j, j.?template.?spec.?template.?spec.orValue({}))) :
+      request.kind.kind == 'TrainJob' ? dyn([{'containers': [{'resources': dyn(object).spec.?trainer.?resourcesPerNode.orValue({})}]}]) :
+      request.kind.kind == 'PyTorchJob' ? dyn(dyn(object).spec.pytorchReplicaSpecs.map(r, dyn(object).spec.pytorchReplicaSpecs[r].?template.?spec.orValue({}))) :
+      request.kind.kind == 'MPIJob' ? dyn(dyn(object).spec.mpiReplicaSpecs.map(r, dyn(object).spec.mpiReplicaSpecs[r].?template.?spec.orValue({}))) :
+      request.kind.kind == 'RayCluster' ? dyn(([dyn(object).spec.headGroupSpec] + dyn(object).spec.?workerGroupSpecs.orValue([])).map(g, g.?template.?spec.orValue({}))) :
+      request.kind.kind == 'RayJob' ? dyn(([dyn(object).spec.?rayClusterSpec.?headGroupSpec.orValue({})] + dyn(object).spec.?rayClusterSpec.?workerGroupSpecs.orValue([])) .map(g, g.?template.?spec.orValue({}))) :
+      request.kind.kind == 'LeaderWorkerSet' ? dyn(['leaderTemplate', 'workerTemplate'].map(t, dyn(object).spec.leaderWorkerTemplate[?t].?spec.orValue({}))) :
+      dyn([])).exists(p, size(p.?resourceClaims.orValue([])) > 0 ||
+      (p.?containers.orValue([]) + p.?initContainers.orValue([])).exists(c, ["nvidia.com/gpu","amd.com/gpu"].exists(r,
+      !(dyn(c.?resources.?limits[?r].orValue(c.?resources.?requests[?r].orValue('0'))) in [dyn('0'), dyn(0)])))))
+  - name: changes-what-is-bursars
+    expression: |-
+      oldObject == null || object.spec != oldObject.spec ||
+      object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: bursar-webhook-confined}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [admissionregistration.k8s.io], apiVersions: ["*"], resources: [mutatingwebhookconfigurations], operations: [UPDATE]}
+  matchConditions:
+  - name: by-bursar
+    expression: request.userInfo.username == 'system:serviceaccount:bursar:bursar'
+  validations:
+  - expression: >-
+      size(object.webhooks) == 1 &&
+      ['rules', 'namespaceSelector', 'objectSelector', 'matchConditions', 'failurePolicy'].all(part,
+      dyn(object.webhooks[0])[?part] == dyn(oldObject.webhooks[0])[?part])
+    message: bursar may say where its webhook is, and not what is sent to it
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: bursar-webhook-confined}
+spec: {policyName: bursar-webhook-confined, validationActions: [Deny]}

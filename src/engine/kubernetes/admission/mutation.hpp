@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engine/kubernetes/objects/demand.hpp"
+#include "engine/kubernetes/objects/field.hpp"
+
+namespace bursar::kube {
+
+// The JSON Patch for an AdmissionReview's request, which the webhook's match conditions have chosen as one that may
+// want GPUs. The chart's mutation-policy.yaml does the same in CEL, and one test runs against both.
+json::array mutation_for(Field request, GpuResources gpus);
+
+}  // namespace bursar::kube

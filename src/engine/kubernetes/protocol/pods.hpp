@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/kubernetes/fit/neighbours.hpp"
+#include "engine/kubernetes/objects/pod.hpp"
+#include "engine/kubernetes/protocol/nodes.hpp"
+
+namespace bursar::kube {
+
+// The live pods that have a node or a workload. A pod stays where it is in memory until it is removed.
+class Pods {
+ public:
+  const Pod& add(Pod pod);
+  void remove(const Pod& pod);
+
+  // bursar has chosen its node, which counts from now on though kube-scheduler has yet to bind it.
+  void promise(const std::string& uid, const std::string& node) { promised_[uid] = node; }
+  void forget_promise(const std::string& uid) { promised_.erase(uid); }
+
+  [[nodiscard]] const Pod* find(const std::string& uid) const;
+  [[nodiscard]] const std::unordered_map<std::string, Pod>& all() const { return by_uid_; }
+  [[nodiscard]] std::span<const Pod* const> on(const std::string& node) const;
+  [[nodiscard]] std::vector<Neighbour> neighbours(const Nodes& nodes) const;
+
+ private:
+  std::unordered_map<std::string, Pod> by_uid_;
+  std::unordered_map<std::string, std::vector<const Pod*>> by_node_;
+  std::map<std::string, std::string> promised_;
+};
+
+}  // namespace bursar::kube
