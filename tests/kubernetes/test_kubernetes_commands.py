@@ -64,10 +64,13 @@ def test_a_log_is_whole_though_its_node_is_not_on_utc_and_rotates_it_unread(lab)
     lab.needs_kubelets()
     server = lab.serve()
     job = lab.job("talker")
-    script = "seq 1 5000; until [ -e /marks/talker.exit ]; do sleep 0.2; done; seq 5001 5010"
+    wait = "until [ -e /marks/talker.{} ]; do sleep 0.2; done"
+    script = f"echo 1; {wait.format('go')}; seq 2 5000; {wait.format('exit')}; seq 5001 5010"
     job["spec"]["template"]["spec"]["containers"][0]["command"] = ["sh", "-c", script]
     job = lab.queue(job)
     (node,) = lab.started(job)["nodes"]
+    server.wait_for_log(job, "1")  # Nobody can read a log before its kubelet says that the container runs.
+    (lab.marks / "talker.go").touch()
     rotated = wait_until(lambda: list((lab.cluster.folder / node).glob("log/pods/*talker*/main/0.log.*")), "a rotation")
     assert "+05:30 " in rotated[0].read_text()
     lab.finish("talker")
