@@ -94,12 +94,13 @@ TEST_F(LocalRecovery, AfterARebootRunsAreLostAsOfTheirLastSignOfLifeAndNotLaunch
   EXPECT_FALSE(std::filesystem::exists(work / "ran"));
 }
 
-TEST_F(LocalRecovery, ARunThatTheStoreDoesNotHaveKeepsItsGpusButNotItsId) {
+TEST_F(LocalRecovery, ARunThatTheStoreDoesNotHaveKeepsItsGpusAndItsJobDoesNotRunBesideIt) {
   launch(shell_job(1, "echo >ready; until [ -e go ]; do sleep 0.02; done"));
   EXPECT_EQ(await_line("ready"), "");
   restart();
   EXPECT_EQ(seen<NodeSeen>().front().held_by_others.gpus, 2);
-  run(shell_job(1, "echo $CUDA_VISIBLE_DEVICES >devices"));
+  EXPECT_EQ(run(shell_job(1, "true")).ending, RunEnding::start_failed);
+  run(shell_job(2, "echo $CUDA_VISIBLE_DEVICES >devices"));
   EXPECT_EQ(await_line("devices"), "2,3");
   touch("go");
   wait_until([&] { return seen<NodeSeen>().size() == 4; });

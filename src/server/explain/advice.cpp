@@ -31,23 +31,33 @@ std::optional<BudgetTree> with_more_share(const BudgetTree& tree, BudgetId budge
   return BudgetTree::make(tree.budgets(), std::move(loans)).value();
 }
 
-std::optional<Remedy> reordering(const Scheduler& scheduler, JobRequest job, const WaitExplanation& facts) {
-  const auto id = std::to_underlying(job.id);
+// What its owner can do alone comes first.
+std::vector<Remedy> reorderings(const Scheduler& scheduler, const JobRequest& job, const WaitExplanation& facts) {
+  int priority = job.priority;
+  bool behind_colleague = false;
   for (const JobAhead& ahead : facts.first_ahead) {
     const JobRequest& other = *scheduler.request(ahead.job);
     if (other.budget != job.budget || ahead.ground <= JobAhead::Ground::put_first) continue;
     if (other.person != job.person) {
-      job.first = true;
-      return Remedy{
-          fmt::format("ask its budget's manager to put it before colleagues' jobs: `bursar update {} --first`", id),
-          job};
+      behind_colleague = true;
+    } else if (other.priority < std::numeric_limits<int>::max()) {
+      priority = std::max(priority, other.priority + 1);
     }
-    if (other.priority == std::numeric_limits<int>::max()) continue;
-    job.priority = other.priority + 1;
-    return Remedy{
-        fmt::format("raise it above its owner's other jobs: `bursar update {} --priority {}`", id, job.priority), job};
   }
-  return std::nullopt;
+  const auto id = std::to_underlying(job.id);
+  std::vector<Remedy> remedies;
+  if (priority > job.priority) {
+    remedies.push_back(
+        {fmt::format("raise it above its owner's other jobs: `bursar update {} --priority {}`", id, priority), job});
+    remedies.back().job.priority = priority;
+  }
+  if (behind_colleague) {
+    remedies.push_back(
+        {fmt::format("ask its budget's manager to put it before colleagues' jobs: `bursar update {} --first`", id),
+         job});
+    remedies.back().job.first = true;
+  }
+  return remedies;
 }
 
 std::optional<Time> estimated_start(Scheduler scheduler, const ForecastInputs& inputs, JobId job) {
@@ -61,13 +71,12 @@ std::vector<Remedy> remedies_for(const Scheduler& scheduler, JobId job, const Wa
   const JobRequest& request = *scheduler.request(job);
   const Settings settings = policy_for(scheduler.settings(), request.clusters);
   const auto id = std::to_underlying(job);
-  std::vector<Remedy> remedies;
+  std::vector<Remedy> remedies = reorderings(scheduler, request, facts);
   const auto protect_for = [&](Duration min_runtime, std::string_view words) {
     remedies.push_back(
         {fmt::format("{}: `bursar update {} --min-runtime {}`", words, id, format_duration(min_runtime)), request});
     remedies.back().job.min_runtime = min_runtime;
   };
-  if (auto remedy = reordering(scheduler, request, facts)) remedies.push_back(std::move(*remedy));
   if (request.min_runtime == Duration{}) protect_for(settings.default_min_runtime, "fund it, so that it may preempt");
   if (!facts.funded) return remedies;
 

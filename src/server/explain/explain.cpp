@@ -25,7 +25,8 @@ json::object why_json(const JobContext& context, const Job& job, Sentences sente
   std::ranges::move(context.explanations(job), std::back_inserter(sentences));
   std::ranges::move(context.warnings(job), std::back_inserter(sentences));
   if (context.shadow(job.cluster) && !job.has_ended()) {
-    sentences.emplace_back("This server only watches its cluster: that is what bursar would do, and the engine decides.");
+    sentences.emplace_back(
+        "This server only watches its cluster: that is what bursar would do, and the engine decides.");
   }
   const json::object described = job_json(context, job);
   const auto estimate = estimates != nullptr ? estimates->start_of(job.id(), context.now()) : std::nullopt;
