@@ -157,9 +157,12 @@ void write_backup(Database& store, const StoreAddress& address, const std::files
   });
 }
 
-void restore_backup(const std::filesystem::path& file, const StoreAddress& address, BackupAge age) {
+void restore_backup(const std::filesystem::path& file, const StoreAddress& address, BackupAge age, const Amend& vet) {
   const auto backup = open_existing_store({.file = file});
-  const Amend amend = [age](Database& store) { mark_as_restored(store, age); };
+  const Amend amend = [&](Database& store) {
+    mark_as_restored(store, age);
+    if (vet) vet(store);
+  };
   backup->snapshot([&] { (address.is_postgres() ? restore_to_postgres : restore_to_file)(*backup, address, amend); });
 }
 

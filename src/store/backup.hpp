@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 
 #include "store/open.hpp"
 
@@ -16,7 +17,9 @@ void write_backup(Database& store, const StoreAddress& address, const std::files
 enum class BackupAge : std::uint8_t { unknown, latest };
 
 // Into a store that is missing or empty, whole or not at all. Throws InputError for any other.
-void restore_backup(const std::filesystem::path& file, const StoreAddress& address, BackupAge age);
+// `vet` sees the copy before it is committed, and may change it or throw.
+void restore_backup(const std::filesystem::path& file, const StoreAddress& address, BackupAge age,
+                    const std::function<void(Database&)>& vet = {});
 
 // For a store that has lost some of its past, and so perhaps a revocation.
 void drop_all_tokens(Database& db);

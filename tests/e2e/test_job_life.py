@@ -61,7 +61,9 @@ def test_an_update_keeps_the_jobs_age_and_only_a_manager_puts_one_first(serve, a
     server = serve(gpus=1, budgets=BUDGETS.format(manager=cleo, members=f"{ana} {ben}"))
     blocker = server.submit("--budget", "b", sh=until_file("go"))
     server.wait_for(blocker, "running")
-    older, younger, urgent = (server.submit("--budget", "a", sh="true", user=ana) for _ in range(3))
+    older = server.submit("--budget", "a", sh="true", user=ana)
+    # As large as the older one will be, since a smaller job would go round it.
+    younger, urgent = (server.submit("--budget", "a", "--min-runtime", "2h", sh="true", user=ana) for _ in range(2))
     colleagues = server.submit("--budget", "a", sh="true", user=ben)
     age = server.job(older)["submitted_at"]
 

@@ -54,7 +54,8 @@ def test_a_bad_value_for_any_setting_is_refused_with_its_line(sandbox):
     assert ["access", "tls", "key"] in keys
     for path in keys:
         nested = "\n".join(f"{'  ' * depth}{key}:" for depth, key in enumerate(path))
-        for value in ["[[1]]"] if path[-1] in free_text | judged_with_their_section else ["[[1]]", "no such"]:
+        wrong = "no@such" if path == ["mail", "allow"] else "no such"  # There that would be two domains.
+        for value in ["[[1]]"] if path[-1] in free_text | judged_with_their_section else ["[[1]]", wrong]:
             config = sandbox.write("bursar.yaml", f"{nested} {value}\n")
             refusal = sandbox.bursar("serve", "--check", "--config", config, check=False).mistake()
             assert f"{config}:{len(path)}: {'.'.join(path)}" in refusal

@@ -91,7 +91,7 @@ def test_steps_side_by_side_get_gpus_of_their_own_and_wait_their_turn(lab):
 
 
 def test_exclusive_steps_run_as_many_at_once_as_the_job_has_tasks(lab):
-    task = "touch step$SLURM_STEP_ID; sleep 0.3; ls step* | wc -l; rm step$SLURM_STEP_ID"
+    task = "touch step$SLURM_STEP_ID; sleep 0.3; echo step* | wc -w; rm step$SLURM_STEP_ID"
     commands = f"for i in 1 2 3 4 5 6; do srun --exclusive -n1 sh -c '{task}' & done; wait"
     at_once = [int(count) for count in run(lab, "-n 2", commands).out.split()]
     assert (len(at_once), max(at_once) <= 2) == (6, True)

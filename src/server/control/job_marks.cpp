@@ -46,13 +46,10 @@ JobMark JobMarks::find(JobId id) const {
   return mark;
 }
 
-bool JobMarks::note(const Job& job, Time now) {
-  const bool first = unwritten_.empty();
-  unwritten_[job.id()] = JobMark::of(job, now);
-  return first;
-}
+void JobMarks::note(const Job& job, Time now) { unwritten_[job.id()] = JobMark::of(job, now); }
 
 void JobMarks::write() {
+  if (unwritten_.empty()) return;
   const std::map<JobId, JobMark> marks = std::exchange(unwritten_, {});
   if (!of_this_store_) {
     // The marks go, and the size that tells the highest id stays.

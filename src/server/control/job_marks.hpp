@@ -36,8 +36,8 @@ class JobMarks {
   [[nodiscard]] std::int64_t highest_id() const;  // Of any store that the folder has served.
   [[nodiscard]] JobMark find(JobId id) const;
 
-  bool note(const Job& job, Time now);  // True for the first since `write`.
-  void write();                         // After the commit.
+  void note(const Job& job, Time now);
+  void write();  // After the commit.
 
  private:
   std::string store_id_;

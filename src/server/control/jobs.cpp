@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "formats/input_error.hpp"
+#include "os/log.hpp"
 #include "server/budgets/budgets.hpp"
 #include "server/control/control.hpp"
 #include "server/control/engine_queues.hpp"
@@ -61,8 +62,14 @@ class Jobs::Effects {
 Jobs::Jobs(Control& control)
     : control_{control}, marks_{control.settings()->state, fact(control.db(), kStoreIdFact).value_or("")} {}
 
-void Jobs::mark(const Job& job) {
-  if (marks_.note(job, control_.now())) control_.after_commit([this] { marks_.write(); });
+void Jobs::mark(const Job& job) { marks_.note(job, control_.now()); }
+
+void Jobs::write_marks() {
+  try {
+    marks_.write();
+  } catch (const std::system_error& error) {
+    log_warning("{}", error.what());  // The store has it all, and a full disk must not stop a cancel.
+  }
 }
 
 void Jobs::load() {

@@ -53,6 +53,7 @@ class Jobs {
 
   [[nodiscard]] const JobMarks& marks() const { return marks_; }
   void mark(const Job& job);
+  void write_marks();  // After a commit, and before anyone is told an id.
 
   JobRange accept(Submission submission);
   void add(Job job, std::string engine_hold = {});  // It must have next_id().

@@ -121,6 +121,7 @@ void ControlLoop::decide() {
   control_->queues().catch_up(std::chrono::steady_clock::now() + kCatchUpTime);
 
   leadership_.commit();
+  control_->jobs().write_marks();
   if (!held) batch_.writes.clear();
   for (auto& [reply, response] : answers) reply.send(std::move(response));
   run_effects();

@@ -75,9 +75,10 @@ void copy_store(const StoreAddress& from, const StoreAddress& to) {
   const auto store = open_existing_store(from);
   store->snapshot([&] { write_backup(*store, from, backup); });
   // Whoever could write that store must gain nothing by it from a server that is root.
-  require_only_owners_jobs(*open_sqlite(backup, StoreAccess::write), from.file);
-  drop_all_tokens(*open_sqlite(backup, StoreAccess::write));
-  restore_backup(backup, to, BackupAge::latest);
+  restore_backup(backup, to, BackupAge::latest, [&](Database& copy) {
+    require_only_owners_jobs(copy, from.file);
+    drop_all_tokens(copy);
+  });
   std::filesystem::remove(backup);
 }
 
