@@ -9,6 +9,7 @@ reaches the ranks at slightly different moments, so they vote on it in every ste
 
 import json
 import os
+import signal
 import socket
 import time
 from dataclasses import asdict
@@ -71,8 +72,8 @@ class Ranks:
 
 def main() -> None:
     options = read_options()
-    ranks = Ranks()
     stop = StopSignal()
+    ranks = Ranks()
     model = Model(**ranks.broadcast(asdict(load()) if ranks.rank == 0 else None))
     while model.step < options.steps:
         time.sleep(options.step_seconds)
@@ -81,6 +82,7 @@ def main() -> None:
         if ranks.rank == 0 and (votes_to_stop > 0 or model.step % options.save_every == 0):
             save(model)
         if votes_to_stop > 0:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)  # This rank's own may yet come, as Python shuts down.
             return
     print(f"rank {ranks.rank} of {ranks.count} done: y = {model.slope:.6f} x + {model.offset:.6f}")
 

@@ -111,8 +111,9 @@ def test_jobs_are_found_by_name_id_and_label_and_those_of_an_array_differ(lab, t
 
 
 def test_an_owner_holds_changes_releases_and_resubmits_a_job(lab, tab, cleo):
-    job = lab.submit("--time-limit", "1h", sh='touch "$BURSAR_CHECKPOINT_DIR/step"; echo saved; sleep 600', user=cleo)
-    lab.wait_for_log(job, "saved")
+    saving = 'while :; do touch "$BURSAR_CHECKPOINT_DIR/step"; echo saved; sleep 0.5; done'
+    job = lab.submit("--time-limit", "1h", sh=saving, user=cleo)
+    lab.wait_for_log(job, "saved\nsaved")  # The first may come before the run's start is recorded.
     tab.sign_in(lab, user=cleo)
     tab.open(f"jobs/{job}")
     tab.click("Change")

@@ -51,7 +51,7 @@ def test_every_features_statements_run_here(postgres, serve):
         "clean --older-than 0",
         "notify --off",
         "budget set a --share 2 --reason more",
-        "budget lend a b --share 10% --until 1d --reason spare",
+        "budget lend a b --share 0.2 --until 1d --reason spare",
         "budget request b --share 3 --reason deadline",
         "budget approve 1",
         "budget default a",
