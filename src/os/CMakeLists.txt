@@ -1,5 +1,8 @@
 bursar_library(bursar_os fmt::fmt Threads::Threads)
 
+# It alone needs libfmt, which bursar-stop must do without on a cluster's nodes.
+set_source_files_properties(log.cpp PROPERTIES UNITY_GROUP log)
+
 set(version_source ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
 add_custom_target(bursar_version
   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION} -DOUTPUT=${version_source}

@@ -61,6 +61,12 @@ def test_a_bad_value_for_any_setting_is_refused_with_its_line(sandbox):
             assert f"{config}:{len(path)}: {'.'.join(path)}" in refusal
 
 
+@pytest.mark.parametrize("program", ["bursar-stop", "bursar-supervisor"])
+def test_the_programs_that_start_for_each_run_need_only_libc(sandbox, program):
+    needed = re.findall(r"NEEDED +(\S+)", sandbox.run("objdump", "--private-headers", sandbox.programs / program).out)
+    assert [name for name in needed if not name.startswith("ld-")] == ["libc.so.6"]
+
+
 def test_what_is_built_into_the_programs_is_credited():
     formats = (REPOSITORY / "src/formats/CMakeLists.txt").read_text()
     archives = [f"lib{name}" for name in re.search(r"IN ITEMS ([^)]*)", formats)[1].split()]
