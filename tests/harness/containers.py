@@ -13,7 +13,7 @@ from pathlib import Path
 from harness.frameworks import tool
 from harness.sandbox import Sandbox
 from harness.users import User
-from harness.waiting import cannot_run
+from harness.waiting import cannot_run, wait_until
 
 PYTHON = Path("/usr/bin/python3").resolve()
 STANDARD_LIBRARY = f"/usr/lib/{PYTHON.name}"  # Too large to copy, so the tests mount it.
@@ -79,10 +79,15 @@ def make_archive(folder: Path) -> Path:
 @functools.cache
 def _give_subordinate_ids(user: User) -> None:
     """useradd gives them to every account but a system one."""
-    if not re.search(f"^{user}:", Path("/etc/subuid").read_text(), re.MULTILINE):
-        first = 2_000_000_000 + user.uid * 65536
-        ids = f"{first}-{first + 65535}"
-        subprocess.run(["/usr/sbin/usermod", "--add-subuids", ids, "--add-subgids", ids, user.name], check=True)
+    first = 2_000_000_000 + user.uid * 65536
+    ids = f"{first}-{first + 65535}"
+    command = ["/usr/sbin/usermod", "--add-subuids", ids, "--add-subgids", ids, user.name]
+
+    def has_or_gets_them() -> bool:  # It fails while another test holds the password file.
+        has = re.search(f"^{user}:", Path("/etc/subuid").read_text(), re.MULTILINE)
+        return bool(has) or subprocess.run(command, check=False).returncode == 0
+
+    wait_until(has_or_gets_them, "usermod")
 
 
 def install_image(sandbox: Sandbox, runtime: str, archive: Path, user: User) -> tuple[str, dict[str, str]]:
