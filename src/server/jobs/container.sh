@@ -70,7 +70,7 @@ with_podman() {
   id=$("${podman[@]}" image inspect --format '{{.Id}}' -- "$image" 2>/dev/null) ||
     id=$("${podman[@]}" pull --quiet -- "$image") || fail $no_image "Podman cannot get the image $image"
   add_mount /dev/shm # Its own has 64 MB, too little for NCCL and for a DataLoader.
-  add_mount /etc/hosts "" ro # To write its own, Podman would wait for a name server.
+  add_mount /etc/hosts "" ro # So that it knows the job's other nodes as this one does.
   options+=(--env "HOME=$HOME")
   for name in "${variables[@]}"; do
     inside=APPTAINERENV_$name
