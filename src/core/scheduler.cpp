@@ -276,7 +276,7 @@ void Scheduler::restore_bookings(std::vector<Booking> bookings) {
     const auto node = state_->find_node({booking.cluster, booking.nodes.front()});
     const auto index = node ? node->first.find(booking.job) : std::nullopt;
     if (!node || !index) continue;
-    core::restore_booking(node->first, *index, booking);
+    core::restore_booking(node->first, node->first.job(*index), booking);
     state_->settle_booking(node->first, booking.job);
   }
 }

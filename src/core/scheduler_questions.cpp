@@ -117,22 +117,22 @@ std::vector<JobId> Scheduler::queue() const {
 
 WaitReason Scheduler::wait_reason(JobId job) const {
   const auto place = state_->telling(job);
-  return core::wait_reason(place.cluster, place.index);
+  return core::wait_reason(place.cluster, place.job());
 }
 
 WaitExplanation Scheduler::explain_wait(JobId job) const {
   const auto place = state_->telling(job);
-  return core::explain_wait(place.cluster, place.index);
+  return core::explain_wait(place.cluster, place.job());
 }
 
 Exposure Scheduler::exposure(JobId job) const {
   const auto place = state_->running(job);
-  return core::exposure(place.cluster, place.index);
+  return core::exposure(place.cluster, place.job());
 }
 
 std::optional<Stop> Scheduler::planned_stop(JobId job) const {
   const auto place = state_->running(job);
-  return core::planned_stop(place.cluster, place.index);
+  return core::planned_stop(place.cluster, place.job());
 }
 
 }  // namespace bursar

@@ -62,7 +62,7 @@ Scheduler::State::Place Scheduler::State::telling(JobId id) {
   for (Cluster& cluster : clusters) {
     const auto index = cluster.find(id);
     if (!index) continue;
-    const WaitCause cause = core::wait_reason(cluster, *index).cause;
+    const WaitCause cause = core::wait_reason(cluster, cluster.job(*index)).cause;
     if (cause == WaitCause::debug_nodes || cause == WaitCause::overdrawn) return {cluster, *index};
     if (cause != WaitCause::no_nodes && !with_nodes) with_nodes.emplace(cluster, *index);
   }

@@ -53,15 +53,14 @@ bool Cluster::is_open_for(const Node& node, std::optional<ReservationId> reserva
                             node.spans, [&](const Span& span) { return span.open && span.reservation == reservation; });
 }
 
-Cluster::Side Cluster::side_of(const Node& node, std::optional<ReservationId> side,
-                               std::span<const JobIndex> stopped) const {
+Cluster::Side Cluster::side_of(const Node& node, std::optional<ReservationId> side, const JobSet& stopped) const {
   Side result{.left = side ? Resources{} : node.available()};
   for (const Span& span : node.spans) {
     if (span.open && !side) result.left -= node.portion(span.amount.gpus);
     if (span.open && span.reservation == side) result.left += node.portion(span.amount.gpus);
   }
   for (const Occupant& occupant : node.occupants) {
-    if (occupant.preemptibility <= Preemptibility::free || std::ranges::count(stopped, occupant.job) > 0) continue;
+    if (occupant.preemptibility <= Preemptibility::free || stopped.contains(occupant.job)) continue;
     const LiveJob& run = jobs_[occupant.job];
     const bool is_own = side == (is_open_for(node, run.shape.reservation) ? run.shape.reservation : std::nullopt);
     const bool is_part = run.gpu_part < kOneGpu;

@@ -33,16 +33,11 @@ using LiveJobs =
 // In the order that they are served. A job in the debug lane also waits among the funded ones.
 enum class QueueKind : std::uint8_t { debug, funded, free };
 
-struct Victim {
-  JobIndex job = 0;
-  StopReason reason;
-};
-
 // Nodes that hold a job for certain once the victims, and the runs already leaving them, have gone.
 struct Placement {
   std::vector<NodeIndex> nodes;
   std::vector<NodeIndex> role_nodes;
-  std::vector<Victim> victims;
+  JobSet victims;
   std::vector<JobIndex> must_leave;  // Runs elsewhere that would keep its budget over max_gpus.
   bool through_lane = false;
 };
@@ -66,6 +61,11 @@ class Cluster {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] Time now() const { return now_; }
+  [[nodiscard]] Time after_grace() const {
+    return now_ + settings_.max_grace;
+  }  // Any run stopped now has gone by then.
+  // A baseline has no debug lane and no bookings, and does not weigh what a preemption wastes.
+  [[nodiscard]] bool is_baseline() const { return settings_.baseline != nullptr; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] const Nodes& nodes() const { return nodes_; }
   [[nodiscard]] const Node& node(NodeIndex index) const { return nodes_[index]; }
@@ -82,7 +82,7 @@ class Cluster {
     const LedgerAccount& account = ledger_[ledger_.account_of(budget)];
     return account.fraction() > 0 && !account.exhausted;
   }
-  [[nodiscard]] const std::vector<SpenderIndex>& spenders_of(PersonIndex person) const { return spenders_[person]; }
+  [[nodiscard]] Commitment held_by(PersonIndex person, AccountIndex under) const;
   // The job as it would run here. Empty if it names a GPU type that the cluster has never had.
   [[nodiscard]] std::optional<Shape> shape_of(const JobRequest& request) const;
   [[nodiscard]] bool qualifies_for_lane(const JobRequest& request, const Shape& shape) const;
@@ -108,10 +108,10 @@ class Cluster {
   Queue& queue_to_serve(QueueKind kind) { return queues_[std::to_underlying(kind)]; }
   // Sets a waiting job's nodes aside from `start_by` on, or moves its booking.
   void book(JobIndex index, Placement room, Time start_by, BookingCause cause);
-  void restore_booking(JobIndex index, Placement room, Time start_by);
-  void keep_funded(JobIndex index);  // A promise outlives its budget's share.
+  void restore_booking(JobIndex index, const Booking& booking);  // As a booking, even if the job was clearing its room.
   void set_booked_elsewhere(JobIndex index, std::optional<Time> start_by);
-  void note_rejection(JobIndex booked, const Rejection& rejection) { jobs_[booked].rejection = rejection; }
+  Rejection& rejection_of(JobIndex booked) { return jobs_[booked].rejection; }
+  void recount_least(Line& line) const;
   void count_idling(JobIndex booked);  // As harm: the GPUs that have idled for it since the last count.
   void add_harm(AccountIndex account, Charge amount);
 
@@ -124,14 +124,16 @@ class Cluster {
   }
   // The same, narrowed for a part of a GPU to its side of a reserved node, as that is once `stopped` are leaving.
   [[nodiscard]] Need need_on_side(const Node& node, const LiveJob& job, const Resources& each,
-                                  std::span<const JobIndex> stopped = {}) const {
+                                  const JobSet& stopped = {}) const {
     Need need = need_on(node, job, each);
     if (need.of_slot == kWholeSlot || !node.is_reserved || !job.funded) return need;
     const Side side = side_of(node, job.shape.reservation, stopped);
     need.slots &= side.left.gpus > 0 ? ~side.foreign_slots : side.own_slots;
     return need;
   }
-  void take_room(JobIndex index, Placement placement);  // Launches the job, or stops the victims and holds their room.
+  [[nodiscard]] Time clear_by(const Placement& placement) const;  // At the latest.
+  // Launches the job, or stops the victims, each for its reason, and holds their room.
+  void take_room(JobIndex index, Placement placement, std::vector<StopReason> reasons);
 
   // runs.cpp: a run's life, from its launch to its end.
   [[nodiscard]] Run run_of(const LiveJob& job) const;
@@ -169,8 +171,7 @@ class Cluster {
     SlotSet own_slots = 0;
     SlotSet foreign_slots = 0;
   };
-  [[nodiscard]] Side side_of(const Node& node, std::optional<ReservationId> side,
-                             std::span<const JobIndex> stopped = {}) const;
+  [[nodiscard]] Side side_of(const Node& node, std::optional<ReservationId> side, const JobSet& stopped = {}) const;
   [[nodiscard]] static bool is_open_for(const Node& node, std::optional<ReservationId> reservation);
 
   void add_reservation(LiveReservation reservation);
@@ -203,7 +204,6 @@ class Cluster {
   void offer_again(bool funded, NodeIndex index) { nodes_.freshen_for(funded, index); }
   // Sends a booked or clearing job back to the queue, since the room promised to it has failed.
   void break_promise(JobIndex index);
-  void owe_booking(JobIndex index) { broken_promises_.push_back(index); }
   std::vector<JobIndex> take_broken_promises() { return std::exchange(broken_promises_, {}); }
   void report_lost_booking(JobIndex index);
 
@@ -217,8 +217,9 @@ class Cluster {
   void recommit(LiveJob& job);
   JobIndex admit(JobRequest request);  // Makes a record that is in no queue yet.
   void fit_to_cluster(LiveJob& job, bool promised, int nodes);
-  void enqueue(JobIndex index, bool promised = false);
+  void enqueue(JobIndex index);
   void dequeue(JobIndex index);  // Out of the queues, its booking or its clearing. It keeps its record.
+  void hold_spans(JobIndex index, Placement room, Time start_by);
   void release_spans(JobIndex index);
 
   static void assign_nodes(LiveJob& job, Placement& room);

@@ -31,9 +31,25 @@ void drop_run(std::vector<UnprotectedRun>& runs, JobIndex job) {
 
 }  // namespace
 
-void Cluster::take_room(JobIndex index, Placement placement) {
+Time Cluster::clear_by(const Placement& placement) const {
+  Time by = now_;
+  const auto include = [&](NodeIndex node, const auto& counts) {
+    for (const Occupant& run : nodes_[node].occupants) by = counts(run) ? std::max(by, run.gone_by(now_)) : by;
+  };
+  const auto is_leaving = [&](const Occupant& run) {
+    return run.preemptibility == Preemptibility::leaving || placement.victims.contains(run.job);
+  };
+  for (const NodeIndex node : placement.nodes) include(node, is_leaving);
+  for (const NodeIndex node : placement.role_nodes) include(node, is_leaving);
+  for (const JobIndex job : placement.must_leave)
+    include(jobs_[job].nodes.front(), [&](const Occupant& run) { return run.job == job; });
+  return by;
+}
+
+void Cluster::take_room(JobIndex index, Placement placement, std::vector<StopReason> reasons) {
   dequeue(index);
-  for (Victim& victim : placement.victims) schedule_stop(victim.job, std::move(victim.reason));
+  auto reason = reasons.begin();
+  for (const JobIndex victim : placement.victims) schedule_stop(victim, std::move(*reason++));
 
   LiveJob& job = jobs_[index];
   // The job is about to leave the other cluster, so this one must keep that promise or renew it.
@@ -52,11 +68,11 @@ void Cluster::take_room(JobIndex index, Placement placement) {
     await(index, {.from = leaving, .node = run.nodes.front()});
   }
   // Beside a reservation there may be idle room that the job must not have until its victims have gone.
-  for (const Victim& victim : placement.victims) {
-    const LiveJob& run = jobs_[victim.job];
+  for (const JobIndex victim : placement.victims) {
+    const LiveJob& run = jobs_[victim];
     if (!run.is_protected || std::ranges::count(run.tenure->successors, index) > 0) continue;
     job.start = std::max(job.start, run.protected_until() + run.shape.grace);
-    await(index, {.from = victim.job, .node = run.nodes.front()});
+    await(index, {.from = victim, .node = run.nodes.front()});
   }
   if (job.tenure->handovers.empty() && job.start <= now_) {
     launch(index);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/flat_set.hpp>
 #include <compare>
 #include <cstdint>
 #include <memory>
@@ -16,6 +17,7 @@
 namespace bursar::core {
 
 using JobIndex = std::uint32_t;
+using JobSet = boost::container::small_flat_set<JobIndex, 8>;
 using NodeIndex = std::uint32_t;
 using PersonIndex = std::uint32_t;
 using TypeIndex = std::uint32_t;
@@ -68,7 +70,16 @@ enum class Phase : std::uint8_t { gone, waiting, booked, clearing, launching, ru
 struct Rejection {
   WaitCause cause = WaitCause::next_pass;
   int missing = 1;              // This many nodes must gain room first,
-  Time retry_at = Time::min();  // or this time must come.
+  Time retry_at = Time::min();  // or this time must come,
+  MilliGpus holding = -1;       // or its budget must hold no more than this.
+
+  // So that whatever could change the other wakes this one too.
+  Rejection& include(const Rejection& other) {
+    missing = std::min(missing, other.missing);
+    retry_at = std::min(retry_at, other.retry_at);
+    holding = std::max(holding, other.holding);
+    return *this;
+  }
 };
 
 // Room that a clearing job takes over when a stopped run has left.
@@ -102,6 +113,7 @@ struct Tenure {
 };
 
 struct LiveJob {
+  JobIndex index = 0;
   Phase phase = Phase::gone;
   bool funded = false;
   bool exceeds_debug = false;  // Funded, and longer or larger than a debug job may be.

@@ -95,6 +95,9 @@ struct Node {
   [[nodiscard]] Resources available() const {
     return capacity - held_by_others - Resources{.memory_mib = suspended_mib};
   }
+  [[nodiscard]] Duration longest_grace() const {
+    return occupants.empty() ? Duration{} : std::ranges::max_element(occupants, {}, &Occupant::grace)->grace;
+  }
   // So many of its GPUs, with their proportion of the rest.
   [[nodiscard]] Resources portion(int gpus) const;
 };

@@ -15,23 +15,23 @@ void count_in(std::map<Key, int>& counts, Key key, int sign) {
 
 }  // namespace
 
-void Queue::add(const Ledger& ledger, const LiveJob& job, JobIndex index) {
+void Queue::add(const Ledger& ledger, const LiveJob& job) {
   if (accounts_.insert(job.account).second) link(ledger, job.account);
   const LineKey key = LineKey::of(job);
   Line& line = branch(job.account).lines[key];
   const bool asks_like_head = !line.tickets.empty() && line.least == job.shape.each && line.is_uniform;
   line.is_uniform = line.tickets.empty() || asks_like_head;
   line.least = line.tickets.empty() ? job.shape.each : line.least.toward(job.shape.each);
-  line.tickets.insert(Ticket::of(job, index));
-  if (line.head() != index && asks_like_head) return;
+  line.tickets.insert(Ticket::of(job));
+  if (line.head() != job.index && asks_like_head) return;
   line.rejection = {};
   include(job.account, {key.shape.each.gpus, key.shape.stay(), Time::min()});
 }
 
-void Queue::remove(const LiveJob& job, JobIndex index) {
+void Queue::remove(const LiveJob& job) {
   Lines& lines = branch(job.account).lines;
   const auto line = lines.find(LineKey::of(job));
-  line->second.tickets.erase(Ticket::of(job, index));
+  line->second.tickets.erase(Ticket::of(job));
   if (line->second.tickets.empty()) lines.erase(line);
   if (!lines.empty()) return;
   accounts_.erase(job.account);
@@ -41,6 +41,13 @@ void Queue::remove(const LiveJob& job, JobIndex index) {
     branch(empty).woken = false;
     branch(branch(empty).parent).children.erase(empty);
   }
+}
+
+std::int64_t Queue::gpus_wanted_by(AccountIndex account) const {
+  std::int64_t gpus = 0;
+  for (const auto& [key, line] : lines(account))
+    gpus += line.waits_for_room() ? key.shape.gpus() * std::ssize(line.tickets) : 0;
+  return gpus;
 }
 
 void Queue::follow_tree(const Ledger& ledger) {

@@ -22,9 +22,9 @@ struct Ticket {
   SpenderIndex spender = 0;
   Charge charge = 0;
 
-  static Ticket of(const LiveJob& job, JobIndex index) {
+  static Ticket of(const LiveJob& job) {
     const JobRequest& asked = job.request;
-    return {!asked.first, -std::int64_t{asked.priority}, asked.submitted, asked.id, index,
+    return {!asked.first, -std::int64_t{asked.priority}, asked.submitted, asked.id, job.index,
             job.spender,  job.rounded_charge()};
   }
   auto operator<=>(const Ticket&) const = default;
@@ -33,8 +33,8 @@ struct Ticket {
 // One person's waiting jobs of one shape and size, CPUs and memory aside. A pass tries the head, and the others only if
 // one that asked for the least of both would fit, so its cost does not grow with their number.
 struct Line {
-  Rejection rejection;         // Of the last try.
-  std::uint64_t tried_in = 0;  // The round.
+  Rejection rejection;           // Of the last try.
+  std::uint64_t counted_in = 0;  // The last round whose fresh nodes it has seen.
   std::set<Ticket> tickets;
   Resources least;         // No more than any of them asks,
   bool is_uniform = true;  // and what all of them do.
@@ -86,8 +86,8 @@ class Queue {
     }
   };
 
-  void add(const Ledger& ledger, const LiveJob& job, JobIndex index);
-  void remove(const LiveJob& job, JobIndex index);
+  void add(const Ledger& ledger, const LiveJob& job);
+  void remove(const LiveJob& job);
   void follow_tree(const Ledger& ledger);  // After budgets have moved.
 
   [[nodiscard]] const Accounts& accounts() const { return accounts_; }  // Those that have lines.
@@ -95,6 +95,7 @@ class Queue {
   [[nodiscard]] const Summary& summary(AccountIndex account = kRoot) const { return branch(account).summary; }
   [[nodiscard]] const Lines& lines(AccountIndex account) const { return branch(account).lines; }
   [[nodiscard]] const Line& line_of(const LiveJob& job) const { return lines(job.account).at(LineKey::of(job)); }
+  [[nodiscard]] std::int64_t gpus_wanted_by(AccountIndex account) const;  // By its jobs that wait for room.
   [[nodiscard]] std::uint64_t round() const { return round_; }
   [[nodiscard]] bool has_had_turn(AccountIndex account) const { return branch(account).closed_in == round_; }
 

@@ -204,15 +204,17 @@ void Cluster::wake_after_release(const LiveJob& job) {
     return was.cause == WaitCause::max_gpus || was.cause == WaitCause::max_gpus_per_person;
   };
   for (Queue& queue : queues_) {
-    if (settings_.baseline != nullptr) queue.wake(job.account, by_cap);
+    if (is_baseline()) queue.wake(job.account, by_cap);
     if (top == path.end()) continue;
     for (const AccountIndex account : queue.accounts()) {
       if (ledger_.is_under(account, *top)) queue.wake(account, by_cap);
     }
   }
-  if (!job.funded || ledger_.holding(job.account) >= ledger_.share_now(job.account)) return;
-  queue_to_serve(QueueKind::funded).wake(job.account, [](const Rejection& was) {
-    return was.cause == WaitCause::outranked;
+  if (!job.funded) return;
+  const MilliGpus holding = ledger_.holding(job.account);
+  const bool may_stand_lower = is_baseline() && holding < ledger_.share_now(job.account);
+  queue_to_serve(QueueKind::funded).wake(job.account, [&](const Rejection& was) {
+    return holding <= was.holding || (may_stand_lower && was.cause == WaitCause::outranked);
   });
 }
 

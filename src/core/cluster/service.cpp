@@ -11,9 +11,7 @@ namespace {
 Time closes_at(const Node& node, Time now) {
   const auto next = std::ranges::find_if(node.maintenance, [&](const Maintenance& window) { return window.end > now; });
   if (node.service != Service::up || next == node.maintenance.end()) return kNever;
-  Duration longest{};
-  for (const Occupant& occupant : node.occupants) longest = std::max(longest, occupant.grace);
-  return next->begin - longest;
+  return next->begin - node.longest_grace();
 }
 
 }  // namespace
@@ -163,7 +161,7 @@ void Cluster::break_promise(JobIndex index) {
   enqueue(index);
   job.booked_at = now_;
   if (was_booked) {
-    owe_booking(index);
+    broken_promises_.push_back(index);
   } else {
     plan_.bookings.push_back(booking_of(job, BookingCause::clearing));
   }

@@ -65,6 +65,19 @@ std::optional<Shape> Cluster::shape_of(const JobRequest& request) const {
   return shape;
 }
 
+Commitment Cluster::held_by(PersonIndex person, AccountIndex under) const {
+  Commitment held;
+  for (const SpenderIndex spender : spenders_[person]) {
+    if (ledger_.is_under(ledger_.account_of_spender(spender), under)) held.add(ledger_.held_by(spender), 1);
+  }
+  return held;
+}
+
+void Cluster::recount_least(Line& line) const {
+  line.least = jobs_[line.head()].shape.each;
+  for (const Ticket& ticket : line.tickets) line.least = line.least.toward(jobs_[ticket.job].shape.each);
+}
+
 bool Cluster::qualifies_for_lane(const JobRequest& request, const Shape& shape) const {
   // The lane's allowances are in GPUs, so they would not bound a job that has none.
   return request.past_runs == 0 && !shape.reservation && shape.gpus() > 0 && shape.min_runtime > Duration::zero() &&
@@ -88,7 +101,7 @@ void Cluster::count_phase(JobIndex index, int sign) {
   if (job.phase != Phase::waiting) return;
   if (job.shape.idle_only) idle_only_jobs_ += sign;
   const auto change = [&](QueueKind kind) {
-    sign > 0 ? queue_to_serve(kind).add(ledger_, job, index) : queue_to_serve(kind).remove(job, index);
+    sign > 0 ? queue_to_serve(kind).add(ledger_, job) : queue_to_serve(kind).remove(job);
   };
   change(job.funded ? QueueKind::funded : QueueKind::free);
   if (job.in_lane) change(QueueKind::debug);
@@ -132,7 +145,8 @@ JobIndex Cluster::admit(JobRequest request) {
   if (request.allowed_nodes) request.allowed_nodes = intern(node_lists_, std::move(request.allowed_nodes));
 
   LiveJob& job = jobs_[index];
-  job = {.spender = ledger_.open_spender(request.budget, request.person),
+  job = {.index = index,
+         .spender = ledger_.open_spender(request.budget, request.person),
          .person = allowances_.open(request.person),
          .waiting_since = std::min(request.submitted, now_),
          .request = std::move(request)};
@@ -160,12 +174,12 @@ void Cluster::fit_to_cluster(LiveJob& job, bool promised, int nodes) {
   job.size = is_part ? capability.largest_part : job.shape.gpus() * kOneGpu;
 }
 
-void Cluster::enqueue(JobIndex index, bool promised) {
+void Cluster::enqueue(JobIndex index) {
   LiveJob& job = jobs_[index];
   job.nodes.clear();
   job.role_nodes.clear();
   job.main_nodes = 0;
-  fit_to_cluster(job, promised, job.request.nodes);
+  fit_to_cluster(job, false, job.request.nodes);
   job.in_lane = qualifies_for_lane(job.request, job.shape);
   transition(index, Phase::waiting);
 }
@@ -196,11 +210,6 @@ void Cluster::requeue(JobIndex index) {
   enqueue(index);
 }
 
-void Cluster::keep_funded(JobIndex index) {
-  dequeue(index);
-  enqueue(index, true);
-}
-
 void Cluster::set_booked_elsewhere(JobIndex index, std::optional<Time> start_by) {
   if (!std::exchange(jobs_[index].booked_elsewhere, start_by) || start_by) return;
   for (Queue& queue : queues_) queue.wake(jobs_[index].account);
@@ -218,11 +227,29 @@ void Cluster::discard(JobIndex index) {
 }
 
 void Cluster::book(JobIndex index, Placement room, Time start_by, BookingCause cause) {
-  restore_booking(index, std::move(room), start_by);
+  hold_spans(index, std::move(room), start_by);
   plan_.bookings.push_back(booking_of(jobs_[index], cause));
 }
 
-void Cluster::restore_booking(JobIndex index, Placement room, Time start_by) {
+void Cluster::restore_booking(JobIndex index, const Booking& booking) {
+  const LiveJob& job = jobs_[index];
+  if (job.phase != Phase::waiting) return;
+  std::vector<NodeIndex> nodes = nodes_.find_all(booking.nodes);
+  std::erase_if(nodes, [&](NodeIndex node) { return !is_dependable(nodes_[node]); });
+  auto size = static_cast<int>(booking.nodes.size());
+  for (const JobRole& role : job.request.roles) size -= role.count;
+  const bool is_clearing = booking.cause == BookingCause::clearing;
+  if (nodes.size() != booking.nodes.size() || size < job.request.nodes || size > job.request.most_nodes()) {
+    if (job.funded && !is_clearing) broken_promises_.push_back(index);
+    return;
+  }
+  dequeue(index);
+  fit_to_cluster(jobs_[index], true, size);  // A promise outlives its budget's share.
+  Placement room{.nodes = {nodes.begin(), nodes.begin() + size}, .role_nodes = {nodes.begin() + size, nodes.end()}};
+  hold_spans(index, std::move(room), is_clearing ? std::max(booking.start_by, now_) : booking.start_by);
+}
+
+void Cluster::hold_spans(JobIndex index, Placement room, Time start_by) {
   LiveJob& job = jobs_[index];
   if (job.phase == Phase::booked) {
     release_spans(index);
@@ -276,10 +303,8 @@ int Cluster::wanted_by_others(AccountIndex account, int gpus) const {
   for (const JobIndex booked : booked_) wanted += jobs_[booked].account == account ? 0 : jobs_[booked].shape.gpus();
   for (const QueueKind kind : {QueueKind::funded, QueueKind::free}) {
     for (const AccountIndex other : queue(kind).accounts()) {
-      for (const auto& [key, line] : queue(kind).lines(other)) {
-        if (other != account && line.waits_for_room()) wanted += key.shape.gpus() * std::ssize(line.tickets);
-        if (wanted >= gpus) return gpus;
-      }
+      if (wanted >= gpus) return gpus;
+      if (other != account) wanted += queue(kind).gpus_wanted_by(other);
     }
   }
   return static_cast<int>(std::min<std::int64_t>(wanted, gpus));

@@ -2,9 +2,6 @@
 
 // Promises to jobs that find no room. The end of every protection is known, so a booking needs no guess at runtimes.
 
-#include <span>
-
-#include "core/cluster/cluster.hpp"
 #include "core/policy/pace.hpp"
 
 namespace bursar::core {
@@ -15,17 +12,15 @@ Time bookable_from(const Cluster& cluster, const LiveJob& job);
 // Once that time has come: whether it is covered, or no budget that waits has a better claim.
 bool is_next_to_book(const Cluster& cluster, const LiveJob& job);
 
+// The earliest that protections and other spans let the job start, and where; kNever if not by `latest`.
+std::pair<Time, Placement> earliest_room(const Cluster& cluster, const LiveJob& job, Time latest = kNever);
+
 // Starts the job by a booking's right if it can start now, and else books it. False if neither can be done.
-bool try_booking(Cluster& cluster, JobIndex index, BookingCause cause = BookingCause::booked);
+bool try_booking(Cluster& cluster, const LiveJob& job, BookingCause cause = BookingCause::booked);
+void restore_booking(Cluster& cluster, const LiveJob& job, const Booking& booking);
 
 // Renews broken promises, starts booked jobs early or on time, and moves bookings earlier.
 void serve_bookings(Cluster& cluster, std::span<const NodeIndex> fresh, Effort& effort);
-
 Time next_booking_event(const Cluster& cluster);
-
-// The earliest that protections and other spans let the job start; kNever if they do not.
-Time earliest_start(const Cluster& cluster, JobIndex index);
-
-void restore_booking(Cluster& cluster, JobIndex index, const Booking& booking);
 
 }  // namespace bursar::core

@@ -1,8 +1,5 @@
 #include "core/policy/claims.hpp"
 
-#include <algorithm>
-#include <tuple>
-
 namespace bursar::core {
 namespace {
 
@@ -22,34 +19,36 @@ constexpr double kOverdrawn = 2;
 
 double limit_of(AccountIndex level) { return Ledger::is_subtree(level) ? 1 + kParentsLeeway : 1; }
 
-// The tier of a budget that held `extra` more, and whose standing were lower by `relief`. It is the worst on the path,
-// so that no division of a budget makes a better claim than the whole has.
-Tier tier_with(const Cluster& cluster, AccountIndex account, MilliGpus extra, double relief) {
-  Tier worst = Tier::owed;
-  while (account != Gauge::kTop) {
-    const Gauge& level = cluster.ledger().gauge(account);
-    const auto held = static_cast<double>(level.holding + extra);
-    const auto share = static_cast<double>(level.share);
-    if (level.standing < limit_of(account) + relief) {
-      worst = std::max(worst, held <= share ? Tier::owed : Tier::under_allotment);
-    } else {
-      if (held > cluster.settings().floor * share) return Tier::rest;
-      worst = Tier::under_floor;
+// How much more a budget may hold before its tier worsens. It is the least on the path, so that no division of a budget
+// makes a better claim than the whole has.
+struct Headroom {
+  static constexpr MilliGpus kAny = INT64_MAX;
+  MilliGpus to_share = kAny;
+  MilliGpus to_floor = kAny;  // Of the levels that are over their allotments.
+
+  Headroom(const Cluster& cluster, AccountIndex account, double relief) {
+    while (account != Gauge::kTop) {
+      const Gauge& level = cluster.ledger().gauge(account);
+      const auto floor = static_cast<MilliGpus>(cluster.settings().floor * static_cast<double>(level.share));
+      to_share = std::min(to_share, level.share - level.holding);
+      to_floor = std::min(to_floor, level.standing < limit_of(account) + relief ? kAny : floor - level.holding);
+      account = level.parent;
     }
-    account = level.parent;
   }
-  return worst;
-}
+
+  [[nodiscard]] Tier tier_with(MilliGpus extra) const {
+    if (to_floor == kAny) return extra <= to_share ? Tier::owed : Tier::under_allotment;
+    return extra <= to_floor ? Tier::under_floor : Tier::rest;
+  }
+};
 
 class BursarRules final : public Rules {
- public:
-  [[nodiscard]] std::partial_ordering compare(const Cluster& cluster, AccountIndex left,
-                                              AccountIndex right) const override {
+  std::partial_ordering compare(const Cluster& cluster, AccountIndex left, AccountIndex right) const override {
     const auto by_tier = tier_of(cluster, left) <=> tier_of(cluster, right);
     return by_tier != 0 ? by_tier : compare_standings(cluster.ledger(), left, right);
   }
 
-  [[nodiscard]] Charge weight(const Cluster& cluster, const Ticket& job) const override {
+  Charge weight(const Cluster& cluster, const Ticket& job) const override {
     // Below its owner's highest priority a job counts as their largest, so that it never goes round their others.
     const Backlog& backlog = cluster.backlog(job.spender);
     const Charge size = -job.lowness < backlog.top_priority() ? backlog.largest_charge() : job.charge;
@@ -58,15 +57,15 @@ class BursarRules final : public Rules {
 
   // What a budget is owed it may take, and keeps. Beyond that it is the same order, but clearly so: the run has the
   // benefit of the margin, and half of each job is counted in, so that the one that is stopped cannot do the same.
-  [[nodiscard]] std::optional<StopCause> outranks(const Cluster& cluster, const Claim& job,
-                                                  const Claim& run) const override {
+  std::optional<StopCause> outranks(const Cluster& cluster, const Claim& job, const Claim& run) const override {
     const double margin = cluster.settings().preemption_margin;
     if (cluster.ledger().gauge(run.account).exhausted) return StopCause::funded_job;
-    if (tier_with(cluster, run.account, 0, 0) == Tier::owed) return std::nullopt;
-    if (tier_with(cluster, job.account, std::max<MilliGpus>(1, job.rate), -margin) == Tier::owed)
+    if (tier_of(cluster, run.account, 0) == Tier::owed) return std::nullopt;
+    const Tier ours = tier_of(cluster, job.account, std::max<MilliGpus>(1, job.rate / 2));
+    if (ours == Tier::owed &&
+        Headroom{cluster, job.account, -margin}.tier_with(std::max<MilliGpus>(1, job.rate)) == ours)
       return StopCause::owed_budget;
-    const Tier ours = tier_with(cluster, job.account, std::max<MilliGpus>(1, job.rate / 2), 0);
-    const Tier theirs = tier_with(cluster, run.account, -run.rate / 2, margin);
+    const Tier theirs = Headroom{cluster, run.account, margin}.tier_with(-run.rate / 2);
     if (ours > theirs) return std::nullopt;
     if (ours < theirs) return ours == Tier::under_allotment ? StopCause::lower_standing : StopCause::owed_budget;
 
@@ -77,14 +76,12 @@ class BursarRules final : public Rules {
     return lower ? std::optional{StopCause::lower_standing} : std::nullopt;
   }
 
-  [[nodiscard]] std::optional<StopCause> outranks_colleague(const Cluster& cluster, const LiveJob& job,
-                                                            const LiveJob& run) const override {
-    if (job.request.first != run.request.first) {
+  std::optional<StopCause> outranks_colleague(const Cluster& cluster, const LiveJob& job,
+                                              const LiveJob& run) const override {
+    if (job.request.first != run.request.first)
       return job.request.first ? std::optional{StopCause::put_first} : std::nullopt;
-    }
-    if (job.spender == run.spender) {
+    if (job.spender == run.spender)
       return job.request.priority > run.request.priority ? std::optional{StopCause::priority} : std::nullopt;
-    }
     const Ledger& ledger = cluster.ledger();
     const bool lighter = ledger.spent_by(job.spender) + job.min_charge() < ledger.spent_by(run.spender) / kMuchLighter;
     return lighter ? std::optional{StopCause::lighter_user} : std::nullopt;
@@ -93,15 +90,26 @@ class BursarRules final : public Rules {
 
 }  // namespace
 
-Tier tier_of(const Cluster& cluster, AccountIndex account) { return tier_with(cluster, account, 1, 0); }
-
-bool is_owed(const Cluster& cluster, const LiveJob& job) {
-  return tier_with(cluster, job.account, job.rate, 0) == Tier::owed && !lack_of_cover(cluster, job);
+const Rules& rules_of(const Cluster& cluster) {
+  static constinit const BursarRules rules;
+  return cluster.is_baseline() ? *cluster.settings().baseline : rules;
 }
 
-const Rules& rules_of(const Cluster& cluster) {
-  static const BursarRules rules;
-  return is_baseline(cluster) ? *cluster.settings().baseline : rules;
+Tier tier_of(const Cluster& cluster, AccountIndex account, MilliGpus extra) {
+  return Headroom{cluster, account, 0}.tier_with(extra);
+}
+
+MilliGpus holding_for_better_tier(const Cluster& cluster, const LiveJob& job) {
+  const Headroom room{cluster, job.account, 0};
+  const MilliGpus left = room.to_floor == Headroom::kAny ? room.to_share : room.to_floor;
+  const MilliGpus counted = room.tier_with(job.rate / 2) == Tier::owed ? job.rate : job.rate / 2;
+  return counted > left ? cluster.ledger().holding(job.account) + left - counted : -1;
+}
+
+std::partial_ordering compare_standings(const Ledger& ledger, AccountIndex left, AccountIndex right) {
+  const auto [ours, theirs] = ledger.parting(left, right);
+  return std::pair{ledger.standing(ours), ledger[ours].budget} <=>
+         std::pair{ledger.standing(theirs), ledger[theirs].budget};
 }
 
 std::partial_ordering compare_budgets(const Cluster& cluster, QueueKind queue, AccountIndex left, AccountIndex right) {
@@ -117,9 +125,8 @@ std::partial_ordering compare_budgets(const Cluster& cluster, QueueKind queue, A
 }
 
 Rank rank_of(const Cluster& cluster, QueueKind queue, const Ticket& job) {
-  const bool is_free = queue == QueueKind::free;
-  return {job.not_put_first,
-          is_free ? cluster.ledger().held_by(job.spender).free_size : rules_of(cluster).weight(cluster, job), job};
+  if (queue == QueueKind::free) return {job.not_put_first, cluster.ledger().held_by(job.spender).free_size, job};
+  return {job.not_put_first, rules_of(cluster).weight(cluster, job), job};
 }
 
 JobAhead::Ground ground_for(const Cluster& cluster, QueueKind queue, const LiveJob& ahead, const LiveJob& behind) {
@@ -131,8 +138,8 @@ JobAhead::Ground ground_for(const Cluster& cluster, QueueKind queue, const LiveJ
     if (tier == Tier::under_allotment) return under_allotment;
     return tier == Tier::owed ? owed : floor;
   }
-  const Rank first = rank_of(cluster, queue, Ticket::of(ahead, 0));
-  const Rank second = rank_of(cluster, queue, Ticket::of(behind, 0));
+  const Rank first = rank_of(cluster, queue, Ticket::of(ahead));
+  const Rank second = rank_of(cluster, queue, Ticket::of(behind));
   if (first.not_put_first != second.not_put_first) return put_first;
   if (ahead.spender == behind.spender && ahead.request.priority != behind.request.priority) return priority;
   return first.weight != second.weight ? lighter : age;
@@ -141,16 +148,12 @@ JobAhead::Ground ground_for(const Cluster& cluster, QueueKind queue, const LiveJ
 Comparison standings_of(const Cluster& cluster, AccountIndex favoured, AccountIndex other) {
   const Ledger& ledger = cluster.ledger();
   if (favoured != other) std::tie(favoured, other) = ledger.parting(favoured, other);
-  return {.stopped = ledger[other].budget,
-          .stopped_standing = ledger.standing(other),
-          .favoured = ledger[favoured].budget,
-          .favoured_standing = ledger.standing(favoured)};
+  return {ledger[other].budget, ledger.standing(other), ledger[favoured].budget, ledger.standing(favoured)};
 }
 
 std::optional<StopCause> outranks(const Cluster& cluster, const LiveJob& job, const LiveJob& run) {
-  const Rules& rules = rules_of(cluster);
-  const auto cause = job.account == run.account ? rules.outranks_colleague(cluster, job, run)
-                                                : rules.outranks(cluster, Claim::of(job), Claim::of(run));
+  const auto cause = job.account == run.account ? rules_of(cluster).outranks_colleague(cluster, job, run)
+                                                : rules_of(cluster).outranks(cluster, Claim::of(job), Claim::of(run));
   return !cause && run.idle && cluster.settings().stop_idle_runs ? StopCause::idle : cause;
 }
 
@@ -164,16 +167,15 @@ bool booking_may_stop(const Cluster& cluster, const LiveJob& booked, const LiveJ
 }
 
 // As with rights, half of the job is counted in, so that a budget of large jobs is as often over as under.
-std::optional<Shortfall> lack_of_cover(const Cluster& cluster, const LiveJob& job) {
+std::optional<std::pair<AccountIndex, Charge>> lack_of_cover(const Cluster& cluster, const LiveJob& job) {
   const Ledger& ledger = cluster.ledger();
-  std::optional<Shortfall> worst;
+  std::optional<std::pair<AccountIndex, Charge>> worst;
   for (const AccountIndex level : ledger[job.account].path) {
-    const double limit = limit_of(level);
-    const auto allowed = [&](Charge allotment) { return static_cast<Charge>(limit * static_cast<double>(allotment)); };
+    const auto allowed = [&](Charge all) { return static_cast<Charge>(limit_of(level) * static_cast<double>(all)); };
     const Charge other_bookings = ledger[level].usage.commitment.booked - job.tenure->commitment.booked;
     const Charge in_window = allowed(ledger.gauge(level).window_allotment) - other_bookings - (job.min_charge() / 2);
     const Charge lack = ledger.spent(level) - std::min(in_window, allowed(ledger.allotment(level)));
-    if (lack > 0 && (!worst || lack > worst->amount)) worst = {level, lack};
+    if (lack > 0 && (!worst || lack > worst->second)) worst = {level, lack};
   }
   return worst;
 }
@@ -184,19 +186,15 @@ bool must_leave_room(const Cluster& cluster, const LiveJob& job) {
   const auto is_overdrawn = [&](AccountIndex level) {
     return ledger.standing(level) > kOverdrawn && ledger.holding(level) > ledger.share_now(level);
   };
-  if (is_baseline(cluster) || job.shape.reservation || std::ranges::none_of(ledger[job.account].path, is_overdrawn))
+  if (cluster.is_baseline() || job.shape.reservation || std::ranges::none_of(ledger[job.account].path, is_overdrawn))
     return false;
   const Queue& queue = cluster.queue(QueueKind::funded);
   MilliGpus left = kOneGpu * std::max(0, cluster.nodes().index(Depth::open).gpus() - job.shape.gpus());
-  return job.shape.gpus() > 0 && std::ranges::any_of(queue.accounts(), [&](AccountIndex other) {
-           if (tier_of(cluster, other) != Tier::owed) return false;
-           MilliGpus wanted = 0;
-           for (const auto& [key, line] : queue.lines(other)) {
-             if (line.waits_for_room()) wanted += key.shape.gpus() * kOneGpu * std::ssize(line.tickets);
-           }
-           left -= std::min(wanted, ledger.share_now(other) - ledger.holding(other));
-           return left < 0;
-         });
+  for (const AccountIndex other : queue.accounts()) {
+    if (tier_of(cluster, other) != Tier::owed) continue;
+    left -= std::min(kOneGpu * queue.gpus_wanted_by(other), ledger.share_now(other) - ledger.holding(other));
+  }
+  return job.shape.gpus() > 0 && left < 0;
 }
 
 // A budget's allowance is its floor, so that adding people to it gains it nothing.
@@ -207,7 +205,7 @@ bool may_use_lane(const Cluster& cluster, const LiveJob& job) {
   const Charge asked = job.shape.min_gpu_time();
   const Charge for_person = settings.debug_allowance_per_day.count() * kOneGpu;
   const Allowance& own = cluster.allowance(job.person);
-  if (is_baseline(cluster) || own.gpus + job.shape.gpus() > settings.debug_allowance_gpus) return false;
+  if (cluster.is_baseline() || own.gpus + job.shape.gpus() > settings.debug_allowance_gpus) return false;
   if (own.used.since(period_begin) + own.promised + asked > for_person) return false;
   return std::ranges::all_of(ledger[job.account].path, [&](AccountIndex level) {
     const auto for_budget =

@@ -2,9 +2,6 @@
 
 // Whose turn it is, and who may stop whom. Nothing here knows about nodes.
 
-#include <compare>
-#include <cstdint>
-
 #include "core/policy/rules.hpp"
 #include "core/views.hpp"
 
@@ -16,8 +13,19 @@ enum class Tier : std::uint8_t {
   under_floor,      // It holds less than the floor.
   rest,
 };
-Tier tier_of(const Cluster& cluster, AccountIndex account);
-bool is_owed(const Cluster& cluster, const LiveJob& job);  // Its budget would be no more than owed, with the job.
+Tier tier_of(const Cluster& cluster, AccountIndex account, MilliGpus extra = 1);  // If it held that much more.
+
+// The most that its budget may hold for the job to have a better tier than now; negative if that would not help.
+MilliGpus holding_for_better_tier(const Cluster& cluster, const LiveJob& job);
+
+// A job's place in its budget. Lower goes first.
+struct Rank {
+  bool not_put_first = false;
+  Charge weight = 0;
+  Ticket ticket;
+
+  auto operator<=>(const Rank&) const = default;
+};
 
 // The order of a queue, which the pass follows and every listing shows: budgets first, then ranks.
 std::partial_ordering compare_budgets(const Cluster& cluster, QueueKind queue, AccountIndex left, AccountIndex right);
@@ -25,22 +33,14 @@ Rank rank_of(const Cluster& cluster, QueueKind queue, const Ticket& job);
 
 // Which part of that order puts one job of a queue before another.
 JobAhead::Ground ground_for(const Cluster& cluster, QueueKind queue, const LiveJob& ahead, const LiveJob& behind);
+Comparison standings_of(const Cluster& cluster, AccountIndex favoured, AccountIndex other);  // Where their paths part.
 
-// The standings of two budgets where their paths part.
-Comparison standings_of(const Cluster& cluster, AccountIndex favoured, AccountIndex other);
-
-// Why a job may stop a funded run that is past its protection, if it may.
+// Whether a job may stop a run that is past its protection: by its claim, and by its booking.
 std::optional<StopCause> outranks(const Cluster& cluster, const LiveJob& job, const LiveJob& run);
-
-// Whether a booking may count on a run's room once its protection has ended.
 bool booking_may_stop(const Cluster& cluster, const LiveJob& booked, const LiveJob& run);
 
 // How much a budget's use must fall before it covers the job, at the level of the path that lacks most.
-struct Shortfall {
-  AccountIndex account = 0;
-  Charge amount = 0;
-};
-std::optional<Shortfall> lack_of_cover(const Cluster& cluster, const LiveJob& job);
+std::optional<std::pair<AccountIndex, Charge>> lack_of_cover(const Cluster& cluster, const LiveJob& job);
 
 // Whether the job must leave the room that it has found, because its budget is overdrawn and others are owed.
 bool must_leave_room(const Cluster& cluster, const LiveJob& job);

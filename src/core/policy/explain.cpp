@@ -1,13 +1,9 @@
 #include "core/policy/explain.hpp"
 
-#include <algorithm>
-#include <tuple>
-
 #include "core/policy/bookings.hpp"
 #include "core/policy/claims.hpp"
 #include "core/policy/harm.hpp"
 #include "core/policy/pass.hpp"
-#include "core/policy/placement.hpp"
 #include "core/policy/spans.hpp"
 
 namespace bursar::core {
@@ -21,18 +17,18 @@ QueueKind queue_of(const Cluster& cluster, const LiveJob& job) {
 }
 
 // Tries the job as a pass would, and then with each obstacle taken away, to see which is the one.
-Rejection diagnose(const Cluster& cluster, JobIndex index, const Resources& each) {
-  const LiveJob& job = cluster.job(index);
+Rejection diagnose(const Cluster& cluster, const LiveJob& job, const Resources& each) {
   Shape shape = job.shape;
   shape.each = each;
   if (!shape.reservation && !cluster.nodes().has_in_service(shape)) return {.cause = WaitCause::no_nodes};
-  const auto room = try_job(cluster, queue_of(cluster, job), index, nullptr, each);
+  const auto room = try_job(cluster, queue_of(cluster, job), job, each);
   if (room) return {};
   if (room.error().cause != WaitCause::outranked) return room.error();
 
   const auto would_fit = [&](ClaimKind kind, bool on_kept_nodes) {
-    const auto found =
-        find_room(cluster, {.job = index, .kind = kind, .may_use_kept_nodes = on_kept_nodes, .each = each});
+    Ask ask{.cluster = cluster, .job = job, .kind = kind, .each = each};
+    if (on_kept_nodes) ask.avoids_kept_nodes = false;
+    const auto found = find_room(ask);
     return found || found.error().cause == WaitCause::costly_victims;
   };
   const bool in_debt = has_unpaid_harm(cluster, job.account);
@@ -61,13 +57,12 @@ JobAhead ahead_of(const Cluster& cluster, const LiveJob& ahead, const LiveJob& b
 }
 
 // If the span cannot do without the run's room. A reservation's nodes mean nothing until they are settled.
-std::optional<Stop> stop_for(const Cluster& cluster, JobIndex index, const Node& node, const Span& span) {
-  const LiveJob& run = cluster.job(index);
+std::optional<Stop> stop_for(const Cluster& cluster, const LiveJob& run, const Node& node, const Span& span) {
   const Time in_time = span.begin - run.shape.grace;
   if (span.is_maintenance()) return Stop{in_time, {.cause = StopCause::drain, .note = node.spec.name}};
   const LiveReservation* reservation = cluster.find_reservation(span.reservation);
   if (!span.job && (reservation == nullptr || !reservation->settled || span.open || !run.funded)) return std::nullopt;
-  const Room& held = std::ranges::find(node.occupants, index, &Occupant::job)->held;
+  const Room& held = std::ranges::find(node.occupants, run.index, &Occupant::job)->held;
   const bool stays = std::max(cluster.now(), run.protected_until()) > span.begin;
   if (stays || (room_at(cluster, node, {}, span.begin) - held).covers({})) return std::nullopt;
   if (span.job) return Stop{in_time, {.cause = StopCause::booking, .for_job = cluster.job(*span.job).request.id}};
@@ -77,8 +72,7 @@ std::optional<Stop> stop_for(const Cluster& cluster, JobIndex index, const Node&
 
 }  // namespace
 
-WaitReason wait_reason(const Cluster& cluster, JobIndex index) {
-  const LiveJob& job = cluster.job(index);
+WaitReason wait_reason(const Cluster& cluster, const LiveJob& job) {
   if (job.phase == Phase::clearing) return {.cause = WaitCause::clearing, .until = job.start};
   if (job.phase == Phase::booked) return {.cause = WaitCause::booked, .until = job.booked_by};
   // The jobs of a line wait for what its head waits for, so that is worked out once for each state of the cluster.
@@ -86,17 +80,16 @@ WaitReason wait_reason(const Cluster& cluster, JobIndex index) {
   if (std::exchange(line.diagnosed_in, cluster.version()) != cluster.version()) line.diagnoses.clear();
   const auto [known, is_new] = line.diagnoses.try_emplace(job.shape.each);
   WaitCause& cause = known->second;
-  if (is_new) cause = diagnose(cluster, line.head(), job.shape.each).cause;
+  if (is_new) cause = diagnose(cluster, cluster.job(line.head()), job.shape.each).cause;
   if (cause == WaitCause::reservation) return {cause, cluster.find_reservation(job.shape.reservation)->terms.begin};
   const bool until_retry = cause == WaitCause::next_pass && line.rejection.cause == WaitCause::overdrawn;
   return {.cause = until_retry ? WaitCause::overdrawn : cause};
 }
 
-WaitExplanation explain_wait(const Cluster& cluster, JobIndex index) {
-  const LiveJob& job = cluster.job(index);
+WaitExplanation explain_wait(const Cluster& cluster, const LiveJob& job) {
   const bool waiting = job.phase == Phase::waiting;
   const bool in_lane = waiting ? queue_of(cluster, job) == QueueKind::debug : job.in_lane;
-  WaitExplanation facts{.reason = wait_reason(cluster, index),
+  WaitExplanation facts{.reason = wait_reason(cluster, job),
                         .cluster = cluster.name(),
                         .budget = budget_status(cluster, job.request.budget),
                         .funded = job.funded,
@@ -104,25 +97,24 @@ WaitExplanation explain_wait(const Cluster& cluster, JobIndex index) {
                         .debug_lane = in_lane,
                         .over_debug_allowance = job.in_lane && !in_lane};
   for (const JobIndex ahead : queue_order(cluster)) {
-    if (ahead == index) break;
+    if (ahead == job.index) break;
     if (facts.jobs_ahead++ < kJobsAheadNamed) facts.first_ahead.push_back(ahead_of(cluster, cluster.job(ahead), job));
   }
   if (!job.funded || !waiting || job.shape.reservation) return facts;
   if (const auto lack = lack_of_cover(cluster, job)) {
     facts.covered = false;
-    facts.short_budget = cluster.ledger()[lack->account].budget;
-    facts.short_by = lack->amount;
+    facts.short_budget = cluster.ledger()[lack->first].budget;
+    facts.short_by = lack->second;
   }
   const auto unless_never = [](Time time) { return time < kNever ? std::optional{time} : std::nullopt; };
-  facts.room_unprotected = unless_never(earliest_start(cluster, index));
+  facts.room_unprotected = unless_never(earliest_room(cluster, job).first);
   facts.bookable_from = unless_never(bookable_from(cluster, job));
-  const Rejection rejection = diagnose(cluster, index, job.shape.each);
+  const Rejection rejection = diagnose(cluster, job, job.shape.each);
   if (rejection.cause == WaitCause::costly_victims) facts.patient_until = rejection.retry_at;
   return facts;
 }
 
-Exposure exposure(const Cluster& cluster, JobIndex index) {
-  const LiveJob& run = cluster.job(index);
+Exposure exposure(const Cluster& cluster, const LiveJob& run) {
   Exposure exposure{.free = !run.funded};
   for (const NodeIndex place : run.nodes) {
     const Node& node = cluster.node(place);
@@ -146,8 +138,7 @@ Exposure exposure(const Cluster& cluster, JobIndex index) {
   return exposure;
 }
 
-std::optional<Stop> planned_stop(const Cluster& cluster, JobIndex index) {
-  const LiveJob& run = cluster.job(index);
+std::optional<Stop> planned_stop(const Cluster& cluster, const LiveJob& run) {
   if (run.phase == Phase::stopping) return cluster.run_of(run).stop;
   const Time soonest = std::max(cluster.now(), run.protected_until());
   if (run.tenure->pending_stop) return Stop{soonest, *run.tenure->pending_stop};
@@ -156,7 +147,7 @@ std::optional<Stop> planned_stop(const Cluster& cluster, JobIndex index) {
     const Node& node = cluster.node(place);
     if (node.service != Service::up) return Stop{soonest, {.cause = StopCause::drain, .note = node.spec.name}};
     for (const Span& span : node.spans) {
-      std::optional<Stop> stop = stop_for(cluster, index, node, span);
+      std::optional<Stop> stop = stop_for(cluster, run, node, span);
       if (stop && (!first || stop->at < first->at)) first = std::move(stop);
     }
   }
@@ -180,15 +171,14 @@ std::vector<JobIndex> queue_order(const Cluster& cluster) {
     }
   }
   std::vector<std::tuple<int, std::int64_t, Rank>> places;
-  for (JobIndex index = 0; index < cluster.jobs().size(); ++index) {
-    const LiveJob& job = cluster.job(index);
+  for (const LiveJob& job : cluster.jobs()) {
     if (job.phase == Phase::waiting) {
       const QueueKind queue = queue_of(cluster, job);
       const int stage = std::to_underlying(queue);
-      places.emplace_back(stage, turns.at(stage)[job.account], rank_of(cluster, queue, Ticket::of(job, index)));
+      places.emplace_back(stage, turns.at(stage)[job.account], rank_of(cluster, queue, Ticket::of(job)));
     } else if (job.waits()) {
       const Time promised = job.phase == Phase::clearing ? job.start : *job.booked_by;
-      places.emplace_back(-1, promised.time_since_epoch().count(), Rank{.ticket = Ticket::of(job, index)});
+      places.emplace_back(-1, promised.time_since_epoch().count(), Rank{.ticket = Ticket::of(job)});
     }
   }
   std::ranges::sort(places);

@@ -2,18 +2,15 @@
 
 // Answers about a cluster, from the same functions that decide.
 
-#include <vector>
-
 #include "core/cluster/cluster.hpp"
 #include "core/views.hpp"
 
 namespace bursar::core {
 
-WaitReason wait_reason(const Cluster& cluster, JobIndex index);
-WaitExplanation explain_wait(const Cluster& cluster, JobIndex index);
-Exposure exposure(const Cluster& cluster, JobIndex index);
-
-std::optional<Stop> planned_stop(const Cluster& cluster, JobIndex index);
+WaitReason wait_reason(const Cluster& cluster, const LiveJob& job);
+WaitExplanation explain_wait(const Cluster& cluster, const LiveJob& job);
+Exposure exposure(const Cluster& cluster, const LiveJob& run);
+std::optional<Stop> planned_stop(const Cluster& cluster, const LiveJob& run);
 
 // The waiting jobs, in the order that a pass would try them if none could start.
 std::vector<JobIndex> queue_order(const Cluster& cluster);

@@ -1,155 +1,126 @@
 #include "core/policy/gang.hpp"
 
-#include <algorithm>
-#include <map>
-#include <span>
-#include <tuple>
-
 #include "core/policy/harm.hpp"
 
 namespace bursar::core {
 namespace {
 
-using OfferList = std::vector<const Offer*>;
+using Pods = std::map<NodeIndex, Resources>;  // What the job takes of each node.
 
-// Adds offers from `pool`, which is in order of preference, until `chosen` has `count`: first from racks already in
-// use, then from the smallest rack that has all that is missing, or else from the largest.
-void fill_by_rack(const Cluster& cluster, const OfferList& pool, std::size_t count, OfferList& chosen) {
-  std::map<std::uint32_t, OfferList> racks;
-  for (const Offer* offer : pool) racks[cluster.node(offer->node).rack].push_back(offer);
-  const auto take_from = [&](std::uint32_t rack) {
-    const auto taken = racks.extract(rack);
-    if (taken.empty()) return;
-    for (const Offer* offer : taken.mapped()) {
-      if (chosen.size() < count) chosen.push_back(offer);
+// A large victim chosen last may clear enough nodes by itself. So this spares whoever it can, costliest first, while
+// `count` of the nodes still hold their pods, and drops those that do not.
+void spare_needless(Ask ask, Pods& pods, std::size_t count, JobSet& victims) {
+  std::set<std::tuple<bool, Charge, JobIndex>, std::greater<>> order;
+  for (const JobIndex run : victims)
+    order.emplace(ask.cluster.job(run).funded, stop_cost(ask.cluster, ask.cluster.job(run)), run);
+  for (const auto& [funded, cost, run] : order) {
+    victims.erase(run);
+    Pods lost;
+    for (const NodeIndex node : ask.cluster.job(run).nodes) {
+      if (!pods.contains(node)) continue;
+      ask.each = pods[node];
+      if (!holds_without(ask, ask.cluster.node(node), victims)) lost.insert(pods.extract(node));
     }
-  };
-  for (const Offer* offer : OfferList{chosen}) take_from(cluster.node(offer->node).rack);
-  while (chosen.size() < count) {
-    const std::size_t missing = count - chosen.size();
-    take_from(std::ranges::min_element(racks, {}, [&](const auto& rack) {
-                const OfferList& offers = rack.second;
-                const std::size_t useful = std::min(offers.size(), missing);
-                Charge cost = 0;
-                for (const Offer* offer : std::span{offers}.first(useful)) cost += offer->cost;
-                return std::tuple{missing - useful, cost, offers.size()};
-              })->first);
+    if (pods.size() >= count) continue;
+    victims.insert(run);
+    pods.merge(lost);
   }
 }
 
-// Offers that stop only free runs are as good as each other, and racks decide between them.
-bool as_good(const Cluster& cluster, const Offer& left, const Offer& right) {
-  if (left.tier != right.tier || left.victims.empty() != right.victims.empty()) return false;
-  const auto spans_nodes = [&](JobIndex victim) { return cluster.job(victim).shape.nodes > 1; };
-  if (left.victims == right.victims) return true;
-  if (std::ranges::any_of(left.victims, spans_nodes) || std::ranges::any_of(right.victims, spans_nodes)) return false;
-  return left.tier <= VictimTier::free_run || left.cost == right.cost;
+// Racks decide between offers of equal worth. Those that stop only free runs on the one node are all equal.
+using Worth = std::tuple<VictimTier, Charge, bool, std::optional<JobIndex>>;
+Worth worth_of(const Cluster& cluster, const Offer& offer) {
+  const auto gang = std::ranges::find_if(offer.victims, [&](JobIndex run) { return cluster.job(run).shape.nodes > 1; });
+  if (gang != offer.victims.end()) return {offer.tier, offer.cost, true, *gang};
+  return {offer.tier, offer.tier > VictimTier::free_run ? offer.cost : 0, !offer.victims.empty(), {}};
 }
 
-OfferList cheapest_offers(const Cluster& cluster, const std::vector<Offer>& offers, std::size_t count) {
-  OfferList chosen;
-  OfferList ties;
-  const Offer& last = offers[count - 1];
-  for (const Offer& offer : offers) {
-    if (as_good(cluster, offer, last)) {
-      ties.push_back(&offer);
-    } else if (&offer < &last) {
-      chosen.push_back(&offer);
-    }
-  }
-  fill_by_rack(cluster, ties, count, chosen);
-  return chosen;
+// A pod with no GPU goes where it strands none: on a node without any, or beside its own job.
+auto merit_of_pod(const Cluster& cluster, const Offer& offer, const Pods& pods, const Placement& room) {
+  const Node& node = cluster.node(offer.node);
+  const bool stops_more = !std::ranges::includes(room.victims, offer.victims);
+  const bool in_other_rack = node.rack != cluster.node(room.nodes.front()).rack;
+  const auto cost = stops_more ? std::pair{offer.tier, offer.cost} : std::pair{VictimTier::none, Charge{}};
+  return std::tuple{cost, node.capacity.gpus > 0, !pods.contains(node.index), in_other_rack, node.idle.gpus()};
 }
-
-// The offered nodes that hold the job once a set of victims has gone.
-class Clearance {
- public:
-  Clearance(const Cluster& cluster, const Ask& ask, const std::vector<Offer>& offers, std::vector<JobIndex> victims)
-      : cluster_(cluster), ask_(ask), victims_(std::move(victims)), fits_(cluster.nodes().all().size()) {
-    for (const Offer& offer : offers) {
-      fits_[offer.node] = is_clear(offer.node);
-      fitting_ += fits_[offer.node] ? 1 : 0;
-    }
-  }
-
-  // A large victim chosen last may clear enough nodes by itself.
-  void spare_needless(std::ptrdiff_t nodes_needed) {
-    std::vector<JobIndex> costliest_first = victims_;
-    std::ranges::sort(costliest_first, std::greater{}, [&](JobIndex victim) {
-      return std::tuple{cluster_.job(victim).funded, stop_cost(cluster_, cluster_.job(victim)), victim};
-    });
-    for (const JobIndex victim : costliest_first) {
-      const auto place = victims_.erase(std::ranges::lower_bound(victims_, victim));
-      const std::vector<NodeIndex>& nodes = cluster_.job(victim).nodes;
-      const auto is_lost = [&](NodeIndex node) { return fits_[node] && !is_clear(node); };
-      const std::ptrdiff_t left = fitting_ - std::ranges::count_if(nodes, is_lost);
-      if (left < nodes_needed) {
-        victims_.insert(place, victim);
-        continue;
-      }
-      fitting_ = left;
-      for (const NodeIndex node : nodes) fits_[node] = fits_[node] && is_clear(node);
-    }
-  }
-
-  [[nodiscard]] bool fits(NodeIndex node) const { return fits_[node]; }
-  [[nodiscard]] const std::vector<JobIndex>& victims() const { return victims_; }
-
- private:
-  [[nodiscard]] bool is_clear(NodeIndex node) const {
-    return holds_without(cluster_, ask_, cluster_.node(node), victims_);
-  }
-
-  const Cluster& cluster_;
-  const Ask& ask_;
-  std::vector<JobIndex> victims_;  // Sorted.
-  std::vector<bool> fits_;
-  std::ptrdiff_t fitting_ = 0;
-};
 
 }  // namespace
 
-std::vector<NodeIndex> in_fewest_racks(const Cluster& cluster, std::span<const NodeIndex> kept,
-                                       std::span<const NodeIndex> pool, std::size_t count) {
-  std::vector<Offer> offers;
-  for (const NodeIndex node : kept) offers.push_back({.node = node});
-  for (const NodeIndex node : pool) offers.push_back({.node = node});
-  OfferList chosen;
-  OfferList others;
-  for (const Offer& offer : offers) (chosen.size() < kept.size() ? chosen : others).push_back(&offer);
-  fill_by_rack(cluster, others, std::min(count, offers.size()), chosen);
-  std::vector<NodeIndex> nodes;
-  for (const Offer* offer : std::span{chosen}.subspan(kept.size())) nodes.push_back(offer->node);
-  return nodes;
+// First from racks already in use, then from the smallest that has all that is missing, or else from the largest.
+void add_in_fewest_racks(const Cluster& cluster, std::span<const NodeIndex> pool, int count,
+                         std::vector<NodeIndex>& nodes) {
+  std::map<std::uint32_t, std::vector<NodeIndex>> racks;
+  for (const NodeIndex node : pool) racks[cluster.node(node).rack].push_back(node);
+  const auto missing = [&] { return count - std::ssize(nodes); };
+  const auto take = [&](std::uint32_t rack) {
+    std::ranges::copy(racks[rack] | std::views::take(missing()), std::back_inserter(nodes));
+    racks.erase(rack);
+  };
+  for (const NodeIndex node : std::vector{nodes}) take(cluster.node(node).rack);
+  const auto misfit = [&](const auto& rack) {
+    return std::pair{std::max(missing() - std::ssize(rack.second), {}), rack.second.size()};
+  };
+  while (missing() > 0 && !racks.empty()) take(std::ranges::min_element(racks, {}, misfit)->first);
 }
 
-Selection assemble_gang(const Cluster& cluster, const Ask& ask, std::vector<Offer> offers) {
-  const int nodes_needed = cluster.job(ask.job).shape.nodes;
-  const auto count = static_cast<std::size_t>(nodes_needed);
-  std::ranges::sort(offers, {}, [&](const Offer& offer) {
-    return std::tuple<VictimTier, Charge, const std::vector<JobIndex>&, Duration, int, NodeIndex>{
-        offer.tier, offer.cost, offer.victims, offer.delay, cluster.node(offer.node).idle.gpus(), offer.node};
-  });
+Placement place_gang(const Ask& ask, const std::vector<Offer>& offers) {
+  const Cluster& cluster = ask.cluster;
+  const int count = ask.job.shape.nodes;
+  std::vector<std::tuple<Worth, Charge, Duration, int, NodeIndex>> order;
+  for (const auto& offer : offers)
+    order.emplace_back(worth_of(cluster, offer), offer.cost, offer.delay, cluster.node(offer.node).idle.gpus(),
+                       offer.node);
+  std::ranges::sort(order);
+  const auto ties = std::ranges::equal_range(order, std::get<Worth>(order[count - 1]), {},
+                                             [](const auto& each) { return std::get<Worth>(each); });
+  const auto nodes = order | std::views::elements<4>;
+  std::vector pool(nodes.begin(), nodes.end());
+  std::vector cheapest(pool.begin(), pool.begin() + (ties.begin() - order.begin()));
+  add_in_fewest_racks(cluster, std::span{pool}.subspan(cheapest.size(), ties.size()), count, cheapest);
 
-  std::vector<JobIndex> victims;
-  for (const Offer* offer : cheapest_offers(cluster, offers, count)) {
-    victims.insert(victims.end(), offer->victims.begin(), offer->victims.end());
-  }
-  std::ranges::sort(victims);
-  victims.erase(std::ranges::unique(victims).begin(), victims.end());
-  Clearance clearance{cluster, ask, offers, std::move(victims)};
-  clearance.spare_needless(nodes_needed);
-
-  OfferList clear;
+  Placement room;
   for (const Offer& offer : offers) {
-    if (clearance.fits(offer.node)) clear.push_back(&offer);
+    if (std::ranges::count(cheapest, offer.node) > 0) room.victims.insert(offer.victims.begin(), offer.victims.end());
   }
-  OfferList chosen;
-  fill_by_rack(cluster, clear, count, chosen);
-  std::vector<NodeIndex> nodes;
-  for (const Offer* offer : chosen) nodes.push_back(offer->node);
-  std::ranges::sort(nodes);
-  return {.nodes = std::move(nodes), .victims = clearance.victims()};
+  Pods clear;
+  for (const NodeIndex node : pool) {
+    if (holds_without(ask, cluster.node(node), room.victims)) clear[node] = ask.each;
+  }
+  spare_needless(ask, clear, count, room.victims);
+  std::erase_if(pool, [&](NodeIndex node) { return !clear.contains(node); });
+  add_in_fewest_racks(cluster, pool, count, room.nodes);
+  std::ranges::sort(room.nodes);
+  return room;
+}
+
+bool place_roles(const Ask& ask, std::span<const NodeIndex> booked, Placement& room) {
+  const Cluster& cluster = ask.cluster;
+  const Shape& shape = ask.job.shape;
+  Pods pods;
+  for (const NodeIndex node : room.nodes) pods[node] = ask.each;
+  Ask pod = ask;
+  const bool follows_main = shape.gpu_type == kAnyType && shape.each.gpus > 0;
+  pod.gpu_type = follows_main ? cluster.node(room.nodes.front()).gpu_type : shape.gpu_type;
+  std::optional<Offer> best;
+  const auto consider = [&](NodeIndex node) {
+    pod.each = (pods.contains(node) ? pods[node] : Resources{}) + pod.role->each;
+    const auto offer = offer_of(pod, cluster.node(node));
+    if (offer && (!best || merit_of_pod(cluster, *offer, pods, room) < merit_of_pod(cluster, *best, pods, room)))
+      best = offer;
+    return true;
+  };
+  for (const JobRole& role : *shape.roles) {
+    pod.role = &role;
+    for (int left = role.count; left > 0; --left, best.reset()) {
+      if (booked.empty()) cluster.nodes().index(Depth::idle).scan(0, consider);
+      if (!booked.empty()) consider(booked[room.role_nodes.size()]);
+      if (!best) return false;
+      pods[room.role_nodes.emplace_back(best->node)] += role.each;
+      room.victims.insert(best->victims.begin(), best->victims.end());
+    }
+  }
+  spare_needless(ask, pods, pods.size(), room.victims);
+  return true;
 }
 
 }  // namespace bursar::core

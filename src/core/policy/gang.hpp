@@ -1,22 +1,19 @@
 #pragma once
 
-#include <vector>
+// Placing a job of several pods.
 
 #include "core/policy/offer.hpp"
 
 namespace bursar::core {
 
-struct Selection {
-  std::vector<NodeIndex> nodes;
-  std::vector<JobIndex> victims;
-  std::vector<NodeIndex> role_nodes;
-};
+// Adds from `pool`, which is in order of preference, until there are `count` nodes or no more to add.
+void add_in_fewest_racks(const Cluster& cluster, std::span<const NodeIndex> pool, int count,
+                         std::vector<NodeIndex>& nodes);
 
-// Those of `pool` that bring `kept` up to `count` nodes, or as near as they can.
-std::vector<NodeIndex> in_fewest_racks(const Cluster& cluster, std::span<const NodeIndex> kept,
-                                       std::span<const NodeIndex> pool, std::size_t count);
+// From enough offers: the cheapest victims, none that is not needed, and the fewest racks.
+Placement place_gang(const Ask& ask, const std::vector<Offer>& offers);
 
-// Picks a job's nodes from enough offers: the cheapest victims, none that is not needed, and the fewest racks.
-Selection assemble_gang(const Cluster& cluster, const Ask& ask, std::vector<Offer> offers);
+// Adds the pods of the job's roles, each where it costs least or where it was booked. False if one finds no room.
+bool place_roles(const Ask& ask, std::span<const NodeIndex> booked, Placement& room);
 
 }  // namespace bursar::core

@@ -1,7 +1,5 @@
 #include "core/policy/harm.hpp"
 
-#include <algorithm>
-
 #include "core/policy/claims.hpp"
 
 namespace bursar::core {
@@ -34,12 +32,6 @@ Duration unsaved_work(const Cluster& cluster, const LiveJob& run) {
   return cluster.now() - std::clamp(run.saves.last_save.value_or(run.start), run.start, cluster.now());
 }
 
-// What any stop wastes, however well the run saves. It is never more than the run has had.
-Duration overhead(const Cluster& cluster, const LiveJob& run) {
-  const Duration declared = run.shape.grace + std::min(run.request.restart, kLongestRestartBelieved);
-  return std::min(declared, std::max(Duration{}, cluster.now() - run.start));
-}
-
 Charge gpu_time(const LiveJob& job, Duration time) { return (job.size > 0 ? job.size : kOneGpu) * time.count(); }
 
 bool exceeds_bound(const Cluster& cluster, AccountIndex account, Charge more_harm) {
@@ -53,7 +45,11 @@ bool exceeds_bound(const Cluster& cluster, AccountIndex account, Charge more_har
 
 }  // namespace
 
-Charge waste_of_stop(const Cluster& cluster, const LiveJob& run) { return gpu_time(run, overhead(cluster, run)); }
+// What any stop wastes, however well the run saves. It is never more than the run has had.
+Charge waste_of_stop(const Cluster& cluster, const LiveJob& run) {
+  const Duration declared = run.shape.grace + std::min(run.request.restart, kLongestRestartBelieved);
+  return gpu_time(run, std::clamp(cluster.now() - run.start, Duration{}, declared));
+}
 
 bool is_last_victim(const Cluster& cluster, const LiveJob& run) {
   return run.in_use && cluster.ledger().standing(run.account) < 1;
@@ -77,34 +73,31 @@ bool has_just_saved(const Cluster& cluster, const LiveJob& run) {
   return run.saves.last_save && cluster.now() - *run.saves.last_save <= kJustSaved;
 }
 
-Time patient_until(const Cluster& cluster, const LiveJob& job, const Placement& placement) {
-  if (is_baseline(cluster)) return Time::min();
+Time patient_until(const Cluster& cluster, const LiveJob& job, const Placement& room) {
+  if (cluster.is_baseline()) return Time::min();
   Charge wasted = 0;
   Time saved_by = Time::min();
-  for (const Victim& victim : placement.victims) {
-    const LiveJob& run = cluster.job(victim.job);
-    if (!run.funded || victim.reason.cause == StopCause::idle) continue;
+  for (const JobIndex victim : room.victims) {
+    const LiveJob& run = cluster.job(victim);
+    if (!run.funded || (run.idle && cluster.settings().stop_idle_runs)) continue;
     wasted += waste_of_stop(cluster, run);
     if (has_just_saved(cluster, run) || !run.saves.last_save || run.between_saves > kLongestWaitForSave) continue;
     if (const auto save = expected_save(run, *run.saves.last_save + 1ms))
       saved_by = std::max(saved_by, *save + kJustSaved);
   }
-  const Duration worth = Duration{wasted / gpu_time(job, 1ms)} - kWorthAtOnce;
-  if (placement.through_lane) {
-    return std::min(job.waiting_since + kLongestDebugPatience, std::max(saved_by, job.waiting_since + worth));
-  }
-  return job.phase == Phase::booked ? saved_by
-                                    : std::max(saved_by, job.waiting_since + std::min(worth, kLongestPatience));
+  const Duration worth = std::min(Duration{wasted / gpu_time(job, 1ms)} - kWorthAtOnce, kLongestPatience);
+  const Time until = job.phase == Phase::booked ? saved_by : std::max(saved_by, job.waiting_since + worth);
+  return room.through_lane ? std::min(until, job.waiting_since + kLongestDebugPatience) : until;
 }
 
-Charge harm_of(const Cluster& cluster, const LiveJob& job, const Placement& placement) {
+Charge harm_of(const Cluster& cluster, const LiveJob& job, const Placement& room) {
   Charge harm = 0;
   bool overrides_claim = false;
-  for (const Victim& victim : placement.victims) {
-    const LiveJob& run = cluster.job(victim.job);
-    if (!run.funded || is_baseline(cluster) || placement.through_lane) continue;
+  for (const JobIndex victim : room.victims) {
+    const LiveJob& run = cluster.job(victim);
+    if (!run.funded || cluster.is_baseline() || room.through_lane) continue;
     harm += waste_of_stop(cluster, run);
-    overrides_claim = overrides_claim || (victim.reason.cause == StopCause::booking && run.account != job.account);
+    overrides_claim = overrides_claim || (run.account != job.account && !outranks(cluster, job, run));
   }
   // Time that is taken from a better claim, and that its budget does not cover, is all harm.
   return overrides_claim && lack_of_cover(cluster, job) ? harm + job.min_charge() : harm;

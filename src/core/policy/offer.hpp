@@ -2,11 +2,7 @@
 
 // What one node can do for one job.
 
-#include <cstdint>
-#include <functional>
-#include <optional>
-#include <span>
-#include <vector>
+#include <ranges>
 
 #include "core/cluster/cluster.hpp"
 
@@ -14,7 +10,7 @@ namespace bursar::core {
 
 // By what right a job asks for room.
 enum class ClaimKind : std::uint8_t {
-  none,     // It may stop only free runs: its budget has harm to pay for.
+  none,     // It may stop only free runs.
   budget,   // It may stop what it outranks.
   debug,    // It may stop any run past its protection.
   booking,  // The same, but for some of its own budget's.
@@ -26,38 +22,43 @@ enum class VictimTier : std::uint8_t { none, free_run, outranked_run, any_run, s
 
 // A job's request for room: now, or for a booking, by a later time.
 struct Ask {
-  JobIndex job = 0;
+  const Cluster& cluster;
+  const LiveJob& job;
   ClaimKind kind = ClaimKind::budget;
   std::optional<Time> by;
+  Resources each = job.shape.each;
   Preemptibility firmest = Preemptibility::unprotected;  // Of the runs that it may stop now.
   TypeIndex gpu_type = kAnyType;                         // Narrows a job that takes any.
-  bool may_use_kept_nodes = false;
-  std::optional<Resources> each;  // In place of the job's own.
-  const JobRole* role = nullptr;  // For a pod of this role, whose type of GPU is `gpu_type`.
+  const JobRole* role = nullptr;                         // For a pod of this role, whose type of GPU is `gpu_type`.
+  bool avoids_kept_nodes = job.exceeds_debug && !job.shape.reservation && !by;
 };
-
-inline bool avoids_kept_nodes(const LiveJob& job, const Ask& ask) {
-  return job.exceeds_debug && !job.shape.reservation && !ask.by && !ask.may_use_kept_nodes;
-}
 
 struct Offer {
   NodeIndex node = 0;
   VictimTier tier = VictimTier::none;  // The greatest, among the victims.
   Charge cost = 0;
   Duration delay{};  // Until the room is clear.
-  std::vector<JobIndex> victims;
+  JobSet victims;
 };
 
-// Whether the node holds the job once these runs have gone. They are in order.
-bool holds_without(const Cluster& cluster, const Ask& ask, const Node& node, std::span<const JobIndex> victims);
-
-// The fewest of these runs, which are cheapest first, that are enough; all of them if they are not.
-std::vector<JobIndex> fewest_of(std::vector<JobIndex> runs,
-                                const std::function<bool(std::span<const JobIndex>)>& are_enough);
-
 // The cheapest way to make room on the node, with no victim that is not needed.
-std::optional<Offer> offer_of(const Cluster& cluster, const Ask& ask, NodeIndex index);
+std::optional<Offer> offer_of(const Ask& ask, const Node& node);
+bool holds_without(const Ask& ask, const Node& node, const JobSet& victims);
 
-StopReason stop_reason(const Cluster& cluster, const Ask& ask, const LiveJob& run);
+// Takes the cheapest runs until they are enough, or all of them. Then it spares whoever it can, costliest first:
+// needing 4 GPUs, it may have taken a 1-GPU run and then a 4-GPU one. Each run is a tuple of its costs and its index.
+JobSet fewest_of(std::ranges::range auto& runs, const std::predicate<JobSet> auto& are_enough) {
+  std::ranges::sort(runs);
+  JobSet taken;
+  auto next = runs.begin();
+  for (; !are_enough(taken); taken.insert(std::get<JobIndex>(*next++))) {
+    if (next == runs.end()) return taken;
+  }
+  for (const auto& run : std::ranges::subrange{runs.begin(), next} | std::views::reverse | std::views::drop(1)) {
+    taken.erase(std::get<JobIndex>(run));
+    if (!are_enough(taken)) taken.insert(std::get<JobIndex>(run));
+  }
+  return taken;
+}
 
 }  // namespace bursar::core

@@ -1,19 +1,18 @@
 #include "core/policy/placement.hpp"
 
-#include <algorithm>
-#include <tuple>
-#include <utility>
-
+#include "core/policy/caps.hpp"
 #include "core/policy/gang.hpp"
 #include "core/policy/harm.hpp"
-#include "core/policy/roles.hpp"
 
 namespace bursar::core {
 namespace {
 
 // Nodes are visited tightest first, so on a large cluster the best is among the first that fit. A gang needs a wider
-// choice, to find its nodes in few racks.
-std::size_t offers_to_compare(const Shape& shape) { return shape.nodes == 1 ? 48 : 128 + (4 * shape.nodes); }
+// choice, to find its nodes in few racks. False once there are enough.
+bool collect_offer(const Ask& ask, NodeIndex node, std::vector<Offer>& offers) {
+  if (auto offer = offer_of(ask, ask.cluster.node(node))) offers.push_back(std::move(*offer));
+  return std::ssize(offers) < (ask.job.shape.nodes == 1 ? 48 : 128 + (4 * ask.job.shape.nodes));
+}
 
 // The GPUs that too few CPUs or too little memory are left to use, in their proportion on the node.
 int stranded_gpus(const Node& node, const Resources& left) {
@@ -23,76 +22,39 @@ int stranded_gpus(const Node& node, const Resources& left) {
   return std::max(0, left.gpus - static_cast<int>(most));
 }
 
-// How far apart the job's protection would end from the last one on the node. Kept small, whole nodes come free.
-Duration misalignment(const Cluster& cluster, const LiveJob& job, const Node& node) {
-  Time last = cluster.now();
-  for (const Occupant& occupant : node.occupants) last = std::max(last, occupant.stoppable);
-  return std::chrono::abs(cluster.now() + job.shape.min_runtime - last);
-}
-
 // For a job on one node. Lower is better.
-auto merit_of(const Cluster& cluster, const Ask& ask, const Offer& offer) {
-  const LiveJob& job = cluster.job(ask.job);
-  const Node& node = cluster.node(offer.node);
-  const Duration delay = ask.kind == ClaimKind::debug ? offer.delay : Duration{};
-  const bool stops_session = offer.tier == VictimTier::session;
-  Resources idle = node.idle.counted;
-  idle.gpus = node.idle.gpus();
-  const int strands = stranded_gpus(node, idle - job.shape.each) - stranded_gpus(node, idle);
+auto merit_of(const Ask& ask, const Offer& offer) {
+  const LiveJob& job = ask.job;
+  const Node& node = ask.cluster.node(offer.node);
+  const auto haste =
+      std::pair{offer.tier == VictimTier::session, ask.kind == ClaimKind::debug ? offer.delay : Duration{}};
+  const Resources idle{node.idle.gpus(), node.idle.counted.millicpus, node.idle.counted.memory_mib};
+  const int strands = stranded_gpus(node, idle - ask.each) - stranded_gpus(node, idle);
   // A part goes on the fullest GPU that holds it, so that whole ones stay whole.
-  const std::int32_t slack =
-      job.shape.gpu_memory_mib > 0 ? node.idle.least_slack(Cluster::need_on(node, job, job.shape.each)) : 0;
+  const int slack = job.shape.gpu_memory_mib > 0 ? node.idle.least_slack(Cluster::need_on(node, job, ask.each)) : 0;
+  // Packing protected runs together, with ends that are close, keeps other nodes whole and frees these whole.
+  const int loose = ask.cluster.nodes().index(job.funded ? Depth::open : Depth::idle).gpus_on(offer.node);
+  Time last_end = ask.cluster.now();
+  for (const Occupant& run : node.occupants) last_end = std::max(last_end, run.stoppable);
+  const Duration apart = std::chrono::abs(ask.cluster.now() + job.shape.min_runtime - last_end);
   // Only short work can use a node with a span, so short work should.
-  const bool unplanned = !node.is_planned;
-  // Packing protected runs together keeps other nodes whole, whatever free work fills them meanwhile.
-  const int loose = cluster.nodes().index(job.funded ? Depth::open : Depth::idle).gpus_on(offer.node);
-  return std::tuple{
-      stops_session, delay, offer.tier, offer.cost, slack, strands, unplanned, loose, misalignment(cluster, job, node),
-      offer.node};
+  return std::tuple{haste, offer.tier, offer.cost, slack, strands, !node.is_planned, loose, apart, offer.node};
 }
 
-std::vector<Offer> offers_at(const Cluster& cluster, const Ask& ask, Depth depth, FeasibilityFilter* filter) {
-  const Shape& shape = cluster.job(ask.job).shape;
-  std::vector<Offer> offers;
-  const bool avoids_kept = avoids_kept_nodes(cluster.job(ask.job), ask);
-  const auto visit = [&](NodeIndex node) {
-    if (avoids_kept && cluster.is_kept_for_debug(node)) return true;
-    if (auto offer = offer_of(cluster, ask, node)) offers.push_back(std::move(*offer));
-    return offers.size() < offers_to_compare(shape);
-  };
-  if (depth != Depth::unprotected || ask.kind != ClaimKind::budget || filter == nullptr) {
-    cluster.nodes().index(depth).scan(shape.each.gpus, visit);
-    return offers;
-  }
-  // One node needs a funded victim, or an earlier search had found it. A gang may need only some.
-  const RoomIndex& open = cluster.nodes().index(Depth::open);
-  if (shape.nodes > 1) open.scan(shape.each.gpus, visit);
-  for (const Opening& opening : filter->with_victims()) {
-    const bool seen =
-        shape.nodes > 1 && RoomCounts::bin_of(open.gpus_on(opening.node)) >= RoomCounts::bin_of(shape.each.gpus);
-    if (opening.gpus >= shape.each.gpus && !seen && !visit(opening.node)) break;
-  }
-  return offers;
-}
-
-std::optional<Placement> placement_from(const Cluster& cluster, const Ask& ask, std::vector<Offer> offers,
-                                        std::span<const NodeIndex> role_nodes = {}) {
-  Selection chosen;
-  if (cluster.job(ask.job).shape.nodes == 1) {
-    const Offer& best =
-        *std::ranges::min_element(offers, {}, [&](const Offer& each) { return merit_of(cluster, ask, each); });
-    chosen = {.nodes = {best.node}, .victims = best.victims};
+std::optional<Placement> placement_from(const Ask& ask, const std::vector<Offer>& offers,
+                                        std::span<const NodeIndex> role_nodes) {
+  if (std::ssize(offers) < ask.job.shape.nodes) return std::nullopt;
+  Placement room;
+  if (ask.job.shape.nodes == 1) {
+    const Offer& best = *std::ranges::min_element(offers, {}, [&](const Offer& offer) { return merit_of(ask, offer); });
+    room = {.nodes = {best.node}, .victims = best.victims};
   } else {
-    chosen = assemble_gang(cluster, ask, std::move(offers));
+    room = place_gang(ask, offers);
   }
-  if (!place_roles(cluster, ask, role_nodes, chosen)) return std::nullopt;
-  Placement placement{.nodes = std::move(chosen.nodes),
-                      .role_nodes = std::move(chosen.role_nodes),
-                      .through_lane = ask.kind == ClaimKind::debug};
-  for (const JobIndex victim : chosen.victims) {
-    placement.victims.push_back({victim, stop_reason(cluster, ask, cluster.job(victim))});
-  }
-  return placement;
+  if (ask.job.shape.roles != nullptr && !place_roles(ask, role_nodes, room)) return std::nullopt;
+  if (ask.kind != ClaimKind::booking || !ask.by) shed_runs(ask.cluster, ask.job, room);
+  room.through_lane = ask.kind == ClaimKind::debug;
+  return room;
 }
 
 }  // namespace
@@ -103,62 +65,52 @@ std::vector<TypeIndex> types_to_try(const Cluster& cluster, const Shape& shape) 
   for (TypeIndex type = kUnnamedType; type < types.size(); ++type) {
     if (types[type].gpus > 0) order.push_back(type);
   }
-  const bool chooses =
-      shape.needs_one_type() || (shape.gpu_type <= kMixedTypes && shape.nodes == 1 && shape.each.gpus > 0);
-  if (!chooses || order.size() < 2) return {kAnyType};
-  std::ranges::sort(order, {}, [&](TypeIndex index) {
-    const GpuType& type = types[index];
-    return std::tuple{static_cast<double>(type.asked) / type.gpus, type.rate, -type.gpus, index};
+  const bool takes_any = shape.gpu_type <= kMixedTypes && shape.nodes == 1 && shape.each.gpus > 0;
+  if (!(takes_any || shape.needs_one_type()) || order.size() < 2) return {kAnyType};
+  std::ranges::sort(order, {}, [&](TypeIndex type) {
+    return std::tuple{1.0 * types[type].asked / types[type].gpus, types[type].rate, -types[type].gpus, type};
   });
   return order;
 }
 
-std::expected<Placement, Rejection> find_room(const Cluster& cluster, Ask ask, FeasibilityFilter* filter) {
+std::expected<Placement, Rejection> find_room(Ask ask, FeasibilityFilter* filter) {
   using enum Preemptibility;
   static constexpr std::array kDepths{std::pair{Depth::idle, leaving}, std::pair{Depth::open, free},
                                       std::pair{Depth::unprotected, unprotected}};
-  const LiveJob& job = cluster.job(ask.job);
-  const auto types = types_to_try(cluster, job.shape);
-  Rejection rejection{.cause = job.funded ? WaitCause::outranked : WaitCause::no_idle_gpus,
-                      .missing = job.shape.nodes,
-                      .retry_at = kNever};
+  const Shape& shape = ask.job.shape;
+  Rejection rejection{ask.job.funded ? WaitCause::outranked : WaitCause::no_idle_gpus, shape.nodes, kNever};
   // An idle run goes before a free one, and only the deepest search sees it.
-  const bool skips_open = cluster.settings().stop_idle_runs && ask.kind != ClaimKind::none;
-  if (skips_open || job.shape.roles != nullptr) filter = nullptr;
-  for (const auto& [depth, firmest] : std::span{kDepths}.first(job.funded ? 3 : 1)) {
-    if (depth == Depth::open && skips_open) continue;
-    const int most = cluster.nodes().index(depth).counts().at_least(job.shape.each.gpus);
-    if (most < job.shape.nodes) {
-      rejection.missing = job.shape.nodes - most;
-      continue;
-    }
+  const bool skips_open = ask.cluster.settings().stop_idle_runs && ask.kind != ClaimKind::none;
+  const bool is_filtered = filter != nullptr && ask.kind == ClaimKind::budget && !skips_open && shape.roles == nullptr;
+  for (const auto& [depth, firmest] : std::span{kDepths}.first(ask.job.funded ? 3 : 1)) {
+    const RoomIndex& index = ask.cluster.nodes().index(depth);
+    rejection.missing = std::max(1, shape.nodes - index.counts().at_least(shape.each.gpus));
+    if (index.counts().at_least(shape.each.gpus) < shape.nodes || (depth == Depth::open && skips_open)) continue;
     ask.firmest = firmest;
-    for (const TypeIndex type : types) {
+    std::size_t most_offers = 0;
+    for (const TypeIndex type : types_to_try(ask.cluster, shape)) {
       ask.gpu_type = type;
-      std::vector<Offer> offers = offers_at(cluster, ask, depth, filter);
-      rejection.missing = std::clamp(job.shape.nodes - static_cast<int>(offers.size()), 1, rejection.missing);
-      if (std::cmp_less(offers.size(), job.shape.nodes)) continue;
-      auto placement = placement_from(cluster, ask, std::move(offers));
-      if (!placement) continue;
-      const Time worth_it = patient_until(cluster, job, *placement);
-      if (worth_it <= cluster.now()) return std::move(*placement);
+      std::vector<Offer> offers;
+      const auto visit = [&](NodeIndex node) { return collect_offer(ask, node, offers); };
+      is_filtered&& depth == Depth::unprotected ? filter->scan(ask.job, visit) : index.scan(shape.each.gpus, visit);
+      most_offers = std::max(most_offers, offers.size());
+      auto room = placement_from(ask, offers, {});
+      if (!room) continue;
+      const Time worth_it = patient_until(ask.cluster, ask.job, *room);
+      if (worth_it <= ask.cluster.now()) return std::move(*room);
       rejection.cause = WaitCause::costly_victims;
       rejection.retry_at = std::min(rejection.retry_at, worth_it);
     }
+    rejection.missing = std::max(1, shape.nodes - static_cast<int>(most_offers));
   }
   return std::unexpected(rejection);
 }
 
-std::optional<Placement> find_room_among(const Cluster& cluster, const Ask& ask, std::span<const NodeIndex> nodes,
+std::optional<Placement> find_room_among(const Ask& ask, std::span<const NodeIndex> nodes,
                                          std::span<const NodeIndex> role_nodes) {
-  const Shape& shape = cluster.job(ask.job).shape;
   std::vector<Offer> offers;
-  for (const NodeIndex node : nodes) {
-    if (auto offer = offer_of(cluster, ask, node)) offers.push_back(std::move(*offer));
-    if (offers.size() >= offers_to_compare(shape)) break;
-  }
-  if (std::cmp_less(offers.size(), shape.nodes)) return std::nullopt;
-  return placement_from(cluster, ask, std::move(offers), role_nodes);
+  std::ranges::find_if_not(nodes, [&](NodeIndex node) { return collect_offer(ask, node, offers); });
+  return placement_from(ask, offers, role_nodes);
 }
 
 }  // namespace bursar::core

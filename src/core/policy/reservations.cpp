@@ -2,12 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <map>
-#include <ranges>
-#include <tuple>
-#include <utility>
-
 #include "core/policy/gang.hpp"
 #include "core/policy/harm.hpp"
 #include "core/policy/pace.hpp"
@@ -26,36 +20,34 @@ bool could_serve(const Cluster& cluster, const Node& node, const LiveReservation
 }
 
 Want want_on(const Node& node, const LiveReservation& reservation) {
-  return {.amount = node.portion(reservation.gpus_each), .reservation = reservation.terms.id};
+  return {.need = {node.portion(reservation.gpus_each)}, .reservation = reservation.terms.id};
 }
 
-std::vector<Gap> gaps_for_reservation(const Cluster& cluster, const LiveReservation& reservation, Duration length,
-                                      Time latest) {
-  const std::function gone_by = [&](const Occupant& run) {
-    const bool is_own = cluster.job(run.job).shape.reservation == reservation.terms.id;
-    return is_own ? cluster.now() : run.gone_by(cluster.now());
+// On the nodes that it could have and has not.
+std::vector<Gap> gaps_for(const Cluster& cluster, const LiveReservation& reservation, Duration length, Time latest) {
+  const auto want_of = [&](const Node& node) {
+    const bool is_new = std::ranges::count(reservation.sites, node.index, &ReservedSite::node) == 0;
+    return is_new && could_serve(cluster, node, reservation) ? std::optional{want_on(node, reservation)} : std::nullopt;
   };
-  std::vector<Gap> gaps;
-  for (const Node& node : cluster.nodes().all()) {
-    if (!could_serve(cluster, node, reservation)) continue;
-    const Want want = want_on(node, reservation);
-    const Time from = std::max(reservation.terms.begin, clear_from(cluster, node, {want.amount}, gone_by));
-    add_gaps(cluster, node, want, length, from, latest, gaps);
+  const auto gone_by = [&](const Occupant& run) {
+    return cluster.job(run.job).shape.reservation == reservation.terms.id ? cluster.now() : run.gone_by(cluster.now());
+  };
+  return find_gaps(cluster, length, reservation.terms.begin, latest, want_of, gone_by);
+}
+
+// Each node that it lacks is the one that is free soonest, from then until the end.
+void add_missing_nodes(const Cluster& cluster, LiveReservation& reservation) {
+  std::map<Time, std::vector<NodeIndex>> by_time;
+  for (const Gap& gap : gaps_for(cluster, reservation, {}, reservation.terms.end - Duration{1})) {
+    if (gap.latest >= reservation.terms.end + cluster.settings().max_grace) by_time[gap.earliest].push_back(gap.node);
   }
-  return gaps;
-}
-
-// Gives it the first nodes that are all free together, and returns from when; kNever if there are none.
-Time choose_nodes(const Cluster& cluster, LiveReservation& reservation, Time latest) {
-  const Duration length = reservation.terms.end - reservation.terms.begin + cluster.settings().max_grace;
-  const auto take = [&](Time time, std::span<const NodeIndex> open) {
-    reservation.sites.clear();
-    for (const NodeIndex node : in_fewest_racks(cluster, {}, open, reservation.nodes_wanted)) {
-      reservation.sites.push_back({node, time});
-    }
-    return true;
-  };
-  return first_common_gap(gaps_for_reservation(cluster, reservation, length, latest), reservation.nodes_wanted, take);
+  std::vector<NodeIndex> nodes;
+  std::ranges::transform(reservation.sites, std::back_inserter(nodes), &ReservedSite::node);
+  for (const auto& [time, pool] : by_time) {
+    add_in_fewest_racks(cluster, pool, reservation.nodes_wanted, nodes);
+    while (reservation.sites.size() < nodes.size())
+      reservation.sites.push_back({nodes[reservation.sites.size()], time});
+  }
 }
 
 bool still_holds(const Cluster& cluster, const LiveReservation& reservation, const ReservedSite& site) {
@@ -74,74 +66,44 @@ bool still_holds(const Cluster& cluster, const LiveReservation& reservation, con
   return gpus >= 0 && could_serve(cluster, node, reservation);
 }
 
-// Each missing node is replaced by the one that is free soonest, from then until the end.
-void replace_missing_nodes(const Cluster& cluster, LiveReservation& reservation) {
-  const Time end = reservation.terms.end;
-  std::vector<NodeIndex> kept;
-  kept.reserve(reservation.nodes_wanted);
-  for (const ReservedSite& site : reservation.sites) kept.push_back(site.node);
-  std::map<Time, std::vector<NodeIndex>> by_time;
-  for (const Gap& gap : gaps_for_reservation(cluster, reservation, {}, end - Duration{1})) {
-    const bool lasts = gap.latest >= end + cluster.settings().max_grace;
-    if (lasts && std::ranges::count(kept, gap.node) == 0) by_time[gap.earliest].push_back(gap.node);
-  }
-  for (const auto& [time, nodes] : by_time) {
-    for (const NodeIndex node : in_fewest_racks(cluster, kept, nodes, reservation.nodes_wanted)) {
-      reservation.sites.push_back({node, time});
-      kept.push_back(node);
-    }
-  }
-}
-
-void review_reservation(Cluster& cluster, LiveReservation reservation) {
-  const Time due = std::max(reservation.terms.begin, cluster.now() + cluster.settings().max_grace);
-  const auto is_late = [&](const ReservedSite& site) { return site.from > due; };
-  const auto is_short = [&] { return std::cmp_less(reservation.sites.size(), reservation.nodes_wanted); };
+void review(Cluster& cluster, LiveReservation reservation) {
+  const auto is_late = [&](const ReservedSite& site) {
+    return site.from > std::max(reservation.terms.begin, cluster.after_grace());
+  };
+  const auto is_short = [&] { return std::ssize(reservation.sites) < reservation.nodes_wanted; };
   const Time settles = settles_at(cluster, reservation.terms);
-  if (!reservation.settled && settles <= cluster.now()) {
-    reservation.settled = true;
-    if (cluster.now() + cluster.settings().max_grace < reservation.terms.begin)
-      choose_nodes(cluster, reservation, reservation.terms.begin);
-  }
+  const bool settles_now = settles <= cluster.now() && !std::exchange(reservation.settled, true);
+  if (settles_now && cluster.after_grace() < reservation.terms.begin) reservation.sites.clear();
   std::erase_if(reservation.sites,
                 [&](const ReservedSite& site) { return is_late(site) || !still_holds(cluster, reservation, site); });
-  if (is_short()) replace_missing_nodes(cluster, reservation);
+  if (is_short()) add_missing_nodes(cluster, reservation);
 
-  Time review_at = reservation.settled ? kNever : settles;
-  if (is_short() || std::ranges::any_of(reservation.sites, is_late)) {
-    review_at = std::min(review_at,
-                         cluster.now() + (reservation.settled ? kRetryUnprompted : cluster.settings().max_min_runtime));
-  }
   // Nothing announces that a node has not come back from maintenance.
   const auto is_out = [&](const ReservedSite& site) { return cluster.node(site.node).service != Service::up; };
-  if (std::ranges::any_of(reservation.sites, is_out)) review_at = std::min(review_at, cluster.now() + kRetryUnprompted);
+  const bool lacks = is_short() || std::ranges::any_of(reservation.sites, is_late);
+  Time review_at = reservation.settled ? kNever : settles;
+  if (lacks) review_at = std::min(review_at, cluster.now() + cluster.settings().max_min_runtime);
+  if ((lacks && reservation.settled) || std::ranges::any_of(reservation.sites, is_out))
+    review_at = std::min(review_at, cluster.now() + kRetryUnprompted);
   cluster.move_reservation(reservation.terms.id, std::move(reservation.sites), reservation.settled, review_at);
 }
 
 // Free runs may stay until its jobs need their room.
-void clear_side(Cluster& cluster, ReservationId id, const ReservedSite& site) {
+void clear_side(Cluster& cluster, const Reservation& terms, const ReservedSite& site) {
   const Node& node = cluster.node(site.node);
-  const auto are_enough = [&](std::span<const JobIndex> stopped) {
-    return cluster.side_of(node, {}, stopped).left.covers({});
-  };
-  if (are_enough({})) return;
-  std::vector<JobIndex> runs;
-  const Time by = std::max(site.from, cluster.now() + cluster.settings().max_grace);
+  std::vector<std::tuple<Time, Charge, JobIndex>> runs;
   for (const Occupant& occupant : node.occupants) {
     const LiveJob& run = cluster.job(occupant.job);
+    const Time gone_by = std::max(occupant.gone_by(cluster.now()), site.from);
     const bool is_in_the_way =
         occupant.preemptibility > Preemptibility::free && !Cluster::is_open_for(node, run.shape.reservation);
-    if (is_in_the_way && run.runs() && occupant.gone_by(cluster.now()) <= by) runs.push_back(occupant.job);
+    if (is_in_the_way && run.runs() && gone_by <= cluster.after_grace())
+      runs.emplace_back(gone_by, stop_cost(cluster, run), run.index);
   }
-  std::ranges::sort(runs, {}, [&](JobIndex index) {
-    const LiveJob& run = cluster.job(index);
-    const Time gone_by = std::max(cluster.now(), run.protected_until()) + run.shape.grace;
-    return std::tuple{std::max(gone_by, site.from), stop_cost(cluster, run), index};
-  });
-  for (const JobIndex run : fewest_of(std::move(runs), are_enough)) {
-    cluster.add_harm(cluster.ledger().account_of(cluster.reservations().at(id).terms.budget),
-                     waste_of_stop(cluster, cluster.job(run)));
-    cluster.schedule_stop(run, {.cause = StopCause::reservation, .for_reservation = id});
+  const auto are_enough = [&](const JobSet& stopped) { return cluster.side_of(node, {}, stopped).left.covers({}); };
+  for (const JobIndex run : fewest_of(runs, are_enough)) {
+    cluster.add_harm(cluster.ledger().account_of(terms.budget), waste_of_stop(cluster, cluster.job(run)));
+    cluster.schedule_stop(run, {.cause = StopCause::reservation, .for_reservation = terms.id});
   }
 }
 
@@ -195,27 +157,25 @@ std::expected<LiveReservation, ReservationRefusal> plan_reservation(const Cluste
   if (const LiveReservation* made = cluster.find_reservation(wanted.id)) return extended(cluster, *made, wanted.end);
   Reservation terms = wanted;
   terms.begin = std::max(wanted.begin, cluster.now());
-  if (terms.gpus < 1 || terms.end <= terms.begin) {
-    return std::unexpected(
-        ReservationRefusal{"a reservation needs at least one GPU, and an end after its beginning and after now"});
-  }
+  const auto refused = [](const char* why) { return std::unexpected(ReservationRefusal{why}); };
+  if (terms.gpus < 1 || terms.end <= terms.begin)
+    return refused("a reservation needs at least one GPU, and an end after its beginning and after now");
   // Otherwise a budget could clear nodes of others' runs again and again, and cancel before it paid.
-  if (settles_at(cluster, terms) <= cluster.now() &&
-      has_unpaid_harm(cluster, cluster.ledger().account_of(terms.budget))) {
-    return std::unexpected(ReservationRefusal{
-        "its budget has wasted too much of others' time to reserve at such short notice; ask for a day ahead"});
-  }
+  const bool is_soon = settles_at(cluster, terms) <= cluster.now();
+  if (is_soon && has_unpaid_harm(cluster, cluster.ledger().account_of(terms.budget)))
+    return refused(
+        "its budget has wasted too much of others' time to reserve at such short notice; ask for a day ahead");
   // One that is for now begins once the runs in its way have had their grace.
-  const Time due =
-      std::max(terms.begin, std::min(terms.end - Duration{1}, cluster.now() + cluster.settings().max_grace));
+  const Time due = std::max(terms.begin, std::min(terms.end - Duration{1}, cluster.after_grace()));
+  const Duration length = terms.end - terms.begin + cluster.settings().max_grace;
   ReservationRefusal refusal;
   std::vector<LiveReservation> ways = ways_to_serve(cluster, terms, refusal.message);
   Time earliest = kNever;
   for (LiveReservation& way : ways) {
-    const Time time = choose_nodes(cluster, way, kNever);
-    earliest = std::min(earliest, time);
-    if (time > due) continue;
-    way.terms.begin = time;
+    way.terms.begin = first_common_gap(gaps_for(cluster, way, length, kNever), way.nodes_wanted).first;
+    earliest = std::min(earliest, way.terms.begin);
+    if (way.terms.begin > due) continue;
+    add_missing_nodes(cluster, way);
     way.settled = settles_at(cluster, way.terms) <= cluster.now();
     return std::move(way);
   }
@@ -229,20 +189,14 @@ std::expected<LiveReservation, ReservationRefusal> plan_reservation(const Cluste
 
 void serve_reservations(Cluster& cluster) {
   for (const auto& [id, reservation] : cluster.reservations()) {
-    const bool is_short = reservation.settled && std::cmp_less(reservation.sites.size(), reservation.nodes_wanted);
+    const bool is_short = reservation.settled && std::ssize(reservation.sites) < reservation.nodes_wanted;
     if (reservation.review_at <= cluster.now() || (is_short && cluster.nodes().any_fresh(true)))
-      review_reservation(cluster, reservation);
-    if (reservation.terms.begin - cluster.settings().max_grace > cluster.now()) continue;
+      review(cluster, reservation);
+    if (reservation.terms.begin > cluster.after_grace()) continue;
     for (const ReservedSite& site : reservation.sites) {
-      if (Cluster::is_open_for(cluster.node(site.node), id)) clear_side(cluster, id, site);
+      if (Cluster::is_open_for(cluster.node(site.node), id)) clear_side(cluster, reservation.terms, site);
     }
   }
-}
-
-Time next_reservation_review(const Cluster& cluster) {
-  Time next = kNever;
-  for (const auto& [id, reservation] : cluster.reservations()) next = std::min(next, reservation.review_at);
-  return next;
 }
 
 }  // namespace bursar::core

@@ -15,6 +15,4 @@ std::expected<LiveReservation, ReservationRefusal> plan_reservation(const Cluste
 // Settles and replaces their nodes, and stops the funded runs that are in the way of those that are about to begin.
 void serve_reservations(Cluster& cluster);
 
-Time next_reservation_review(const Cluster& cluster);
-
 }  // namespace bursar::core

@@ -1,116 +1,96 @@
 #include "core/policy/spans.hpp"
 
-#include <algorithm>
-#include <boost/container/small_vector.hpp>
-#include <queue>
-#include <utility>
-
 namespace bursar::core {
 namespace {
 
-// The lane is in use until no debug job has started for this many times the longest that one may be: an hour.
-constexpr int kDebugRunsOfQuiet = 4;
-
-bool is_own(const Span& span, const Want& want) {
-  return (span.job && span.job == want.job) || (span.reservation && span.reservation == want.reservation);
+// Free jobs give way to a reservation's.
+bool is_in_the_way(const Span& span, const Want& want) {
+  if (span.reservation) return want.job != nullptr ? want.job->funded : span.reservation != want.reservation;
+  return want.job == nullptr || span.job != want.job->index;
 }
 
-}  // namespace
-
-Want Want::of(const Cluster& cluster, JobIndex index, const Resources& each) {
-  const LiveJob& job = cluster.job(index);
-  return {.amount = each - Resources{.memory_mib = job.shape.tie.memory_mib},
-          .job = index,
-          .is_free = !job.funded,
-          .is_tied = job.shape.tie.slots != 0};
-}
-
-// A span's nodes begin to be cleared up to the longest grace ahead, so it counts from then.
-Room room_at(const Cluster& cluster, const Node& node, const Want& want, Time time) {
-  Room room = node.idle;
-  for (const Occupant& occupant : node.occupants) {
-    const bool within_span =
-        node.is_reserved && Cluster::is_open_for(node, cluster.job(occupant.job).shape.reservation);
-    if (within_span || occupant.gone_by(cluster.now()) <= time) room += occupant.held;
-  }
-  for (const Span& span : node.spans) {
-    if (span.begin - cluster.settings().max_grace > time) break;
-    if (!is_own(span, want) && time < span.end && !(span.reservation && want.is_free)) room.counted -= span.amount;
-  }
-  return room;
-}
-
-Time free_until(const Cluster& cluster, const Node& node, const Want& want, Time start, Time latest) {
-  const Duration grace = cluster.settings().max_grace;
-  for (const Span& span : node.spans) {
-    if (span.begin > latest) break;
-    if (is_own(span, want) || span.end <= start) continue;
-    // Free jobs give way to a reservation's, and a job that starts beside an open one keeps to its side of the node.
-    if (span.reservation && want.job && (want.is_free || (span.open && start <= cluster.now()))) continue;
-    // Of two that begin within a grace of each other, either may take its room first.
-    const bool close = std::chrono::abs(span.begin - start) < grace;
-    const Time time = close ? std::min(span.begin, start) : std::max(span.begin, start);
-    const bool exclusive = span.exclusive || (want.is_tied && start > cluster.now());
-    if (exclusive || !room_at(cluster, node, want, time).covers({want.amount})) return std::max(span.begin, start);
-  }
-  return kNever;
-}
-
-bool delays_no_span(const Cluster& cluster, const Node& node, const Want& want, bool at_once) {
-  const Shape& shape = cluster.job(*want.job).shape;
-  const Time now = cluster.now();
-  const Time gone_by = at_once ? now + shape.stay() : cluster.span_end(shape, now + cluster.settings().max_grace);
-  const Time needed_back = free_until(cluster, node, want, now, gone_by);
-  return gone_by <= needed_back && now < needed_back;
-}
-
-Time clear_from(const Cluster& cluster, const Node& node, const Need& need,
-                const std::function<Time(const Occupant&)>& gone_by) {
-  if (node.idle.covers(need)) return cluster.now();
+// When enough of the runs on a node can have gone, spans aside.
+Time clear_from(const Node& node, const Need& need, const std::function<Time(const Occupant&)>& gone_by) {
+  if (node.idle.covers(need)) return Time::min();
   boost::container::small_vector<std::pair<Time, const Room*>, 16> departures;
   for (const Occupant& run : node.occupants) departures.emplace_back(gone_by(run), &run.held);
   std::ranges::sort(departures);
   Room room = node.idle;
   for (const auto& [gone, held] : departures) {
-    room += *held;
-    if (room.covers(need)) return gone;
+    if ((room += *held).covers(need)) return gone;
   }
   return kNever;
 }
 
-void add_gaps(const Cluster& cluster, const Node& node, const Want& want, Duration length, Time from, Time latest,
-              std::vector<Gap>& gaps) {
-  while (from <= latest && from < kNever) {
-    const Time until = free_until(cluster, node, want, from);
-    if (from + length <= until) gaps.push_back({from, until - length, node.index});
-    from = kNever;
-    for (const Span& span : node.spans) {
-      if (span.end > until) from = std::min(from, span.end);
-    }
+}  // namespace
+
+// A span's nodes begin to be cleared up to the longest grace ahead, so it counts from then.
+Room room_at(const Cluster& cluster, const Node& node, const Want& want, Time time) {
+  Room room = node.idle;
+  for (const Occupant& run : node.occupants) {
+    const bool within_span = node.is_reserved && Cluster::is_open_for(node, cluster.job(run.job).shape.reservation);
+    if (within_span || run.gone_by(cluster.now()) <= time) room += run.held;
   }
+  for (const Span& span : node.spans) {
+    if (span.begin - cluster.settings().max_grace > time) break;
+    if (is_in_the_way(span, want) && time < span.end) room.counted -= span.amount;
+  }
+  return room;
 }
 
-Time first_common_gap(std::vector<Gap> gaps, int count,
-                      const std::function<bool(Time, std::span<const NodeIndex>)>& accept) {
-  if (std::cmp_less(gaps.size(), count)) return kNever;
-  std::ranges::sort(gaps, {}, [](const Gap& gap) { return std::pair{gap.earliest, gap.node}; });
+Time free_until(const Cluster& cluster, const Node& node, const Want& want, Time start, Time latest) {
+  const bool needs_its_gpus = want.job != nullptr && want.job->shape.tie.slots != 0 && start > cluster.now();
+  for (const Span& span : node.spans) {
+    if (span.begin > latest) break;
+    // A job that starts beside an open reservation keeps to its side of the node.
+    const bool has_side = span.open && want.job != nullptr && start <= cluster.now();
+    if (!is_in_the_way(span, want) || span.end <= start || has_side) continue;
+    // Of two that begin within a grace of each other, either may take its room first.
+    const bool close = std::chrono::abs(span.begin - start) < cluster.settings().max_grace;
+    const Time time = close ? std::min(span.begin, start) : std::max(span.begin, start);
+    if (span.exclusive || needs_its_gpus || !room_at(cluster, node, want, time).covers({want.need.each}))
+      return std::max(span.begin, start);
+  }
+  return kNever;
+}
+
+// One may begin once the runs have gone, and after each span that is in the way.
+std::vector<Gap> find_gaps(const Cluster& cluster, Duration length, Time soonest, Time latest,
+                           const std::function<std::optional<Want>(const Node&)>& want_of,
+                           const std::function<Time(const Occupant&)>& gone_by) {
+  std::vector<Gap> gaps;
+  for (const Node& node : cluster.nodes().all()) {
+    const std::optional<Want> want = want_of(node);
+    Time from = want ? std::max({cluster.now(), soonest, clear_from(node, want->need, gone_by)}) : kNever;
+    while (from <= latest && from < kNever) {
+      const Time until = free_until(cluster, node, *want, from);
+      if (from + length <= until) gaps.push_back({from, node.index, until - length});
+      from = kNever;
+      for (const Span& span : node.spans) from = span.end > until ? std::min(from, span.end) : from;
+    }
+  }
+  std::ranges::sort(gaps);
+  return gaps;
+}
+
+std::pair<Time, std::vector<NodeIndex>> first_common_gap(std::span<const Gap> gaps, int count) {
   std::priority_queue<Time, std::vector<Time>, std::greater<>> closing;  // Of the gaps that are open.
-  for (auto gap = gaps.begin(); gap != gaps.end(); ++gap) {
-    const Time time = gap->earliest;
-    closing.push(gap->latest);
+  for (const auto& [time, node, latest] : gaps) {
+    closing.push(latest);
     while (closing.top() < time) closing.pop();
-    const bool more_at_once = gap + 1 != gaps.end() && gap[1].earliest == time;
-    if (more_at_once || std::cmp_less(closing.size(), count)) continue;
+    if (std::cmp_less(closing.size(), count)) continue;
     std::vector<NodeIndex> open;
-    for (const Gap& each : std::span{gaps.begin(), gap + 1}) {
-      if (each.latest >= time) open.push_back(each.node);
+    for (const Gap& gap : gaps) {
+      if (gap.earliest <= time && time <= gap.latest) open.push_back(gap.node);
     }
-    if (accept(time, open)) return time;
+    return {time, open};
   }
-  return kNever;
+  return {kNever, {}};
 }
 
+// The lane is in use until no debug job has started for four times the longest that one may be: an hour.
 Time lane_in_use_until(const Cluster& cluster) {
+  constexpr int kDebugRunsOfQuiet = 4;
   return cluster.lane_used_at() + (kDebugRunsOfQuiet * cluster.settings().debug_min_runtime);
 }
 

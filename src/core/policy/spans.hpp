@@ -4,22 +4,15 @@
 // maintenance from their beginnings, and on the nodes kept for debug jobs by all but short, small work. A job may start
 // if it delays none.
 
-#include <functional>
-#include <span>
-
 #include "core/cluster/cluster.hpp"
 
 namespace bursar::core {
 
 // Room on one node, for a job or for a reservation. Its own spans are not in its way.
 struct Want {
-  Resources amount;
-  std::optional<JobIndex> job;
+  Need need;
+  const LiveJob* job = nullptr;
   std::optional<ReservationId> reservation;
-  bool is_free = false;
-  bool is_tied = false;
-
-  static Want of(const Cluster& cluster, JobIndex index, const Resources& each);
 };
 
 // What would be left of the node at that time, if every run that could be stopped were.
@@ -29,27 +22,23 @@ Room room_at(const Cluster& cluster, const Node& node, const Want& want, Time ti
 // kNever if no span that begins by `latest` needs it.
 Time free_until(const Cluster& cluster, const Node& node, const Want& want, Time start, Time latest = kNever);
 
-// Whether a job that takes its room now, at once or after stopping others, leaves every span undisturbed.
-bool delays_no_span(const Cluster& cluster, const Node& node, const Want& want, bool at_once);
-
-// When enough of the runs on a node can have gone, spans aside.
-Time clear_from(const Cluster& cluster, const Node& node, const Need& need,
-                const std::function<Time(const Occupant&)>& gone_by);
-
 // A node on which something could begin at any time from `earliest` to `latest`.
 struct Gap {
   Time earliest;
-  Time latest;
   NodeIndex node = 0;
+  Time latest;
+
+  auto operator<=>(const Gap&) const = default;
 };
 
-// Those that are `length` long and begin between `from` and `latest`: at first, and after each span that is in the way.
-void add_gaps(const Cluster& cluster, const Node& node, const Want& want, Duration length, Time from, Time latest,
-              std::vector<Gap>& gaps);
+// The gaps of this length that begin from `soonest` to `latest`, in order. `want_of` is empty for a node that is no
+// use.
+std::vector<Gap> find_gaps(const Cluster& cluster, Duration length, Time soonest, Time latest,
+                           const std::function<std::optional<Want>(const Node&)>& want_of,
+                           const std::function<Time(const Occupant&)>& gone_by);
 
-// The first time at which `count` nodes have a gap and `accept` takes them, or kNever.
-Time first_common_gap(std::vector<Gap> gaps, int count,
-                      const std::function<bool(Time, std::span<const NodeIndex>)>& accept);
+// The first time at which `count` nodes have a gap, and those nodes; kNever if there is none.
+std::pair<Time, std::vector<NodeIndex>> first_common_gap(std::span<const Gap> gaps, int count);
 
 // While the debug lane is in use, the last few nodes that a debug job could soon have take only short, small work.
 Time lane_in_use_until(const Cluster& cluster);
