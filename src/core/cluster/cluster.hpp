@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <boost/container/deque.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <functional>
 #include <map>
@@ -16,6 +15,7 @@
 #include <vector>
 
 #include "core/cluster/allowances.hpp"
+#include "core/cluster/block_list.hpp"
 #include "core/cluster/live_job.hpp"
 #include "core/cluster/live_reservation.hpp"
 #include "core/cluster/nodes.hpp"
@@ -25,10 +25,6 @@
 #include "core/settings.hpp"
 
 namespace bursar::core {
-
-// A vector would stop to move them all as it grew.
-using LiveJobs =
-    boost::container::deque<LiveJob, void, boost::container::deque_options_t<boost::container::block_size<256>>>;
 
 // In the order that they are served. A job in the debug lane also waits among the funded ones.
 enum class QueueKind : std::uint8_t { debug, funded, free };
@@ -69,7 +65,7 @@ class Cluster {
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] const Nodes& nodes() const { return nodes_; }
   [[nodiscard]] const Node& node(NodeIndex index) const { return nodes_[index]; }
-  [[nodiscard]] const LiveJobs& jobs() const { return jobs_; }
+  [[nodiscard]] auto jobs() const { return jobs_.all(); }
   [[nodiscard]] const LiveJob& job(JobIndex index) const { return jobs_[index]; }
   [[nodiscard]] const Plan& plan() const { return plan_; }  // What was decided since it was last taken.
   Plan take_plan();
@@ -275,7 +271,7 @@ class Cluster {
   Allowances allowances_;
   Nodes nodes_;
 
-  LiveJobs jobs_;
+  BlockList<LiveJob> jobs_;
   std::optional<JobIndex> next_to_refit_;
   std::vector<JobIndex> vacant_jobs_;
   boost::unordered_flat_map<JobId, JobIndex> jobs_by_id_;

@@ -6,8 +6,7 @@
 namespace bursar::core {
 namespace {
 
-template <typename Key>
-void count_in(std::map<Key, int>& counts, Key key, int sign) {
+void count_in(auto& counts, auto key, int sign) {
   const auto counted = counts.try_emplace(key).first;
   counted->second += sign;
   if (counted->second == 0) counts.erase(counted);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/flat_map.hpp>
 #include <boost/container/flat_set.hpp>
 #include <climits>
 #include <cstdint>
@@ -151,8 +152,8 @@ class Backlog {
   [[nodiscard]] Charge largest_charge() const { return charges_.rbegin()->first; }
 
  private:
-  std::map<int, int> priorities_;
-  std::map<Charge, int> charges_;
+  boost::container::small_flat_map<int, int, 2> priorities_;
+  boost::container::small_flat_map<Charge, int, 4> charges_;
 };
 
 }  // namespace bursar::core

@@ -60,13 +60,12 @@ class BursarRules final : public Rules {
   std::optional<StopCause> outranks(const Cluster& cluster, const Claim& job, const Claim& run) const override {
     const double margin = cluster.settings().preemption_margin;
     if (cluster.ledger().gauge(run.account).exhausted) return StopCause::funded_job;
-    if (tier_of(cluster, run.account, 0) == Tier::owed) return std::nullopt;
     const Tier ours = tier_of(cluster, job.account, std::max<MilliGpus>(1, job.rate / 2));
-    if (ours == Tier::owed &&
-        Headroom{cluster, job.account, -margin}.tier_with(std::max<MilliGpus>(1, job.rate)) == ours)
-      return StopCause::owed_budget;
     const Tier theirs = Headroom{cluster, run.account, margin}.tier_with(-run.rate / 2);
-    if (ours > theirs) return std::nullopt;
+    if (ours > theirs || (theirs == Tier::owed && tier_of(cluster, run.account, 0) == Tier::owed)) return std::nullopt;
+    if (theirs == Tier::owed &&
+        Headroom{cluster, job.account, -margin}.tier_with(std::max<MilliGpus>(1, job.rate)) == Tier::owed)
+      return StopCause::owed_budget;
     if (ours < theirs) return ours == Tier::under_allotment ? StopCause::lower_standing : StopCause::owed_budget;
 
     const auto [on_ours, on_theirs] = cluster.ledger().parting(job.account, run.account);

@@ -23,6 +23,13 @@ bool FeasibilityFilter::might_stop(AccountIndex account, AccountIndex other) con
          rules_of(cluster_).outranks(cluster_, {.account = account}, {.account = other});
 }
 
+void FeasibilityFilter::forget_useless() {
+  if (fresh.empty()) return;
+  const Openings useful = openings_for(Queue::kRoot);
+  fresh.resize(useful.size());
+  std::ranges::transform(useful, fresh.begin(), &Opening::node);
+}
+
 FeasibilityFilter::Openings FeasibilityFilter::openings_for(AccountIndex account, std::size_t most) const {
   const Queue::Summary& lines = cluster_.queue(queue_).summary(account);
   const bool needs_right = queue_ == QueueKind::funded && account != Queue::kRoot;
@@ -75,16 +82,18 @@ void FeasibilityFilter::find_victims(AccountIndex account) {
 }
 
 // One node needs a funded victim, or an earlier search had found it. A gang may need only some.
-void FeasibilityFilter::scan(const LiveJob& job, const std::function<bool(NodeIndex)>& visit) {
+std::vector<NodeIndex> FeasibilityFilter::nodes_for(const LiveJob& job) {
   if (const std::pair key{job.account, cluster_.version()}; std::exchange(found_for_, key) != key)
     find_victims(job.account);
   const RoomIndex& open = cluster_.nodes().index(Depth::open);
   const int wanted = job.shape.each.gpus;
-  if (job.shape.nodes > 1) open.scan(wanted, visit);
+  std::vector<NodeIndex> nodes;
+  if (job.shape.nodes > 1) open.scan(wanted, [&](NodeIndex node) { return nodes.push_back(node), true; });
   for (const auto& [node, gpus] : with_victims_) {
-    const bool seen = job.shape.nodes > 1 && RoomCounts::bin_of(open.gpus_on(node)) >= RoomCounts::bin_of(wanted);
-    if (gpus >= wanted && !seen && !visit(node)) break;
+    if (gpus >= wanted && (job.shape.nodes == 1 || RoomCounts::bin_of(open.gpus_on(node)) < RoomCounts::bin_of(wanted)))
+      nodes.push_back(node);
   }
+  return nodes;
 }
 
 }  // namespace bursar::core

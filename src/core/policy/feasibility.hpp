@@ -18,13 +18,14 @@ class FeasibilityFilter {
   FeasibilityFilter(const Cluster& cluster, QueueKind queue, Effort& effort)
       : cluster_(cluster), queue_(queue), effort_(effort) {}
   boost::container::small_vector<NodeIndex, 8> fresh;
+  void forget_useless();
 
   // The first few of them that might help a budget or a subtree, and how many of those might help one of its lines.
   [[nodiscard]] Openings openings_for(AccountIndex account, std::size_t most = SIZE_MAX) const;
   [[nodiscard]] int count_for(const Shape& shape, const Line& line, const Openings& openings) const;
 
-  // Visits the nodes that a job might have by stopping funded runs, until `visit` returns false.
-  void scan(const LiveJob& job, const std::function<bool(NodeIndex)>& visit);
+  // The nodes that a job might have if it may stop funded runs.
+  std::vector<NodeIndex> nodes_for(const LiveJob& job);
 
  private:
   [[nodiscard]] bool might_stop(AccountIndex account, AccountIndex other) const;

@@ -47,12 +47,27 @@ class Round {
 
     bool operator>(const Candidate& other) const { return rank > other.rank; }
   };
+  struct Later {
+    const Cluster* cluster;
+    QueueKind kind;
+    bool operator()(AccountIndex left, AccountIndex right) const {
+      return compare_budgets(*cluster, kind, left, right) > 0;
+    }
+  };
   using Candidates = Heap<Candidate, std::greater<>>;
+  using Turns = Heap<AccountIndex, Later>;
 
-  bool is_worth_a_turn(AccountIndex account) const {
-    const bool is_due = queue_.summary(account).retry_at <= cluster_.now();
-    return !queue_.has_had_turn(account) && (is_due || !filter_.openings_for(account, 1).empty());
+  // A subtree's tier says little of its budgets', so only among free jobs does it wait for a turn of its own.
+  void list_turns(const Queue::Accounts& accounts) {
+    for (const AccountIndex account : accounts) {
+      effort_.steps += Effort::kLook;
+      if (queue_.has_had_turn(account) || !(is_due(account) || !filter_.openings_for(account, 1).empty())) continue;
+      kind_ == QueueKind::free || !Ledger::is_subtree(account) ? turns_.push(account)
+                                                               : list_turns(queue_.children(account));
+    }
   }
+
+  bool is_due(AccountIndex account) const { return queue_.summary(account).retry_at <= cluster_.now(); }
 
   void wake_if_worth_it(AccountIndex account) {
     if (queue_.has_had_turn(account) || filter_.openings_for(account, 1).empty()) return;
@@ -61,25 +76,18 @@ class Round {
   }
 
   bool serve_until_a_start() {
-    const auto useful = filter_.openings_for(Queue::kRoot);
-    filter_.fresh.clear();
-    for (const auto& opening : useful) filter_.fresh.push_back(opening.node);
-    const auto later = [&](AccountIndex left, AccountIndex right) {
-      return compare_budgets(cluster_, kind_, left, right) > 0;
-    };
-    Heap<AccountIndex, decltype(later)> turns{later};
-    if (is_worth_a_turn(Queue::kRoot)) turns.push(Queue::kRoot);
-    while (!turns.empty() && !effort_.is_spent()) {
+    filter_.forget_useless();
+    if (filter_.fresh.empty() && !is_due(Queue::kRoot)) return false;
+    turns_ = Turns{later_};
+    list_turns(queue_.children(Queue::kRoot));
+    while (!turns_.empty() && !effort_.is_spent()) {
       boost::container::small_vector<AccountIndex, 4> opened;  // The first budget, and any that are its equals.
       Candidates candidates;
-      while (!turns.empty() && (opened.empty() || !later(turns.top(), opened.front()))) {
-        const AccountIndex account = turns.top();
-        turns.pop();
-        if (!queue_.lines(account).empty()) list_heads(opened.emplace_back(account), candidates);
-        effort_.steps += Effort::kLook * queue_.children(account).size();
-        for (const AccountIndex child : queue_.children(account)) {
-          if (is_worth_a_turn(child)) turns.push(child);
-        }
+      while (!turns_.empty() && (opened.empty() || !later_(turns_.top(), opened.front()))) {
+        const AccountIndex account = turns_.top();
+        turns_.pop();
+        Ledger::is_subtree(account) ? list_turns(queue_.children(account))
+                                    : list_heads(opened.emplace_back(account), candidates);
       }
       while (!candidates.empty()) {
         if (serve_first(candidates)) return true;
@@ -91,18 +99,21 @@ class Round {
 
   void list_heads(AccountIndex account, Candidates& candidates) {
     const auto openings = filter_.openings_for(account);
-    int most_gpus = queue_.summary(account).retry_at <= cluster_.now() ? INT_MAX : -1;
+    int most_gpus = is_due(account) ? INT_MAX : -1;
     for (const auto& opening : openings) most_gpus = std::max(most_gpus, opening.gpus);
     effort_.steps += filter_.fresh.size() / Effort::kLook;
     for (auto& [key, line] : queue_.open_turn(account)) {
       if (key.shape.each.gpus > most_gpus) break;
       effort_.steps += Effort::kLook;
-      // Each fresh node counts once against those that the line lacks.
-      const bool is_due = line.rejection.retry_at <= cluster_.now();
-      if (!is_due && std::exchange(line.counted_in, queue_.round()) != queue_.round())
-        line.rejection.missing -= filter_.count_for(key.shape, line, openings);
-      if (!is_due && line.rejection.missing > 0) continue;
-      line.rejection.retry_at = Time::min();
+      if (line.rejection.retry_at > cluster_.now()) {
+        // Each fresh node counts once against those that the line lacks.
+        if (line.counted_in == queue_.round()) continue;
+        if (const int gained = filter_.count_for(key.shape, line, openings); gained < line.rejection.missing) {
+          line.rejection.missing -= gained;
+          line.counted_in = queue_.round();
+          continue;
+        }
+      }
       candidates.push({rank_of(cluster_, kind_, *line.tickets.begin()), &line});
     }
   }
@@ -167,6 +178,8 @@ class Round {
   Queue& queue_;
   FeasibilityFilter filter_;
   Effort& effort_;
+  Later later_{&cluster_, kind_};
+  Turns turns_{later_};
 };
 
 }  // namespace

@@ -87,12 +87,18 @@ std::expected<Placement, Rejection> find_room(Ask ask, FeasibilityFilter* filter
     rejection.missing = std::max(1, shape.nodes - index.counts().at_least(shape.each.gpus));
     if (index.counts().at_least(shape.each.gpus) < shape.nodes || (depth == Depth::open && skips_open)) continue;
     ask.firmest = firmest;
+    const auto nodes =
+        is_filtered && depth == Depth::unprotected ? std::optional{filter->nodes_for(ask.job)} : std::nullopt;
+    if (nodes && std::ssize(*nodes) < shape.nodes)
+      return std::unexpected(
+          Rejection{rejection.cause, shape.nodes - static_cast<int>(nodes->size()), rejection.retry_at});
     std::size_t most_offers = 0;
     for (const TypeIndex type : types_to_try(ask.cluster, shape)) {
       ask.gpu_type = type;
       std::vector<Offer> offers;
       const auto visit = [&](NodeIndex node) { return collect_offer(ask, node, offers); };
-      is_filtered&& depth == Depth::unprotected ? filter->scan(ask.job, visit) : index.scan(shape.each.gpus, visit);
+      if (nodes) std::ranges::find_if_not(*nodes, visit);
+      if (!nodes) index.scan(shape.each.gpus, visit);
       most_offers = std::max(most_offers, offers.size());
       auto room = placement_from(ask, offers, {});
       if (!room) continue;
