@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <iterator>
 #include <set>
 #include <stdexcept>
@@ -91,6 +92,35 @@ std::expected<BudgetTree, BudgetFault> BudgetTree::with(Budget budget) const {
   return of_sorted(std::move(all), loans_);
 }
 
+bool BudgetTree::is_new_weight(const Budget& budget) const {
+  const auto is_weight = [](const auto& entry) {
+    const Share share = entry.second.share;
+    return entry.second == Allocation{.share = share} && !share.percent && share.millionths >= 0 &&
+           share.millionths <= kLargestShare;
+  };
+  return budget.id >= next_id() && !shape_->has_percent_at_top && !path_fault(budget.path) &&
+         parent_path(budget.path).empty() && find_even_retired(budget.path) == nullptr &&
+         std::ranges::all_of(budget.allocations, is_weight);
+}
+
+void BudgetTree::put(Budget budget) {
+  if (!is_new_weight(budget)) {
+    *this = with(std::move(budget)).value();
+    return;
+  }
+  if (shape_.use_count() > 1) shape_ = std::make_shared<Shape>(*shape_);
+  std::atomic_thread_fence(std::memory_order_acquire);  // Another thread may only just have let go of it.
+  Shape& shape = *shape_;
+  const auto before = std::ranges::lower_bound(shape.budgets, budget.path, in_tree_order, &Budget::path);
+  const auto place = static_cast<std::size_t>(before - shape.budgets.begin());
+  for (std::size_t& parent : shape.parents) parent += parent != kTop && parent >= place ? 1 : 0;
+  for (auto& [id, index] : shape.by_id) index += index >= place ? 1 : 0;
+  shape.parents.insert(shape.parents.begin() + static_cast<std::ptrdiff_t>(place), kTop);
+  shape.by_id.emplace_back(budget.id, place);
+  shape.note_traits(budget);
+  shape.budgets.insert(before, std::move(budget));
+}
+
 std::expected<BudgetTree, BudgetFault> BudgetTree::of_sorted(std::vector<Budget> budgets, std::vector<Loan> loans) {
   Shape shape{.budgets = std::move(budgets)};
   if (auto fault = shape.link()) return std::unexpected(std::move(*fault));
@@ -142,13 +172,20 @@ std::optional<BudgetFault> BudgetTree::Shape::link() {
     }
     parents.push_back(parent);
     by_id.emplace_back(budget.id, index);
-    names_groups =
-        names_groups || std::ranges::any_of(budget.managers, is_group) || std::ranges::any_of(budget.members, is_group);
+    note_traits(budget);
   }
   std::ranges::sort(by_id);
   const auto twin = std::ranges::adjacent_find(by_id, {}, &std::pair<BudgetId, std::size_t>::first);
   if (twin != by_id.end()) return listed_twice(budgets[std::next(twin)->second]);
   return std::nullopt;
+}
+
+void BudgetTree::Shape::note_traits(const Budget& budget) {
+  const auto is_percent = [](const auto& entry) { return entry.second.share.percent; };
+  names_groups =
+      names_groups || std::ranges::any_of(budget.managers, is_group) || std::ranges::any_of(budget.members, is_group);
+  if (!budget.retired && parent_path(budget.path).empty() && std::ranges::any_of(budget.allocations, is_percent))
+    has_percent_at_top = true;
 }
 
 std::optional<BudgetFault> BudgetTree::check_shares(std::string_view cluster) const {

@@ -75,7 +75,7 @@ struct Portion {
 // As a budget's only member, it closes the budget to all.
 inline constexpr std::string_view kNobody = "nobody";
 
-// A checked, immutable tree, which is cheap to copy. To change it, edit a copy of budgets() and make another.
+// A checked tree, which is cheap to copy. To change more than one budget, edit a copy of budgets() and make another.
 class BudgetTree {
  public:
   using Groups = std::span<const std::string>;  // Those that a person is in, each with its @.
@@ -86,6 +86,9 @@ class BudgetTree {
   static std::expected<BudgetTree, BudgetFault> make(std::vector<Budget> budgets, std::vector<Loan> loans = {});
   [[nodiscard]] std::expected<BudgetTree, BudgetFault> with_loans(std::vector<Loan> loans) const;
   [[nodiscard]] std::expected<BudgetTree, BudgetFault> with(Budget budget) const;  // Added, or in its id's place.
+  // The same, in place: whether it can, and doing it. A new weight at the top is checked against no other budget.
+  [[nodiscard]] bool takes(const Budget& budget) const { return is_new_weight(budget) || with(budget).has_value(); }
+  void put(Budget budget);
 
   // Parents before their children, siblings by name. Retired budgets are included.
   [[nodiscard]] const std::vector<Budget>& budgets() const { return shape_->budgets; }
@@ -120,17 +123,20 @@ class BudgetTree {
     std::vector<std::size_t> parents;
     std::vector<std::pair<BudgetId, std::size_t>> by_id;  // Sorted.
     bool names_groups = false;
+    bool has_percent_at_top = false;
 
     [[nodiscard]] std::optional<BudgetFault> link();
+    void note_traits(const Budget& budget);
   };
 
   static std::expected<BudgetTree, BudgetFault> of_sorted(std::vector<Budget> budgets, std::vector<Loan> loans);
+  [[nodiscard]] bool is_new_weight(const Budget& budget) const;
   [[nodiscard]] std::optional<BudgetFault> check_shares(std::string_view cluster) const;
   [[nodiscard]] std::vector<Portion> unlent_portions(std::string_view cluster) const;
   Fraction apply(const Loan& loan, std::string_view cluster, std::span<Portion> portions) const;
   void resize(std::size_t index, Fraction change, std::span<Portion> portions) const;
 
-  std::shared_ptr<const Shape> shape_;
+  std::shared_ptr<Shape> shape_;  // Never changed while it is shared.
   std::vector<Loan> loans_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,16 @@ struct ShareStep {
   std::string cluster;
   BudgetId budget{};
   Portion portion;
+  // For a newcomer to a flat tree, in place of a step for every other budget: what becomes of each part.
+  std::map<Fraction, Fraction> diluted;
+};
+
+// From `time` on, a budget's parts are those in the steps of `leader`, which may be itself again.
+struct ShareLink {
+  Time time;
+  std::string cluster;
+  BudgetId budget{};
+  BudgetId leader{};
 };
 
 // From `time` on, a cluster has this capacity. GPUs that a run still holds on a draining node are in service.
@@ -52,7 +63,8 @@ struct Plan {
 // What a stored past gives back to a new Scheduler, each list in order of time.
 // For steps: those inside the window, and for each cluster, budget or reservation the last one before it.
 struct History {
-  std::vector<ShareStep> shares;
+  std::vector<ShareStep> shares;  // With nothing `diluted`.
+  std::vector<ShareLink> share_links;
   std::vector<CapacityStep> capacity;
   std::vector<Run> runs;    // Those that ended inside the window.
   std::vector<Harm> harms;  // Those inside the window.

@@ -101,6 +101,12 @@ void Scheduler::set_budgets(BudgetTree budgets) {
   for (Cluster& cluster : state_->clusters) cluster.set_budgets(state_->budgets);
 }
 
+void Scheduler::add_budget(Budget budget) {
+  const BudgetId added = budget.id;
+  state_->budgets.put(std::move(budget));
+  for (Cluster& cluster : state_->clusters) cluster.set_budgets(state_->budgets, added);
+}
+
 bool Scheduler::is_refitting() const { return std::ranges::any_of(state_->clusters, &Cluster::is_refitting); }
 
 void Scheduler::refit_some() {

@@ -47,6 +47,7 @@ class Scheduler {
   // Configuration. The window and the baseline are fixed at construction.
   void set_settings(Settings settings);
   void set_budgets(BudgetTree budgets);  // Must have every budget that it had before: retire, never drop.
+  void add_budget(Budget budget);        // One that the tree takes, as BudgetTree::put.
   void set_node(const NodeSpec& node);   // Adds or changes it; a cluster exists from its first node.
   void remove_node(NodeRef node);        // Its runs are stopped as on a dead node.
   void set_service(NodeRef node, Service service);

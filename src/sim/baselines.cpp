@@ -15,8 +15,7 @@ using core::LiveJob;
 
 // Rounded up, so that the baselines lose nothing to rounding.
 int share_in_gpus(const Cluster& cluster, AccountIndex account) {
-  return static_cast<int>(((cluster.gpu_counts().capacity * cluster.ledger()[account].fraction()) + kWhole - 1) /
-                          kWhole);
+  return static_cast<int>(((cluster.gpu_counts().capacity * cluster.ledger().fraction(account)) + kWhole - 1) / kWhole);
 }
 
 // What they have in common: budgets by standing, jobs by priority and age, and no funded run is stopped.

@@ -166,9 +166,8 @@ void save_harm(Database& db, const Harm& harm, Time keep_from) {
 }
 
 History load_history(Database& db, Time from, Time now) {
-  History history{.shares = share_steps(db, from, kNever),
-                  .capacity = capacity_steps(db, from, kNever),
-                  .unused = unused_steps(db, from, now)};
+  History history{.capacity = capacity_steps(db, from, kNever), .unused = unused_steps(db, from, now)};
+  load_shares(db, from, history);
   select_runs(db, "WHERE ended_at >= ? ORDER BY ended_at, job", {from},
               [&](RunRecord run) { history.runs.push_back(std::move(static_cast<Run&>(run))); });
   db.query("SELECT done_at, cluster, budget, amount FROM harms WHERE done_at >= ? ORDER BY done_at", {from},

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <set>
 #include <string_view>
 
 namespace bursar {
@@ -18,6 +17,20 @@ std::string select_in_force(std::string_view columns, std::string_view table) {
       "  FROM {1} GROUP BY cluster, budget) AS firsts USING (cluster, budget) "
       "WHERE since >= earliest AND since <= ?2 ORDER BY since",
       columns, table);
+}
+
+void save_link(Database& db, const std::string& cluster, BudgetId budget, Time time, BudgetId leader) {
+  db.execute(
+      "INSERT INTO share_links (cluster, budget, since, leader) VALUES (?, ?, ?, ?) "
+      "ON CONFLICT (cluster, budget, since) DO UPDATE SET leader = ?4",
+      {cluster, budget, time, leader});
+}
+
+void save_portion(Database& db, const std::string& cluster, BudgetId budget, Time time, Portion portion) {
+  db.execute(
+      "INSERT INTO share_steps (cluster, budget, since, whole, own) VALUES (?, ?, ?, ?, ?) "
+      "ON CONFLICT (cluster, budget, since) DO UPDATE SET whole = ?4, own = ?5",
+      {cluster, budget, time, portion.whole, portion.own});
 }
 
 }  // namespace
@@ -42,50 +55,74 @@ ShareHistory share_history(Database& db, Time from, Time to) {
   return history;
 }
 
-std::vector<ShareStep> share_steps(Database& db, Time from, Time to) {
-  const ShareHistory history = share_history(db, from, to);
-  std::vector<ShareStep> all;
-  for (const auto& [key, spans] : history.spans) {
+void load_shares(Database& db, Time from, History& history) {
+  ShareHistory stored = share_history(db, from, kNever);
+  for (auto& [key, steps] : stored.steps) std::ranges::move(steps, std::back_inserter(history.shares));
+  for (const auto& [key, spans] : stored.spans) {
     for (const ShareSpan& span : spans) {
-      const std::vector<ShareStep>& steps = history.steps.at({key.first, span.source});
-      auto step = std::ranges::upper_bound(steps, span.from, {}, &ShareStep::time);
-      if (step != steps.begin()) --step;
-      for (; step != steps.end() && step->time < span.to; ++step) {
-        all.push_back({.time = std::max(step->time, span.from),
-                       .cluster = key.first,
-                       .budget = key.second,
-                       .portion = step->portion});
-      }
+      if (spans.size() == 1 && span.source == key.second) continue;
+      history.share_links.push_back(
+          {.time = span.from, .cluster = key.first, .budget = key.second, .leader = span.source});
     }
   }
-  std::ranges::stable_sort(all, {}, &ShareStep::time);
-  return all;
+  std::ranges::stable_sort(history.shares, {}, &ShareStep::time);
+  std::ranges::stable_sort(history.share_links, {}, &ShareLink::time);
 }
 
 void ShareWriter::load(Database& db) {
   const ShareHistory latest = share_history(db, kNever, kNever);
   for (const auto& [key, spans] : latest.spans) {
     const BudgetId leader = spans.back().source;
-    clusters_[key.first][key.second] = {.portion = latest.steps.at({key.first, leader}).back().portion,
-                                        .leader = leader};
+    ClusterShares& shares = clusters_[key.first];
+    shares.budgets[key.second] = {.portion = latest.steps.at({key.first, leader}).back().portion, .leader = leader};
+    shares.leaders.insert(leader);
   }
 }
 
 void ShareWriter::save(Database& db, std::span<const ShareStep> steps) {
   if (!steps.empty() && !std::exchange(loaded_, true)) load(db);
-  for (auto step = steps.begin(); step != steps.end(); ++step) {
-    Budgets& budgets = clusters_[step->cluster];
-    Present& present = budgets.try_emplace(step->budget, Present{.leader = step->budget}).first->second;
-    present.portion = step->portion;
-    present.changed = true;
-    const auto next = std::next(step);
-    if (next == steps.end() || next->time != step->time || next->cluster != step->cluster) {
-      save_changes(db, step->cluster, step->time, budgets);
+  while (!steps.empty()) {
+    const ShareStep& first = steps.front();
+    const auto is_apart = [&](const ShareStep& step) {
+      return step.time != first.time || step.cluster != first.cluster || !step.diluted.empty();
+    };
+    const auto together = static_cast<std::size_t>(std::ranges::find_if(steps, is_apart) - steps.begin());
+    if (together == 0) {
+      save_newcomer(db, first, clusters_[first.cluster]);
+    } else {
+      save_changes(db, steps.first(together), clusters_[first.cluster]);
     }
+    steps = steps.subspan(std::max<std::size_t>(together, 1));
   }
 }
 
-void ShareWriter::save_changes(Database& db, const std::string& cluster, Time time, Budgets& budgets) {
+void ShareWriter::save_newcomer(Database& db, const ShareStep& step, ClusterShares& shares) {
+  BudgetId equal = step.budget;
+  for (const BudgetId leader : shares.leaders) {
+    Portion& portion = shares.budgets.at(leader).portion;
+    if (const auto diluted = step.diluted.find(portion.whole); diluted != step.diluted.end()) {
+      portion = {.whole = diluted->second, .own = diluted->second};
+      save_portion(db, step.cluster, leader, step.time, portion);
+    }
+    if (portion == step.portion) equal = leader;
+  }
+  shares.budgets[step.budget] = {.portion = step.portion, .leader = equal};
+  shares.leaders.insert(equal);
+  if (equal == step.budget) {
+    save_portion(db, step.cluster, step.budget, step.time, step.portion);
+  } else {
+    save_link(db, step.cluster, step.budget, step.time, equal);
+  }
+}
+
+void ShareWriter::save_changes(Database& db, std::span<const ShareStep> steps, ClusterShares& shares) {
+  auto& budgets = shares.budgets;
+  for (auto& [id, budget] : budgets) budget.portion = budgets.at(budget.leader).portion;
+  for (const ShareStep& step : steps) {
+    Present& present = budgets.try_emplace(step.budget, Present{.leader = step.budget}).first->second;
+    present.portion = step.portion;
+    present.changed = true;
+  }
   const auto still_follows = [&](BudgetId id, const Present& budget) {
     return budget.leader != id && budgets.at(budget.leader).portion == budget.portion;
   };
@@ -93,25 +130,18 @@ void ShareWriter::save_changes(Database& db, const std::string& cluster, Time ti
   for (const auto& [id, budget] : budgets) {
     if (still_follows(id, budget)) followed.insert(budget.leader);
   }
-  std::map<std::pair<Fraction, Fraction>, BudgetId> leaders;
+  const ShareStep& first = steps.front();
+  std::map<std::pair<Fraction, Fraction>, BudgetId> equals;
   for (auto& [id, budget] : budgets) {
     const bool changed = std::exchange(budget.changed, false) || budget.leader != id;
     if (still_follows(id, budget)) continue;
-    const BudgetId equal = leaders.try_emplace({budget.portion.whole, budget.portion.own}, id).first->second;
+    const BudgetId equal = equals.try_emplace({budget.portion.whole, budget.portion.own}, id).first->second;
     if (!changed) continue;
     const BudgetId leader = followed.contains(id) ? id : equal;
-    if (std::exchange(budget.leader, leader) != leader) {
-      db.execute(
-          "INSERT INTO share_links (cluster, budget, since, leader) VALUES (?, ?, ?, ?) "
-          "ON CONFLICT (cluster, budget, since) DO UPDATE SET leader = ?4",
-          {cluster, id, time, leader});
-    }
-    if (leader == id) {
-      db.execute(
-          "INSERT INTO share_steps (cluster, budget, since, whole, own) VALUES (?, ?, ?, ?, ?) "
-          "ON CONFLICT (cluster, budget, since) DO UPDATE SET whole = ?4, own = ?5",
-          {cluster, id, time, budget.portion.whole, budget.portion.own});
-    }
+    if (std::exchange(budget.leader, leader) != leader) save_link(db, first.cluster, id, first.time, leader);
+    if (leader == id) save_portion(db, first.cluster, id, first.time, budget.portion);
+    shares.leaders.erase(id);
+    shares.leaders.insert(leader);
   }
 }
 

@@ -4,6 +4,7 @@
 // parts are equal follow one of them, and only that leader has steps: a thousand people cost two thousand rows.
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -31,8 +32,8 @@ struct ShareHistory {
 
 ShareHistory share_history(Database& db, Time from, Time to);
 
-// The same as each budget's own steps, in order of time.
-std::vector<ShareStep> share_steps(Database& db, Time from, Time to);
+// The same from `from` on, as a new Scheduler takes it.
+void load_shares(Database& db, Time from, History& history);
 
 class ShareWriter {
  public:
@@ -40,17 +41,22 @@ class ShareWriter {
 
  private:
   struct Present {
-    Portion portion;
+    Portion portion;  // A follower's may be out of date.
     BudgetId leader{};
     bool changed = false;
   };
-  using Budgets = std::map<BudgetId, Present>;
+
+  struct ClusterShares {
+    std::map<BudgetId, Present> budgets;
+    std::set<BudgetId> leaders;
+  };
 
   void load(Database& db);
-  static void save_changes(Database& db, const std::string& cluster, Time time, Budgets& budgets);
+  static void save_newcomer(Database& db, const ShareStep& step, ClusterShares& shares);
+  static void save_changes(Database& db, std::span<const ShareStep> steps, ClusterShares& shares);
 
   bool loaded_ = false;
-  std::map<std::string, Budgets> clusters_;
+  std::map<std::string, ClusterShares> clusters_;
 };
 
 }  // namespace bursar

@@ -26,6 +26,33 @@ std::vector<Budget> budgets_of(const std::vector<std::pair<std::string, Share>>&
 
 Portion percents(Fraction whole, Fraction own) { return {.whole = whole * kWhole / 100, .own = own * kWhole / 100}; }
 
+TEST(BudgetTree, OneThatIsPutInStandsInItsPlaceAndLeavesCopiesAlone) {
+  const BudgetTree before =
+      BudgetTree::make(budgets_of({{"a", weight(1)}, {"c", weight(1)}, {"c/x", percent(50)}})).value();
+  BudgetTree tree = before;
+  for (const std::string path : {"b", "d", "0"}) {
+    tree.put({.id = tree.next_id(), .path = path, .allocations = {{"", {.share = weight(1)}}}, .members = {"@g"}});
+  }
+  EXPECT_EQ(tree.budgets(), BudgetTree::make(tree.budgets()).value().budgets());
+  EXPECT_EQ(tree.parent_of(tree.find("c/x")->id)->path, "c");
+  EXPECT_EQ(tree.portions("").at(tree.place_of(tree.find("c/x")->id)), percents(10, 10));
+  EXPECT_TRUE(tree.names_groups());
+  EXPECT_EQ(before.budgets().size(), 3);
+}
+
+TEST(BudgetTree, TakesNoNewcomerThatAWholeCheckWouldRefuse) {
+  const auto takes = [](Share present, const std::string& path, Share share) {
+    const BudgetTree tree = BudgetTree::make(budgets_of({{"a", present}})).value();
+    return tree.takes({.id = tree.next_id(), .path = path, .allocations = {{"", {.share = share}}}});
+  };
+  EXPECT_TRUE(takes(weight(1), "b", weight(1)));
+  EXPECT_TRUE(takes(percent(50), "b", weight(0)));
+  EXPECT_FALSE(takes(percent(50), "b", weight(1)));
+  EXPECT_FALSE(takes(weight(1), "b", percent(1)));
+  EXPECT_FALSE(takes(weight(1), "b", weight(-1)));
+  for (const std::string path : {"a", "x/b", " b"}) EXPECT_FALSE(takes(weight(1), path, weight(1))) << path;
+}
+
 TEST(BudgetTree, WeightsDivideAllOfTheParent) {
   const auto tree =
       BudgetTree::make(budgets_of({{"a", weight(3)}, {"a/x", weight(1)}, {"a/y", weight(2)}, {"b", weight(1)}}));

@@ -1,12 +1,14 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <random>
 
+#include "core/ledger/ledger.hpp"
 #include "server/budgets/accounts.hpp"
 #include "server/budgets/draft.hpp"
 #include "server/control/jobs.hpp"
 #include "server/jobs/job_records.hpp"
 #include "server/jobs/life.hpp"
+#include "store/ledger.hpp"
 #include "store/migrations.hpp"
 #include "store/shares.hpp"
 #include "world.hpp"
@@ -34,6 +36,8 @@ TEST(Growth, EachNewcomerCostsAFewRowsAndTheAccountsStayExact) {
   }
   EXPECT_LE(count_in(world, "SELECT (SELECT COUNT(*) FROM share_steps) + (SELECT COUNT(*) FROM share_links)"),
             2 * kPeople);
+  const History history = load_history(*world.scratch.open(StoreAccess::read), begin, world.server().clock().now());
+  EXPECT_LE(history.shares.size() + history.share_links.size(), 2 * kPeople);
 
   const BudgetStatus third = world.budget("p3");
   EXPECT_EQ(statement_of(*world.scratch.open(StoreAccess::read), "", begin, world.server().clock().now())
@@ -71,12 +75,58 @@ TEST(Growth, LinkedSharesReadBackAsTheStepsThatWereSaved) {
   ASSERT_GT(db->scalar<int>("SELECT COUNT(*) FROM share_links"), 50);
 
   for (const Time from : {Time{}, Time{Duration{50}}, Time{Duration{151}}}) {
-    const std::vector<ShareStep> steps = share_steps(*db, from, kNever);
-    std::map<BudgetId, Fraction> read;
-    auto next = steps.begin();
+    History history;
+    load_shares(*db, from, history);
     for (auto each = expected.lower_bound(from); each != expected.end(); ++each) {
-      for (; next != steps.end() && next->time <= each->first; ++next) read[next->budget] = next->portion.whole;
+      std::map<BudgetId, Fraction> own;
+      for (const ShareStep& step : history.shares) {
+        if (step.time <= each->first) own[step.budget] = step.portion.whole;
+      }
+      std::map<BudgetId, Fraction> read = own;
+      for (const ShareLink& link : history.share_links) {
+        if (link.time <= each->first) read[link.budget] = own[link.leader];
+      }
       ASSERT_EQ(read, each->second) << "at " << each->first.time_since_epoch().count();
+    }
+  }
+}
+
+TEST(Growth, ALedgerComesBackFromTheStoreAfterNewcomersAndOtherChanges) {
+  constexpr Duration kWindow = std::chrono::minutes{30};
+  constexpr MilliGpus kInService = 1'000'000;  // With whole seconds, it leaves nothing to round.
+  const Scratch scratch;
+  const auto db = scratch.open();
+  migrate(*db);
+  std::mt19937 random{1};
+  const Time begin{std::chrono::days{1}};
+  Time now = begin;
+  core::Ledger ledger{kWindow, now};
+  ledger.record_in_service(begin, kInService);
+  BudgetTree tree;
+  ShareWriter writer;
+  for (int turn = 0; turn < 100; ++turn) {
+    ledger.advance(now += std::chrono::seconds{random() % 3 * 41});
+    if (random() % 20 == 0) writer = {};
+    std::vector<ShareStep> steps;
+    for (auto changes = 1 + (random() % 2); changes > 0; --changes) {
+      const bool is_new = turn == 0 || random() % 3 > 0;
+      Budget budget = is_new ? Budget{.id = tree.next_id(), .path = std::to_string(random())}
+                             : tree.budgets()[random() % tree.budgets().size()];
+      budget.allocations[""].share.millionths = static_cast<std::int64_t>(random() % 3) * Share::kOne;
+      tree.put(budget);
+      std::ranges::move(ledger.add_budget(tree, budget.id, "main").shares, std::back_inserter(steps));
+    }
+    writer.save(*db, steps);
+
+    History history;
+    load_shares(*db, now - kWindow, history);
+    core::Ledger restored{kWindow, now};
+    restored.record_in_service(begin, kInService);
+    restored.recall_shares(history, "main");
+    ASSERT_THAT(restored.set_budgets(tree, "main").shares, testing::IsEmpty()) << "turn " << turn;
+    for (const Budget& budget : tree.budgets()) {
+      ASSERT_EQ(restored.allotment(restored.account_of(budget.id)), ledger.allotment(ledger.account_of(budget.id)))
+          << "turn " << turn;
     }
   }
 }

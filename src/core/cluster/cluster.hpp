@@ -79,8 +79,8 @@ class Cluster {
   // waiting.cpp: a job's way in, through the queues and bookings, and out.
   [[nodiscard]] std::optional<JobIndex> find(JobId id) const;
   [[nodiscard]] bool has_share(BudgetId budget) const {
-    const LedgerAccount& account = ledger_[ledger_.account_of(budget)];
-    return account.fraction() > 0 && !account.exhausted;
+    const AccountIndex account = ledger_.account_of(budget);
+    return ledger_.fraction(account) > 0 && !ledger_[account].exhausted;
   }
   [[nodiscard]] const std::vector<SpenderIndex>& spenders_of(PersonIndex person) const { return spenders_[person]; }
   // The job as it would run here. Empty if it names a GPU type that the cluster has never had.
@@ -95,7 +95,7 @@ class Cluster {
     return start + std::max(shape.min_runtime, settings_.max_grace) + shape.grace;
   }
 
-  void set_budgets(const BudgetTree& tree);
+  void set_budgets(const BudgetTree& tree, std::optional<BudgetId> added = {});  // If that is all that differs.
   [[nodiscard]] bool is_refitting() const { return next_to_refit_.has_value(); }
   void refit_some();
   // How many of so many GPUs the jobs of other budgets are waiting for, and could use.

@@ -276,9 +276,7 @@ void Cluster::recall(const History& history) {
     capacity_ = step;
     if (step.gpus > 0) nodes_.count_in_gpus();
   }
-  for (const ShareStep& step : history.shares) {
-    if (step.cluster == name_) ledger_.record(step);
-  }
+  ledger_.recall_shares(history, name_);
   for (const Harm& harm : history.harms) {
     if (harm.cluster == name_) ledger_.add_harm(ledger_.open_account(harm.budget), harm.time, harm.amount);
   }

@@ -302,8 +302,8 @@ Booking Cluster::booking_of(const LiveJob& job, BookingCause cause) const {
           .cause = cause};
 }
 
-void Cluster::set_budgets(const BudgetTree& tree) {
-  Ledger::Revision revision = ledger_.set_budgets(tree, name_);
+void Cluster::set_budgets(const BudgetTree& tree, std::optional<BudgetId> added) {
+  Ledger::Revision revision = added ? ledger_.add_budget(tree, *added, name_) : ledger_.set_budgets(tree, name_);
   std::ranges::move(revision.shares, std::back_inserter(plan_.shares));
   ++changes_;
   unprotected_.resize(ledger_.size());

@@ -21,11 +21,19 @@ double standing_of(Charge spent, Charge allotted) {
                       : std::numeric_limits<double>::infinity();
 }
 
+bool is_slight_change(Fraction before, Fraction after) { return std::abs(after - before) <= before / kSlightChanges; }
+
 }  // namespace
 
 void Ledger::advance(Time now) {
   now_ = now;
-  tick_ = now - (now.time_since_epoch() % std::max(Duration{1}, window_ / kTicksInWindow));
+  const Time tick = now - (now.time_since_epoch() % std::max(Duration{1}, window_ / kTicksInWindow));
+  if (std::exchange(tick_, tick) != tick) ++epoch_;
+}
+
+void Ledger::note_change_to_all() {
+  all_changed_at_ = now_;
+  ++epoch_;
 }
 
 AccountIndex Ledger::open_account(BudgetId budget) {
@@ -34,6 +42,7 @@ AccountIndex Ledger::open_account(BudgetId budget) {
     accounts_.push_back({.budget = budget, .path = {found->second}});
     accounts_.push_back({.budget = budget});
     memos_.resize(accounts_.size());
+    shares_.resize(accounts_.size());
   }
   return found->second;
 }
@@ -57,6 +66,7 @@ Ledger::Revision Ledger::set_budgets(const BudgetTree& tree, std::string_view cl
   const std::size_t known = accounts_.size();
   Revision revision;
   revision.shares.reserve(budgets.size());
+  std::vector<ShareTable::Change> changes;
   bool reshaped = false;
   AccountPath path;  // Of the subtrees that the walk is in.
   for (std::size_t place = 0; place < budgets.size(); ++place) {
@@ -84,18 +94,47 @@ Ledger::Revision Ledger::set_budgets(const BudgetTree& tree, std::string_view cl
     accounts_[has_children ? subtree : own].max_gpus = allocation.max_gpus;
     accounts_[has_children ? subtree : own].max_gpus_per_person = allocation.max_gpus_per_person;
 
-    const Fraction had = accounts_[own].fraction();
-    const bool is_alike = terms() == before && std::abs(portions[place].own - had) <= had / kSlightChanges;
+    const bool is_alike = terms() == before && is_slight_change(fraction(own), portions[place].own);
     revision.is_slight = revision.is_slight && (is_alike || own >= known);
-    const bool own_changed = set_share(own, now_, portions[place].own);
-    if (set_share(subtree, now_, portions[place].whole) || own_changed) {
+    const std::size_t earlier = changes.size();
+    if (fraction(own) != portions[place].own) changes.push_back({own, portions[place].own});
+    if (fraction(subtree) != portions[place].whole) changes.push_back({subtree, portions[place].whole});
+    if (changes.size() > earlier) {
       revision.shares.push_back(
           {.time = now_, .cluster = std::string{cluster}, .budget = budget.id, .portion = portions[place]});
     }
   }
   if (reshaped) sum_subtrees();
   revision.is_slight = revision.is_slight && !reshaped;
-  std::ranges::fill(memos_, Memo{.changed_at = now_});
+  shares_.set(changes, moment(now_));
+  flat_ = FlatWeights::of(tree, cluster);
+  note_change_to_all();
+  return revision;
+}
+
+Ledger::Revision Ledger::add_budget(const BudgetTree& tree, BudgetId added, std::string_view cluster) {
+  const Budget& budget = *tree.find(added);
+  const Allocation allocation = budget.allocation_on(cluster);
+  const bool is_newcomer = !by_budget_.contains(added) && !budget.retired && parent_path(budget.path).empty();
+  auto dilution = flat_ && is_newcomer ? flat_->add(allocation.share) : std::nullopt;
+  if (!dilution) return set_budgets(tree, cluster);
+
+  const AccountIndex own = open_account(added);
+  accounts_[own].exhausted = budget.exhausted;
+  accounts_[own].max_gpus = allocation.max_gpus;
+  accounts_[own].max_gpus_per_person = allocation.max_gpus_per_person;
+  const Fraction part = dilution->newcomer;
+  shares_.replace(dilution->others, moment(now_));
+  if (part > 0) shares_.set({{{own, part}, {own + 1, part}}}, moment(now_));
+  note_change_to_all();
+
+  const auto is_slight = [](const auto& change) { return is_slight_change(change.first, change.second); };
+  Revision revision{.is_slight = std::ranges::all_of(dilution->others, is_slight)};
+  revision.shares.push_back({.time = now_,
+                             .cluster = std::string{cluster},
+                             .budget = added,
+                             .portion = {.whole = part, .own = part},
+                             .diluted = std::move(dilution->others)});
   return revision;
 }
 
@@ -125,33 +164,32 @@ void Ledger::sum_subtrees() {
   }
 }
 
-void Ledger::record(const ShareStep& step) {
-  const AccountIndex own = open_account(step.budget);
-  set_share(own, step.time, step.portion.own);
-  set_share(own + 1, step.time, step.portion.whole);
-}
-
-bool Ledger::set_share(AccountIndex index, Time from, Fraction fraction) {
-  auto& shares = accounts_[index].shares;
-  if (accounts_[index].fraction() == fraction) return false;
-  if (!shares.empty() && shares.back().time == from) shares.pop_back();
-  ShareFrom step = shares.empty() ? ShareFrom{} : shares.back();
-  if (step.fraction > 0) {
-    step.allotted += part_of(in_service_.area(std::max(step.time, from - window_), from), step.fraction);
-    step.funded += from - step.time;
+void Ledger::recall_shares(const History& history, std::string_view cluster) {
+  std::map<AccountIndex, ShareTable::SeriesIndex> recorded;  // Each account's own steps.
+  const auto record = [&](AccountIndex account, Time time, Fraction part) {
+    const auto [series, is_new] = recorded.try_emplace(account);
+    if (is_new) shares_.follow(account, series->second = shares_.open_series(), time);
+    shares_.extend(series->second, part, moment(time));
+  };
+  for (const ShareStep& step : history.shares) {
+    if (step.cluster != cluster) continue;
+    const AccountIndex own = open_account(step.budget);
+    record(own, step.time, step.portion.own);
+    record(own + 1, step.time, step.portion.whole);
   }
-  step.time = from;
-  step.fraction = fraction;
-  shares.push_back(step);
-  const auto half = shares.begin() + (std::ssize(shares) / 2);
-  if (half->time <= now_ - window_) shares.erase(shares.begin(), half);
-  return true;
+  for (const ShareLink& link : history.share_links) {
+    if (link.cluster != cluster) continue;
+    const AccountIndex own = open_account(link.budget);
+    const AccountIndex leader = account_of(link.leader);
+    shares_.follow(own, recorded.at(leader), link.time);
+    shares_.follow(own + 1, recorded.at(leader + 1), link.time);
+  }
 }
 
 void Ledger::record_in_service(Time from, MilliGpus in_service) {
   in_service_.forget_before(now_ - window_);
   in_service_.add(from, in_service - in_service_.current());
-  std::ranges::fill(memos_, Memo{.changed_at = now_});
+  note_change_to_all();
 }
 
 void Ledger::charge(SpenderIndex spender, Time from, MilliGpus change) {
@@ -189,23 +227,8 @@ void Ledger::note_free_start(AccountIndex account, Time at) {
 
 // Share × GPUs in service over the window, plus up to `most_ahead` of the time for which the window has had no share.
 Charge Ledger::allotment(AccountIndex index, Time at, Duration most_ahead) const {
-  const auto& shares = accounts_[index].shares;
-  const Time window_begin = at - window_;
-  Charge total = 0;
-  Duration unfunded = window_;
-  const auto add = [&](Time begin, Time end, Fraction fraction) {
-    if (end <= begin || fraction == 0) return;
-    total += part_of(in_service_.area(begin, end), fraction);
-    unfunded -= end - begin;
-  };
-  const auto inside = std::ranges::upper_bound(shares, window_begin, {}, &ShareFrom::time);
-  if (inside != shares.begin()) add(window_begin, inside == shares.end() ? at : inside->time, inside[-1].fraction);
-  if (inside != shares.end()) {
-    total += static_cast<Charge>(shares.back().allotted - inside->allotted);
-    unfunded -= shares.back().funded - inside->funded;
-    add(shares.back().time, at, shares.back().fraction);
-  }
-  return total + (share_now(index) * std::min(unfunded, most_ahead).count());
+  const auto [charge, funded] = shares_.allotted(index, at - window_, at, in_service_);
+  return charge + (share_now(index) * std::min(window_ - funded, most_ahead).count());
 }
 
 Charge Ledger::allotment(AccountIndex index) const { return allotment(index, now_, window_ / kHeadStartsInWindow); }
@@ -213,7 +236,8 @@ Charge Ledger::allotment(AccountIndex index) const { return allotment(index, now
 const Gauge& Ledger::read_gauge(AccountIndex index) const {
   const LedgerAccount& account = accounts_[index];
   Memo& memo = memos_[index];
-  const Time at = memo.read_at = std::max(memo.changed_at, tick_);
+  const Time at = std::max({memo.changed_at, all_changed_at_, tick_});
+  memo.epoch = epoch_;
   memo.gauge = {
       .standing = standing_of(account.usage.spent(at, window_), allotment(index, at, window_ / kHeadStartsInWindow)),
       .holding = holding(index),
@@ -233,7 +257,7 @@ Charge Ledger::used_by(std::string_view person, BudgetId budget) const {
 BudgetStatus Ledger::status(AccountIndex index) const {
   const LedgerAccount& account = accounts_[index];
   return {.budget = account.budget,
-          .portion = {.whole = account.fraction(), .own = accounts_[account_of(account.budget)].fraction()},
+          .portion = {.whole = fraction(index), .own = fraction(account_of(account.budget))},
           .share_now = share_now(index),
           .holding = holding(index),
           .allotment = allotment(index),

@@ -12,6 +12,8 @@
 #include <vector>
 
 #include "core/budget_tree.hpp"
+#include "core/ledger/flat_weights.hpp"
+#include "core/ledger/share_table.hpp"
 #include "core/ledger/tally.hpp"
 #include "core/ledger/usage.hpp"
 #include "core/plan.hpp"
@@ -19,19 +21,10 @@
 
 namespace bursar::core {
 
-using AccountIndex = std::uint32_t;
 using SpenderIndex = std::uint32_t;
 using AccountPath = boost::container::small_vector<AccountIndex, 4>;
 
 inline constexpr Duration kLanePeriod = std::chrono::days{1};  // Over which time in the debug lane counts.
-
-struct ShareFrom {
-  Time time;
-  Fraction fraction = 0;
-  // Sums over the steps before it, of which only differences mean anything. They may wrap.
-  std::uint64_t allotted = 0;
-  Duration funded{};
-};
 
 // Every budget has an account for the jobs that name it. A parent has a second one, for its whole subtree, under
 // which its own jobs stand as one more child.
@@ -45,10 +38,8 @@ struct LedgerAccount {
   Tally harm;
   Tally lane;  // Time in the debug lane, entered as each protection ends.
   Time last_free_start = Time::min();
-  std::vector<ShareFrom> shares;
   std::map<std::string, SpenderIndex, std::less<>> spenders;
 
-  [[nodiscard]] Fraction fraction() const { return shares.empty() ? 0 : shares.back().fraction; }
   [[nodiscard]] bool is_capped() const { return max_gpus || max_gpus_per_person; }
 };
 
@@ -88,7 +79,9 @@ class Ledger {
     bool is_slight = true;
   };
   Revision set_budgets(const BudgetTree& tree, std::string_view cluster);
-  void record(const ShareStep& step);
+  // The same for a tree that differs from the last by this budget. For one of many equals, it looks at no other.
+  Revision add_budget(const BudgetTree& tree, BudgetId added, std::string_view cluster);
+  void recall_shares(const History& history, std::string_view cluster);  // After what was in service.
   void record_in_service(Time from, MilliGpus in_service);
 
   AccountIndex open_account(BudgetId budget);
@@ -121,12 +114,13 @@ class Ledger {
   // standing drifts enough to matter, and it spares a pass working out every budget's again.
   [[nodiscard]] const Gauge& gauge(AccountIndex index) const {
     const Memo& memo = memos_[index];
-    return memo.read_at >= tick_ ? memo.gauge : read_gauge(index);
+    return memo.epoch == epoch_ ? memo.gauge : read_gauge(index);
   }
   [[nodiscard]] double standing(AccountIndex index) const { return gauge(index).standing; }
   [[nodiscard]] MilliGpus holding(AccountIndex index) const { return accounts_[index].usage.commitment.holding; }
+  [[nodiscard]] Fraction fraction(AccountIndex index) const { return shares_.fraction(index); }
   [[nodiscard]] MilliGpus share_now(AccountIndex index) const {
-    return part_of(in_service_.current(), accounts_[index].fraction());
+    return part_of(in_service_.current(), fraction(index));
   }
   [[nodiscard]] Charge allotment(AccountIndex index) const;
   [[nodiscard]] Charge whole_window_allotment(AccountIndex index) const { return allotment(index, now_, window_); }
@@ -141,24 +135,25 @@ class Ledger {
  private:
   struct Memo {
     Time changed_at = Time::min();
-    Time read_at = Time::min();
+    std::uint64_t epoch = 0;  // In which it was read.
     Gauge gauge;
   };
 
-  static std::int64_t part_of(std::int64_t amount, Fraction fraction) {
-    return (amount / kWhole * fraction) + (amount % kWhole * fraction / kWhole);
-  }
-
-  bool set_share(AccountIndex index, Time from, Fraction fraction);
+  [[nodiscard]] ShareTable::Moment moment(Time time) const { return {time, window_, in_service_}; }
   void sum_subtrees();
   void note_change(AccountIndex index) { memos_[index] = {.changed_at = now_}; }
+  void note_change_to_all();
   const Gauge& read_gauge(AccountIndex index) const;
   [[nodiscard]] Charge allotment(AccountIndex index, Time at, Duration most_ahead) const;
 
   Duration window_;
   Time now_;
   Time tick_;
+  Time all_changed_at_ = Time::min();
+  std::uint64_t epoch_ = 1;  // Ends with each tick, and each change to all accounts.
   Level in_service_;
+  ShareTable shares_;
+  std::optional<FlatWeights> flat_;
   std::vector<LedgerAccount> accounts_;  // For each budget, its own and then its subtree's, which a leaf leaves unused.
   std::vector<Spender> spenders_;
   std::unordered_map<BudgetId, AccountIndex> by_budget_;

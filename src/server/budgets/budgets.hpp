@@ -35,14 +35,14 @@ struct BudgetWish {
 
 struct BudgetChoice {
   BudgetId budget{};
-  std::optional<BudgetTree> grown_tree;  // Set if the budget does not exist yet.
+  std::optional<Budget> to_open;  // Set if it does not exist yet.
 };
 
 // Changes nothing. Throws InputError for an unknown or ambiguous budget, and Denied for one that the person
 // may not spend.
 BudgetChoice choose_budget(const Context& context, const BudgetWish& wish);
 
-// Stores the grown tree and gives it to the Scheduler, once the person's first job is sure to be accepted.
-void open_personal_budget(JobContext& context, const std::string& person, BudgetTree grown_tree);
+// Stores the budget and gives it to the Scheduler, once the person's first job is sure to be accepted.
+void open_personal_budget(JobContext& context, const std::string& person, Budget budget);
 
 }  // namespace bursar

@@ -201,10 +201,9 @@ std::int64_t adopt_tree(JobContext& context, TreeChange& change) {
   save_change(db, entry, change.edits_row);
   if (entry.reverts) mark_reverted(db, *entry.reverts, entry.id);
 
-  const bool first_use = entry.action == "first_use";
-  if (!first_use) follow_configuration(db, change);
+  follow_configuration(db, change);
   context.scheduler().set_budgets(change.tree);
-  if (!first_use && std::ranges::any_of(entry.edits, may_change_members)) context.recheck_members();
+  if (std::ranges::any_of(entry.edits, may_change_members)) context.recheck_members();
   return entry.id;
 }
 

@@ -24,8 +24,8 @@ struct TreeChange {
   std::string edits_row;
 };
 
-// The one way in which shares and people change: the tree is stored, entered in the history, and given to the
-// Scheduler. Returns the entry's id.
+// The one way in which shares and people change, but for a budget that opens on first use: the tree is stored, entered
+// in the history, and given to the Scheduler. Returns the entry's id.
 std::int64_t adopt_tree(JobContext& context, TreeChange& change);
 
 // What a plan does on its day to a budget with live jobs: it goes, and their next runs are free.

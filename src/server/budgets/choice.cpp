@@ -8,9 +8,10 @@
 #include "formats/text.hpp"
 #include "server/base/denied.hpp"
 #include "server/budgets/budgets.hpp"
-#include "server/budgets/changes.hpp"
+#include "server/budgets/differences.hpp"
 #include "server/budgets/draft.hpp"
 #include "server/budgets/naming.hpp"
+#include "server/budgets/records.hpp"
 #include "server/budgets/rights.hpp"
 #include "server/budgets/routes.hpp"
 #include "server/runtime/tasks.hpp"
@@ -29,12 +30,12 @@ std::optional<BudgetChoice> opened_on_first_use(const BudgetTree& tree, std::str
   const Budget* removed = tree.find_even_retired(name);
   const BudgetId id = removed != nullptr ? removed->id : tree.next_id();
   if (holds_control(name) || !has_room_for_a_budget(tree)) return std::nullopt;
-  auto grown = tree.with({.id = id,
-                          .path = name,
-                          .allocations = {{"", {.share = share}}},
-                          .members = std::move(members),
-                          .exhausted = removed != nullptr && removed->exhausted});
-  return grown ? std::optional{BudgetChoice{.budget = id, .grown_tree = std::move(*grown)}} : std::nullopt;
+  Budget opened{.id = id,
+                .path = name,
+                .allocations = {{"", {.share = share}}},
+                .members = std::move(members),
+                .exhausted = removed != nullptr && removed->exhausted};
+  return tree.takes(opened) ? std::optional{BudgetChoice{.budget = id, .to_open = std::move(opened)}} : std::nullopt;
 }
 
 template <typename Keep>
@@ -70,7 +71,7 @@ BudgetChoice default_budget_of(const Context& context, const std::string& person
   }
   if (!budgets_are_configured(context.db())) {
     auto own = opened_on_first_use(tree, person, kEqualShare, {person});
-    if (own && (own->grown_tree || is_member(tree, person, own->budget))) return std::move(*own);
+    if (own && (own->to_open || is_member(tree, person, own->budget))) return std::move(*own);
   }
   const std::vector<const Budget*> likely = likely_budgets(tree, person);
   if (likely.size() == 1) return {.budget = likely.front()->id};
@@ -143,8 +144,7 @@ Response default_budget_response(const Context& context, const Request& request)
   const auto choice = choice_unless_refused(context, {.person = person});
   json::object answer{{"person", person}, {"budget", nullptr}, {"chosen", false}};
   if (choice) {
-    const BudgetTree& tree = choice->grown_tree ? *choice->grown_tree : context.budgets();
-    answer["budget"] = tree.find(choice->budget)->path;
+    answer["budget"] = choice->to_open ? choice->to_open->path : context.budgets().find(choice->budget)->path;
     answer["chosen"] = load_default_budget(context.db(), person) == choice->budget;
   }
   return json_response(answer);
@@ -171,14 +171,14 @@ BudgetChoice choose_budget(const Context& context, const BudgetWish& wish) {
   return wish.observed ? choice_for_observed_job(context, wish) : checked_choice(context, wish);
 }
 
-void open_personal_budget(JobContext& context, const std::string& person, BudgetTree grown_tree) {
-  const BudgetTree& present = context.budgets();
-  const bool is_new = grown_tree.find(present.next_id()) != nullptr;  // Or else a removed one is back.
-  TreeChange change{present,
-                    std::move(grown_tree),
-                    {.action = "first_use", .reason = fmt::format("for a job of {}", person)},
-                    is_new ? std::optional{present.next_id()} : std::nullopt};
-  adopt_tree(context, change);
+void open_personal_budget(JobContext& context, const std::string& person, Budget budget) {
+  BudgetChange entry{.made = context.now(),
+                     .action = "first_use",
+                     .reason = fmt::format("for a job of {}", person),
+                     .edits = edits_between(context.budgets(), {&budget, 1})};
+  save_budget(context.db(), budget.id, budget_text(budget));
+  save_change(context.db(), entry, edits_text(entry.edits));
+  context.scheduler().add_budget(std::move(budget));
 }
 
 void add_default_budget_routes(Router& router, Tasks& tasks) {

@@ -77,7 +77,7 @@ std::string take_funding(JobContext& context, JobSpec& job, const JobSeen& seen,
   } catch (const Denied& error) {
     return error.what();
   }
-  if (choice.grown_tree) open_personal_budget(context, person, *std::move(choice.grown_tree));
+  if (choice.to_open) open_personal_budget(context, person, *std::move(choice.to_open));
   job = std::move(funded);
   return {};
 }

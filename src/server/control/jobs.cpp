@@ -140,7 +140,7 @@ void Jobs::count(const Job& job, int more) {
 JobRange Jobs::accept(Submission submission) {
   const JobId first = next_id_;
   const std::string& person = submission.spec.request.person;
-  if (submission.grown_tree) open_personal_budget(control_, person, *std::move(submission.grown_tree));
+  if (submission.budget_to_open) open_personal_budget(control_, person, *std::move(submission.budget_to_open));
   gates_.close(std::to_underlying(first), submission.program.dependencies, live_);
   programs_.save(control_.db(), first, person, submission.program);
 

@@ -29,7 +29,7 @@ struct Submission {
   std::string cluster;  // If it can go only to one engine's own queue.
   StoredProgram program;
   std::optional<ArrayShape> array;
-  std::optional<BudgetTree> grown_tree;  // See BudgetChoice.
+  std::optional<Budget> budget_to_open;  // See BudgetChoice.
   bool held = false;
   std::vector<std::string> warnings;
   std::function<void(Job&)> adjust;  // For what differs between the jobs of an array.

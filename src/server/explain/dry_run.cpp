@@ -111,7 +111,7 @@ void begin_dry_run(Tasks& tasks, const Observers& observers, const JobContext& c
   *current = dry_run;
   tasks.work(reply, [dry_run, reply, &tasks](Database& db) {
     const JobSpec& job = dry_run->submission.spec;
-    if (const auto& tree = dry_run->submission.grown_tree) dry_run->scheduler.set_budgets(*tree);
+    if (const auto& budget = dry_run->submission.budget_to_open) dry_run->scheduler.add_budget(*budget);
     dry_run->inputs.progress[job.request.id] = {.time_limit = job.time_limit};
     add_past_jobs(dry_run->inputs, db);
     reply.json(dry_run_answer(*dry_run, tasks.clock()));

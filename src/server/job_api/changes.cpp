@@ -124,7 +124,7 @@ std::optional<BudgetId> budget_asked_for(const Context& context, const Job& job,
   const std::optional<std::string> budget = fields.text("budget");
   if (!budget) return std::nullopt;
   const BudgetChoice choice = choose_budget(context, {.person = job.request.person, .budget = *budget});
-  if (choice.grown_tree) fields.refuse("budget", "does not exist yet; `bursar budget list` shows those that do");
+  if (choice.to_open) fields.refuse("budget", "does not exist yet; `bursar budget list` shows those that do");
   return choice.budget;
 }
 

@@ -218,8 +218,8 @@ void check_admission(const Context& context, const Submission& submission) {
   });
   if (!has_nodes) throw Denied{Denial::unavailable, "the engine has not reported its nodes; `bursar status` says why"};
   const Scheduler& scheduler = context.scheduler();
-  const auto admission = submission.grown_tree
-                             ? scheduler_with(*submission.grown_tree->find(request.budget), scheduler).check(request)
+  const auto admission = submission.budget_to_open
+                             ? scheduler_with(*submission.budget_to_open, scheduler).check(request)
                              : scheduler.check(request);
   if (!admission) throw InputError{admission.error().message};
 }
@@ -321,7 +321,7 @@ Submission read_submission(const JobContext& context, const Observers& observers
       spec.reservation_name);
   spec.request.budget = choice.budget;
   join_reservation(context, spec);
-  submission.grown_tree = std::move(choice.grown_tree);
+  submission.budget_to_open = std::move(choice.to_open);
   check_admission(context, submission);
   observers.vet(spec, submission.warnings);
   return submission;

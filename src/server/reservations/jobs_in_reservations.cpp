@@ -19,7 +19,7 @@ namespace {
 std::optional<BudgetId> usual_budget(const Context& context, const BudgetWish& wish) {
   try {
     const BudgetChoice choice = choose_budget(context, wish);
-    return choice.grown_tree ? std::nullopt : std::optional{choice.budget};
+    return choice.to_open ? std::nullopt : std::optional{choice.budget};
   } catch (const InputError&) {
     return std::nullopt;
   } catch (const Denied&) {

@@ -42,7 +42,7 @@ std::string reservation_name_in(const JsonFields& request) {
 BudgetId reserving_budget(const Context& context, const std::string& person, const JsonFields& request) {
   if (const auto named = request.text("budget")) return budget_called(context.budgets(), *named).id;
   const BudgetChoice own = choose_budget(context, {.person = person});
-  if (own.grown_tree) throw InputError{"a reservation needs a budget to pay for it: name one with --budget"};
+  if (own.to_open) throw InputError{"a reservation needs a budget to pay for it: name one with --budget"};
   return own.budget;
 }
 
