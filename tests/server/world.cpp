@@ -14,8 +14,8 @@ namespace {
 
 class MortalDatabase final : public Database {
  public:
-  MortalDatabase(std::unique_ptr<Database> real, std::optional<int>& writes_left)
-      : real_{std::move(real)}, writes_left_{writes_left} {}
+  MortalDatabase(std::unique_ptr<Database> real, World& world)
+      : real_{std::move(real)}, writes_left_{world.writes_until_kill}, refuses_writes_{world.store_refuses_writes} {}
 
   bool has_table(std::string_view name) override { return real_->has_table(name); }
   bool try_lead() override { return real_->try_lead(); }
@@ -23,6 +23,7 @@ class MortalDatabase final : public Database {
 
  private:
   void count_write() {
+    if (refuses_writes_) throw StoreError{"it takes no writes"};
     if (!writes_left_ || (*writes_left_)-- > 0) return;
     writes_left_.reset();
     throw Killed{};
@@ -54,6 +55,7 @@ class MortalDatabase final : public Database {
 
   std::unique_ptr<Database> real_;
   std::optional<int>& writes_left_;
+  const bool& refuses_writes_;
 };
 
 class KeptAnswer final : public Reply::Sink {
@@ -102,7 +104,7 @@ Surroundings World::surroundings() {
                    .wall = [this] { return wall_at_boot + since_boot; }},
           .open_store = [this](const StoreAddress& address, StoreAccess access) -> std::unique_ptr<Database> {
             if (access == StoreAccess::read) return open_database(address, access);
-            return std::make_unique<MortalDatabase>(open_database(address, access), writes_until_kill);
+            return std::make_unique<MortalDatabase>(open_database(address, access), *this);
           },
           .engines = played_engines()};
 }
@@ -147,7 +149,8 @@ void World::pass_time(Duration duration) {
   }
 }
 
-json::value World::call(std::string_view method, std::string_view path, const json::object& body, NamedValues headers) {
+std::future<Response> World::send(std::string_view method, std::string_view path, const json::object& body,
+                                  NamedValues headers) {
   const std::vector<std::string> parts = split_list(path, "?&");
   NamedValues query;
   for (const std::string& each : parts | std::views::drop(1)) {
@@ -159,12 +162,17 @@ json::value World::call(std::string_view method, std::string_view path, const js
                         .headers = std::move(headers),
                         .body = to_text(body),
                         .caller = caller};
+  const auto sink = std::make_shared<KeptAnswer>();
+  std::future<Response> answer = sink->promise.get_future();
+  server_->router().dispatch(request, Reply{sink});
+  return answer;
+}
+
+json::value World::call(std::string_view method, std::string_view path, const json::object& body,
+                        const NamedValues& headers) {
   std::future<Response> answer;
   for (int asked_at = -1; asked_at != kills || answer.wait_for(Duration{1}) != std::future_status::ready; turn()) {
-    if (std::exchange(asked_at, kills) == kills) continue;
-    const auto sink = std::make_shared<KeptAnswer>();
-    answer = sink->promise.get_future();
-    server_->router().dispatch(request, Reply{sink});
+    if (std::exchange(asked_at, kills) != kills) answer = send(method, path, body, headers);
   }
   settle();
   return parse_json(answer.get().body);

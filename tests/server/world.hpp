@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <future>
 #include <map>
 #include <memory>
 #include <optional>
@@ -37,7 +38,10 @@ class World {
 
   // As `caller`, and again if the server is killed before it answers.
   json::value call(std::string_view method, std::string_view path, const json::object& body = {},
-                   NamedValues headers = {});
+                   const NamedValues& headers = {});
+  // Only hands the request over. The answer comes as the server turns.
+  std::future<Response> send(std::string_view method, std::string_view path, const json::object& body = {},
+                             NamedValues headers = {});
   json::value get(std::string_view path) { return call("GET", path); }
   json::value job(std::int64_t id) { return get("/v1/jobs/" + std::to_string(id)); }
   std::int64_t submit(json::object terms);  // With an idempotency key, as the client does.
@@ -53,6 +57,7 @@ class World {
   std::string boot_id = "first";
   std::optional<int> writes_until_kill;  // Statements, and both sides of each commit.
   int kills = 0;
+  bool store_refuses_writes = false;
 
  private:
   void turn();

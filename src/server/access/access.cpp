@@ -141,6 +141,10 @@ std::function<bool(std::string_view)> install_access(
   });
   observers.retire.add(
       [access](Context& context, Retirement& retirement) { revoke_tokens(access->tokens, context, retirement); });
+  observers.vet_caller.add([access](const Context& context, const RequestOrigin& origin) {
+    if (origin.token_id.empty() || access->tokens.with_id(origin.token_id, context.now())) return;
+    throw HttpError{HttpStatus::unauthorized, "your token has just ended; make another with `bursar token`"};
+  });
   observers.reconfigured.add([access] { adopt_settings(*access); });
   observers.alert.add([access, at_start = access->settings.get()](std::vector<std::string>& alerts) {
     alert_to_restart(*access->settings.get(), *at_start, alerts);

@@ -146,6 +146,8 @@ void ControlLoop::run_write(const WriteTask& task, Answers& answers) {
   const std::uint64_t writes_before = leadership_.db().writes();
   Response response;
   try {
+    if (const RequestOrigin* origin = task.reply ? task.reply->origin() : nullptr)
+      parts_.observers.vet_caller(*control_, *origin);
     response = task.run(*control_);
   } catch (const StoreError&) {
     throw;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/json/value.hpp>
+#include <chrono>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -11,6 +12,13 @@
 #include "server/http/stream.hpp"
 
 namespace bursar {
+
+// Who made a request and when, for those that are carried out later than their caller was checked.
+struct RequestOrigin {
+  std::string person;
+  std::string token_id;  // If that was the proof.
+  std::chrono::steady_clock::time_point arrived;
+};
 
 // The way back to one request's caller. Copy it to any thread and answer when ready: the first answer counts.
 // If the last copy goes without an answer, the caller gets 503.
@@ -32,6 +40,15 @@ class Reply {
   };
 
   explicit Reply(std::shared_ptr<Sink> sink) : sink_{std::move(sink)} {}
+
+  [[nodiscard]] Reply from(RequestOrigin origin) const {
+    Reply reply = *this;
+    reply.origin_ = std::make_shared<const RequestOrigin>(std::move(origin));
+    return reply;
+  }
+  [[nodiscard]] const RequestOrigin* origin() const {
+    return origin_.get();
+  }  // Null unless it came through the router.
 
   void send(Response response) const { sink_->send(std::move(response)); }
   void json(const boost::json::value& body, HttpStatus status = HttpStatus::ok) const {
@@ -70,6 +87,7 @@ class Reply {
 
  private:
   std::shared_ptr<Sink> sink_;
+  std::shared_ptr<const RequestOrigin> origin_;
 };
 
 }  // namespace bursar

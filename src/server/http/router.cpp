@@ -157,7 +157,9 @@ void Router::dispatch(Request request, const Reply& reply) const {
     require_role(route->allow, request.caller);
     refuse_query_on_change(*route, request);
     request.parameters = match_path(*route, request.segments).value_or(NamedValues{});
-    route->handler(request, reply);
+    route->handler(request, reply.from({.person = request.caller.person,
+                                        .token_id = request.caller.token_id,
+                                        .arrived = std::chrono::steady_clock::now()}));
   });
 }
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
+#include <map>
 #include <memory>
 #include <ranges>
 #include <utility>
@@ -10,6 +12,7 @@
 #include "formats/text.hpp"
 #include "os/groups.hpp"
 #include "server/access/accounts.hpp"
+#include "server/base/denied.hpp"
 #include "server/budgets/changes.hpp"
 #include "server/budgets/differences.hpp"
 #include "server/budgets/draft.hpp"
@@ -120,6 +123,19 @@ Finish retire_person(const Observers& observers, const BudgetState& state, const
   };
 }
 
+// What they had asked for by then would bring back jobs, requests or a budget that nobody has been shown.
+void refuse_earlier_requests(Observers& observers) {
+  const auto retired_at = std::make_shared<std::map<std::string, std::chrono::steady_clock::time_point>>();
+  observers.retire.add([retired_at](JobContext& /*context*/, const Retirement& retirement) {
+    if (!retirement.dry_run) (*retired_at)[retirement.person] = std::chrono::steady_clock::now();
+  });
+  observers.vet_caller.add([retired_at](const JobContext& /*context*/, const RequestOrigin& origin) {
+    const auto retired = retired_at->find(origin.person);
+    if (retired == retired_at->end() || origin.arrived > retired->second) return;
+    throw Denied{Denial::forbidden, fmt::format("{} has just been retired; ask an administrator", origin.person)};
+  });
+}
+
 }  // namespace
 
 void install_people(Router& router, Tasks& tasks, Observers& observers, const ControlLoop& loop) {
@@ -128,6 +144,7 @@ void install_people(Router& router, Tasks& tasks, Observers& observers, const Co
   });
   observers.retire.add(
       [&loop](JobContext& context, Retirement& retirement) { cancel_jobs(loop.jobs(), context, retirement); });
+  refuse_earlier_requests(observers);
   router.post("/v1/people/{name}/retire", Allow::administrators,
               prepared(tasks, [&observers](const BudgetState& state, Database& /*db*/, const Request& request) {
                 return retire_person(observers, state, request);

@@ -13,6 +13,7 @@
 namespace bursar {
 
 class JobContext;
+struct RequestOrigin;
 
 template <typename... Arguments>
 class Hook {
@@ -65,6 +66,8 @@ struct Observers {
   Hook<> engines_ending;  // They are about to be destroyed: whoever keeps one must let go of it.
   Hook<> reconfigured;    // After SIGHUP has replaced every Setting.
 
+  // Before a request changes anything: throws if its caller's access has ended while it waited.
+  Hook<const JobContext&, const RequestOrigin&> vet_caller;
   // Before a submission is accepted: throws to refuse it, or adds warnings.
   Hook<const JobSpec&, std::vector<std::string>&> vet;
   // When one job is shown: may add sentences for its owner.
