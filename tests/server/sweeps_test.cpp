@@ -97,6 +97,45 @@ TEST_F(Sweeping, TheLastJobOfADeepQueueIsFreeOnceItsBudgetHasNoShare) {
   EXPECT_EQ(count_of("runs WHERE person = 'ben' AND funded = 1"), 0);
 }
 
+TEST_F(Sweeping, JobsCanBeReadWhenTheStoreStopsTakingWritesHalfway) {
+  world.server().observers().committed.add([&] { world.store_refuses_writes = true; });
+  world.call("PATCH", "/v1/budgets",
+             {{"budgets", json::array{{{"budget", "b"}, {"remove_members", json::array{"ben"}}}}}});
+  ASSERT_NE(world.server().loop().condition().trouble, "");
+  ASSERT_LT(count_of("jobs WHERE hold = 'not_member'"), kQueued);
+  EXPECT_EQ(world.job(2).as_object()["state"], "queued");
+
+  world.store_refuses_writes = false;
+  world.start();
+  finish();
+  EXPECT_EQ(count_of("jobs WHERE hold = 'not_member'"), kQueued);
+}
+
+TEST(Sweeps, ALongOneHoldsUpOtherChangesButNoCancel) {
+  World world;
+  world.add_cluster("main", 1);
+  world.start();
+  world.submit({{"gpus", 8}, {"budget", "a"}});
+  const JobId waiting{world.submit({{"gpus", 8}, {"budget", "a"}})};
+  Sweeps& sweeps = world.server().loop().jobs().sweeps();
+  world.server().tasks().post(
+      [&](Context& /*context*/) { sweeps.begin(std::vector(500'000, waiting), event::Recheck{}); });
+  world.server().loop().turn();
+  world.since_boot += std::chrono::seconds{3};
+
+  const auto held = world.send("POST", "/v1/jobs/2/hold");
+  const auto cancelled = world.send("POST", "/v1/jobs/1/cancel");
+  world.server().loop().turn();
+  ASSERT_TRUE(sweeps.under_way());
+  EXPECT_EQ(held.wait_for(Duration{}), std::future_status::timeout);
+  EXPECT_EQ(cancelled.wait_for(Duration{}), std::future_status::ready);
+  EXPECT_EQ(world.job(1).at("state"), "stopping");
+
+  sweeps.begin({}, event::Recheck{});  // It takes the long one's place.
+  world.settle();
+  EXPECT_EQ(world.job(2).at("waiting").at("cause"), "held");
+}
+
 TEST(Sweeps, OneAfterAnotherDoNotKeepJobsFromStarting) {
   World world;
   PlayedCluster& cluster = world.add_cluster("main", 1);

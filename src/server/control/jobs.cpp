@@ -114,7 +114,7 @@ void Jobs::restore_queue() {
     if (job.hold != Hold::none) rechecks_.emplace(job.retry_at.value_or(Time{}), id);
   }
   control_.runs().restore_bookings();
-  recheck_members();
+  find_former_members();
 }
 
 const Job* Jobs::find(JobId id) const {
@@ -229,7 +229,9 @@ void Jobs::cancel(JobRange jobs, const std::string& note) {
 
 void Jobs::stop(JobId id, StopReason reason) { control_.runs().stop(id, std::move(reason)); }
 
-void Jobs::recheck_members() {
+void Jobs::recheck_members() { sweeps_.begin(find_former_members(), event::Recheck{}); }
+
+std::vector<JobId> Jobs::find_former_members() {
   const BudgetTree& tree = control_.budgets();
   std::set<std::pair<BudgetId, std::string_view>> seen;
   former_members_.clear();
@@ -247,7 +249,7 @@ void Jobs::recheck_members() {
     if (left && job.state == JobState::queued && job.hold != Hold::not_member) held.push_back(id);
     if (!left && job.hold == Hold::not_member) of_returned_members_.push_back(id);
   }
-  sweeps_.begin(std::move(held), event::Recheck{});
+  return held;
 }
 
 bool Jobs::owner_has_left_budget(const Job& job) const {

@@ -44,7 +44,7 @@ class Jobs {
   explicit Jobs(Control& control);
 
   void load();
-  void restore_queue();  // After the runs have been restored.
+  void restore_queue();  // After the runs. It writes nothing, so a leader must then recheck the members.
 
   [[nodiscard]] const LiveJobs& live() const { return live_; }
   [[nodiscard]] const Job* find(JobId id) const;
@@ -86,6 +86,7 @@ class Jobs {
 
   [[nodiscard]] Situation situation_of(const Job& job) const;
   [[nodiscard]] bool needs_no_gpu_slot(const Job& job) const;
+  std::vector<JobId> find_former_members();  // Returns those of their jobs that are yet to be held.
   void count(const Job& job, int more);
   void place(const Job& job);
   void follow_slots(const Job& job);

@@ -73,9 +73,9 @@ bool ControlLoop::holds_tasks() const {
 }
 
 // Passes wait for sweeps, so requests that each set off another would put them off for ever.
-bool ControlLoop::holds_writes() {
+bool ControlLoop::has_swept_too_long() {
   if (!control_->jobs().sweeps().under_way()) last_without_sweeps_ = clock_.now();
-  return holds_tasks() || clock_.now() >= last_without_sweeps_ + kSweepPatience;
+  return clock_.now() >= last_without_sweeps_ + kSweepPatience;
 }
 
 bool ControlLoop::may_schedule() const {
@@ -121,13 +121,15 @@ void ControlLoop::decide() {
     if (report.generation == generation_) apply_report(*control_, clusters_.at(report.cluster), report);
   }
   Answers answers;
-  const bool held = holds_writes();
-  if (!held) {
-    queue_periodic_tasks();
-    for (const WriteTask& task : batch_.writes) run_write(task, answers);
-    eventful = eventful || !batch_.writes.empty();
-  }
-  if (!holds_tasks()) {
+  const bool holds_all = holds_tasks();
+  const bool only_urgent = has_swept_too_long();
+  const auto is_due = [&](const WriteTask& task) { return !holds_all && (!only_urgent || task.is_urgent()); };
+  if (!holds_all) {
+    if (!only_urgent) queue_periodic_tasks();
+    for (const WriteTask& task : batch_.writes) {
+      if (is_due(task)) run_write(task, answers);
+    }
+    eventful = eventful || std::ranges::any_of(batch_.writes, is_due);
     eventful = control_->runs().enforce_time_limits() || eventful;
     eventful = control_->jobs().catch_up(began + kCatchUpTime) || eventful;
   }
@@ -136,7 +138,7 @@ void ControlLoop::decide() {
 
   leadership_.commit();
   control_->jobs().write_marks();
-  if (!held) batch_.writes.clear();
+  std::erase_if(batch_.writes, is_due);
   for (auto& [reply, response] : answers) reply.send(std::move(response));
   run_effects();
   if (db.writes() != writes_before) parts_.observers.committed();

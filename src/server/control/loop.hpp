@@ -57,7 +57,7 @@ class ControlLoop {
   // loop.cpp: the ordinary turn.
   [[nodiscard]] Time next_turn() const;
   [[nodiscard]] bool holds_tasks() const;
-  [[nodiscard]] bool holds_writes();
+  [[nodiscard]] bool has_swept_too_long();
   [[nodiscard]] bool may_schedule() const;
   void queue_periodic_tasks();
   void decide();

@@ -43,6 +43,7 @@ void ControlLoop::lead(Clusters clusters) {
   control_.reset();
   clusters_ = std::move(clusters);
   control_ = restore_control(parts_, leadership_.db(), clusters_);
+  control_->jobs().recheck_members();
   pending_cancels_.apply(*control_);
   control_->jobs().sweeps().resume_departures();
   leadership_.commit();

@@ -30,6 +30,9 @@ struct WriteTask {
   std::function<Response(JobContext&)> run;
   std::function<Response(const JobContext&)>
       instead;  // If set, it answers while the store can be read but not written.
+
+  // What not even a full disk may prevent, such as a cancel, waits for no sweep either.
+  [[nodiscard]] bool is_urgent() const { return instead != nullptr; }
 };
 
 struct ReadTask {
