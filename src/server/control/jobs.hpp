@@ -29,7 +29,7 @@ struct Submission {
   std::string cluster;  // If it can go only to one engine's own queue.
   StoredProgram program;
   std::optional<ArrayShape> array;
-  std::optional<BudgetTree> grown_tree;  // See BudgetChoice.
+  std::optional<Budget> budget_to_open;  // See BudgetChoice.
   bool held = false;
   std::vector<std::string> warnings;
   std::function<void(Job&)> adjust;  // For what differs between the jobs of an array.
@@ -44,7 +44,7 @@ class Jobs {
   explicit Jobs(Control& control);
 
   void load();
-  void restore_queue();  // After the runs have been restored.
+  void restore_queue();  // After the runs. It writes nothing, so a leader must then recheck the members.
 
   [[nodiscard]] const LiveJobs& live() const { return live_; }
   [[nodiscard]] const Job* find(JobId id) const;
@@ -86,6 +86,7 @@ class Jobs {
 
   [[nodiscard]] Situation situation_of(const Job& job) const;
   [[nodiscard]] bool needs_no_gpu_slot(const Job& job) const;
+  std::vector<JobId> find_former_members();  // Returns those of their jobs that are yet to be held.
   void count(const Job& job, int more);
   void place(const Job& job);
   void follow_slots(const Job& job);
