@@ -110,6 +110,7 @@ class Simulation {
     Time time;
     Kind kind = Kind::run_over;
     std::uint32_t subject = 0;  // A run, a fault or a reservation.
+    std::uint32_t job = 0;      // Of a run.
 
     auto operator<=>(const Event&) const = default;
   };
@@ -150,7 +151,7 @@ class Simulation {
 
   [[nodiscard]] bool is_stale(const Event& event) const {
     if (event.kind > Kind::saved) return false;
-    const JobState& job = jobs_[place_of(schedule_.runs[event.subject].job)];
+    const JobState& job = jobs_[event.job];
     return job.run != event.subject || (event.kind == Kind::saved ? job.signalled : job.over_at != event.time);
   }
 
@@ -170,8 +171,7 @@ class Simulation {
       } else if (event.kind == Kind::saved) {
         report_saves(event.subject, now_, now_);
       } else {
-        const JobId job = schedule_.runs[event.subject].job;
-        end_run(job, jobs_[place_of(job)].signalled ? Outcome::preempted : Outcome::completed);
+        end_run(JobId{event.job}, jobs_[event.job].signalled ? Outcome::preempted : Outcome::completed);
       }
     }
     return any;
@@ -228,7 +228,7 @@ class Simulation {
     job.over_at = now_ + (job.has_run ? asked.request.restart : Duration{}) + asked.duration - job.done;
     job.has_run = true;
     job.signalled = false;
-    events_.push({job.over_at, Kind::run_over, job.run});
+    events_.push({job.over_at, Kind::run_over, job.run, place_of(run.job)});
 
     ScheduledRun& scheduled =
         schedule_.runs.emplace_back(ScheduledRun{.job = run.job,
@@ -257,7 +257,7 @@ class Simulation {
     const Saves saves{.last_save = last_save, .on_signal = jobs_[place_of(id)].saves_on_signal};
     if (saves != Saves{}) scheduler_->set_saves(id, saves);
     if (const auto every = scenario_.jobs[place_of(id)].checkpoint)
-      events_.push({works_from + *every, Kind::saved, run});
+      events_.push({works_from + *every, Kind::saved, run, place_of(id)});
   }
 
   void signal(const Run& run) {
@@ -267,7 +267,7 @@ class Simulation {
     job.signalled = true;
     job.over_at = now_ + scenario_.jobs[place_of(run.job)].request.grace;
     schedule_.runs[job.run].stop = now_;
-    events_.push({job.over_at, Kind::run_over, job.run});
+    events_.push({job.over_at, Kind::run_over, job.run, place_of(run.job)});
   }
 
   void end_run(JobId id, Outcome outcome) {

@@ -44,6 +44,7 @@ struct UnprotectedRun {
   NodeIndex node = 0;
   int gpus = 0;
 };
+using UnprotectedRuns = boost::container::flat_map<AccountIndex, std::vector<UnprotectedRun>>;  // None is empty.
 
 // All that is known about one cluster. It keeps itself consistent and decides nothing: the functions in policy/ read
 // it, and a pass tells it what they decided.
@@ -112,7 +113,7 @@ class Cluster {
   void add_harm(AccountIndex account, Charge amount);
 
   // handover.cpp: room passing from idle GPUs and stopped runs to the job that they were stopped for.
-  [[nodiscard]] const std::vector<std::vector<UnprotectedRun>>& unprotected_runs() const { return unprotected_; }
+  [[nodiscard]] const UnprotectedRuns& unprotected_runs() const { return unprotected_; }
   // What the job needs of a node in order to have `each` of it.
   [[nodiscard]] static Need need_on(const Node& node, const LiveJob& job, const Resources& each) {
     return job.shape.gpu_memory_mib == 0 && job.shape.tie.node == kAnyNode ? Need{each}
@@ -289,8 +290,8 @@ class Cluster {
   std::array<Queue, 3> queues_;
   std::vector<Backlog> backlogs_;  // By spender.
   std::vector<JobIndex> booked_;
-  std::vector<JobIndex> broken_promises_;                 // To be booked again, after a node's failure.
-  std::vector<std::vector<UnprotectedRun>> unprotected_;  // By account.
+  std::vector<JobIndex> broken_promises_;  // To be booked again, after a node's failure.
+  UnprotectedRuns unprotected_;
   Time lane_used_at_ = Time::min();
   std::optional<Readiness> kept_from_;
 

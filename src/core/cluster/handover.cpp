@@ -25,8 +25,10 @@ Time stoppable_from(const LiveJob& job, Time now, Duration max_grace) {
   return job.protected_until();
 }
 
-void drop_run(std::vector<UnprotectedRun>& runs, JobIndex job) {
-  std::erase_if(runs, [&](const UnprotectedRun& run) { return run.job == job; });
+void drop_run(UnprotectedRuns& all, const LiveJob& job) {
+  const auto runs = all.find(job.account);
+  std::erase_if(runs->second, [&](const UnprotectedRun& run) { return run.job == job.index; });
+  if (runs->second.empty()) all.erase(runs);
 }
 
 }  // namespace
@@ -241,7 +243,7 @@ void Cluster::give_back_room(JobIndex index) {
 void Cluster::vacate(JobIndex index) {
   LiveJob& job = jobs_[index];
   const Preemptibility was = preemptibility_of(job);
-  if (was == Preemptibility::unprotected) drop_run(unprotected_[job.account], index);
+  if (was == Preemptibility::unprotected) drop_run(unprotected_, job);
   for (const NodeIndex place : job.nodes) {
     nodes_.change(place, [&](Node& node) {
       const auto occupant = occupant_of(node, index);
@@ -265,7 +267,6 @@ void Cluster::vacate(JobIndex index) {
 void Cluster::update_occupants(JobIndex index) {
   const LiveJob& job = jobs_[index];
   const Preemptibility next = preemptibility_of(job);
-  std::vector<UnprotectedRun>& unprotected = unprotected_[job.account];
   for (const NodeIndex place : job.nodes) {
     nodes_.change(place, [&](Node& node) {
       const auto occupant = occupant_of(node, index);
@@ -274,8 +275,9 @@ void Cluster::update_occupants(JobIndex index) {
       occupant->has_saved = job.between_saves > Duration{};
       if (next == was) return;
       if (next < was && was != Preemptibility::free) nodes_.freshen_for(true, place);
-      if (was == Preemptibility::unprotected && place == job.nodes.front()) drop_run(unprotected, index);
-      if (next == Preemptibility::unprotected) unprotected.push_back({index, place, occupant->held.gpus()});
+      if (was == Preemptibility::unprotected && place == job.nodes.front()) drop_run(unprotected_, job);
+      if (next == Preemptibility::unprotected)
+        unprotected_[job.account].push_back({index, place, occupant->held.gpus()});
     });
   }
 }

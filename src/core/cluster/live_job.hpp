@@ -66,18 +66,28 @@ struct Shape {
 // A job may skip booked and clearing, and returns to waiting after a preemption.
 enum class Phase : std::uint8_t { gone, waiting, booked, clearing, launching, running, stopping };
 
+// Of a budget's claim, from the best.
+enum class Tier : std::uint8_t {
+  owed,             // It stands under 1, and holds less than its share.
+  under_allotment,  // It stands under 1.
+  under_floor,      // It holds less than the floor.
+  rest,
+};
+
 // How a search for room failed, which says what could change that.
 struct Rejection {
   WaitCause cause = WaitCause::next_pass;
   int missing = 1;              // This many nodes must gain room first,
   Time retry_at = Time::min();  // or this time must come,
   MilliGpus holding = -1;       // or its budget must hold no more than this.
+  Tier tier = Tier::owed;       // Until then, the runs of better tiers are no room to it.
 
   // So that whatever could change the other wakes this one too.
   Rejection& include(const Rejection& other) {
     missing = std::min(missing, other.missing);
     retry_at = std::min(retry_at, other.retry_at);
     holding = std::max(holding, other.holding);
+    tier = std::min(tier, other.tier);
     return *this;
   }
 };

@@ -24,7 +24,7 @@ void Queue::add(const Ledger& ledger, const LiveJob& job) {
   line.tickets.insert(Ticket::of(job));
   if (line.head() != job.index && asks_like_head) return;
   line.rejection = {};
-  include(job.account, {key.shape.each.gpus, key.shape.stay(), Time::min()});
+  include(job.account, Summary::of(key, line.rejection));
 }
 
 void Queue::remove(const LiveJob& job) {
@@ -95,9 +95,7 @@ void Queue::close_turn(AccountIndex account) {
   Branch& budget = branch(account);
   budget.closed_in = round_;
   budget.summary = {.retry_at = budget.woken ? Time::min() : kNever};
-  for (const auto& [key, line] : budget.lines) {
-    budget.summary.include({key.shape.each.gpus, key.shape.stay(), line.rejection.retry_at});
-  }
+  for (const auto& [key, line] : budget.lines) budget.summary.include(Summary::of(key, line.rejection));
   loosen_above(account);
 }
 

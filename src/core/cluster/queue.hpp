@@ -79,11 +79,18 @@ class Queue {
     int fewest_gpus = INT_MAX;  // On a node.
     Duration shortest_stay = Duration::max();
     Time retry_at = kNever;
+    MilliGpus holding = -1;
+    Tier best_tier = Tier::rest;
 
+    static Summary of(const LineKey& key, const Rejection& last) {
+      return {key.shape.each.gpus, key.shape.stay(), last.retry_at, last.holding, last.tier};
+    }
     void include(const Summary& other) {
       fewest_gpus = std::min(fewest_gpus, other.fewest_gpus);
       shortest_stay = std::min(shortest_stay, other.shortest_stay);
       retry_at = std::min(retry_at, other.retry_at);
+      holding = std::max(holding, other.holding);
+      best_tier = std::min(best_tier, other.best_tier);
     }
   };
 

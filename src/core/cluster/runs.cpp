@@ -213,7 +213,10 @@ void Cluster::wake_after_release(const LiveJob& job) {
   if (!job.funded) return;
   const MilliGpus holding = ledger_.holding(job.account);
   const bool may_stand_lower = is_baseline() && holding < ledger_.share_now(job.account);
-  queue_to_serve(QueueKind::funded).wake(job.account, [&](const Rejection& was) {
+  Queue& funded = queue_to_serve(QueueKind::funded);
+  if (!funded.accounts().contains(job.account) || (!may_stand_lower && holding > funded.summary(job.account).holding))
+    return;
+  funded.wake(job.account, [&](const Rejection& was) {
     return holding <= was.holding || (may_stand_lower && was.cause == WaitCause::outranked);
   });
 }

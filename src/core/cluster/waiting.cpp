@@ -331,7 +331,6 @@ void Cluster::set_budgets(const BudgetTree& tree, std::optional<BudgetId> added)
   Ledger::Revision revision = added ? ledger_.add_budget(tree, *added, name_) : ledger_.set_budgets(tree, name_);
   std::ranges::move(revision.shares, std::back_inserter(plan_.shares));
   ++changes_;
-  unprotected_.resize(ledger_.size());
   if (revision.is_slight) return;  // Like any drift of standings, it is left to the next review.
   for (Queue& queue : queues_) queue.follow_tree(ledger_);
   next_to_refit_ = 0;

@@ -238,13 +238,16 @@ const Gauge& Ledger::read_gauge(AccountIndex index) const {
   Memo& memo = memos_[index];
   const Time at = std::max({memo.changed_at, all_changed_at_, tick_});
   memo.epoch = epoch_;
-  memo.gauge = {
-      .standing = standing_of(account.usage.spent(at, window_), allotment(index, at, window_ / kHeadStartsInWindow)),
-      .holding = holding(index),
-      .share = share_now(index),
-      .window_allotment = allotment(index, at, window_),
-      .parent = account.path.size() > 1 ? account.path[account.path.size() - 2] : Gauge::kTop,
-      .exhausted = account.exhausted};
+  const auto [allotted, funded] = shares_.allotted(index, at - window_, at, in_service_);
+  const MilliGpus share = share_now(index);
+  const Charge spent = account.usage.spent(at, window_);
+  const Charge allotment = allotted + (share * std::min(window_ - funded, window_ / kHeadStartsInWindow).count());
+  memo.gauge = {.standing = standing_of(spent, allotment),
+                .holding = holding(index),
+                .share = share,
+                .window_allotment = allotted + (share * (window_ - funded).count()),
+                .parent = account.path.size() > 1 ? account.path[account.path.size() - 2] : Gauge::kTop,
+                .exhausted = account.exhausted};
   return memo.gauge;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <boost/container/flat_map.hpp>
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <map>
@@ -38,7 +39,7 @@ struct LedgerAccount {
   Tally harm;
   Tally lane;  // Time in the debug lane, entered as each protection ends.
   Time last_free_start = Time::min();
-  std::map<std::string, SpenderIndex, std::less<>> spenders;
+  boost::container::flat_map<std::string, SpenderIndex, std::less<>> spenders;
 
   [[nodiscard]] bool is_capped() const { return max_gpus || max_gpus_per_person; }
 };

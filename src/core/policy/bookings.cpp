@@ -109,7 +109,7 @@ void serve_booking(Cluster& cluster, const LiveJob& job, std::span<const NodeInd
     // A smaller gain is not worth the nodes that it would begin to idle.
     auto [sooner, room] = earliest_room(cluster, job, *job.booked_by - cluster.settings().max_grace - Duration{1});
     if (sooner != kNever) cluster.book(job.index, std::move(room), sooner, BookingCause::earlier);
-    last_try = {.missing = 1, .retry_at = next_review(cluster, job.account)};
+    last_try = {.missing = 1, .retry_at = next_review(cluster, job)};
   }
   clear_if_due(cluster, job);
   if (job.phase != Phase::booked) return;
@@ -183,7 +183,7 @@ bool try_booking(Cluster& cluster, const LiveJob& job, BookingCause cause) {
   const bool may_exceed = cause == BookingCause::node_failed || is_overdue(cluster, job);
   if (start_by == kNever || (!may_exceed && !can_afford_booking(cluster, job, start_by))) return false;
   cluster.book(job.index, std::move(room), start_by, cause);
-  cluster.rejection_of(job.index) = {.missing = missing, .retry_at = next_review(cluster, job.account)};
+  cluster.rejection_of(job.index) = {.missing = missing, .retry_at = next_review(cluster, job)};
   clear_if_due(cluster, job);
   return true;
 }

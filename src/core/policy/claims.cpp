@@ -17,12 +17,12 @@ constexpr double kParentsLeeway = 0.25;
 // hold a fifth of a cluster. From this standing on, a budget that holds more than its share is overdrawn.
 constexpr double kOverdrawn = 2;
 
-double limit_of(AccountIndex level) { return Ledger::is_subtree(level) ? 1 + kParentsLeeway : 1; }
+double limit_of(AccountIndex level) { return 1 + (kParentsLeeway * static_cast<int>(Ledger::is_subtree(level))); }
 
 // How much more a budget may hold before its tier worsens. It is the least on the path, so that no division of a budget
 // makes a better claim than the whole has.
 struct Headroom {
-  static constexpr MilliGpus kAny = INT64_MAX;
+  static constexpr MilliGpus kAny = INT64_MAX / 4;
   MilliGpus to_share = kAny;
   MilliGpus to_floor = kAny;  // Of the levels that are over their allotments.
 
@@ -30,15 +30,16 @@ struct Headroom {
     while (account != Gauge::kTop) {
       const Gauge& level = cluster.ledger().gauge(account);
       const auto floor = static_cast<MilliGpus>(cluster.settings().floor * static_cast<double>(level.share));
+      const MilliGpus exempt = static_cast<int>(level.standing < limit_of(account) + relief) * 2 * kAny;
       to_share = std::min(to_share, level.share - level.holding);
-      to_floor = std::min(to_floor, level.standing < limit_of(account) + relief ? kAny : floor - level.holding);
+      to_floor = std::min(to_floor, floor - level.holding + exempt);
       account = level.parent;
     }
   }
 
+  [[nodiscard]] MilliGpus left() const { return to_floor == kAny ? to_share : to_floor; }
   [[nodiscard]] Tier tier_with(MilliGpus extra) const {
-    if (to_floor == kAny) return extra <= to_share ? Tier::owed : Tier::under_allotment;
-    return extra <= to_floor ? Tier::under_floor : Tier::rest;
+    return static_cast<Tier>((2 * static_cast<int>(to_floor != kAny)) + static_cast<int>(extra > left()));
   }
 };
 
@@ -61,7 +62,7 @@ class BursarRules final : public Rules {
     const double margin = cluster.settings().preemption_margin;
     if (cluster.ledger().gauge(run.account).exhausted) return StopCause::funded_job;
     const Tier ours = tier_of(cluster, job.account, std::max<MilliGpus>(1, job.rate / 2));
-    const Tier theirs = Headroom{cluster, run.account, margin}.tier_with(-run.rate / 2);
+    const Tier theirs = tier_as_victim(cluster, run);
     if (ours > theirs || (theirs == Tier::owed && tier_of(cluster, run.account, 0) == Tier::owed)) return std::nullopt;
     if (theirs == Tier::owed &&
         Headroom{cluster, job.account, -margin}.tier_with(std::max<MilliGpus>(1, job.rate)) == Tier::owed)
@@ -98,11 +99,16 @@ Tier tier_of(const Cluster& cluster, AccountIndex account, MilliGpus extra) {
   return Headroom{cluster, account, 0}.tier_with(extra);
 }
 
-MilliGpus holding_for_better_tier(const Cluster& cluster, const LiveJob& job) {
+Tier tier_as_victim(const Cluster& cluster, const Claim& run) {
+  if (cluster.ledger().gauge(run.account).exhausted) return Tier::rest;
+  return Headroom{cluster, run.account, cluster.settings().preemption_margin}.tier_with(-run.rate / 2);
+}
+
+void note_claim(const Cluster& cluster, const LiveJob& job, Rejection& rejection) {
   const Headroom room{cluster, job.account, 0};
-  const MilliGpus left = room.to_floor == Headroom::kAny ? room.to_share : room.to_floor;
-  const MilliGpus counted = room.tier_with(job.rate / 2) == Tier::owed ? job.rate : job.rate / 2;
-  return counted > left ? cluster.ledger().holding(job.account) + left - counted : -1;
+  rejection.tier = room.tier_with(job.rate / 2);
+  const MilliGpus counted = rejection.tier == Tier::owed ? job.rate : job.rate / 2;
+  if (counted > room.left()) rejection.holding = cluster.ledger().holding(job.account) + room.left() - counted;
 }
 
 std::partial_ordering compare_standings(const Ledger& ledger, AccountIndex left, AccountIndex right) {

@@ -7,16 +7,12 @@
 
 namespace bursar::core {
 
-enum class Tier : std::uint8_t {
-  owed,             // It stands under 1, and holds less than its share.
-  under_allotment,  // It stands under 1.
-  under_floor,      // It holds less than the floor.
-  rest,
-};
 Tier tier_of(const Cluster& cluster, AccountIndex account, MilliGpus extra = 1);  // If it held that much more.
 
-// The most that its budget may hold for the job to have a better tier than now; negative if that would not help.
-MilliGpus holding_for_better_tier(const Cluster& cluster, const LiveJob& job);
+Tier tier_as_victim(const Cluster& cluster, const Claim& run);  // No job of a worse tier may stop it.
+
+// On a job that may stop too few runs: the tier that it has, and the holding of its budget that would give it a better.
+void note_claim(const Cluster& cluster, const LiveJob& job, Rejection& rejection);
 
 // A job's place in its budget. Lower goes first.
 struct Rank {

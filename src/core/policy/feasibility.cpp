@@ -1,6 +1,6 @@
 #include "core/policy/feasibility.hpp"
 
-#include "core/policy/rules.hpp"
+#include "core/policy/claims.hpp"
 
 namespace bursar::core {
 namespace {
@@ -18,9 +18,11 @@ Duration longest_stay_on(const Cluster& cluster, const Node& node, int gpus) {
 
 }  // namespace
 
-bool FeasibilityFilter::might_stop(AccountIndex account, AccountIndex other) const {
-  return cluster_.settings().stop_idle_runs || cluster_.ledger().is_under(other, account) ||
-         rules_of(cluster_).outranks(cluster_, {.account = account}, {.account = other});
+bool FeasibilityFilter::might_stop(AccountIndex account, Tier tier, AccountIndex other) const {
+  if (cluster_.settings().stop_idle_runs || other == account ||
+      (Ledger::is_subtree(account) && cluster_.ledger().is_under(other, account)))
+    return true;
+  return tier <= tier_as_victim(cluster_, {other}) && rules_of(cluster_).outranks(cluster_, {account}, {other});
 }
 
 void FeasibilityFilter::forget_useless() {
@@ -41,7 +43,8 @@ FeasibilityFilter::Openings FeasibilityFilter::openings_for(AccountIndex account
       continue;
     int open = needs_right ? cluster_.nodes().index(Depth::open).gpus_on(node) : gpus;
     for (const Occupant& run : cluster_.node(node).occupants) {
-      if (open < gpus && run.preemptibility == Preemptibility::unprotected && might_stop(account, run.account))
+      if (open < gpus && run.preemptibility == Preemptibility::unprotected &&
+          might_stop(account, lines.best_tier, run.account))
         open += run.held.gpus();
     }
     if (open >= lines.fewest_gpus) openings.push_back({node, open});
@@ -68,17 +71,17 @@ int FeasibilityFilter::count_for(const Shape& shape, const Line& line, const Ope
 
 void FeasibilityFilter::find_victims(AccountIndex account) {
   with_victims_.clear();
-  boost::unordered_flat_map<NodeIndex, std::size_t> places;
-  const auto& runs_of = cluster_.unprotected_runs();
-  for (AccountIndex other = 0; other < runs_of.size(); ++other) {
-    if (runs_of[other].empty() || !might_stop(account, other)) continue;
-    for (const UnprotectedRun& run : runs_of[other]) {
+  boost::unordered_flat_map<NodeIndex, std::size_t> places(128);
+  const Tier tier = cluster_.is_baseline() ? Tier::owed : tier_of(cluster_, account);
+  for (const auto& [other, runs] : cluster_.unprotected_runs()) {
+    if (!might_stop(account, tier, other)) continue;
+    for (const UnprotectedRun& run : runs) {
       const auto [place, is_new] = places.try_emplace(run.node, with_victims_.size());
       if (is_new) with_victims_.push_back({run.node, cluster_.nodes().index(Depth::open).gpus_on(run.node)});
       with_victims_[place->second].gpus += run.gpus;
     }
   }
-  effort_.steps += (runs_of.size() + with_victims_.size()) / 2;
+  effort_.steps += (cluster_.unprotected_runs().size() + with_victims_.size());
 }
 
 // One node needs a funded victim, or an earlier search had found it. A gang may need only some.

@@ -28,7 +28,7 @@ class FeasibilityFilter {
   std::vector<NodeIndex> nodes_for(const LiveJob& job);
 
  private:
-  [[nodiscard]] bool might_stop(AccountIndex account, AccountIndex other) const;
+  [[nodiscard]] bool might_stop(AccountIndex account, Tier tier, AccountIndex other) const;
   void find_victims(AccountIndex account);
 
   const Cluster& cluster_;

@@ -12,11 +12,11 @@ inline constexpr Duration kRetryUnprompted = std::chrono::minutes{1};
 
 // Standings drift without any event, so whatever waits is tried again every 15 minutes of a week, in which they move by
 // far less than the preemption margin. The budgets are spread evenly over that interval.
-inline Time next_review(const Cluster& cluster, AccountIndex account) {
+inline Time next_review(const Cluster& cluster, const LiveJob& job) {
   constexpr int kReviewsInWindow = 672;
   constexpr std::uint32_t kGoldenRatio = 0x9E3779B9U;
   const Duration interval = std::max<Duration>(std::chrono::seconds{1}, cluster.settings().window / kReviewsInWindow);
-  const std::uint32_t phase = static_cast<std::uint32_t>(cluster.ledger()[account].budget) * kGoldenRatio;
+  const std::uint32_t phase = static_cast<std::uint32_t>(cluster.ledger()[job.account].budget) * kGoldenRatio;
   const auto offset = std::chrono::floor<std::chrono::seconds>(Duration{scaled(interval.count(), phase, 1LL << 32)});
   return cluster.now() + interval - ((cluster.now().time_since_epoch() + offset) % interval);
 }

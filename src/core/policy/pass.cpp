@@ -138,7 +138,7 @@ class Round {
     if (kind_ == QueueKind::funded && book(job, lacks_room, rejection)) return true;
     // Only room can help a free job, but where roles go may also change with what others take.
     if (kind_ != QueueKind::free || job.shape.roles != nullptr)
-      rejection.include({.missing = INT_MAX, .retry_at = next_review(cluster_, job.account)});
+      rejection.retry_at = std::min(rejection.retry_at, next_review(cluster_, job));
     if (before) rejection = Rejection{*before}.include(rejection);
     if (lacks_room && !line->is_uniform && look_behind(rank.ticket, *line, rejection, candidates)) return false;
     line->rejection = rejection;
@@ -147,7 +147,7 @@ class Round {
   }
 
   bool book(const LiveJob& job, bool lacks_room, Rejection& rejection) {
-    if (rejection.cause == WaitCause::outranked) rejection.holding = holding_for_better_tier(cluster_, job);
+    if (rejection.cause == WaitCause::outranked && !cluster_.is_baseline()) note_claim(cluster_, job, rejection);
     if (const Time bookable = bookable_from(cluster_, job); bookable > cluster_.now()) {
       rejection.retry_at = std::min(rejection.retry_at, bookable);
     } else if (is_next_to_book(cluster_, job) && (lacks_room || under_caps_by(cluster_, job) < kNever)) {
