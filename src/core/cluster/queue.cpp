@@ -74,9 +74,11 @@ void Queue::include(AccountIndex account, const Summary& summary) {
 }
 
 void Queue::wake(AccountIndex account) {
-  if (!accounts_.contains(account)) return;
+  if (account + 1 >= branches_.size()) return;
+  for (const AccountIndex child : children(account)) wake(child);
+  if (lines(account).empty()) return;
   branch(account).woken = true;
-  include(account, {.retry_at = Time::min()});
+  include(account, {.retry_at = Time::min(), .best_tier = Tier::owed});
 }
 
 void Queue::wake_all() {

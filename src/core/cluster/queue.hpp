@@ -107,7 +107,7 @@ class Queue {
   [[nodiscard]] std::uint64_t round() const { return round_; }
   [[nodiscard]] bool has_had_turn(AccountIndex account) const { return branch(account).closed_in == round_; }
 
-  // Has the budget's lines tried again: all of them, or those whose rejection no longer holds.
+  // Has the lines of a budget or a subtree tried again: all of them, or those whose rejection no longer holds.
   void wake(AccountIndex account);
   template <typename Predicate>
   void wake(AccountIndex account, Predicate is_outdated) {

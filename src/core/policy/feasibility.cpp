@@ -16,85 +16,62 @@ Duration longest_stay_on(const Cluster& cluster, const Node& node, int gpus) {
   return span == node.spans.end() ? Duration::max() : span->begin - cluster.now();
 }
 
+bool might_stop(const Cluster& cluster, const Claim& job, Tier tier, AccountIndex other) {
+  const bool is_own =
+      Ledger::is_subtree(job.account) ? cluster.ledger().is_under(other, job.account) : other == job.account;
+  return is_own || cluster.settings().stop_idle_runs ||
+         (tier <= tier_as_victim(cluster, {other}) && rules_of(cluster).outranks(cluster, job, {other}));
+}
+
 }  // namespace
 
-bool FeasibilityFilter::might_stop(AccountIndex account, Tier tier, AccountIndex other) const {
-  if (cluster_.settings().stop_idle_runs || other == account ||
-      (Ledger::is_subtree(account) && cluster_.ledger().is_under(other, account)))
-    return true;
-  return tier <= tier_as_victim(cluster_, {other}) && rules_of(cluster_).outranks(cluster_, {account}, {other});
-}
-
-void FeasibilityFilter::forget_useless() {
-  if (fresh.empty()) return;
-  const Openings useful = openings_for(Queue::kRoot);
-  fresh.resize(useful.size());
-  std::ranges::transform(useful, fresh.begin(), &Opening::node);
-}
-
-FeasibilityFilter::Openings FeasibilityFilter::openings_for(AccountIndex account, std::size_t most) const {
-  const Queue::Summary& lines = cluster_.queue(queue_).summary(account);
-  const bool needs_right = queue_ == QueueKind::funded && account != Queue::kRoot;
-  Openings openings;
-  for (const NodeIndex node : fresh) {
-    int gpus = cluster_.nodes().index(queue_ == QueueKind::free ? Depth::idle : Depth::unprotected).gpus_on(node);
-    if (gpus < lines.fewest_gpus ||
-        longest_stay_on(cluster_, cluster_.node(node), lines.fewest_gpus) < lines.shortest_stay)
-      continue;
-    int open = needs_right ? cluster_.nodes().index(Depth::open).gpus_on(node) : gpus;
-    for (const Occupant& run : cluster_.node(node).occupants) {
-      if (open < gpus && run.preemptibility == Preemptibility::unprotected &&
-          might_stop(account, lines.best_tier, run.account))
-        open += run.held.gpus();
-    }
-    if (open >= lines.fewest_gpus) openings.push_back({node, open});
-    if (openings.size() == most) break;
+int FeasibilityFilter::gpus_for(AccountIndex account, NodeIndex node) const {
+  const Queue::Summary& lines = cluster.queue(queue).summary(account);
+  int gpus = cluster.nodes().index(queue == QueueKind::free ? Depth::idle : Depth::unprotected).gpus_on(node);
+  if (gpus < lines.fewest_gpus || longest_stay_on(cluster, cluster.node(node), lines.fewest_gpus) < lines.shortest_stay)
+    return -1;
+  if (queue != QueueKind::funded || account == Queue::kRoot || gpus == cluster.nodes().index(Depth::open).gpus_on(node))
+    return gpus;
+  gpus = cluster.nodes().index(Depth::open).gpus_on(node);
+  for (const Occupant& run : cluster.node(node).occupants) {
+    if (run.preemptibility == Preemptibility::unprotected &&
+        might_stop(cluster, {account}, lines.best_tier, run.account))
+      gpus += run.held.gpus();
   }
-  return openings;
+  return gpus < lines.fewest_gpus ? -1 : gpus;
 }
 
-int FeasibilityFilter::count_for(const Shape& shape, const Line& line, const Openings& openings) const {
-  int count = 0;
-  for (const auto& [index, gpus] : openings) {
-    const Node& node = cluster_.node(index);
-    if (gpus < shape.each.gpus || longest_stay_on(cluster_, node, shape.each.gpus) < shape.stay()) continue;
-    if (shape.roles == nullptr && !Nodes::suits(node, shape)) continue;
-    // An opening leaves out the job's size and its owner, on which its right to funded victims depends.
-    const bool needs_right =
-        queue_ == QueueKind::funded && cluster_.nodes().index(Depth::open).gpus_on(index) < shape.each.gpus;
-    if (needs_right && !offer_of({.cluster = cluster_, .job = cluster_.job(line.head()), .each = line.least}, node))
-      continue;
-    if (++count == line.rejection.missing) break;
-  }
-  return count;
+bool FeasibilityFilter::might_help(const Shape& shape, const Line& line, NodeIndex node) const {
+  if (longest_stay_on(cluster, cluster.node(node), shape.each.gpus) < shape.stay()) return false;
+  if (shape.roles == nullptr && !Nodes::suits(cluster.node(node), shape)) return false;
+  // Its right to funded victims also depends on the job's size and its owner.
+  return queue != QueueKind::funded || cluster.nodes().index(Depth::open).gpus_on(node) >= shape.each.gpus ||
+         offer_of({.cluster = cluster, .job = cluster.job(line.head()), .each = line.least}, cluster.node(node));
 }
 
-void FeasibilityFilter::find_victims(AccountIndex account) {
-  with_victims_.clear();
-  boost::unordered_flat_map<NodeIndex, std::size_t> places(128);
-  const Tier tier = cluster_.is_baseline() ? Tier::owed : tier_of(cluster_, account);
-  for (const auto& [other, runs] : cluster_.unprotected_runs()) {
-    if (!might_stop(account, tier, other)) continue;
-    for (const UnprotectedRun& run : runs) {
-      const auto [place, is_new] = places.try_emplace(run.node, with_victims_.size());
-      if (is_new) with_victims_.push_back({run.node, cluster_.nodes().index(Depth::open).gpus_on(run.node)});
-      with_victims_[place->second].gpus += run.gpus;
-    }
-  }
-  effort_.steps += (cluster_.unprotected_runs().size() + with_victims_.size());
-}
-
-// One node needs a funded victim, or an earlier search had found it. A gang may need only some.
 std::vector<NodeIndex> FeasibilityFilter::nodes_for(const LiveJob& job) {
-  if (const std::pair key{job.account, cluster_.version()}; std::exchange(found_for_, key) != key)
-    find_victims(job.account);
-  const RoomIndex& open = cluster_.nodes().index(Depth::open);
+  const Tier tier = cluster.is_baseline() ? Tier::owed : tier_of(cluster, job.account, job.rate / 2);
+  if (const std::tuple key{job.account, tier, cluster.version()}; std::exchange(found_for, key) != key) {
+    stoppable.clear();
+    boost::unordered_flat_map<NodeIndex, std::size_t> places(cluster.unprotected_runs().size());
+    for (const auto& [other, runs] : cluster.unprotected_runs()) {
+      // Among the jobs of a tier, only those that are owed have rights that differ with their size.
+      if (!might_stop(cluster, {job.account, tier == Tier::owed ? 0 : job.rate}, tier, other)) continue;
+      for (const UnprotectedRun& run : runs) {
+        if (places.try_emplace(run.node, stoppable.size()).second) stoppable.emplace_back(run.node, 0);
+        stoppable[places[run.node]].second += run.gpus;
+      }
+    }
+    effort.steps += cluster.unprotected_runs().size() + stoppable.size();
+  }
+  // One node needs a funded victim, or an earlier search had found it. A gang may need only some.
+  const RoomIndex& open = cluster.nodes().index(Depth::open);
   const int wanted = job.shape.each.gpus;
   std::vector<NodeIndex> nodes;
   if (job.shape.nodes > 1) open.scan(wanted, [&](NodeIndex node) { return nodes.push_back(node), true; });
-  for (const auto& [node, gpus] : with_victims_) {
-    if (gpus >= wanted && (job.shape.nodes == 1 || RoomCounts::bin_of(open.gpus_on(node)) < RoomCounts::bin_of(wanted)))
-      nodes.push_back(node);
+  for (const auto& [node, gpus] : stoppable) {
+    const bool is_listed = job.shape.nodes > 1 && RoomCounts::bin_of(open.gpus_on(node)) >= RoomCounts::bin_of(wanted);
+    if (!is_listed && open.gpus_on(node) + gpus >= wanted) nodes.push_back(node);
   }
   return nodes;
 }

@@ -41,8 +41,7 @@ bool delays_no_span(const Ask& ask, const Node& node) {
 
 bool is_open_to(const Ask& ask, const Node& node) {
   const Shape& shape = ask.job.shape;
-  if (ask.avoids_kept_nodes && ask.kind != ClaimKind::promise && ask.cluster.is_kept_for_debug(node.index))
-    return false;
+  if (ask.avoids_kept_nodes && ask.cluster.is_kept_for_debug(node.index)) return false;
   const bool suits = ask.role ? Nodes::suits(node, *ask.role, ask.gpu_type) : Nodes::suits(node, shape, ask.gpu_type);
   if (!suits || node.service != Service::up) return false;
   if (const LiveReservation* reservation = ask.cluster.find_reservation(shape.reservation)) {

@@ -30,7 +30,7 @@ struct Ask {
   Preemptibility firmest = Preemptibility::unprotected;  // Of the runs that it may stop now.
   TypeIndex gpu_type = kAnyType;                         // Narrows a job that takes any.
   const JobRole* role = nullptr;                         // For a pod of this role, whose type of GPU is `gpu_type`.
-  bool avoids_kept_nodes = job.exceeds_debug && !job.shape.reservation && !by;
+  bool avoids_kept_nodes = job.exceeds_debug && !job.shape.reservation && !by && kind != ClaimKind::promise;
 };
 
 struct Offer {

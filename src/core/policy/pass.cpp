@@ -11,19 +11,11 @@
 namespace bursar::core {
 namespace {
 
-template <typename Item, typename Later>
-using Heap = std::priority_queue<Item, boost::container::small_vector<Item, 32>, Later>;
-
 // One queue, served once in its order. It goes down the tree, the best claim first, and enters a subtree or tries a
 // line only if nodes that it could use have gained room, or its time to be tried again has come.
 class Round {
  public:
-  Round(Cluster& cluster, QueueKind kind, Effort& effort)
-      : cluster_(cluster),
-        kind_(kind),
-        queue_(cluster.queue_to_serve(kind)),
-        filter_(cluster, kind, effort),
-        effort_(effort) {}
+  Round(Cluster& cluster, QueueKind kind, Effort& effort) : cluster_(cluster), kind_(kind), effort_(effort) {}
 
   void serve(std::span<const NodeIndex> fresh) {
     filter_.fresh.assign(fresh.begin(), fresh.end());
@@ -31,9 +23,10 @@ class Round {
     // A start changes standings and takes room, so all that was worked out before it is void.
     for (; serve_until_a_start(); has_started = true) keep_nodes_for_debug(cluster_);
     // What is due stays due. The fresh nodes are offered again, unless that might repeat a round that started nothing.
-    if (effort_.is_spent() && !has_started) wake_if_worth_it(Queue::kRoot);
-    for (const NodeIndex node : filter_.fresh) {
-      if (effort_.is_spent() && has_started) cluster_.offer_again(kind_ != QueueKind::free, node);
+    if (has_started && !turns_.empty()) {
+      for (const NodeIndex node : filter_.fresh) cluster_.offer_again(kind_ != QueueKind::free, node);
+    } else if (!filter_.fresh.empty()) {
+      for (const AccountIndex account : turns_) queue_.wake(account);
     }
     queue_.close_round();
   }
@@ -47,47 +40,44 @@ class Round {
 
     bool operator>(const Candidate& other) const { return rank > other.rank; }
   };
-  struct Later {
-    const Cluster* cluster;
-    QueueKind kind;
-    bool operator()(AccountIndex left, AccountIndex right) const {
-      return compare_budgets(*cluster, kind, left, right) > 0;
-    }
-  };
-  using Candidates = Heap<Candidate, std::greater<>>;
-  using Turns = Heap<AccountIndex, Later>;
+  using Candidates = std::priority_queue<Candidate, boost::container::small_vector<Candidate, 16>, std::greater<>>;
+
+  auto later() const {
+    return [this](AccountIndex left, AccountIndex right) { return compare_budgets(cluster_, kind_, left, right) > 0; };
+  }
 
   // A subtree's tier says little of its budgets', so only among free jobs does it wait for a turn of its own.
-  void list_turns(const Queue::Accounts& accounts) {
-    for (const AccountIndex account : accounts) {
+  void list_turns(AccountIndex parent) {
+    for (const AccountIndex account : queue_.children(parent)) {
       effort_.steps += Effort::kLook;
-      if (queue_.has_had_turn(account) || !(is_due(account) || !filter_.openings_for(account, 1).empty())) continue;
-      kind_ == QueueKind::free || !Ledger::is_subtree(account) ? turns_.push(account)
-                                                               : list_turns(queue_.children(account));
+      if (queue_.has_had_turn(account) || !is_worth_a_turn(account)) continue;
+      if (kind_ != QueueKind::free && Ledger::is_subtree(account)) {
+        list_turns(account);
+      } else {
+        turns_.push_back(account);
+        std::ranges::push_heap(turns_, later());
+      }
     }
   }
 
-  bool is_due(AccountIndex account) const { return queue_.summary(account).retry_at <= cluster_.now(); }
-
-  void wake_if_worth_it(AccountIndex account) {
-    if (queue_.has_had_turn(account) || filter_.openings_for(account, 1).empty()) return;
-    queue_.wake(account);
-    for (const AccountIndex child : queue_.children(account)) wake_if_worth_it(child);
+  bool is_worth_a_turn(AccountIndex account) const {
+    return queue_.summary(account).retry_at <= cluster_.now() ||
+           std::ranges::any_of(filter_.fresh, [&](NodeIndex node) { return filter_.gpus_for(account, node) >= 0; });
   }
 
   bool serve_until_a_start() {
-    filter_.forget_useless();
-    if (filter_.fresh.empty() && !is_due(Queue::kRoot)) return false;
-    turns_ = Turns{later_};
-    list_turns(queue_.children(Queue::kRoot));
+    const auto is_useless = [&](NodeIndex node) { return filter_.gpus_for(Queue::kRoot, node) < 0; };
+    filter_.fresh.erase(std::ranges::remove_if(filter_.fresh, is_useless).begin(), filter_.fresh.end());
+    turns_.clear();
+    if (is_worth_a_turn(Queue::kRoot)) list_turns(Queue::kRoot);
     while (!turns_.empty() && !effort_.is_spent()) {
       boost::container::small_vector<AccountIndex, 4> opened;  // The first budget, and any that are its equals.
       Candidates candidates;
-      while (!turns_.empty() && (opened.empty() || !later_(turns_.top(), opened.front()))) {
-        const AccountIndex account = turns_.top();
-        turns_.pop();
-        Ledger::is_subtree(account) ? list_turns(queue_.children(account))
-                                    : list_heads(opened.emplace_back(account), candidates);
+      while (!turns_.empty() && (opened.empty() || !later()(turns_.front(), opened.front()))) {
+        std::ranges::pop_heap(turns_, later());
+        const AccountIndex account = turns_.back();
+        turns_.pop_back();
+        Ledger::is_subtree(account) ? list_turns(account) : list_heads(opened.emplace_back(account), candidates);
       }
       while (!candidates.empty()) {
         if (serve_first(candidates)) return true;
@@ -98,23 +88,22 @@ class Round {
   }
 
   void list_heads(AccountIndex account, Candidates& candidates) {
-    const auto openings = filter_.openings_for(account);
-    int most_gpus = is_due(account) ? INT_MAX : -1;
-    for (const auto& opening : openings) most_gpus = std::max(most_gpus, opening.gpus);
-    effort_.steps += filter_.fresh.size() / Effort::kLook;
+    boost::container::small_vector<std::pair<int, NodeIndex>, 8> openings;  // The largest first.
+    for (const NodeIndex node : filter_.fresh) openings.emplace_back(filter_.gpus_for(account, node), node);
+    std::ranges::sort(openings, std::greater{});
+    effort_.steps += openings.size() / Effort::kLook;
+    const bool any_due = queue_.summary(account).retry_at <= cluster_.now();
     for (auto& [key, line] : queue_.open_turn(account)) {
-      if (key.shape.each.gpus > most_gpus) break;
+      if (!any_due && key.shape.each.gpus > openings.front().first) break;
       effort_.steps += Effort::kLook;
-      if (line.rejection.retry_at > cluster_.now()) {
-        // Each fresh node counts once against those that the line lacks.
-        if (line.counted_in == queue_.round()) continue;
-        if (const int gained = filter_.count_for(key.shape, line, openings); gained < line.rejection.missing) {
-          line.rejection.missing -= gained;
-          line.counted_in = queue_.round();
-          continue;
-        }
+      // Each fresh node counts once against those that the line lacks.
+      int missing = line.rejection.retry_at <= cluster_.now() ? 0 : line.rejection.missing;
+      for (const auto& [gpus, node] : openings) {
+        if (missing == 0 || gpus < key.shape.each.gpus || line.counted_in == queue_.round()) break;
+        if (filter_.might_help(key.shape, line, node)) --missing;
       }
-      candidates.push({rank_of(cluster_, kind_, *line.tickets.begin()), &line});
+      if (missing == 0) candidates.push({rank_of(cluster_, kind_, *line.tickets.begin()), &line});
+      if (missing > 0) std::tie(line.rejection.missing, line.counted_in) = std::pair{missing, queue_.round()};
     }
   }
 
@@ -175,11 +164,10 @@ class Round {
 
   Cluster& cluster_;
   QueueKind kind_;
-  Queue& queue_;
-  FeasibilityFilter filter_;
   Effort& effort_;
-  Later later_{&cluster_, kind_};
-  Turns turns_{later_};
+  Queue& queue_ = cluster_.queue_to_serve(kind_);
+  FeasibilityFilter filter_{cluster_, kind_, effort_};
+  boost::container::small_vector<AccountIndex, 32> turns_;  // A heap, with the first on top.
 };
 
 }  // namespace
