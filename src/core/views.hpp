@@ -67,6 +67,8 @@ struct JobAhead {
   JobId job{};
   Ground ground = Ground::age;
   std::optional<Comparison> standings;  // For funded jobs of two budgets. The job ahead is the favoured one.
+
+  [[nodiscard]] bool is_by_budget() const { return ground >= Ground::owed && ground <= Ground::standing; }
 };
 
 // The facts behind `bursar why`, for a waiting job.

@@ -3,10 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <climits>
-#include <set>
-
 namespace bursar::core {
 namespace {
 
@@ -19,17 +15,14 @@ std::string spelled(Duration duration) {
 std::optional<std::string> nonsense_in(const JobRequest& job) {
   if (job.nodes < 1) return "a job needs at least one node; ask for 1 or more";
   if (!job.each.covers({})) return "GPUs, CPUs and memory cannot be negative; ask for 0 or more";
-  if (job.gpu_memory_mib < 0 ||
-      (job.gpu_memory_mib > 0 && (job.gpus() != 1 || job.most_nodes() > 1 || !job.roles.empty()))) {
+  const bool is_one_gpu = job.gpus() == 1 && job.most_nodes() == 1 && job.roles.empty();
+  if (job.gpu_memory_mib < 0 || (job.gpu_memory_mib > 0 && !is_one_gpu))
     return "a part of a GPU is for a job with one GPU on one node; ask for whole GPUs instead";
-  }
   const auto is_sound = [](const JobRole& role) { return role.count > 0 && role.each.covers({}); };
-  if (!std::ranges::all_of(job.roles, is_sound) || (!job.roles.empty() && job.most_nodes() > job.nodes)) {
+  if (!std::ranges::all_of(job.roles, is_sound) || (!job.roles.empty() && job.most_nodes() > job.nodes))
     return "each role needs at least one pod and nothing negative, and a job with roles cannot have a range of nodes";
-  }
-  if (job.min_runtime < Duration::zero() || job.grace < Duration::zero() || job.restart < Duration::zero()) {
+  if (std::min({job.min_runtime, job.grace, job.restart}) < Duration::zero())
     return "a minimum runtime, a grace or a restart cannot be negative; give 0 or more";
-  }
   return std::nullopt;
 }
 
@@ -62,10 +55,9 @@ std::optional<std::string> misfit_in_reservation(const Cluster& cluster, const J
   const LiveReservation* reservation = cluster.find_reservation(job.reservation);
   if (reservation == nullptr) return std::nullopt;
   const ReservationStatus has = cluster.status_of(*reservation);
-  if (const auto type = cluster.nodes().find_type(job.gpu_type);
-      !type || (*type > kMixedTypes && *type != reservation->gpu_type)) {
+  const auto type = cluster.nodes().find_type(job.gpu_type);
+  if (!type || (*type > kMixedTypes && *type != reservation->gpu_type))
     return "the reservation is of another type of GPU; leave the type out";
-  }
   if (job.nodes > has.nodes_wanted || job.each.gpus > has.each.gpus || job.gpus() > has.terms.gpus) {
     return fmt::format("the reservation is {} × {} GPUs; ask for no more nodes than that, and no more GPUs on each",
                        has.nodes_wanted, has.each.gpus);
@@ -78,74 +70,60 @@ std::optional<std::string> misfit_in_reservation(const Cluster& cluster, const J
   return std::nullopt;
 }
 
-std::string why_no_part_fits(const Cluster& cluster, const JobRequest& job) {
-  int largest = 0;
-  for (const Node& node : cluster.nodes().all()) largest = std::max(largest, node.removed ? 0 : node.shareable_mib);
-  if (largest == 0) return fmt::format("no GPU of cluster {} can be shared; ask for a whole one", cluster.name());
-  if (job.gpu_memory_mib <= largest) return "no GPU that the job may use has so much memory; loosen its constraints";
-  return fmt::format("no GPU has {} MiB of memory: the largest has {} MiB; ask for less", job.gpu_memory_mib, largest);
-}
-
-std::string why_too_few_hold(const Cluster& cluster, const JobRequest& job, const Shape& shape) {
-  const int capable = cluster.nodes().capability(shape).nodes;
-  if (capable == 0) return "no one node has all of those GPUs, CPUs and memory; ask for less on each node";
-  Shape mixed = shape;
-  mixed.gpu_type = kMixedTypes;
-  if (shape.needs_one_type() && cluster.nodes().capability(mixed).nodes >= job.nodes) {
-    return fmt::format("the job needs {} nodes and at most {} have one type of GPU; ask for fewer, or for the type {}",
-                       job.nodes, capable, kMixedGpuTypes);
-  }
-  return fmt::format("the job needs {} nodes and only {} can hold it; ask for fewer nodes", job.nodes, capable);
-}
-
-std::string why_no_node_suits(const Cluster& cluster, const JobRequest& job) {
-  if (job.allowed_nodes) return "no node matches the job's constraints; loosen them";
+std::string why_no_node_suits(const Cluster& cluster, const JobRequest& job, bool knows_type) {
   std::set<std::string_view> types;
-  for (const Node& node : cluster.nodes().all()) {
-    if (!node.removed && !node.spec.gpu_type.empty()) types.insert(node.spec.gpu_type);
+  int largest_mib = 0;
+  for (const Node& node : cluster.nodes().all() | std::views::filter(std::not_fn(&Node::removed))) {
+    if (!node.spec.gpu_type.empty()) types.insert(node.spec.gpu_type);
+    largest_mib = std::max(largest_mib, node.shareable_mib);
   }
-  if (!job.gpu_type.empty()) {
-    return fmt::format("no node has that type of GPU; {}",
-                       types.empty() ? "leave the type out" : fmt::format("choose from {}", fmt::join(types, ", ")));
+  if (const int mib = job.gpu_memory_mib; knows_type && mib > 0) {
+    if (largest_mib == 0) return fmt::format("no GPU of cluster {} can be shared; ask for a whole one", cluster.name());
+    if (mib <= largest_mib) return "no GPU that the job may use has so much memory; loosen its constraints";
+    return fmt::format("no GPU has {} MiB of memory: the largest has {} MiB; ask for less", mib, largest_mib);
   }
+  if (job.allowed_nodes) return "no node matches the job's constraints; loosen them";
+  const std::string choice = fmt::format("{}", fmt::join(types, ", "));
+  if (!job.gpu_type.empty())
+    return "no node has that type of GPU; " + (types.empty() ? "leave the type out" : "choose from " + choice);
   if (types.empty()) return fmt::format("cluster {} has no nodes; wait until one joins", cluster.name());
-  return fmt::format("there are only MIG instances; ask for a part of a GPU, or for one of the types {}",
-                     fmt::join(types, ", "));
+  return "there are only MIG instances; ask for a part of a GPU, or for one of the types " + choice;
 }
 
-std::string why_no_nodes_hold(const Cluster& cluster, const JobRequest& job) {
-  const std::optional<Shape> shape = cluster.shape_of(job);
+std::string why_too_few_hold(const Cluster& cluster, const JobRequest& job, Shape shape) {
   Resources largest;
   int suitable = 0;
   for (const Node& node : cluster.nodes().all()) {
-    if (node.removed || !shape || !Nodes::suits(node, *shape)) continue;
+    if (node.removed || !Nodes::suits(node, shape)) continue;
     ++suitable;
     largest += node.capacity - largest.toward(node.capacity);
   }
-  if (shape && suitable == 0 && job.gpu_memory_mib > 0) return why_no_part_fits(cluster, job);
-  if (!shape || suitable == 0) return why_no_node_suits(cluster, job);
-  if (job.each.gpus > largest.gpus) {
-    return fmt::format("no node has {} GPU{}: the largest has {}; ask for fewer on each node{}", job.each.gpus,
-                       job.each.gpus == 1 ? "" : "s", largest.gpus, suitable > 1 ? ", and for more nodes" : "");
+  if (suitable == 0) return why_no_node_suits(cluster, job, true);
+  const auto [gpus, millicpus, mib] = job.each;
+  if (gpus > largest.gpus) {
+    return fmt::format("no node has {} GPU{}: the largest has {}; ask for fewer on each node{}", gpus,
+                       gpus == 1 ? "" : "s", largest.gpus, suitable > 1 ? ", and for more nodes" : "");
   }
-  if (job.each.millicpus > largest.millicpus) {
-    return fmt::format("no node has {:g} CPUs: the largest has {:g}; ask for fewer", job.each.millicpus / 1000.0,
-                       largest.millicpus / 1000.0);
-  }
-  if (job.each.memory_mib > largest.memory_mib) {
-    return fmt::format("no node has {} MiB of memory: the largest has {} MiB; ask for less", job.each.memory_mib,
-                       largest.memory_mib);
-  }
-  return why_too_few_hold(cluster, job, *shape);
+  if (const int most = largest.millicpus; millicpus > most)
+    return fmt::format("no node has {:g} CPUs: the largest has {:g}; ask for fewer", millicpus / 1e3, most / 1e3);
+  if (mib > largest.memory_mib)
+    return fmt::format("no node has {} MiB of memory: the largest has {} MiB; ask for less", mib, largest.memory_mib);
+  const int capable = cluster.nodes().capability(shape).nodes;
+  if (capable == 0) return "no one node has all of those GPUs, CPUs and memory; ask for less on each node";
+  if (shape.needs_one_type()) shape.gpu_type = kMixedTypes;
+  if (cluster.nodes().capability(shape).nodes < job.nodes)
+    return fmt::format("the job needs {} nodes and only {} can hold it; ask for fewer nodes", job.nodes, capable);
+  return fmt::format("the job needs {} nodes and at most {} have one type of GPU; ask for fewer, or for the type {}",
+                     job.nodes, capable, kMixedGpuTypes);
 }
 
 Refusal why_not(const Cluster& cluster, const BudgetTree& budgets, const JobRequest& job) {
-  if (auto breach = breach_of_limits(cluster.settings(), job)) {
+  if (auto breach = breach_of_limits(cluster.settings(), job))
     return {cluster.settings().cluster.empty() ? *breach : fmt::format("on cluster {}, {}", cluster.name(), *breach)};
-  }
   if (auto misfit = misfit_in_reservation(cluster, job)) return {std::move(*misfit)};
   const std::optional<Shape> shape = cluster.shape_of(job);
-  if (!shape || cluster.nodes().capability(*shape).nodes < job.nodes) return {why_no_nodes_hold(cluster, job)};
+  if (!shape) return {why_no_node_suits(cluster, job, false)};
+  if (cluster.nodes().capability(*shape).nodes < job.nodes) return {why_too_few_hold(cluster, job, *shape)};
   const LedgerAccount* capped = too_small_a_cap(cluster, job);
   if (capped == nullptr) return {"the nodes cannot hold the pods of all its roles at once; ask for less"};
   const bool per_person = job.gpus() > capped->max_gpus_per_person.value_or(INT_MAX);
@@ -190,25 +168,18 @@ bool could_run(const Cluster& cluster, const JobRequest& job) {
 
 std::expected<Admission, Refusal> check_job(std::span<const Cluster> clusters, const Settings& settings,
                                             const BudgetTree& budgets, const JobRequest& job) {
+  const auto refused = [](std::string why) { return std::unexpected(Refusal{std::move(why)}); };
   const Budget* budget = budgets.find(job.budget);
-  if (budget == nullptr || budget->retired)
-    return std::unexpected(Refusal{"that budget does not exist; choose another"});
-  if (auto nonsense = nonsense_in(job)) return std::unexpected(Refusal{std::move(*nonsense)});
-  if (clusters.empty()) {
-    return std::unexpected(
-        Refusal{breach_of_limits(settings, job).value_or("there are no nodes yet; wait until one joins")});
-  }
-  for (const std::string& name : job.clusters) {
-    if (std::ranges::find(clusters, name, &Cluster::name) != clusters.end()) continue;
-    std::vector<std::string_view> names;
-    for (const Cluster& cluster : clusters) names.emplace_back(cluster.name());
-    return std::unexpected(
-        Refusal{fmt::format("no cluster of that name has nodes; choose from {}", fmt::join(names, ", "))});
-  }
-
+  if (budget == nullptr || budget->retired) return refused("that budget does not exist; choose another");
+  if (const auto nonsense = nonsense_in(job)) return refused(*nonsense);
+  if (clusters.empty())
+    return refused(breach_of_limits(settings, job).value_or("there are no nodes yet; wait until one joins"));
+  const auto names = clusters | std::views::transform(&Cluster::name);
+  if (std::ranges::any_of(job.clusters, [&](const std::string& name) { return std::ranges::count(names, name) == 0; }))
+    return refused(fmt::format("no cluster of that name has nodes; choose from {}", fmt::join(names, ", ")));
   if (const Cluster* home = home_of(clusters, job)) {
     if (!may_use(*home, job))
-      return std::unexpected(Refusal{fmt::format("its GPUs are on cluster {}; name that, or none", home->name())});
+      return refused(fmt::format("its GPUs are on cluster {}; name that, or none", home->name()));
     clusters = {home, 1};
   }
   std::optional<Admission> best;

@@ -1,7 +1,5 @@
 #include "core/policy/bookings.hpp"
 
-#include <cmath>
-
 #include "core/policy/caps.hpp"
 #include "core/policy/claims.hpp"
 #include "core/policy/harm.hpp"
@@ -11,6 +9,8 @@
 
 namespace bursar::core {
 namespace {
+
+using namespace std::chrono_literals;
 
 // When a booking can count on a run to have gone: after its protection, and its next save if that is soon enough.
 Time gone_for_booking(const Cluster& cluster, const LiveJob& job, const Occupant& run) {
@@ -33,10 +33,9 @@ std::pair<Time, Placement> earliest_of_type(const Cluster& cluster, const LiveJo
   const auto gone_by = [&](const Occupant& run) { return gone_for_booking(cluster, job, run); };
   const Duration length = cluster.span_end(job.shape, Time{}) - Time{};
   const Time soonest = under_caps_by(cluster, job);
-  for (Duration delay{}; soonest < kNever && delay <= cluster.settings().window;
-       delay = (2 * delay) + std::chrono::minutes{1}) {
-    const auto [time, open] =
-        first_common_gap(find_gaps(cluster, length, soonest + delay, latest, want_of, gone_by), job.shape.nodes);
+  for (Duration delay{}; soonest < kNever && delay <= cluster.settings().window; delay = (2 * delay) + 1min) {
+    const std::vector<Gap> gaps = find_gaps(cluster, length, soonest + delay, latest, want_of, gone_by);
+    const auto [time, open] = first_common_gap(gaps, job.shape.nodes);
     if (time == kNever) break;
     if (auto room = find_room_among({cluster, job, ClaimKind::booking, time}, open)) return {time, std::move(*room)};
   }
@@ -97,14 +96,11 @@ void stop_runs_that_just_saved(Cluster& cluster, const LiveJob& job, const Node&
 }
 
 void serve_booking(Cluster& cluster, const LiveJob& job, std::span<const NodeIndex> fresh, Effort& effort) {
-  const auto may_search = [&] {
-    return !effort.is_spent() && (effort.steps += Effort::kPlan * cluster.nodes().all().size()) > 0;
-  };
   const RoomIndex& unprotected = cluster.nodes().index(Depth::unprotected);
   Rejection& last_try = cluster.rejection_of(job.index);
   for (const NodeIndex node : fresh) last_try.missing -= unprotected.gpus_on(node) >= job.shape.each.gpus ? 1 : 0;
-  if (last_try.missing <= 0 && may_search()) last_try.missing = start_early(cluster, job);
-  if (job.phase == Phase::booked && last_try.retry_at <= cluster.now() && may_search()) {
+  if (last_try.missing <= 0 && effort.spend_on_plan(cluster)) last_try.missing = start_early(cluster, job);
+  if (job.phase == Phase::booked && last_try.retry_at <= cluster.now() && effort.spend_on_plan(cluster)) {
     cluster.count_idling(job.index);
     // A smaller gain is not worth the nodes that it would begin to idle.
     auto [sooner, room] = earliest_room(cluster, job, *job.booked_by - cluster.settings().max_grace - Duration{1});
@@ -127,8 +123,8 @@ Duration wait_without_cover(const Cluster& cluster, const LiveJob& job) {
   const Duration most = std::max(cluster.settings().window, least);
   if (cluster.queue(QueueKind::funded).accounts().size() == 1) return least;
   const auto spent = static_cast<double>(cluster.ledger().spent(job.account) + job.min_charge());
-  const double over =
-      std::max(1.0, spent / static_cast<double>(cluster.ledger().gauge(job.account).window_allotment + 1));
+  const Charge allotment = cluster.ledger().gauge(job.account).window_allotment + 1;
+  const double over = std::max(1.0, spent / static_cast<double>(allotment));
   const auto wait = least * (over * over * over * over);
   return wait < most ? std::chrono::duration_cast<Duration>(wait) : most;
 }
@@ -213,8 +209,7 @@ Time next_booking_event(const Cluster& cluster) {
   Time next = cluster.has_broken_promises() ? cluster.now() : kNever;
   for (const JobIndex index : cluster.booked()) {
     const LiveJob& job = cluster.job(index);
-    next =
-        std::min({next, job.rejection.missing > 0 ? job.rejection.retry_at : Time::min(), clearing_time(cluster, job)});
+    next = std::min({next, job.rejection.missing > 0 ? job.rejection.retry_at : Time{}, clearing_time(cluster, job)});
   }
   return next;
 }

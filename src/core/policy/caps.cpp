@@ -53,9 +53,7 @@ std::set<std::pair<Time, JobIndex>> runs_under(const Cluster& cluster, const Cap
 // No two bookings count on the same funded runs.
 Time under_cap_by(const Cluster& cluster, Cap cap, const LiveJob& job) {
   if (cap.excess <= 0) return cluster.now();
-  const auto shares_cap = [&](JobIndex booked) {
-    return booked != job.index && cap.counts(cluster, cluster.job(booked));
-  };
+  const auto shares_cap = [&](JobIndex other) { return other != job.index && cap.counts(cluster, cluster.job(other)); };
   if (std::ranges::any_of(cluster.booked(), shares_cap)) return kNever;
   for (const auto& [gone_by, index] : runs_under(cluster, cap)) {
     const LiveJob& run = cluster.job(index);
@@ -92,8 +90,7 @@ void shed_runs(const Cluster& cluster, const LiveJob& job, Placement& room) {
     if (cap.excess + cap.free_size <= 0) continue;
     std::vector<std::tuple<Time, bool, bool, bool, Charge, JobIndex>> runs;
     for (const auto& [gone_by, index] : runs_under(cluster, cap)) {
-      if (gone_by > due + cluster.settings().max_grace)
-        break;  // A real engine starts runs, and so ends them, a little late.
+      if (gone_by > due + cluster.settings().max_grace) break;  // A real engine may be a little late.
       const LiveJob& run = cluster.job(index);
       const bool stays = !run.tenure->pending_stop && !room.victims.contains(index);
       runs.emplace_back(std::max(gone_by, due), stays, run.funded, !booking_may_stop(cluster, job, run),

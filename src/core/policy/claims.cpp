@@ -134,22 +134,6 @@ Rank rank_of(const Cluster& cluster, QueueKind queue, const Ticket& job) {
   return {job.not_put_first, rules_of(cluster).weight(cluster, job), job};
 }
 
-JobAhead::Ground ground_for(const Cluster& cluster, QueueKind queue, const LiveJob& ahead, const LiveJob& behind) {
-  using enum JobAhead::Ground;
-  if (ahead.account != behind.account) {
-    if (!ahead.funded) return free_turn;
-    const Tier tier = tier_of(cluster, ahead.account);
-    if (tier == tier_of(cluster, behind.account)) return standing;
-    if (tier == Tier::under_allotment) return under_allotment;
-    return tier == Tier::owed ? owed : floor;
-  }
-  const Rank first = rank_of(cluster, queue, Ticket::of(ahead));
-  const Rank second = rank_of(cluster, queue, Ticket::of(behind));
-  if (first.not_put_first != second.not_put_first) return put_first;
-  if (ahead.spender == behind.spender && ahead.request.priority != behind.request.priority) return priority;
-  return first.weight != second.weight ? lighter : age;
-}
-
 Comparison standings_of(const Cluster& cluster, AccountIndex favoured, AccountIndex other) {
   const Ledger& ledger = cluster.ledger();
   if (favoured != other) std::tie(favoured, other) = ledger.parting(favoured, other);

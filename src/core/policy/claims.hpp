@@ -3,7 +3,6 @@
 // Whose turn it is, and who may stop whom. Nothing here knows about nodes.
 
 #include "core/policy/rules.hpp"
-#include "core/views.hpp"
 
 namespace bursar::core {
 
@@ -26,9 +25,6 @@ struct Rank {
 // The order of a queue, which the pass follows and every listing shows: budgets first, then ranks.
 std::partial_ordering compare_budgets(const Cluster& cluster, QueueKind queue, AccountIndex left, AccountIndex right);
 Rank rank_of(const Cluster& cluster, QueueKind queue, const Ticket& job);
-
-// Which part of that order puts one job of a queue before another.
-JobAhead::Ground ground_for(const Cluster& cluster, QueueKind queue, const LiveJob& ahead, const LiveJob& behind);
 Comparison standings_of(const Cluster& cluster, AccountIndex favoured, AccountIndex other);  // Where their paths part.
 
 // Whether a job may stop a run that is past its protection: by its claim, and by its booking.

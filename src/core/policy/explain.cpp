@@ -41,19 +41,22 @@ Rejection diagnose(const Cluster& cluster, const LiveJob& job, const Resources& 
   return {.cause = would_fit(ClaimKind::debug, false) ? WaitCause::outranked : WaitCause::protected_runs};
 }
 
-JobAhead ahead_of(const Cluster& cluster, const LiveJob& ahead, const LiveJob& behind) {
+// Which part of the order puts one job before another.
+JobAhead::Ground ground_for(const Cluster& cluster, const LiveJob& ahead, const LiveJob& behind) {
   using enum JobAhead::Ground;
-  JobAhead told{.job = ahead.request.id, .ground = booking};
-  if (ahead.phase != Phase::waiting) return told;
+  if (ahead.phase != Phase::waiting) return booking;
   const QueueKind queue = queue_of(cluster, ahead);
-  if (queue != queue_of(cluster, behind)) {
-    told.ground = queue == QueueKind::debug ? debug_lane : funded;
-    return told;
+  if (queue != queue_of(cluster, behind)) return queue == QueueKind::debug ? debug_lane : funded;
+  if (ahead.account != behind.account) {
+    const Tier tier = tier_of(cluster, ahead.account);
+    const auto by_tier = std::array{owed, under_allotment, floor, standing}.at(std::to_underlying(tier));
+    if (!ahead.funded) return free_turn;
+    return tier == tier_of(cluster, behind.account) ? standing : by_tier;
   }
-  told.ground = ground_for(cluster, queue, ahead, behind);
-  if (ahead.funded && ahead.account != behind.account)
-    told.standings = standings_of(cluster, ahead.account, behind.account);
-  return told;
+  if (ahead.request.first != behind.request.first) return put_first;
+  if (ahead.spender == behind.spender && ahead.request.priority != behind.request.priority) return priority;
+  const auto weight = [&](const LiveJob& job) { return rank_of(cluster, queue, Ticket::of(job)).weight; };
+  return weight(ahead) != weight(behind) ? lighter : age;
 }
 
 // If the span cannot do without the run's room. A reservation's nodes mean nothing until they are settled.
@@ -98,7 +101,10 @@ WaitExplanation explain_wait(const Cluster& cluster, const LiveJob& job) {
                         .over_debug_allowance = job.in_lane && !in_lane};
   for (const JobIndex ahead : queue_order(cluster)) {
     if (ahead == job.index) break;
-    if (facts.jobs_ahead++ < kJobsAheadNamed) facts.first_ahead.push_back(ahead_of(cluster, cluster.job(ahead), job));
+    if (facts.jobs_ahead++ >= kJobsAheadNamed) continue;
+    const LiveJob& other = cluster.job(ahead);
+    JobAhead& told = facts.first_ahead.emplace_back(other.request.id, ground_for(cluster, other, job));
+    if (told.is_by_budget()) told.standings = standings_of(cluster, other.account, job.account);
   }
   if (!job.funded || !waiting || job.shape.reservation) return facts;
   if (const auto lack = lack_of_cover(cluster, job)) {
@@ -118,8 +124,7 @@ Exposure exposure(const Cluster& cluster, const LiveJob& run) {
   Exposure exposure{.free = !run.funded};
   for (const NodeIndex place : run.nodes) {
     const Node& node = cluster.node(place);
-    exposure.draining =
-        exposure.draining || node.service != Service::up || (node.is_planned && !node.maintenance.empty());
+    if (node.service != Service::up || (node.is_planned && !node.maintenance.empty())) exposure.draining = true;
     for (const Span& span : node.spans) {
       if (!span.job || (exposure.booking && exposure.booking->start_by <= span.begin)) continue;
       exposure.booking = cluster.booking_of(cluster.job(*span.job), BookingCause::booked);
@@ -127,11 +132,12 @@ Exposure exposure(const Cluster& cluster, const LiveJob& run) {
   }
   if (!run.funded) return exposure;
   const Queue& queue = cluster.queue(QueueKind::funded);
+  const auto may_stop_it = [&](const Line& line) {
+    return outranks(cluster, cluster.job(line.head()), run) != std::nullopt;
+  };
   for (const AccountIndex account : queue.accounts()) {
-    const auto may_stop_it = [&](const auto& line) {
-      return outranks(cluster, cluster.job(line.second.head()), run).has_value();
-    };
-    if (has_unpaid_harm(cluster, account) || std::ranges::none_of(queue.lines(account), may_stop_it)) continue;
+    const auto lines = queue.lines(account) | std::views::values;
+    if (has_unpaid_harm(cluster, account) || std::ranges::none_of(lines, may_stop_it)) continue;
     exposure.outranked_by.push_back(cluster.ledger()[account].budget);
     exposure.standings.push_back(standings_of(cluster, account, run.account));
   }
@@ -156,26 +162,23 @@ std::optional<Stop> planned_stop(const Cluster& cluster, const LiveJob& run) {
 }
 
 std::vector<JobIndex> queue_order(const Cluster& cluster) {
-  // A stage is a queue, or before them all a promise. Within a queue, each budget's place is worked out once.
-  std::array<std::vector<std::int64_t>, 3> turns;
+  // A stage is a queue, or before them all a promise. Within a queue, each budget's turn is worked out once.
+  std::vector<std::array<std::int64_t, 3>> turns(cluster.ledger().size());
   for (const QueueKind kind : {QueueKind::debug, QueueKind::funded, QueueKind::free}) {
-    std::vector<AccountIndex> order{cluster.queue(kind).accounts().begin(), cluster.queue(kind).accounts().end()};
     const auto before = [&](AccountIndex left, AccountIndex right) {
       return compare_budgets(cluster, kind, left, right) < 0;
     };
+    std::vector<AccountIndex> order{cluster.queue(kind).accounts().begin(), cluster.queue(kind).accounts().end()};
     std::ranges::sort(order, before);
-    std::vector<std::int64_t>& turn = turns.at(std::to_underlying(kind));
-    turn.resize(cluster.ledger().size());
-    for (std::size_t next = 1; next < order.size(); ++next) {
-      turn[order[next]] = turn[order[next - 1]] + (before(order[next - 1], order[next]) ? 1 : 0);
-    }
+    for (const AccountIndex account : order)
+      turns[account].at(std::to_underlying(kind)) = std::ranges::lower_bound(order, account, before) - order.begin();
   }
   std::vector<std::tuple<int, std::int64_t, Rank>> places;
   for (const LiveJob& job : cluster.jobs()) {
     if (job.phase == Phase::waiting) {
       const QueueKind queue = queue_of(cluster, job);
       const int stage = std::to_underlying(queue);
-      places.emplace_back(stage, turns.at(stage)[job.account], rank_of(cluster, queue, Ticket::of(job)));
+      places.emplace_back(stage, turns[job.account].at(stage), rank_of(cluster, queue, Ticket::of(job)));
     } else if (job.waits()) {
       const Time promised = job.phase == Phase::clearing ? job.start : *job.booked_by;
       places.emplace_back(-1, promised.time_since_epoch().count(), Rank{.ticket = Ticket::of(job)});

@@ -1,7 +1,5 @@
 #pragma once
 
-// Placing a job of several pods.
-
 #include "core/policy/offer.hpp"
 
 namespace bursar::core {
@@ -13,7 +11,9 @@ void add_in_fewest_racks(const Cluster& cluster, std::span<const NodeIndex> pool
 // From enough offers: the cheapest victims, none that is not needed, and the fewest racks.
 Placement place_gang(const Ask& ask, const std::vector<Offer>& offers);
 
-// Adds the pods of the job's roles, each where it costs least or where it was booked. False if one finds no room.
-bool place_roles(const Ask& ask, std::span<const NodeIndex> booked, Placement& room);
+// A large victim chosen last may clear enough nodes by itself. So this spares whoever it can, costliest first, while
+// `count` of the nodes still hold their pods, and drops those that do not.
+using Pods = std::map<NodeIndex, Resources>;  // What a job takes of each node.
+void spare_needless(Ask ask, Pods& pods, std::size_t count, JobSet& victims);
 
 }  // namespace bursar::core

@@ -31,6 +31,9 @@ struct Effort {
   std::size_t steps = 0;
 
   [[nodiscard]] bool is_spent() const { return steps > kPass; }
+  bool spend_on_plan(const Cluster& cluster) {
+    return std::exchange(steps, steps + (kPlan * cluster.nodes().all().size())) <= kPass;
+  }
 };
 
 }  // namespace bursar::core

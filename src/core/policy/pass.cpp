@@ -140,7 +140,7 @@ class Round {
     if (const Time bookable = bookable_from(cluster_, job); bookable > cluster_.now()) {
       rejection.retry_at = std::min(rejection.retry_at, bookable);
     } else if (is_next_to_book(cluster_, job) && (lacks_room || under_caps_by(cluster_, job) < kNever)) {
-      effort_.steps += Effort::kPlan * cluster_.nodes().all().size();
+      effort_.spend_on_plan(cluster_);
       if (try_booking(cluster_, job)) return true;
       if (lacks_room) rejection.cause = WaitCause::no_nodes;
     }

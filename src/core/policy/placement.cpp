@@ -3,6 +3,7 @@
 #include "core/policy/caps.hpp"
 #include "core/policy/gang.hpp"
 #include "core/policy/harm.hpp"
+#include "core/policy/roles.hpp"
 
 namespace bursar::core {
 namespace {
@@ -13,6 +14,18 @@ bool collect_offer(const Ask& ask, NodeIndex node, std::vector<Offer>& offers) {
   if (ask.avoids_kept_nodes && ask.cluster.is_kept_for_debug(node)) return true;
   if (auto offer = offer_of(ask, ask.cluster.node(node))) offers.push_back(std::move(*offer));
   return std::ssize(offers) < (ask.job.shape.nodes == 1 ? 48 : 128 + (4 * ask.job.shape.nodes));
+}
+
+std::vector<Offer> offers_among(const Ask& ask, std::span<const NodeIndex> nodes) {
+  std::vector<Offer> offers;
+  std::ranges::find_if_not(nodes, [&](NodeIndex node) { return collect_offer(ask, node, offers); });
+  return offers;
+}
+
+std::vector<Offer> offers_in(const Ask& ask, const RoomIndex& index) {
+  std::vector<Offer> offers;
+  index.scan(ask.job.shape.each.gpus, [&](NodeIndex node) { return collect_offer(ask, node, offers); });
+  return offers;
 }
 
 // The GPUs that too few CPUs or too little memory are left to use, in their proportion on the node.
@@ -76,48 +89,39 @@ std::vector<TypeIndex> types_to_try(const Cluster& cluster, const Shape& shape) 
 
 std::expected<Placement, Rejection> find_room(Ask ask, FeasibilityFilter* filter) {
   using enum Preemptibility;
-  static constexpr std::array kDepths{std::pair{Depth::idle, leaving}, std::pair{Depth::open, free},
-                                      std::pair{Depth::unprotected, unprotected}};
   const Shape& shape = ask.job.shape;
   Rejection rejection{ask.job.funded ? WaitCause::outranked : WaitCause::no_idle_gpus, shape.nodes, kNever};
   // An idle run goes before a free one, and only the deepest search sees it.
-  const bool skips_open = ask.cluster.settings().stop_idle_runs && ask.kind != ClaimKind::none;
-  const bool is_filtered = filter != nullptr && ask.kind == ClaimKind::budget && !skips_open && shape.roles == nullptr;
-  for (const auto& [depth, firmest] : std::span{kDepths}.first(ask.job.funded ? 3 : 1)) {
-    const RoomIndex& index = ask.cluster.nodes().index(depth);
-    rejection.missing = std::max(1, shape.nodes - index.counts().at_least(shape.each.gpus));
-    if (index.counts().at_least(shape.each.gpus) < shape.nodes || (depth == Depth::open && skips_open)) continue;
+  const bool skips_free = ask.cluster.settings().stop_idle_runs && ask.kind != ClaimKind::none;
+  if (ask.kind != ClaimKind::budget || skips_free || shape.roles != nullptr) filter = nullptr;
+  for (const auto& [depth, firmest] :
+       {std::pair{Depth::idle, leaving}, {Depth::open, free}, {Depth::unprotected, unprotected}}) {
+    if ((depth > Depth::idle && !ask.job.funded) || (depth == Depth::open && skips_free)) continue;
     ask.firmest = firmest;
-    const auto nodes =
-        is_filtered && depth == Depth::unprotected ? std::optional{filter->nodes_for(ask.job)} : std::nullopt;
-    if (nodes && std::ssize(*nodes) < shape.nodes)
-      return std::unexpected(
-          Rejection{rejection.cause, shape.nodes - static_cast<int>(nodes->size()), rejection.retry_at});
-    std::size_t most_offers = 0;
+    const RoomIndex& index = ask.cluster.nodes().index(depth);
+    const int most = index.counts().at_least(shape.each.gpus);
+    const bool is_filtered = filter != nullptr && depth == Depth::unprotected && most >= shape.nodes;
+    const std::vector<NodeIndex> nodes = is_filtered ? filter->nodes_for(ask.job) : std::vector<NodeIndex>{};
+    rejection.missing = shape.nodes - (is_filtered ? static_cast<int>(nodes.size()) : most);
+    if (rejection.missing > 0) continue;
+    rejection.missing = shape.nodes;
     for (const TypeIndex type : types_to_try(ask.cluster, shape)) {
       ask.gpu_type = type;
-      std::vector<Offer> offers;
-      const auto visit = [&](NodeIndex node) { return collect_offer(ask, node, offers); };
-      if (nodes) std::ranges::find_if_not(*nodes, visit);
-      if (!nodes) index.scan(shape.each.gpus, visit);
-      most_offers = std::max(most_offers, offers.size());
+      const std::vector<Offer> offers = is_filtered ? offers_among(ask, nodes) : offers_in(ask, index);
+      rejection.missing = std::clamp(shape.nodes - static_cast<int>(offers.size()), 1, rejection.missing);
       auto room = placement_from(ask, offers, {});
       if (!room) continue;
       const Time worth_it = patient_until(ask.cluster, ask.job, *room);
       if (worth_it <= ask.cluster.now()) return std::move(*room);
-      rejection.cause = WaitCause::costly_victims;
-      rejection.retry_at = std::min(rejection.retry_at, worth_it);
+      rejection = {WaitCause::costly_victims, 1, std::min(rejection.retry_at, worth_it)};
     }
-    rejection.missing = std::max(1, shape.nodes - static_cast<int>(most_offers));
   }
   return std::unexpected(rejection);
 }
 
 std::optional<Placement> find_room_among(const Ask& ask, std::span<const NodeIndex> nodes,
                                          std::span<const NodeIndex> role_nodes) {
-  std::vector<Offer> offers;
-  std::ranges::find_if_not(nodes, [&](NodeIndex node) { return collect_offer(ask, node, offers); });
-  return placement_from(ask, offers, role_nodes);
+  return placement_from(ask, offers_among(ask, nodes), role_nodes);
 }
 
 }  // namespace bursar::core

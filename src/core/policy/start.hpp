@@ -2,7 +2,7 @@
 
 // From room that has been found to a start.
 
-#include "core/policy/offer.hpp"
+#include "core/cluster/cluster.hpp"
 
 namespace bursar::core {
 
@@ -15,8 +15,7 @@ bool is_in_time(const Cluster& cluster, const LiveJob& job, const Placement& roo
 StopReason stop_reason(const Cluster& cluster, const LiveJob& job, const LiveJob& run, bool through_lane);
 void take_room(Cluster& cluster, const LiveJob& job, Placement room);
 
-// The same, and records the harm done. A job with a range of nodes waits at its least size, and this first gives it
-// the most that it can have now, or by the time of a booking that is due.
+// The same, at the largest size that a range of nodes can have now or `by` then. It also records the harm done.
 void start(Cluster& cluster, const LiveJob& job, Placement room, std::optional<Time> by = {});
 
 }  // namespace bursar::core
