@@ -33,6 +33,9 @@ struct Settings {
 
   double floor = 0.7;              // The part of its share that a budget keeps however much it has used.
   double preemption_margin = 0.1;  // How much lower a standing must be to stop a run.
+  // Not configured. On a full cluster every busy parent stands near 1, so its children's claims hold until this far
+  // over.
+  double parents_leeway = 0.25;
 
   // How long a job waits before it may be booked:
   Duration book_after = std::chrono::minutes{30};          // a covered one on one node,

@@ -81,8 +81,9 @@ class Simulation {
     for (std::uint32_t place = 0; place < scenario.reservations.size(); ++place) {
       events_.push({scenario.reservations[place].made, Kind::reserved, place});
     }
-    for (std::uint32_t job = 0; job < arrivals_.size(); ++job) arrivals_[job] = job;
-    std::ranges::sort(arrivals_, std::greater{}, [&](std::uint32_t job) { return std::pair{submitted(job), job}; });
+    for (std::uint32_t job = 0; job < arrivals_.size(); ++job)
+      arrivals_[job] = {scenario.jobs[job].request.submitted, job};
+    std::ranges::sort(arrivals_, std::greater{});
     schedule_.runs.reserve(scenario.jobs.size() * 3 / 2);
   }
 
@@ -137,7 +138,6 @@ class Simulation {
 
   static std::uint32_t place_of(JobId job) { return static_cast<std::uint32_t>(job); }
   [[nodiscard]] std::uint32_t place_of(NodeRef node) const { return node_places_.at({node.cluster, node.name}); }
-  [[nodiscard]] Time submitted(std::uint32_t job) const { return scenario_.jobs[job].request.submitted; }
 
   Time next_moment() {
     while (!deadlines_.empty() && jobs_[deadlines_.top().second].has_run) deadlines_.pop();
@@ -145,7 +145,7 @@ class Simulation {
     Time next = std::chrono::ceil<std::chrono::seconds>(next_pass_);
     if (!events_.empty()) next = std::min(next, events_.top().time);
     if (!deadlines_.empty()) next = std::min(next, deadlines_.top().first);
-    if (!arrivals_.empty()) next = std::min(next, submitted(arrivals_.back()));
+    if (!arrivals_.empty()) next = std::min(next, arrivals_.back().first);
     return std::max(next, now_);
   }
 
@@ -183,13 +183,13 @@ class Simulation {
   }
 
   void submit_arrivals(const Onlooker& onlooker) {
-    for (; !arrivals_.empty() && submitted(arrivals_.back()) <= now_; arrivals_.pop_back()) {
-      const ScenarioJob& job = scenario_.jobs[arrivals_.back()];
+    for (; !arrivals_.empty() && arrivals_.back().first <= now_; arrivals_.pop_back()) {
+      const ScenarioJob& job = scenario_.jobs[arrivals_.back().second];
       if (auto admission = scheduler_->submit(job.request); !admission) {
         schedule_.refused.push_back({job.request.id, std::move(admission.error().message)});
         continue;
       }
-      if (job.give_up) new_deadlines_.emplace_back(job.request.submitted + *job.give_up, arrivals_.back());
+      if (job.give_up) new_deadlines_.emplace_back(job.request.submitted + *job.give_up, arrivals_.back().second);
       if (onlooker) onlooker(core_, schedule_, job.request.id);
     }
   }
@@ -322,7 +322,7 @@ class Simulation {
   std::vector<JobState> jobs_;
   std::vector<NodeState> nodes_;
   boost::unordered_flat_map<std::pair<std::string_view, std::string_view>, std::uint32_t> node_places_;
-  std::vector<std::uint32_t> arrivals_;  // The next one last.
+  std::vector<std::pair<Time, std::uint32_t>> arrivals_;  // The next one last.
   Earliest<Event> events_;
   Earliest<std::pair<Time, std::uint32_t>> deadlines_;
   std::vector<std::pair<Time, std::uint32_t>> new_deadlines_;  // Most jobs start in their first pass, and need none.

@@ -76,7 +76,7 @@ TEST(Ledger, SharedSeriesAllotExactlyWhatEachBudgetsOwnStepsWould) {
   for (unsigned seed = 1; seed <= 20; ++seed) {
     std::mt19937 random{seed};
     Time now{std::chrono::days{1}};
-    Ledger ledger{kLedgerWindow, now};
+    Ledger ledger{{.window = kLedgerWindow}, now};
     ledger.record_in_service(now, kInService);
     BudgetTree tree;
     PlainShares plain;

@@ -51,7 +51,7 @@ using UnprotectedRuns = boost::container::flat_map<AccountIndex, std::vector<Unp
 class Cluster {
  public:
   Cluster(std::string name, const Settings& settings, Time now)
-      : name_(std::move(name)), settings_(settings), now_(now), ledger_(settings.window, now) {
+      : name_(std::move(name)), settings_(settings), now_(now), ledger_(settings, now) {
     move_horizon();
   }
 

@@ -18,6 +18,7 @@ Time closes_at(const Node& node, Time now) {
 
 void Cluster::set_settings(const Settings& settings) {
   settings_ = settings;
+  ledger_.set_limits(settings);
   move_horizon();
   for (const Node& node : nodes_.all()) {
     if (!node.removed) set_node(NodeSpec{node.spec});

@@ -31,6 +31,13 @@ void Ledger::advance(Time now) {
   if (std::exchange(tick_, tick) != tick) ++epoch_;
 }
 
+void Ledger::set_limits(const Settings& settings) {
+  floor_ = settings.floor;
+  margin_ = settings.preemption_margin;
+  parents_leeway_ = settings.parents_leeway;
+  ++epoch_;
+}
+
 void Ledger::note_change_to_all() {
   all_changed_at_ = now_;
   ++epoch_;
@@ -242,12 +249,19 @@ const Gauge& Ledger::read_gauge(AccountIndex index) const {
   const MilliGpus share = share_now(index);
   const Charge spent = account.usage.spent(at, window_);
   const Charge allotment = allotted + (share * std::min(window_ - funded, window_ / kHeadStartsInWindow).count());
-  memo.gauge = {.standing = standing_of(spent, allotment),
-                .holding = holding(index),
-                .share = share,
-                .window_allotment = allotted + (share * (window_ - funded).count()),
-                .parent = account.path.size() > 1 ? account.path[account.path.size() - 2] : Gauge::kTop,
-                .exhausted = account.exhausted};
+  const double standing = standing_of(spent, allotment);
+  const auto to_floor = [&](double relief) {
+    const auto floor = static_cast<MilliGpus>(floor_ * static_cast<double>(share));
+    return standing < limit(index) + relief ? Headroom::kAny : floor - holding(index);
+  };
+  memo.gauge = {.parent = account.path.size() > 1 ? account.path[account.path.size() - 2] : Gauge::kTop,
+                .exhausted = account.exhausted,
+                .standing = standing,
+                .to_share = share - holding(index),
+                .to_floor = {to_floor(0), to_floor(-margin_), to_floor(margin_)},
+                .spent = spent,
+                .allotment = allotment,
+                .window_allotment = allotted + (share * (window_ - funded).count())};
   return memo.gauge;
 }
 

@@ -14,10 +14,12 @@
 
 #include "core/budget_tree.hpp"
 #include "core/ledger/flat_weights.hpp"
+#include "core/ledger/gauge.hpp"
 #include "core/ledger/share_table.hpp"
 #include "core/ledger/tally.hpp"
 #include "core/ledger/usage.hpp"
 #include "core/plan.hpp"
+#include "core/settings.hpp"
 #include "core/views.hpp"
 
 namespace bursar::core {
@@ -44,18 +46,6 @@ struct LedgerAccount {
   [[nodiscard]] bool is_capped() const { return max_gpus || max_gpus_per_person; }
 };
 
-// What the order of claims reads of an account.
-struct Gauge {
-  static constexpr AccountIndex kTop = UINT32_MAX;
-
-  double standing = 0;
-  MilliGpus holding = 0;
-  MilliGpus share = 0;
-  Charge window_allotment = 0;  // As if its share had stood for a whole window.
-  AccountIndex parent = kTop;
-  bool exhausted = false;
-};
-
 // One person in one budget.
 struct Spender {
   AccountIndex account = 0;
@@ -70,7 +60,12 @@ struct Spender {
 // 8 hours more, it stands at (1,280 + 64) ÷ 2,688 = 0.5.
 class Ledger {
  public:
-  Ledger(Duration window, Time now) : window_(window) { advance(now); }
+  Ledger(const Settings& settings, Time now) : window_(settings.window) {
+    advance(now);
+    set_limits(settings);
+  }
+
+  void set_limits(const Settings& settings);
 
   void advance(Time now);
 
@@ -118,6 +113,19 @@ class Ledger {
     return memo.epoch == epoch_ ? memo.gauge : read_gauge(index);
   }
   [[nodiscard]] double standing(AccountIndex index) const { return gauge(index).standing; }
+  // The standing at which an account is over its allotment.
+  [[nodiscard]] double limit(AccountIndex index) const { return is_subtree(index) ? 1 + parents_leeway_ : 1; }
+  // The least on its path.
+  [[nodiscard]] Headroom headroom(AccountIndex index, Margin margin = Margin::none) const {
+    Headroom least;
+    while (index != Gauge::kTop) {
+      const Gauge& level = gauge(index);
+      least.to_share = std::min(least.to_share, level.to_share);
+      least.to_floor = std::min(least.to_floor, level.to_floor[std::to_underlying(margin)]);
+      index = level.parent;
+    }
+    return least;
+  }
   [[nodiscard]] MilliGpus holding(AccountIndex index) const { return accounts_[index].usage.commitment.holding; }
   [[nodiscard]] Fraction fraction(AccountIndex index) const { return shares_.fraction(index); }
   [[nodiscard]] MilliGpus share_now(AccountIndex index) const {
@@ -142,12 +150,18 @@ class Ledger {
 
   [[nodiscard]] ShareTable::Moment moment(Time time) const { return {time, window_, in_service_}; }
   void sum_subtrees();
-  void note_change(AccountIndex index) { memos_[index] = {.changed_at = now_}; }
+  void note_change(AccountIndex index) {
+    memos_[index].changed_at = now_;
+    memos_[index].epoch = 0;
+  }
   void note_change_to_all();
   const Gauge& read_gauge(AccountIndex index) const;
   [[nodiscard]] Charge allotment(AccountIndex index, Time at, Duration most_ahead) const;
 
   Duration window_;
+  double floor_ = 0;
+  double margin_ = 0;
+  double parents_leeway_ = 0;
   Time now_;
   Time tick_;
   Time all_changed_at_ = Time::min();

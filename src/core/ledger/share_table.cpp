@@ -85,8 +85,12 @@ void ShareTable::forget_spans(AccountIndex account, Time before) {
 }
 
 ShareTable::Allotted ShareTable::allotted(AccountIndex account, Time begin, Time end, const Level& in_service) const {
-  Allotted sum;
   const auto& spans = accounts_[account];
+  const Series& present = series_[present_series(account)];
+  // Most shares have stood for longer than that.
+  if (present.fraction > 0 && std::max(spans.back().since, present.steps.back().time) <= begin && begin < end)
+    return {part_of(in_service.area(begin, end), present.fraction), end - begin};
+  Allotted sum;
   for (auto span = spans.rbegin(); span != spans.rend() && begin < end; ++span) {
     if (span->since < end) series_[span->series].add_to(sum, std::max(begin, span->since), end, in_service);
     end = std::min(end, span->since);

@@ -122,9 +122,8 @@ Duration wait_without_cover(const Cluster& cluster, const LiveJob& job) {
   const Duration least = cluster.settings().book_uncovered_after;
   const Duration most = std::max(cluster.settings().window, least);
   if (cluster.queue(QueueKind::funded).accounts().size() == 1) return least;
-  const auto spent = static_cast<double>(cluster.ledger().spent(job.account) + job.min_charge());
-  const Charge allotment = cluster.ledger().gauge(job.account).window_allotment + 1;
-  const double over = std::max(1.0, spent / static_cast<double>(allotment));
+  const Gauge& gauge = cluster.ledger().gauge(job.account);
+  const double over = std::max(1.0, 1.0 * (gauge.spent + job.min_charge()) / (gauge.window_allotment + 1));
   const auto wait = least * (over * over * over * over);
   return wait < most ? std::chrono::duration_cast<Duration>(wait) : most;
 }

@@ -10,38 +10,16 @@ constexpr Charge kSizeWeight = 60;
 // A person may stop a colleague's run if, with their job, they would have used this many times less.
 constexpr Charge kMuchLighter = 2;
 
-// On a full cluster every busy parent stands near 1, so its children's claims hold until it is this far over.
-constexpr double kParentsLeeway = 0.25;
-
 // Small protected runs in every gap keep larger jobs from whole nodes for good, so order alone would let a budget of 2%
 // hold a fifth of a cluster. From this standing on, a budget that holds more than its share is overdrawn.
 constexpr double kOverdrawn = 2;
 
-double limit_of(AccountIndex level) { return 1 + (kParentsLeeway * static_cast<int>(Ledger::is_subtree(level))); }
-
-// How much more a budget may hold before its tier worsens. It is the least on the path, so that no division of a budget
-// makes a better claim than the whole has.
-struct Headroom {
-  static constexpr MilliGpus kAny = INT64_MAX / 4;
-  MilliGpus to_share = kAny;
-  MilliGpus to_floor = kAny;  // Of the levels that are over their allotments.
-
-  Headroom(const Cluster& cluster, AccountIndex account, double relief) {
-    while (account != Gauge::kTop) {
-      const Gauge& level = cluster.ledger().gauge(account);
-      const auto floor = static_cast<MilliGpus>(cluster.settings().floor * static_cast<double>(level.share));
-      const MilliGpus exempt = static_cast<int>(level.standing < limit_of(account) + relief) * 2 * kAny;
-      to_share = std::min(to_share, level.share - level.holding);
-      to_floor = std::min(to_floor, floor - level.holding + exempt);
-      account = level.parent;
-    }
-  }
-
-  [[nodiscard]] MilliGpus left() const { return to_floor == kAny ? to_share : to_floor; }
-  [[nodiscard]] Tier tier_with(MilliGpus extra) const {
-    return static_cast<Tier>((2 * static_cast<int>(to_floor != kAny)) + static_cast<int>(extra > left()));
-  }
-};
+// A budget has the worst tier on its path, so that no division of it makes a better claim than the whole has.
+MilliGpus left_in_tier(const Headroom& room) { return room.to_floor == Headroom::kAny ? room.to_share : room.to_floor; }
+Tier tier_with(const Headroom& room, MilliGpus extra) {
+  const Tier best = room.to_floor == Headroom::kAny ? Tier::owed : Tier::under_floor;
+  return static_cast<Tier>(std::to_underlying(best) + (extra > left_in_tier(room) ? 1 : 0));
+}
 
 class BursarRules final : public Rules {
   std::partial_ordering compare(const Cluster& cluster, AccountIndex left, AccountIndex right) const override {
@@ -56,23 +34,24 @@ class BursarRules final : public Rules {
     return cluster.ledger().spent_by(job.spender) + (kSizeWeight * size);
   }
 
-  // What a budget is owed it may take, and keeps. Beyond that it is the same order, but clearly so: the run has the
-  // benefit of the margin, and half of each job is counted in, so that the one that is stopped cannot do the same.
+  // What a budget is owed it may take, and keeps. Beyond that it is the same order, but clearly so, so that the one
+  // that is stopped cannot do the same.
   std::optional<StopCause> outranks(const Cluster& cluster, const Claim& job, const Claim& run) const override {
-    const double margin = cluster.settings().preemption_margin;
-    if (cluster.ledger().gauge(run.account).exhausted) return StopCause::funded_job;
-    const Tier ours = tier_of(cluster, job.account, std::max<MilliGpus>(1, job.rate / 2));
-    const Tier theirs = tier_as_victim(cluster, run);
-    if (ours > theirs || (theirs == Tier::owed && tier_of(cluster, run.account, 0) == Tier::owed)) return std::nullopt;
-    if (theirs == Tier::owed &&
-        Headroom{cluster, job.account, -margin}.tier_with(std::max<MilliGpus>(1, job.rate)) == Tier::owed)
-      return StopCause::owed_budget;
-    if (ours < theirs) return ours == Tier::under_allotment ? StopCause::lower_standing : StopCause::owed_budget;
-
-    const auto [on_ours, on_theirs] = cluster.ledger().parting(job.account, run.account);
-    const Gauge& gauge = cluster.ledger().gauge(on_ours);
-    const double added = static_cast<double>(job.min_charge) / static_cast<double>(gauge.window_allotment + 1);
-    const bool lower = gauge.standing + (added / 2) + margin < cluster.ledger().standing(on_theirs);
+    const Ledger& ledger = cluster.ledger();
+    if (job.tier > run.tier) return std::nullopt;
+    if (ledger.gauge(run.account).exhausted) return StopCause::funded_job;
+    if (job.tier < run.tier)
+      return job.tier == Tier::under_allotment ? StopCause::lower_standing : StopCause::owed_budget;
+    if (run.tier == Tier::owed) {
+      if (tier_of(cluster, run.account, 0) == Tier::owed) return std::nullopt;
+      const Headroom room = ledger.headroom(job.account, Margin::against);
+      if (tier_with(room, std::max<MilliGpus>(1, job.rate)) == Tier::owed) return StopCause::owed_budget;
+    }
+    const auto [ours, theirs] = ledger.parting(job.account, run.account);
+    const double added =
+        static_cast<double>(job.min_charge) / static_cast<double>(ledger.gauge(ours).window_allotment + 1);
+    const bool lower =
+        ledger.standing(ours) + (added / 2) + cluster.settings().preemption_margin < ledger.standing(theirs);
     return lower ? std::optional{StopCause::lower_standing} : std::nullopt;
   }
 
@@ -96,19 +75,23 @@ const Rules& rules_of(const Cluster& cluster) {
 }
 
 Tier tier_of(const Cluster& cluster, AccountIndex account, MilliGpus extra) {
-  return Headroom{cluster, account, 0}.tier_with(extra);
+  return tier_with(cluster.ledger().headroom(account), extra);
 }
 
-Tier tier_as_victim(const Cluster& cluster, const Claim& run) {
-  if (cluster.ledger().gauge(run.account).exhausted) return Tier::rest;
-  return Headroom{cluster, run.account, cluster.settings().preemption_margin}.tier_with(-run.rate / 2);
+Claim claim_of(const Cluster& cluster, const LiveJob& job) {
+  return {job.account, tier_of(cluster, job.account, std::max<MilliGpus>(1, job.rate / 2)), job.rate, job.min_charge()};
+}
+
+Claim claim_of_run(const Cluster& cluster, AccountIndex account, MilliGpus rate) {
+  const Tier tier = tier_with(cluster.ledger().headroom(account, Margin::in_favour), -rate / 2);
+  return {account, cluster.ledger().gauge(account).exhausted ? Tier::rest : tier};
 }
 
 void note_claim(const Cluster& cluster, const LiveJob& job, Rejection& rejection) {
-  const Headroom room{cluster, job.account, 0};
-  rejection.tier = room.tier_with(job.rate / 2);
+  rejection.tier = claim_of(cluster, job).tier;
+  const MilliGpus left = left_in_tier(cluster.ledger().headroom(job.account));
   const MilliGpus counted = rejection.tier == Tier::owed ? job.rate : job.rate / 2;
-  if (counted > room.left()) rejection.holding = cluster.ledger().holding(job.account) + room.left() - counted;
+  if (counted > left) rejection.holding = cluster.ledger().holding(job.account) + left - counted;
 }
 
 std::partial_ordering compare_standings(const Ledger& ledger, AccountIndex left, AccountIndex right) {
@@ -141,8 +124,10 @@ Comparison standings_of(const Cluster& cluster, AccountIndex favoured, AccountIn
 }
 
 std::optional<StopCause> outranks(const Cluster& cluster, const LiveJob& job, const LiveJob& run) {
-  const auto cause = job.account == run.account ? rules_of(cluster).outranks_colleague(cluster, job, run)
-                                                : rules_of(cluster).outranks(cluster, Claim::of(job), Claim::of(run));
+  const Rules& rules = rules_of(cluster);
+  const auto cause = job.account == run.account ? rules.outranks_colleague(cluster, job, run)
+                                                : rules.outranks(cluster, claim_of(cluster, job),
+                                                                 claim_of_run(cluster, run.account, run.rate));
   return !cause && run.idle && cluster.settings().stop_idle_runs ? StopCause::idle : cause;
 }
 
@@ -160,10 +145,13 @@ std::optional<std::pair<AccountIndex, Charge>> lack_of_cover(const Cluster& clus
   const Ledger& ledger = cluster.ledger();
   std::optional<std::pair<AccountIndex, Charge>> worst;
   for (const AccountIndex level : ledger[job.account].path) {
-    const auto allowed = [&](Charge all) { return static_cast<Charge>(limit_of(level) * static_cast<double>(all)); };
+    const auto allowed = [&](Charge all) {
+      return static_cast<Charge>(ledger.limit(level) * static_cast<double>(all));
+    };
+    const Gauge& gauge = ledger.gauge(level);
     const Charge other_bookings = ledger[level].usage.commitment.booked - job.tenure->commitment.booked;
-    const Charge in_window = allowed(ledger.gauge(level).window_allotment) - other_bookings - (job.min_charge() / 2);
-    const Charge lack = ledger.spent(level) - std::min(in_window, allowed(ledger.allotment(level)));
+    const Charge in_window = allowed(gauge.window_allotment) - other_bookings - (job.min_charge() / 2);
+    const Charge lack = gauge.spent - std::min(in_window, allowed(gauge.allotment));
     if (lack > 0 && (!worst || lack > worst->second)) worst = {level, lack};
   }
   return worst;
@@ -173,7 +161,7 @@ std::optional<std::pair<AccountIndex, Charge>> lack_of_cover(const Cluster& clus
 bool must_leave_room(const Cluster& cluster, const LiveJob& job) {
   const Ledger& ledger = cluster.ledger();
   const auto is_overdrawn = [&](AccountIndex level) {
-    return ledger.standing(level) > kOverdrawn && ledger.holding(level) > ledger.share_now(level);
+    return ledger.standing(level) > kOverdrawn && ledger.gauge(level).to_share < 0;
   };
   if (cluster.is_baseline() || job.shape.reservation || std::ranges::none_of(ledger[job.account].path, is_overdrawn))
     return false;
@@ -181,7 +169,7 @@ bool must_leave_room(const Cluster& cluster, const LiveJob& job) {
   MilliGpus left = kOneGpu * std::max(0, cluster.nodes().index(Depth::open).gpus() - job.shape.gpus());
   for (const AccountIndex other : queue.accounts()) {
     if (tier_of(cluster, other) != Tier::owed) continue;
-    left -= std::min(kOneGpu * queue.gpus_wanted_by(other), ledger.share_now(other) - ledger.holding(other));
+    left -= std::min(kOneGpu * queue.gpus_wanted_by(other), ledger.gauge(other).to_share);
   }
   return job.shape.gpus() > 0 && left < 0;
 }

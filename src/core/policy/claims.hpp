@@ -8,7 +8,9 @@ namespace bursar::core {
 
 Tier tier_of(const Cluster& cluster, AccountIndex account, MilliGpus extra = 1);  // If it held that much more.
 
-Tier tier_as_victim(const Cluster& cluster, const Claim& run);  // No job of a worse tier may stop it.
+// Half of a job is counted in, and half of a run out. A run also has the benefit of the margin.
+Claim claim_of(const Cluster& cluster, const LiveJob& job);
+Claim claim_of_run(const Cluster& cluster, AccountIndex account, MilliGpus rate = 0);
 
 // On a job that may stop too few runs: the tier that it has, and the holding of its budget that would give it a better.
 void note_claim(const Cluster& cluster, const LiveJob& job, Rejection& rejection);

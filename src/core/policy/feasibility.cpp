@@ -16,11 +16,11 @@ Duration longest_stay_on(const Cluster& cluster, const Node& node, int gpus) {
   return span == node.spans.end() ? Duration::max() : span->begin - cluster.now();
 }
 
-bool might_stop(const Cluster& cluster, const Claim& job, Tier tier, AccountIndex other) {
+bool might_stop(const Cluster& cluster, const Claim& job, AccountIndex other) {
   const bool is_own =
-      Ledger::is_subtree(job.account) ? cluster.ledger().is_under(other, job.account) : other == job.account;
+      other == job.account || (Ledger::is_subtree(job.account) && cluster.ledger().is_under(other, job.account));
   return is_own || cluster.settings().stop_idle_runs ||
-         (tier <= tier_as_victim(cluster, {other}) && rules_of(cluster).outranks(cluster, job, {other}));
+         rules_of(cluster).outranks(cluster, job, claim_of_run(cluster, other));
 }
 
 }  // namespace
@@ -35,7 +35,7 @@ int FeasibilityFilter::gpus_for(AccountIndex account, NodeIndex node) const {
   gpus = cluster.nodes().index(Depth::open).gpus_on(node);
   for (const Occupant& run : cluster.node(node).occupants) {
     if (run.preemptibility == Preemptibility::unprotected &&
-        might_stop(cluster, {account}, lines.best_tier, run.account))
+        might_stop(cluster, {account, lines.best_tier}, run.account))
       gpus += run.held.gpus();
   }
   return gpus < lines.fewest_gpus ? -1 : gpus;
@@ -50,13 +50,12 @@ bool FeasibilityFilter::might_help(const Shape& shape, const Line& line, NodeInd
 }
 
 std::vector<NodeIndex> FeasibilityFilter::nodes_for(const LiveJob& job) {
-  const Tier tier = cluster.is_baseline() ? Tier::owed : tier_of(cluster, job.account, job.rate / 2);
-  if (const std::tuple key{job.account, tier, cluster.version()}; std::exchange(found_for, key) != key) {
+  const Claim claim{job.account, claim_of(cluster, job).tier};
+  if (const std::tuple key{job.account, claim.tier, cluster.version()}; std::exchange(found_for, key) != key) {
     stoppable.clear();
     boost::unordered_flat_map<NodeIndex, std::size_t> places(cluster.unprotected_runs().size());
     for (const auto& [other, runs] : cluster.unprotected_runs()) {
-      // Among the jobs of a tier, only those that are owed have rights that differ with their size.
-      if (!might_stop(cluster, {job.account, tier == Tier::owed ? 0 : job.rate}, tier, other)) continue;
+      if (!might_stop(cluster, claim, other)) continue;
       for (const UnprotectedRun& run : runs) {
         if (places.try_emplace(run.node, stoppable.size()).second) stoppable.emplace_back(run.node, 0);
         stoppable[places[run.node]].second += run.gpus;

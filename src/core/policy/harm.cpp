@@ -39,7 +39,7 @@ bool exceeds_bound(const Cluster& cluster, AccountIndex account, Charge more_har
   return std::ranges::any_of(ledger[account].path, [&](AccountIndex level) {
     const Charge unpaid =
         ledger.harm(level) + more_harm - (ledger.gauge(level).window_allotment / kAllotmentPerFreeHarm);
-    return unpaid > 0 && unpaid > ledger.spent(level) / kChargePerHarm;
+    return unpaid > 0 && unpaid > ledger.gauge(level).spent / kChargePerHarm;
   });
 }
 

@@ -10,10 +10,9 @@ namespace bursar::core {
 // A budget's claim on GPUs, for a job of this size or for none in particular.
 struct Claim {
   AccountIndex account = 0;
+  Tier tier = Tier::owed;
   MilliGpus rate = 0;
   Charge min_charge = 0;
-
-  static Claim of(const LiveJob& job) { return {job.account, job.rate, job.min_charge()}; }
 };
 
 // Order and rights among funded jobs: all that differs between bursar and the simulator's baselines. A subtree goes no
