@@ -217,6 +217,7 @@ class Cluster {
   void enqueue(JobIndex index);
   void dequeue(JobIndex index);  // Out of the queues, its booking or its clearing. It keeps its record.
   void hold_spans(JobIndex index, Placement room, Time start_by);
+  void pass_on_delay(const LiveJob& job, Time planned, Time start);
   void release_spans(JobIndex index);
 
   static void assign_nodes(LiveJob& job, Placement& room);

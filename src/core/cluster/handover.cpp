@@ -76,6 +76,7 @@ void Cluster::take_room(JobIndex index, Placement placement, std::vector<StopRea
     job.start = std::max(job.start, run.protected_until() + run.shape.grace);
     await(index, {.from = victim, .node = run.nodes.front()});
   }
+  if (job.booked_by) pass_on_delay(job, *job.booked_by, job.start);
   if (job.tenure->handovers.empty() && job.start <= now_) {
     launch(index);
     return;

@@ -59,7 +59,7 @@ void Cluster::draw_on_lane(const Run& run, Time unprotected) {
 
 void Cluster::launch(JobIndex index) {
   LiveJob& job = jobs_[index];
-  job.start = now_;
+  pass_on_delay(job, std::exchange(job.start, now_), now_);
   job.booked_by.reset();
   if (const Tie used = std::exchange(job.shape.tie, {}); used.node != kAnyNode) {
     hold_memory(suspended_.extract(job.request.id).mapped(), -1);
@@ -74,6 +74,7 @@ void Cluster::launch(JobIndex index) {
 void Cluster::confirm_start(JobIndex index, Time at, bool is_restored) {
   LiveJob& job = jobs_[index];
   if (std::exchange(job.started, true)) return;
+  pass_on_delay(job, job.start, at);
   const bool moved = std::exchange(job.start, at) != at;
   ledger_.charge(job.spender, at, job.rate);
   count_reserved_run(job, 1, is_restored ? std::nullopt : std::optional{at});

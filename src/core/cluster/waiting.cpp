@@ -271,6 +271,27 @@ void Cluster::hold_spans(JobIndex index, Placement room, Time start_by) {
   job.idle_when_counted = idle_for(index);
 }
 
+// A job that starts late ends late, and so will those that are booked behind it. Their promises stand, but their spans
+// end later, so that the next booking is not made for a time that can no longer be kept.
+void Cluster::pass_on_delay(const LiveJob& job, Time planned, Time start) {
+  if (start <= planned) return;
+  const Time end = span_end(job.shape, start);
+  for (const NodeIndex place : job.nodes) {
+    for (const Span& span : nodes_[place].spans) {
+      if (!span.job) continue;
+      const LiveJob& next = jobs_[*span.job];
+      const Time expected = span.end - (span_end(next.shape, start) - start);
+      if (expected < span_end(job.shape, planned) || expected >= end) continue;
+      for (const NodeIndex node : next.nodes) {
+        nodes_.change(node, [&](Node& booked) {
+          std::ranges::find(booked.spans, next.index, &Span::job)->end = span_end(next.shape, end);
+        });
+      }
+      pass_on_delay(next, expected, end);
+    }
+  }
+}
+
 void Cluster::release_spans(JobIndex index) {
   count_idling(index);
   for (const NodeIndex node : jobs_[index].nodes) {

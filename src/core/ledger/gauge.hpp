@@ -26,7 +26,7 @@ struct Gauge {
   AccountIndex parent = kTop;
   bool exhausted = false;
   double standing = 0;
-  MilliGpus to_share = 0;
+  MilliGpus to_share = 0;               // No more is owed to an account that has had its allotment, whatever its limit.
   std::array<MilliGpus, 3> to_floor{};  // By Margin.
   Charge spent = 0;
   Charge allotment = 0;

@@ -257,7 +257,7 @@ const Gauge& Ledger::read_gauge(AccountIndex index) const {
   memo.gauge = {.parent = account.path.size() > 1 ? account.path[account.path.size() - 2] : Gauge::kTop,
                 .exhausted = account.exhausted,
                 .standing = standing,
-                .to_share = share - holding(index),
+                .to_share = std::min(share - holding(index), standing < 1 ? Headroom::kAny : 0),
                 .to_floor = {to_floor(0), to_floor(-margin_), to_floor(margin_)},
                 .spent = spent,
                 .allotment = allotment,
