@@ -16,6 +16,14 @@ function(bursar_library name)
   target_link_libraries(${name} PUBLIC bursar_options ${ARGN})
 endfunction()
 
+# bursar_load_on_use(TARGET LIBRARY): the target gets the library's headers, and loads it by os/shared_library.hpp.
+function(bursar_load_on_use target library)
+  target_include_directories(${target} SYSTEM PRIVATE $<TARGET_PROPERTY:${library},INTERFACE_INCLUDE_DIRECTORIES>)
+  get_target_property(file ${library} LOCATION)
+  file(REAL_PATH ${file} file)
+  set_property(GLOBAL APPEND PROPERTY BURSAR_LOADED_ON_USE ${file})
+endfunction()
+
 # bursar_embed(TARGET FILE): the target's sources get the file's text as a string literal, by including "NAME.inc".
 function(bursar_embed target path)
   cmake_path(GET path FILENAME name)

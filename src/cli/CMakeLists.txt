@@ -6,7 +6,7 @@ find_package(OpenSSL REQUIRED)
 file(GLOB_RECURSE light CONFIGURE_DEPENDS *.cpp)
 list(FILTER light EXCLUDE REGEX "/cli/(server_commands/.*|main\\.cpp)$")
 add_library(bursar_cli STATIC ${light})
-target_link_libraries(bursar_cli PUBLIC bursar_options bursar_os bursar_formats PRIVATE CLI11::CLI11 ${CMAKE_DL_LIBS})
+target_link_libraries(bursar_cli PUBLIC bursar_options bursar_os bursar_formats PRIVATE CLI11::CLI11)
 target_include_directories(bursar_cli SYSTEM PRIVATE ${OPENSSL_INCLUDE_DIR})
 
 add_executable(bursar main.cpp)

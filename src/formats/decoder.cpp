@@ -3,16 +3,31 @@
 #include <fmt/format.h>
 #include <unicode/ucnv.h>
 #include <unicode/ucsdet.h>
-#include <unicode/unistr.h>
+#include <unicode/ustring.h>
 
 #include <array>
 #include <span>
 #include <stdexcept>
 
 #include "formats/input_error.hpp"
+#include "os/shared_library.hpp"
 
 namespace bursar {
 namespace {
+
+constexpr const char* kLibicu = "libicui18n.so." U_ICU_VERSION_SHORT;  // It brings libicuuc.
+
+BURSAR_LOAD_ON_USE(kLibicu, u_errorName);
+BURSAR_LOAD_ON_USE(kLibicu, u_strToUTF8);
+BURSAR_LOAD_ON_USE(kLibicu, ucnv_close);
+BURSAR_LOAD_ON_USE(kLibicu, ucnv_open);
+BURSAR_LOAD_ON_USE(kLibicu, ucnv_toUnicode);
+BURSAR_LOAD_ON_USE(kLibicu, ucsdet_close);
+BURSAR_LOAD_ON_USE(kLibicu, ucsdet_detectAll);
+BURSAR_LOAD_ON_USE(kLibicu, ucsdet_getConfidence);
+BURSAR_LOAD_ON_USE(kLibicu, ucsdet_getName);
+BURSAR_LOAD_ON_USE(kLibicu, ucsdet_open);
+BURSAR_LOAD_ON_USE(kLibicu, ucsdet_setText);
 
 struct Encoding {
   std::string_view detected_as;
@@ -31,10 +46,10 @@ constexpr auto kEncodings = std::to_array<Encoding>({
 
 UConverter* converter_for(std::string_view sample, std::string_view file_name) {
   UErrorCode status = U_ZERO_ERROR;
-  const icu::LocalUCharsetDetectorPointer detector{ucsdet_open(&status)};
-  ucsdet_setText(detector.getAlias(), sample.data(), static_cast<std::int32_t>(sample.size()), &status);
+  const std::unique_ptr<UCharsetDetector, decltype(ucsdet_close)> detector{ucsdet_open(&status), ucsdet_close};
+  ucsdet_setText(detector.get(), sample.data(), static_cast<std::int32_t>(sample.size()), &status);
   std::int32_t count = 0;
-  const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
+  const UCharsetMatch** matches = ucsdet_detectAll(detector.get(), &count, &status);
   for (const Encoding& known : kEncodings) {
     for (const UCharsetMatch* match : std::span{matches, static_cast<std::size_t>(count)}) {
       if (known.detected_as != ucsdet_getName(match, &status)) continue;
@@ -56,9 +71,14 @@ std::string Decoder::decode(std::string_view bytes) {
   const char* read = bytes.data();
   UErrorCode status = U_ZERO_ERROR;
   ucnv_toUnicode(converter_.get(), &written, units.data() + units.size(), &read, bytes.end(), nullptr, 0, &status);
+  constexpr std::size_t kMostBytesOfUnit = 3;
+  std::string text(units.size() * kMostBytesOfUnit, '\0');
+  std::int32_t length = 0;
+  u_strToUTF8(text.data(), static_cast<std::int32_t>(text.size()), &length, units.data(),
+              static_cast<std::int32_t>(written - units.data()), &status);
   if (U_FAILURE(status) != 0) throw std::runtime_error(fmt::format("cannot decode text: {}", u_errorName(status)));
-  std::string text;
-  return icu::UnicodeString{units.data(), static_cast<std::int32_t>(written - units.data())}.toUTF8String(text);
+  text.resize(length);
+  return text;
 }
 
 }  // namespace bursar

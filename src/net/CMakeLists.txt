@@ -1,3 +1,3 @@
 find_package(CURL REQUIRED)
-bursar_library(bursar_net)
-target_link_libraries(bursar_net PRIVATE CURL::libcurl)
+bursar_library(bursar_net bursar_os)
+bursar_load_on_use(bursar_net CURL::libcurl)

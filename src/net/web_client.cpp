@@ -1,7 +1,5 @@
 #include "net/web_client.hpp"
 
-#include <curl/curl.h>
-
 #include <algorithm>
 #include <array>
 #include <exception>
@@ -9,14 +7,16 @@
 #include <stdexcept>
 #include <utility>
 
+#include "net/libcurl.hpp"
+
 namespace bursar {
 
-template <auto Release>
+template <const auto& Release>
 struct CurlDeleter {
   void operator()(auto* handle) const { Release(handle); }
 };
 
-template <typename Handle, auto Release>
+template <typename Handle, const auto& Release>
 using CurlOwned = std::unique_ptr<Handle, CurlDeleter<Release>>;
 
 namespace {
@@ -167,29 +167,30 @@ bool breaks_line(const std::string& text) { return text.find_first_of("\r\n") !=
 }  // namespace
 
 struct WebClient::Session {
-  TlsTrust trust;
   CurlOwned<CURLM, curl_multi_cleanup> multi{curl_multi_init()};
   CurlOwned<CURL, curl_easy_cleanup> easy{curl_easy_init()};
 };
 
-WebClient::WebClient(TlsTrust trust) {
-  start_libcurl();
-  session_ = std::make_unique<Session>(Session{.trust = std::move(trust)});
-  if (!session_->multi || !session_->easy) throw std::bad_alloc{};
-}
-
+WebClient::WebClient(TlsTrust trust) : trust_{std::move(trust)} {}
 WebClient::WebClient(WebClient&& other) noexcept = default;
 WebClient& WebClient::operator=(WebClient&& other) noexcept = default;
 WebClient::~WebClient() = default;
 
 std::expected<WebReply, std::string> WebClient::send(const WebRequest& request) {
   if (std::ranges::any_of(request.headers, breaks_line)) return std::unexpected("a header contains a line break");
+  try {
+    start_libcurl();
+  } catch (const std::runtime_error& missing) {
+    return std::unexpected(missing.what());
+  }
+  if (!session_) session_ = std::make_unique<Session>();
+  if (!session_->multi || !session_->easy) throw std::bad_alloc{};
   const CurlOwned<curl_slist, curl_slist_free_all> headers{curl_slist_append(nullptr, "Expect:")};
   for (const std::string& header : request.headers) curl_slist_append(headers.get(), header.c_str());
 
   CURL* easy = session_->easy.get();
   Exchange exchange{.easy = easy, .request = request};
-  set_connection(easy, session_->trust);
+  set_connection(easy, trust_);
   set_exchange(exchange, headers.get());
   const auto route = request.server_name.empty() ? nullptr : set_server_name(easy, request);
   const CURLcode result = perform(session_->multi.get(), easy, request.stop);

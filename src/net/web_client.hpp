@@ -59,7 +59,8 @@ class WebClient {
 
  private:
   struct Session;
-  std::unique_ptr<Session> session_;
+  TlsTrust trust_;
+  std::unique_ptr<Session> session_;  // From the first request on.
 };
 
 // A connection that is made as WebClient makes its own, for a protocol that libcurl does not speak. It never blocks.

@@ -1,4 +1,4 @@
-bursar_library(bursar_os fmt::fmt Threads::Threads)
+bursar_library(bursar_os fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 # It alone needs libfmt, which bursar-stop must do without on a cluster's nodes.
 set_source_files_properties(log.cpp PROPERTIES UNITY_GROUP log)

@@ -12,5 +12,6 @@ foreach(script IN LISTS scripts)
 endforeach()
 file(CONFIGURE OUTPUT migration_scripts.inc CONTENT "@elements@" @ONLY)
 
-bursar_library(bursar_store bursar_core bursar_formats bursar_os SQLite::SQLite3 PostgreSQL::PostgreSQL)
+bursar_library(bursar_store bursar_core bursar_formats bursar_os SQLite::SQLite3)
+bursar_load_on_use(bursar_store PostgreSQL::PostgreSQL)
 target_include_directories(bursar_store PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <libpq-fe.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -14,6 +13,7 @@
 #include <vector>
 
 #include "formats/text.hpp"
+#include "store/libpq.hpp"
 #include "store/open.hpp"
 
 namespace bursar {
@@ -21,7 +21,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kLongestSilence = std::chrono::seconds{20};
 
-using PostgresResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
+using PostgresResult = std::unique_ptr<PGresult, void (*)(PGresult*)>;
 
 template <typename Number>
 Number number_in(std::string_view text) {
@@ -81,7 +81,7 @@ class Postgres final : public Database {
     const std::array<const char*, 9> values{"3", "2", "1", "4000", "bursar", "UTF8", url.c_str(), target, nullptr};
     connection_.reset(PQconnectdbParams(keys.data(), values.data(), /*expand_dbname=*/1));
     if (PQstatus(connection_.get()) != CONNECTION_OK || PQsetnonblocking(connection_.get(), 1) != 0) fail();
-    PQsetNoticeProcessor(connection_.get(), [](void* /*unused*/, const char* /*notice*/) {}, nullptr);
+    PQsetNoticeProcessor(connection_.get(), +[](void* /*unused*/, const char* /*notice*/) {}, nullptr);
     script(may_write_ ? "SET synchronous_commit = on" : "SET default_transaction_read_only = on");
   }
 
@@ -167,7 +167,7 @@ class Postgres final : public Database {
   }
 
   bool may_write_;
-  std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
+  std::unique_ptr<PGconn, void (*)(PGconn*)> connection_{nullptr, PQfinish};
   std::map<std::string, std::string, std::less<>> names_;
 };
 

@@ -1,6 +1,5 @@
 #include "cli/client/tls.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 #include <openssl/ssl.h>
 
@@ -11,19 +10,12 @@
 
 #include "cli/client/connection.hpp"
 #include "formats/input_error.hpp"
+#include "os/shared_library.hpp"
 
 namespace bursar {
 namespace {
 
-void* openssl_symbol(const char* name) {
-  static void* const library = dlopen(fmt::format("libssl.so.{}", OPENSSL_SHLIB_VERSION).c_str(), RTLD_LAZY);
-  void* const symbol = library == nullptr ? nullptr : dlsym(library, name);
-  if (symbol == nullptr) throw std::runtime_error("https needs OpenSSL's libssl: install it");
-  return symbol;
-}
-
-// The function of that name, with the type that OpenSSL's header gives it.
-#define BURSAR_OPENSSL(function) reinterpret_cast<decltype(&(function))>(openssl_symbol(#function))
+#define BURSAR_OPENSSL(function) BURSAR_LIBRARY_FUNCTION("libssl.so." OPENSSL_MSTR(OPENSSL_SHLIB_VERSION), function)
 
 SSL* new_verifying_session(const std::string& ca_file) {
   const std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> context{
