@@ -25,5 +25,5 @@ int main(int argc, char** argv) {
     execv(server.c_str(), argv);
     throw std::system_error(errno, std::generic_category(), "cannot run " + server.string());
   };
-  return bursar::run_program(bursar::command_tree(), words, hand_over);
+  return bursar::run_program(bursar::command_tree_for(argc > 1 ? argv[1] : ""), words, hand_over);
 }

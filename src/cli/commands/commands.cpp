@@ -6,7 +6,8 @@
 namespace bursar {
 namespace {
 
-Command make_command_tree() {
+// With a name, it has only that command, if there is one.
+Command make_command_tree(std::string_view only = {}) {
   Command root{
       .name = "bursar",
       .summary = "A GPU scheduler that delivers budgets of time",
@@ -15,8 +16,12 @@ Command make_command_tree() {
           "say why. `bursar COMMAND --help` describes a command, with examples.",
       .examples = {"bursar demo", "bursar submit --gpus 4 --min-runtime 2h -- python train.py", "bursar why 17"},
   };
-  const auto add = [&root](std::string_view group, std::initializer_list<Command (*)()> declarations) {
-    for (const auto declare : declarations) root.subcommands.emplace_back(declare()).group = group;
+  const auto add = [&](std::string_view group, std::initializer_list<Command (*)()> declarations) {
+    for (const auto declare : declarations) {
+      if (!only.empty() && !root.subcommands.empty()) return;
+      Command command = declare();
+      if (only.empty() || command.name == only) root.subcommands.emplace_back(std::move(command)).group = group;
+    }
   };
   add("Jobs", {submit_command, run_command,     rehearse_command, shell_command,   attach_command, notebook_command,
                exec_command,   forward_command, jobs_command,     show_command,    why_command,    logs_command,
@@ -38,6 +43,12 @@ Command make_command_tree() {
 const Command& command_tree() {
   static const Command tree = make_command_tree();
   return tree;
+}
+
+Command command_tree_for(std::string_view first_word) {
+  Command root = make_command_tree(first_word);
+  if (root.subcommands.empty()) return command_tree();
+  return root;
 }
 
 }  // namespace bursar

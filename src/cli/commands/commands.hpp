@@ -6,6 +6,8 @@ namespace bursar {
 
 // `bursar` itself, with every command below it.
 const Command& command_tree();
+// As much of it as a line that begins with this word needs, which is quicker to make.
+Command command_tree_for(std::string_view first_word);
 
 Command attach_command();
 Command exec_command();

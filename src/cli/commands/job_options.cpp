@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 #include <filesystem>
 #include <limits>
-#include <random>
 #include <thread>
 
 #include "cli/framework/output.hpp"
@@ -20,6 +20,7 @@
 #include "formats/quantities.hpp"
 #include "formats/text.hpp"
 #include "formats/times.hpp"
+#include "os/error.hpp"
 
 namespace bursar {
 namespace {
@@ -134,8 +135,9 @@ std::string own_umask() {
 }
 
 std::string new_idempotency_key() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+  std::array<std::uint64_t, 2> random{};
+  or_throw(::getentropy(random.data(), sizeof random), "getentropy");
+  return fmt::format("{:016x}{:016x}", random[0], random[1]);
 }
 
 // Once a request may have arrived, only an answer tells whether the job exists. Its key makes asking again safe.
