@@ -176,7 +176,7 @@ Step allocate_step(const SrunOptions& options) {
   const bool names_gpus = options.gpus || options.gpus_per_node;
   Step step{
       .gpus_per_task = options.gpus_per_task.value_or(names_gpus ? 0 : job_count("SLURM_GPUS_PER_TASK").value_or(0)),
-      .locks = open_file(file, O_RDWR | O_APPEND)};
+      .locks = open_file(file, O_RDWR | O_APPEND | O_CREAT)};
   const std::optional<int> gpus = gpus_wanted(options, shape, step.gpus_per_task);
   const int needed = std::max(gpus.value_or(0), step.gpus_per_task * shape.front());
   if (const auto has = std::min<std::ptrdiff_t>(std::ssize(nodes.front().gpus), gpus.value_or(needed)); needed > has) {

@@ -33,7 +33,8 @@ void make_job_files(const RunPlan& plan) {
   if (!plan.program.script.empty()) {
     write_all(open_file(plan.file(".script"), O_WRONLY | O_CREAT | O_TRUNC, 0700).get(), plan.program.script);
   }
-  if (plan.batch) open_file(plan.file(".steps"), O_WRONLY | O_CREAT | O_TRUNC);
+  // Each run counts its steps afresh. The first srun makes the file, since most jobs have none.
+  if (plan.batch) ::unlink(plan.file(".steps").c_str());
 }
 
 // Closes the pipe at its end.
