@@ -79,6 +79,29 @@ json::array roles_json(const std::vector<JobRole>& roles) {
   return all;
 }
 
+void add_brief_fields(const JobContext& context, const Job& job, json::object& object) {
+  const JobRequest& request = job.request;
+  const RunRecord* run = job.has_run() ? context.live_run(job.id()) : nullptr;
+  const Duration running_for = run != nullptr && run->started ? context.now() - run->start : Duration::zero();
+
+  object.emplace("id", std::to_underlying(job.id()));
+  write_fields(job.spec(), Shown::always, object);
+  object.emplace("roles", roles_json(request.roles));
+  object.emplace("person", request.person);
+  const Budget* budget = context.budgets().find(request.budget);  // None, if it was refused one.
+  object.emplace("budget", budget != nullptr ? budget->path.c_str() : "");
+  object.emplace("state", name_of(job.state));
+  object.emplace("suspended", job.suspended);
+  object.emplace("array", array_json(job.array));
+  object.emplace("run_count", job.runs);
+  object.emplace("runtime_seconds", json_seconds(job.worked + running_for));
+  object.emplace("exit_code", json_or_null(job.exit_code));
+  object.emplace("end_cause", text_or_null(job.end_cause ? name_of(*job.end_cause) : ""));
+  object.emplace("note", text_or_null(job.note));
+  object.emplace("waiting", waiting_json(context, job, object.storage()));
+  object.emplace("run", run != nullptr ? json::value(run_json(context, *run)) : json::value{});
+}
+
 }  // namespace
 
 void add_to_ranges(std::vector<JobRange>& ranges, JobId id) {
@@ -123,27 +146,8 @@ json::object run_json(const JobContext& context, const RunRecord& run) {
 
 json::object job_brief_json(const JobContext& context, const Job& job, json::storage_ptr storage) {
   constexpr std::size_t kFields = 19;
-  const JobRequest& request = job.request;
-  const RunRecord* run = job.has_run() ? context.live_run(job.id()) : nullptr;
-  const Duration running_for = run != nullptr && run->started ? context.now() - run->start : Duration::zero();
-
   json::object object(kFields, std::move(storage));
-  object.emplace("id", std::to_underlying(job.id()));
-  write_fields(job.spec(), Shown::always, object);
-  object.emplace("roles", roles_json(request.roles));
-  object.emplace("person", request.person);
-  const Budget* budget = context.budgets().find(request.budget);  // None, if it was refused one.
-  object.emplace("budget", budget != nullptr ? budget->path.c_str() : "");
-  object.emplace("state", name_of(job.state));
-  object.emplace("suspended", job.suspended);
-  object.emplace("array", array_json(job.array));
-  object.emplace("run_count", job.runs);
-  object.emplace("runtime_seconds", json_seconds(job.worked + running_for));
-  object.emplace("exit_code", json_or_null(job.exit_code));
-  object.emplace("end_cause", text_or_null(job.end_cause ? name_of(*job.end_cause) : ""));
-  object.emplace("note", text_or_null(job.note));
-  object.emplace("waiting", waiting_json(context, job, object.storage()));
-  object.emplace("run", run != nullptr ? json::value(run_json(context, *run)) : json::value{});
+  add_brief_fields(context, job, object);
   return object;
 }
 
@@ -152,8 +156,8 @@ json::object job_json(const JobContext& context, const Job& job, json::storage_p
   const JobRequest& request = job.request;
   const RunRecord* run = job.has_run() ? context.live_run(job.id()) : nullptr;
 
-  json::object object = job_brief_json(context, job, std::move(storage));
-  object.reserve(kFields);
+  json::object object(kFields, std::move(storage));
+  add_brief_fields(context, job, object);
   write_fields(job.spec(), Shown::in_full, object);
   object.emplace("cluster", text_or_null(job.cluster));
   object.emplace("total_gpus", run != nullptr ? run->gpus : request.gpus());

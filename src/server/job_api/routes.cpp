@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
 #include <functional>
@@ -31,7 +32,8 @@ constexpr std::size_t kLongestReason = 1000;
 constexpr std::size_t kUsualJsonBytes = 16384;
 
 Response submitted(const JobContext& context, JobRange made, const std::vector<std::string>& warnings) {
-  json::monotonic_resource memory{kUsualJsonBytes};
+  std::array<unsigned char, kUsualJsonBytes> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init): only written.
+  json::monotonic_resource memory{buffer.data(), buffer.size()};
   json::object answer = job_json(context, context.job(made.first), &memory);
   answer["ids"] = json_ids({made});
   answer["warnings"] = json_strings(warnings);
@@ -58,9 +60,7 @@ json::object submission_body(const Request& request) {
   return body.is_object() ? std::move(body.get_object()) : request.json();
 }
 
-// `read` makes a Submission of the request's body.
-Response submit_job(JobContext& context, Jobs& jobs, const Request& request,
-                    const std::function<Submission(const JsonFields&)>& read) {
+Response submit_job(JobContext& context, Jobs& jobs, const Request& request, const std::function<Submission()>& read) {
   context.db().expect_write();
   const std::string& person = request.caller.person;
   const std::optional<std::string> key = idempotency_key(request);
@@ -73,8 +73,7 @@ Response submit_job(JobContext& context, Jobs& jobs, const Request& request,
                                 to_string(before->jobs.first))};
   }
   return within_quota(context, request.caller, [&] {
-    const json::object body = submission_body(request);
-    Submission submission = read(JsonFields{body});
+    Submission submission = read();
     std::vector<std::string> warnings = std::move(submission.warnings);
     const JobRange made = jobs.accept(std::move(submission));
     append_admission_warnings(warnings, context.scheduler(), context.live_job(made.first)->request);
@@ -83,15 +82,31 @@ Response submit_job(JobContext& context, Jobs& jobs, const Request& request,
   });
 }
 
+// A usual body is parsed here, while the control thread waits for the disk. Parsed, large ones could fill the memory
+// while they wait.
+Handler submission_handler(Tasks& tasks, const Observers& observers, const ControlLoop& loop) {
+  return [&](const Request& request, const Reply& reply) {
+    auto body = request.body.size() <= kUsualJsonBytes ? std::optional{submission_body(request)} : std::nullopt;
+    tasks.write(reply, [&, request, body = std::move(body)](JobContext& context) {
+      return submit_job(context, loop.jobs(), request, [&] {
+        const auto read = [&](const json::object& parsed) {
+          return read_submission(context, observers, request.caller, JsonFields{parsed});
+        };
+        return body ? read(*body) : read(submission_body(request));
+      });
+    });
+  };
+}
+
 Handler resubmission_handler(Tasks& tasks, const Observers& observers, const ControlLoop& loop) {
   return [&](const Request& request, const Reply& reply) {
     tasks.work(reply, [&, request, reply](Database& db) {
       const json::object changes = request.json();
       std::vector<Job> array = load_array_to_repeat(db, job_id_in(request), request.caller, JsonFields{changes});
-      tasks.write(reply, [&, request, array = std::move(array)](JobContext& context) mutable {
-        return submit_job(context, loop.jobs(), request, [&](const JsonFields& body) {
+      tasks.write(reply, [&, request, changes, array = std::move(array)](JobContext& context) mutable {
+        return submit_job(context, loop.jobs(), request, [&] {
           const Job named = context.job(job_id_in(request));
-          return read_resubmission(context, observers, request.caller, named, std::move(array), body);
+          return read_resubmission(context, observers, request.caller, named, std::move(array), JsonFields{changes});
         });
       });
     });
@@ -210,12 +225,7 @@ void install_job_routes(Router& router, Tasks& tasks, const Observers& observers
     return
         [&loop, answer](JobContext& context, const Request& request) { return answer(context, loop.jobs(), request); };
   };
-  const auto submit = [&observers](JobContext& context, Jobs& jobs, const Request& request) {
-    return submit_job(context, jobs, request, [&](const JsonFields& body) {
-      return read_submission(context, observers, request.caller, body);
-    });
-  };
-  router.post("/v1/jobs", Allow::people, tasks.writes(with_jobs(submit)));
+  router.post("/v1/jobs", Allow::people, submission_handler(tasks, observers, loop));
   router.get("/v1/jobs/{id}", Allow::readers, tasks.reads(show_job));
   router.patch("/v1/jobs/{id}", Allow::owner, tasks.writes(with_jobs(update_jobs)));
   router.post("/v1/jobs/{id}/cancel", Allow::owner,

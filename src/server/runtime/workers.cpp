@@ -1,5 +1,7 @@
 #include "server/runtime/workers.hpp"
 
+#include <pthread.h>
+
 #include <utility>
 
 namespace bursar {
@@ -38,6 +40,7 @@ void Workers::stop() {
 }
 
 void Workers::serve() {
+  pthread_setname_np(pthread_self(), "worker");  // Or it would pass for the thread that started it.
   ReadingConnection connection{open_};
   while (true) {
     std::unique_lock lock{mutex_};
