@@ -73,8 +73,10 @@ class Sqlite final : public Database {
     connection_.reset(opened);
     check(code);
     sqlite3_busy_timeout(opened, 5000);
+    // The kernel caches the file too, so a larger cache of our own would save only system calls.
+    script("PRAGMA cache_size = -512");
     // FULL syncs the log at each commit, so that what was acknowledged also survives a power cut.
-    script(only_reads(access) ? "PRAGMA query_only = ON; PRAGMA cache_size = -512"
+    script(only_reads(access) ? "PRAGMA query_only = ON"
                               : "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; "
                                 "PRAGMA journal_size_limit = 67108864");
   }
@@ -119,6 +121,10 @@ class Sqlite final : public Database {
   }
 
   void run_script(std::string_view text) override {
+    if (text == "COMMIT") {  // It is worth keeping prepared.
+      run(text, {}, {});
+      return;
+    }
     // Only under this spelling does SQLite keep rows in the key's own order, with no second index.
     static constexpr std::string_view kPortable = "BIGINT PRIMARY KEY";
     std::string native{text};
