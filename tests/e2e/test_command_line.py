@@ -7,6 +7,7 @@ import select
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -98,6 +99,13 @@ def test_the_client_loads_no_heavy_library(sandbox):
     libraries = sandbox.run("ldd", sandbox.programs / "bursar").out
     assert "libc." in libraries
     assert not re.search(r"curl|ssl|crypto|sqlite|libpq|libicu|libcsv", libraries)
+
+
+def test_a_server_loads_no_library_that_it_has_not_needed(server):
+    server.wait_for(server.submit(sh="true"), "completed")
+    libraries = Path(f"/proc/{server.process.pid}/maps").read_text()
+    assert "libsqlite3" in libraries
+    assert not re.search(r"libcurl|libpq|libicu", libraries)
 
 
 def test_the_command_reference_is_current(sandbox):
