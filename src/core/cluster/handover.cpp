@@ -25,15 +25,33 @@ Time stoppable_from(const LiveJob& job, Time now, Duration max_grace) {
   return job.protected_until();
 }
 
-void drop_run(std::vector<UnprotectedRun>& runs, JobIndex job) {
-  std::erase_if(runs, [&](const UnprotectedRun& run) { return run.job == job; });
+void drop_run(UnprotectedRuns& all, const LiveJob& job) {
+  const auto runs = all.find(job.account);
+  std::erase_if(runs->second, [&](const UnprotectedRun& run) { return run.job == job.index; });
+  if (runs->second.empty()) all.erase(runs);
 }
 
 }  // namespace
 
-void Cluster::take_room(JobIndex index, Placement placement) {
+Time Cluster::clear_by(const Placement& placement) const {
+  Time by = now_;
+  const auto include = [&](NodeIndex node, const auto& counts) {
+    for (const Occupant& run : nodes_[node].occupants) by = counts(run) ? std::max(by, run.gone_by(now_)) : by;
+  };
+  const auto is_leaving = [&](const Occupant& run) {
+    return run.preemptibility == Preemptibility::leaving || placement.victims.contains(run.job);
+  };
+  for (const NodeIndex node : placement.nodes) include(node, is_leaving);
+  for (const NodeIndex node : placement.role_nodes) include(node, is_leaving);
+  for (const JobIndex job : placement.must_leave)
+    include(jobs_[job].nodes.front(), [&](const Occupant& run) { return run.job == job; });
+  return by;
+}
+
+void Cluster::take_room(JobIndex index, Placement placement, std::vector<StopReason> reasons) {
   dequeue(index);
-  for (Victim& victim : placement.victims) schedule_stop(victim.job, std::move(victim.reason));
+  auto reason = reasons.begin();
+  for (const JobIndex victim : placement.victims) schedule_stop(victim, std::move(*reason++));
 
   LiveJob& job = jobs_[index];
   // The job is about to leave the other cluster, so this one must keep that promise or renew it.
@@ -52,11 +70,11 @@ void Cluster::take_room(JobIndex index, Placement placement) {
     await(index, {.from = leaving, .node = run.nodes.front()});
   }
   // Beside a reservation there may be idle room that the job must not have until its victims have gone.
-  for (const Victim& victim : placement.victims) {
-    const LiveJob& run = jobs_[victim.job];
+  for (const JobIndex victim : placement.victims) {
+    const LiveJob& run = jobs_[victim];
     if (!run.is_protected || std::ranges::count(run.tenure->successors, index) > 0) continue;
     job.start = std::max(job.start, run.protected_until() + run.shape.grace);
-    await(index, {.from = victim.job, .node = run.nodes.front()});
+    await(index, {.from = victim, .node = run.nodes.front()});
   }
   if (job.tenure->handovers.empty() && job.start <= now_) {
     launch(index);
@@ -225,7 +243,7 @@ void Cluster::give_back_room(JobIndex index) {
 void Cluster::vacate(JobIndex index) {
   LiveJob& job = jobs_[index];
   const Preemptibility was = preemptibility_of(job);
-  if (was == Preemptibility::unprotected) drop_run(unprotected_[job.account], index);
+  if (was == Preemptibility::unprotected) drop_run(unprotected_, job);
   for (const NodeIndex place : job.nodes) {
     nodes_.change(place, [&](Node& node) {
       const auto occupant = occupant_of(node, index);
@@ -249,7 +267,6 @@ void Cluster::vacate(JobIndex index) {
 void Cluster::update_occupants(JobIndex index) {
   const LiveJob& job = jobs_[index];
   const Preemptibility next = preemptibility_of(job);
-  std::vector<UnprotectedRun>& unprotected = unprotected_[job.account];
   for (const NodeIndex place : job.nodes) {
     nodes_.change(place, [&](Node& node) {
       const auto occupant = occupant_of(node, index);
@@ -258,8 +275,9 @@ void Cluster::update_occupants(JobIndex index) {
       occupant->has_saved = job.between_saves > Duration{};
       if (next == was) return;
       if (next < was && was != Preemptibility::free) nodes_.freshen_for(true, place);
-      if (was == Preemptibility::unprotected && place == job.nodes.front()) drop_run(unprotected, index);
-      if (next == Preemptibility::unprotected) unprotected.push_back({index, place, occupant->held.gpus()});
+      if (was == Preemptibility::unprotected && place == job.nodes.front()) drop_run(unprotected_, job);
+      if (next == Preemptibility::unprotected)
+        unprotected_[job.account].push_back({index, place, occupant->held.gpus()});
     });
   }
 }

@@ -6,8 +6,7 @@
 namespace bursar::core {
 namespace {
 
-template <typename Key>
-void count_in(std::map<Key, int>& counts, Key key, int sign) {
+void count_in(auto& counts, auto key, int sign) {
   const auto counted = counts.try_emplace(key).first;
   counted->second += sign;
   if (counted->second == 0) counts.erase(counted);
@@ -15,23 +14,23 @@ void count_in(std::map<Key, int>& counts, Key key, int sign) {
 
 }  // namespace
 
-void Queue::add(const Ledger& ledger, const LiveJob& job, JobIndex index) {
+void Queue::add(const Ledger& ledger, const LiveJob& job) {
   if (accounts_.insert(job.account).second) link(ledger, job.account);
   const LineKey key = LineKey::of(job);
   Line& line = branch(job.account).lines[key];
   const bool asks_like_head = !line.tickets.empty() && line.least == job.shape.each && line.is_uniform;
   line.is_uniform = line.tickets.empty() || asks_like_head;
   line.least = line.tickets.empty() ? job.shape.each : line.least.toward(job.shape.each);
-  line.tickets.insert(Ticket::of(job, index));
-  if (line.head() != index && asks_like_head) return;
+  line.tickets.insert(Ticket::of(job));
+  if (line.head() != job.index && asks_like_head) return;
   line.rejection = {};
-  include(job.account, {key.shape.each.gpus, key.shape.stay(), Time::min()});
+  include(job.account, Summary::of(key, line.rejection));
 }
 
-void Queue::remove(const LiveJob& job, JobIndex index) {
+void Queue::remove(const LiveJob& job) {
   Lines& lines = branch(job.account).lines;
   const auto line = lines.find(LineKey::of(job));
-  line->second.tickets.erase(Ticket::of(job, index));
+  line->second.tickets.erase(Ticket::of(job));
   if (line->second.tickets.empty()) lines.erase(line);
   if (!lines.empty()) return;
   accounts_.erase(job.account);
@@ -41,6 +40,13 @@ void Queue::remove(const LiveJob& job, JobIndex index) {
     branch(empty).woken = false;
     branch(branch(empty).parent).children.erase(empty);
   }
+}
+
+std::int64_t Queue::gpus_wanted_by(AccountIndex account) const {
+  std::int64_t gpus = 0;
+  for (const auto& [key, line] : lines(account))
+    gpus += line.waits_for_room() ? key.shape.gpus() * std::ssize(line.tickets) : 0;
+  return gpus;
 }
 
 void Queue::follow_tree(const Ledger& ledger) {
@@ -68,9 +74,11 @@ void Queue::include(AccountIndex account, const Summary& summary) {
 }
 
 void Queue::wake(AccountIndex account) {
-  if (!accounts_.contains(account)) return;
+  if (account + 1 >= branches_.size()) return;
+  for (const AccountIndex child : children(account)) wake(child);
+  if (lines(account).empty()) return;
   branch(account).woken = true;
-  include(account, {.retry_at = Time::min()});
+  include(account, {.retry_at = Time::min(), .best_tier = Tier::owed});
 }
 
 void Queue::wake_all() {
@@ -89,9 +97,7 @@ void Queue::close_turn(AccountIndex account) {
   Branch& budget = branch(account);
   budget.closed_in = round_;
   budget.summary = {.retry_at = budget.woken ? Time::min() : kNever};
-  for (const auto& [key, line] : budget.lines) {
-    budget.summary.include({key.shape.each.gpus, key.shape.stay(), line.rejection.retry_at});
-  }
+  for (const auto& [key, line] : budget.lines) budget.summary.include(Summary::of(key, line.rejection));
   loosen_above(account);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/flat_map.hpp>
 #include <boost/container/flat_set.hpp>
 #include <climits>
 #include <cstdint>
@@ -22,9 +23,9 @@ struct Ticket {
   SpenderIndex spender = 0;
   Charge charge = 0;
 
-  static Ticket of(const LiveJob& job, JobIndex index) {
+  static Ticket of(const LiveJob& job) {
     const JobRequest& asked = job.request;
-    return {!asked.first, -std::int64_t{asked.priority}, asked.submitted, asked.id, index,
+    return {!asked.first, -std::int64_t{asked.priority}, asked.submitted, asked.id, job.index,
             job.spender,  job.rounded_charge()};
   }
   auto operator<=>(const Ticket&) const = default;
@@ -33,8 +34,8 @@ struct Ticket {
 // One person's waiting jobs of one shape and size, CPUs and memory aside. A pass tries the head, and the others only if
 // one that asked for the least of both would fit, so its cost does not grow with their number.
 struct Line {
-  Rejection rejection;         // Of the last try.
-  std::uint64_t tried_in = 0;  // The round.
+  Rejection rejection;           // Of the last try.
+  std::uint64_t counted_in = 0;  // The last round whose fresh nodes it has seen.
   std::set<Ticket> tickets;
   Resources least;         // No more than any of them asks,
   bool is_uniform = true;  // and what all of them do.
@@ -78,16 +79,23 @@ class Queue {
     int fewest_gpus = INT_MAX;  // On a node.
     Duration shortest_stay = Duration::max();
     Time retry_at = kNever;
+    MilliGpus holding = -1;
+    Tier best_tier = Tier::rest;
 
+    static Summary of(const LineKey& key, const Rejection& last) {
+      return {key.shape.each.gpus, key.shape.stay(), last.retry_at, last.holding, last.tier};
+    }
     void include(const Summary& other) {
       fewest_gpus = std::min(fewest_gpus, other.fewest_gpus);
       shortest_stay = std::min(shortest_stay, other.shortest_stay);
       retry_at = std::min(retry_at, other.retry_at);
+      holding = std::max(holding, other.holding);
+      best_tier = std::min(best_tier, other.best_tier);
     }
   };
 
-  void add(const Ledger& ledger, const LiveJob& job, JobIndex index);
-  void remove(const LiveJob& job, JobIndex index);
+  void add(const Ledger& ledger, const LiveJob& job);
+  void remove(const LiveJob& job);
   void follow_tree(const Ledger& ledger);  // After budgets have moved.
 
   [[nodiscard]] const Accounts& accounts() const { return accounts_; }  // Those that have lines.
@@ -95,10 +103,11 @@ class Queue {
   [[nodiscard]] const Summary& summary(AccountIndex account = kRoot) const { return branch(account).summary; }
   [[nodiscard]] const Lines& lines(AccountIndex account) const { return branch(account).lines; }
   [[nodiscard]] const Line& line_of(const LiveJob& job) const { return lines(job.account).at(LineKey::of(job)); }
+  [[nodiscard]] std::int64_t gpus_wanted_by(AccountIndex account) const;  // By its jobs that wait for room.
   [[nodiscard]] std::uint64_t round() const { return round_; }
   [[nodiscard]] bool has_had_turn(AccountIndex account) const { return branch(account).closed_in == round_; }
 
-  // Has the budget's lines tried again: all of them, or those whose rejection no longer holds.
+  // Has the lines of a budget or a subtree tried again: all of them, or those whose rejection no longer holds.
   void wake(AccountIndex account);
   template <typename Predicate>
   void wake(AccountIndex account, Predicate is_outdated) {
@@ -150,8 +159,8 @@ class Backlog {
   [[nodiscard]] Charge largest_charge() const { return charges_.rbegin()->first; }
 
  private:
-  std::map<int, int> priorities_;
-  std::map<Charge, int> charges_;
+  boost::container::small_flat_map<int, int, 2> priorities_;
+  boost::container::small_flat_map<Charge, int, 4> charges_;
 };
 
 }  // namespace bursar::core

@@ -1,13 +1,9 @@
 #include "core/policy/explain.hpp"
 
-#include <algorithm>
-#include <tuple>
-
 #include "core/policy/bookings.hpp"
 #include "core/policy/claims.hpp"
 #include "core/policy/harm.hpp"
 #include "core/policy/pass.hpp"
-#include "core/policy/placement.hpp"
 #include "core/policy/spans.hpp"
 
 namespace bursar::core {
@@ -21,18 +17,18 @@ QueueKind queue_of(const Cluster& cluster, const LiveJob& job) {
 }
 
 // Tries the job as a pass would, and then with each obstacle taken away, to see which is the one.
-Rejection diagnose(const Cluster& cluster, JobIndex index, const Resources& each) {
-  const LiveJob& job = cluster.job(index);
+Rejection diagnose(const Cluster& cluster, const LiveJob& job, const Resources& each) {
   Shape shape = job.shape;
   shape.each = each;
   if (!shape.reservation && !cluster.nodes().has_in_service(shape)) return {.cause = WaitCause::no_nodes};
-  const auto room = try_job(cluster, queue_of(cluster, job), index, nullptr, each);
+  const auto room = try_job(cluster, queue_of(cluster, job), job, each);
   if (room) return {};
   if (room.error().cause != WaitCause::outranked) return room.error();
 
   const auto would_fit = [&](ClaimKind kind, bool on_kept_nodes) {
-    const auto found =
-        find_room(cluster, {.job = index, .kind = kind, .may_use_kept_nodes = on_kept_nodes, .each = each});
+    Ask ask{.cluster = cluster, .job = job, .kind = kind, .each = each};
+    if (on_kept_nodes) ask.avoids_kept_nodes = false;
+    const auto found = find_room(ask);
     return found || found.error().cause == WaitCause::costly_victims;
   };
   const bool in_debt = has_unpaid_harm(cluster, job.account);
@@ -45,29 +41,31 @@ Rejection diagnose(const Cluster& cluster, JobIndex index, const Resources& each
   return {.cause = would_fit(ClaimKind::debug, false) ? WaitCause::outranked : WaitCause::protected_runs};
 }
 
-JobAhead ahead_of(const Cluster& cluster, const LiveJob& ahead, const LiveJob& behind) {
+// Which part of the order puts one job before another.
+JobAhead::Ground ground_for(const Cluster& cluster, const LiveJob& ahead, const LiveJob& behind) {
   using enum JobAhead::Ground;
-  JobAhead told{.job = ahead.request.id, .ground = booking};
-  if (ahead.phase != Phase::waiting) return told;
+  if (ahead.phase != Phase::waiting) return booking;
   const QueueKind queue = queue_of(cluster, ahead);
-  if (queue != queue_of(cluster, behind)) {
-    told.ground = queue == QueueKind::debug ? debug_lane : funded;
-    return told;
+  if (queue != queue_of(cluster, behind)) return queue == QueueKind::debug ? debug_lane : funded;
+  if (ahead.account != behind.account) {
+    const Tier tier = tier_of(cluster, ahead.account);
+    const auto by_tier = std::array{owed, under_allotment, floor, standing}.at(std::to_underlying(tier));
+    if (!ahead.funded) return free_turn;
+    return tier == tier_of(cluster, behind.account) ? standing : by_tier;
   }
-  told.ground = ground_for(cluster, queue, ahead, behind);
-  if (ahead.funded && ahead.account != behind.account)
-    told.standings = standings_of(cluster, ahead.account, behind.account);
-  return told;
+  if (ahead.request.first != behind.request.first) return put_first;
+  if (ahead.spender == behind.spender && ahead.request.priority != behind.request.priority) return priority;
+  const auto weight = [&](const LiveJob& job) { return rank_of(cluster, queue, Ticket::of(job)).weight; };
+  return weight(ahead) != weight(behind) ? lighter : age;
 }
 
 // If the span cannot do without the run's room. A reservation's nodes mean nothing until they are settled.
-std::optional<Stop> stop_for(const Cluster& cluster, JobIndex index, const Node& node, const Span& span) {
-  const LiveJob& run = cluster.job(index);
+std::optional<Stop> stop_for(const Cluster& cluster, const LiveJob& run, const Node& node, const Span& span) {
   const Time in_time = span.begin - run.shape.grace;
   if (span.is_maintenance()) return Stop{in_time, {.cause = StopCause::drain, .note = node.spec.name}};
   const LiveReservation* reservation = cluster.find_reservation(span.reservation);
   if (!span.job && (reservation == nullptr || !reservation->settled || span.open || !run.funded)) return std::nullopt;
-  const Room& held = std::ranges::find(node.occupants, index, &Occupant::job)->held;
+  const Room& held = std::ranges::find(node.occupants, run.index, &Occupant::job)->held;
   const bool stays = std::max(cluster.now(), run.protected_until()) > span.begin;
   if (stays || (room_at(cluster, node, {}, span.begin) - held).covers({})) return std::nullopt;
   if (span.job) return Stop{in_time, {.cause = StopCause::booking, .for_job = cluster.job(*span.job).request.id}};
@@ -77,8 +75,7 @@ std::optional<Stop> stop_for(const Cluster& cluster, JobIndex index, const Node&
 
 }  // namespace
 
-WaitReason wait_reason(const Cluster& cluster, JobIndex index) {
-  const LiveJob& job = cluster.job(index);
+WaitReason wait_reason(const Cluster& cluster, const LiveJob& job) {
   if (job.phase == Phase::clearing) return {.cause = WaitCause::clearing, .until = job.start};
   if (job.phase == Phase::booked) return {.cause = WaitCause::booked, .until = job.booked_by};
   // The jobs of a line wait for what its head waits for, so that is worked out once for each state of the cluster.
@@ -86,17 +83,16 @@ WaitReason wait_reason(const Cluster& cluster, JobIndex index) {
   if (std::exchange(line.diagnosed_in, cluster.version()) != cluster.version()) line.diagnoses.clear();
   const auto [known, is_new] = line.diagnoses.try_emplace(job.shape.each);
   WaitCause& cause = known->second;
-  if (is_new) cause = diagnose(cluster, line.head(), job.shape.each).cause;
+  if (is_new) cause = diagnose(cluster, cluster.job(line.head()), job.shape.each).cause;
   if (cause == WaitCause::reservation) return {cause, cluster.find_reservation(job.shape.reservation)->terms.begin};
   const bool until_retry = cause == WaitCause::next_pass && line.rejection.cause == WaitCause::overdrawn;
   return {.cause = until_retry ? WaitCause::overdrawn : cause};
 }
 
-WaitExplanation explain_wait(const Cluster& cluster, JobIndex index) {
-  const LiveJob& job = cluster.job(index);
+WaitExplanation explain_wait(const Cluster& cluster, const LiveJob& job) {
   const bool waiting = job.phase == Phase::waiting;
   const bool in_lane = waiting ? queue_of(cluster, job) == QueueKind::debug : job.in_lane;
-  WaitExplanation facts{.reason = wait_reason(cluster, index),
+  WaitExplanation facts{.reason = wait_reason(cluster, job),
                         .cluster = cluster.name(),
                         .budget = budget_status(cluster, job.request.budget),
                         .funded = job.funded,
@@ -104,30 +100,31 @@ WaitExplanation explain_wait(const Cluster& cluster, JobIndex index) {
                         .debug_lane = in_lane,
                         .over_debug_allowance = job.in_lane && !in_lane};
   for (const JobIndex ahead : queue_order(cluster)) {
-    if (ahead == index) break;
-    if (facts.jobs_ahead++ < kJobsAheadNamed) facts.first_ahead.push_back(ahead_of(cluster, cluster.job(ahead), job));
+    if (ahead == job.index) break;
+    if (facts.jobs_ahead++ >= kJobsAheadNamed) continue;
+    const LiveJob& other = cluster.job(ahead);
+    JobAhead& told = facts.first_ahead.emplace_back(other.request.id, ground_for(cluster, other, job));
+    if (told.is_by_budget()) told.standings = standings_of(cluster, other.account, job.account);
   }
   if (!job.funded || !waiting || job.shape.reservation) return facts;
   if (const auto lack = lack_of_cover(cluster, job)) {
     facts.covered = false;
-    facts.short_budget = cluster.ledger()[lack->account].budget;
-    facts.short_by = lack->amount;
+    facts.short_budget = cluster.ledger()[lack->first].budget;
+    facts.short_by = lack->second;
   }
   const auto unless_never = [](Time time) { return time < kNever ? std::optional{time} : std::nullopt; };
-  facts.room_unprotected = unless_never(earliest_start(cluster, index));
+  facts.room_unprotected = unless_never(earliest_room(cluster, job).first);
   facts.bookable_from = unless_never(bookable_from(cluster, job));
-  const Rejection rejection = diagnose(cluster, index, job.shape.each);
+  const Rejection rejection = diagnose(cluster, job, job.shape.each);
   if (rejection.cause == WaitCause::costly_victims) facts.patient_until = rejection.retry_at;
   return facts;
 }
 
-Exposure exposure(const Cluster& cluster, JobIndex index) {
-  const LiveJob& run = cluster.job(index);
+Exposure exposure(const Cluster& cluster, const LiveJob& run) {
   Exposure exposure{.free = !run.funded};
   for (const NodeIndex place : run.nodes) {
     const Node& node = cluster.node(place);
-    exposure.draining =
-        exposure.draining || node.service != Service::up || (node.is_planned && !node.maintenance.empty());
+    if (node.service != Service::up || (node.is_planned && !node.maintenance.empty())) exposure.draining = true;
     for (const Span& span : node.spans) {
       if (!span.job || (exposure.booking && exposure.booking->start_by <= span.begin)) continue;
       exposure.booking = cluster.booking_of(cluster.job(*span.job), BookingCause::booked);
@@ -135,19 +132,19 @@ Exposure exposure(const Cluster& cluster, JobIndex index) {
   }
   if (!run.funded) return exposure;
   const Queue& queue = cluster.queue(QueueKind::funded);
+  const auto may_stop_it = [&](const Line& line) {
+    return outranks(cluster, cluster.job(line.head()), run) != std::nullopt;
+  };
   for (const AccountIndex account : queue.accounts()) {
-    const auto may_stop_it = [&](const auto& line) {
-      return outranks(cluster, cluster.job(line.second.head()), run).has_value();
-    };
-    if (has_unpaid_harm(cluster, account) || std::ranges::none_of(queue.lines(account), may_stop_it)) continue;
+    const auto lines = queue.lines(account) | std::views::values;
+    if (has_unpaid_harm(cluster, account) || std::ranges::none_of(lines, may_stop_it)) continue;
     exposure.outranked_by.push_back(cluster.ledger()[account].budget);
     exposure.standings.push_back(standings_of(cluster, account, run.account));
   }
   return exposure;
 }
 
-std::optional<Stop> planned_stop(const Cluster& cluster, JobIndex index) {
-  const LiveJob& run = cluster.job(index);
+std::optional<Stop> planned_stop(const Cluster& cluster, const LiveJob& run) {
   if (run.phase == Phase::stopping) return cluster.run_of(run).stop;
   const Time soonest = std::max(cluster.now(), run.protected_until());
   if (run.tenure->pending_stop) return Stop{soonest, *run.tenure->pending_stop};
@@ -156,7 +153,7 @@ std::optional<Stop> planned_stop(const Cluster& cluster, JobIndex index) {
     const Node& node = cluster.node(place);
     if (node.service != Service::up) return Stop{soonest, {.cause = StopCause::drain, .note = node.spec.name}};
     for (const Span& span : node.spans) {
-      std::optional<Stop> stop = stop_for(cluster, index, node, span);
+      std::optional<Stop> stop = stop_for(cluster, run, node, span);
       if (stop && (!first || stop->at < first->at)) first = std::move(stop);
     }
   }
@@ -165,30 +162,26 @@ std::optional<Stop> planned_stop(const Cluster& cluster, JobIndex index) {
 }
 
 std::vector<JobIndex> queue_order(const Cluster& cluster) {
-  // A stage is a queue, or before them all a promise. Within a queue, each budget's place is worked out once.
-  std::array<std::vector<std::int64_t>, 3> turns;
+  // A stage is a queue, or before them all a promise. Within a queue, each budget's turn is worked out once.
+  std::vector<std::array<std::int64_t, 3>> turns(cluster.ledger().size());
   for (const QueueKind kind : {QueueKind::debug, QueueKind::funded, QueueKind::free}) {
-    std::vector<AccountIndex> order{cluster.queue(kind).accounts().begin(), cluster.queue(kind).accounts().end()};
     const auto before = [&](AccountIndex left, AccountIndex right) {
       return compare_budgets(cluster, kind, left, right) < 0;
     };
+    std::vector<AccountIndex> order{cluster.queue(kind).accounts().begin(), cluster.queue(kind).accounts().end()};
     std::ranges::sort(order, before);
-    std::vector<std::int64_t>& turn = turns.at(std::to_underlying(kind));
-    turn.resize(cluster.ledger().size());
-    for (std::size_t next = 1; next < order.size(); ++next) {
-      turn[order[next]] = turn[order[next - 1]] + (before(order[next - 1], order[next]) ? 1 : 0);
-    }
+    for (const AccountIndex account : order)
+      turns[account].at(std::to_underlying(kind)) = std::ranges::lower_bound(order, account, before) - order.begin();
   }
   std::vector<std::tuple<int, std::int64_t, Rank>> places;
-  for (JobIndex index = 0; index < cluster.jobs().size(); ++index) {
-    const LiveJob& job = cluster.job(index);
+  for (const LiveJob& job : cluster.jobs()) {
     if (job.phase == Phase::waiting) {
       const QueueKind queue = queue_of(cluster, job);
       const int stage = std::to_underlying(queue);
-      places.emplace_back(stage, turns.at(stage)[job.account], rank_of(cluster, queue, Ticket::of(job, index)));
+      places.emplace_back(stage, turns[job.account].at(stage), rank_of(cluster, queue, Ticket::of(job)));
     } else if (job.waits()) {
       const Time promised = job.phase == Phase::clearing ? job.start : *job.booked_by;
-      places.emplace_back(-1, promised.time_since_epoch().count(), Rank{.ticket = Ticket::of(job, index)});
+      places.emplace_back(-1, promised.time_since_epoch().count(), Rank{.ticket = Ticket::of(job)});
     }
   }
   std::ranges::sort(places);

@@ -1,96 +1,79 @@
 #include "core/policy/feasibility.hpp"
 
-#include <algorithm>
-
-#include "core/policy/rules.hpp"
+#include "core/policy/claims.hpp"
 
 namespace bursar::core {
 namespace {
 
 // An upper bound, which rules out most jobs on a node that is booked or kept for debug jobs without a closer look.
 Duration longest_stay_on(const Cluster& cluster, const Node& node, int gpus) {
+  if (cluster.is_kept_for_debug(node.index)) return cluster.settings().debug_min_runtime + cluster.settings().max_grace;
+  if (!node.is_planned || node.is_reserved) return Duration::max();
   const auto shuts_out = [&](const Span& span) {
     return span.exclusive || span.amount.gpus + gpus > node.capacity.gpus;
   };
-  if (cluster.is_kept_for_debug(node.index)) return cluster.settings().debug_min_runtime + cluster.settings().max_grace;
-  if (!node.is_planned || node.is_reserved) return Duration::max();
   const auto span = std::ranges::find_if(node.spans, shuts_out);
   return span == node.spans.end() ? Duration::max() : span->begin - cluster.now();
 }
 
+bool might_stop(const Cluster& cluster, const Claim& job, Tier tier, AccountIndex other) {
+  const bool is_own =
+      Ledger::is_subtree(job.account) ? cluster.ledger().is_under(other, job.account) : other == job.account;
+  return is_own || cluster.settings().stop_idle_runs ||
+         (tier <= tier_as_victim(cluster, {other}) && rules_of(cluster).outranks(cluster, job, {other}));
+}
+
 }  // namespace
 
-bool FeasibilityFilter::might_stop(AccountIndex other) const {
-  return other == account_ || cluster_->settings().stop_idle_runs ||
-         rules_of(*cluster_).outranks(*cluster_, {.account = account_}, {.account = other});
+int FeasibilityFilter::gpus_for(AccountIndex account, NodeIndex node) const {
+  const Queue::Summary& lines = cluster.queue(queue).summary(account);
+  int gpus = cluster.nodes().index(queue == QueueKind::free ? Depth::idle : Depth::unprotected).gpus_on(node);
+  if (gpus < lines.fewest_gpus || longest_stay_on(cluster, cluster.node(node), lines.fewest_gpus) < lines.shortest_stay)
+    return -1;
+  if (queue != QueueKind::funded || account == Queue::kRoot || gpus == cluster.nodes().index(Depth::open).gpus_on(node))
+    return gpus;
+  gpus = cluster.nodes().index(Depth::open).gpus_on(node);
+  for (const Occupant& run : cluster.node(node).occupants) {
+    if (run.preemptibility == Preemptibility::unprotected &&
+        might_stop(cluster, {account}, lines.best_tier, run.account))
+      gpus += run.held.gpus();
+  }
+  return gpus < lines.fewest_gpus ? -1 : gpus;
 }
 
-const std::vector<Opening>& FeasibilityFilter::with_victims() {
-  if (with_victims_) return *with_victims_;
-  std::vector<Opening>& openings = with_victims_.emplace();
-  std::vector<std::uint32_t> places(cluster_->nodes().all().size());  // In `openings`, from 1.
-  const RoomIndex& open = cluster_->nodes().index(Depth::open);
-  const auto& runs_by_account = cluster_->unprotected_runs();
-  for (AccountIndex other = 0; other < runs_by_account.size(); ++other) {
-    if (runs_by_account[other].empty() || !might_stop(other)) continue;
-    for (const UnprotectedRun& run : runs_by_account[other]) {
-      if (places[run.node] == 0) {
-        openings.push_back({.node = run.node, .gpus = open.gpus_on(run.node)});
-        places[run.node] = openings.size();
+bool FeasibilityFilter::might_help(const Shape& shape, const Line& line, NodeIndex node) const {
+  if (longest_stay_on(cluster, cluster.node(node), shape.each.gpus) < shape.stay()) return false;
+  if (shape.roles == nullptr && !Nodes::suits(cluster.node(node), shape)) return false;
+  // Its right to funded victims also depends on the job's size and its owner.
+  return queue != QueueKind::funded || cluster.nodes().index(Depth::open).gpus_on(node) >= shape.each.gpus ||
+         offer_of({.cluster = cluster, .job = cluster.job(line.head()), .each = line.least}, cluster.node(node));
+}
+
+std::vector<NodeIndex> FeasibilityFilter::nodes_for(const LiveJob& job) {
+  const Tier tier = cluster.is_baseline() ? Tier::owed : tier_of(cluster, job.account, job.rate / 2);
+  if (const std::tuple key{job.account, tier, cluster.version()}; std::exchange(found_for, key) != key) {
+    stoppable.clear();
+    boost::unordered_flat_map<NodeIndex, std::size_t> places(cluster.unprotected_runs().size());
+    for (const auto& [other, runs] : cluster.unprotected_runs()) {
+      // Among the jobs of a tier, only those that are owed have rights that differ with their size.
+      if (!might_stop(cluster, {job.account, tier == Tier::owed ? 0 : job.rate}, tier, other)) continue;
+      for (const UnprotectedRun& run : runs) {
+        if (places.try_emplace(run.node, stoppable.size()).second) stoppable.emplace_back(run.node, 0);
+        stoppable[places[run.node]].second += run.gpus;
       }
-      openings[places[run.node] - 1].gpus += run.gpus;
     }
+    effort.steps += cluster.unprotected_runs().size() + stoppable.size();
   }
-  steps_ += (runs_by_account.size() + openings.size()) / 2;
-  return openings;
-}
-
-Opening FeasibilityFilter::on(NodeIndex node) const {
-  const Nodes& nodes = cluster_->nodes();
-  Opening opening{.node = node, .gpus = nodes.index(Depth::open).gpus_on(node)};
-  if (opening.gpus == nodes.index(Depth::unprotected).gpus_on(node)) return opening;
-  for (const Occupant& run : nodes[node].occupants) {
-    if (run.preemptibility == Preemptibility::unprotected && might_stop(run.account)) opening.gpus += run.held.gpus();
+  // One node needs a funded victim, or an earlier search had found it. A gang may need only some.
+  const RoomIndex& open = cluster.nodes().index(Depth::open);
+  const int wanted = job.shape.each.gpus;
+  std::vector<NodeIndex> nodes;
+  if (job.shape.nodes > 1) open.scan(wanted, [&](NodeIndex node) { return nodes.push_back(node), true; });
+  for (const auto& [node, gpus] : stoppable) {
+    const bool is_listed = job.shape.nodes > 1 && RoomCounts::bin_of(open.gpus_on(node)) >= RoomCounts::bin_of(wanted);
+    if (!is_listed && open.gpus_on(node) + gpus >= wanted) nodes.push_back(node);
   }
-  return opening;
-}
-
-Opening FreshNodes::opening_on(NodeIndex node, AccountIndex account) const {
-  if (kind_ == QueueKind::funded && !Ledger::is_subtree(account)) return FeasibilityFilter{*cluster_, account}.on(node);
-  return {node, cluster_->nodes().index(kind_ == QueueKind::free ? Depth::idle : Depth::unprotected).gpus_on(node)};
-}
-
-bool FreshNodes::might_help(AccountIndex account) {
-  const Queue::Summary& lines = cluster_->queue(kind_).summary(account);
-  const auto is_useless = [&](NodeIndex node) {
-    return opening_on(node, Queue::kRoot).gpus < lines.fewest_gpus ||
-           longest_stay_on(*cluster_, cluster_->node(node), lines.fewest_gpus) < lines.shortest_stay ||
-           opening_on(node, account).gpus < lines.fewest_gpus;
-  };
-  if (account == Queue::kRoot) nodes_.erase(std::ranges::remove_if(nodes_, is_useless).begin(), nodes_.end());
-  return !std::ranges::all_of(nodes_, is_useless);
-}
-
-boost::container::small_vector<Opening, 8> FreshNodes::openings_for(AccountIndex account) const {
-  boost::container::small_vector<Opening, 8> openings;
-  for (const NodeIndex node : nodes_) openings.push_back(opening_on(node, account));
-  return openings;
-}
-
-int FreshNodes::count_for(const Shape& shape, const Line& line, std::span<const Opening> openings) const {
-  int count = 0;
-  for (const Opening& opening : openings) {
-    if (opening.gpus < shape.each.gpus) continue;
-    const Node& node = cluster_->node(opening.node);
-    if (longest_stay_on(*cluster_, node, shape.each.gpus) < shape.stay()) continue;
-    if (shape.roles == nullptr && !Nodes::suits(node, shape)) continue;
-    // An opening leaves out the job's size and its owner, on which its right to funded victims depends.
-    const bool needs_victims =
-        kind_ == QueueKind::funded && cluster_->nodes().index(Depth::open).gpus_on(node.index) < shape.each.gpus;
-    if (needs_victims && !offer_of(*cluster_, {.job = line.head(), .each = line.least}, node.index)) continue;
-    if (++count == line.rejection.missing) break;
-  }
-  return count;
+  return nodes;
 }
 
 }  // namespace bursar::core
