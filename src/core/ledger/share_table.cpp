@@ -101,7 +101,8 @@ void ShareTable::Series::add_to(Allotted& sum, Time begin, Time end, const Level
     sum.funded += to - from;
   };
   const auto inside = std::ranges::upper_bound(steps, begin, {}, &Step::time);
-  const auto beyond = std::ranges::upper_bound(inside, steps.end(), end, {}, &Step::time);
+  const bool to_last = inside == steps.end() || steps.back().time <= end;  // As for every span that still lasts.
+  const auto beyond = to_last ? steps.end() : std::ranges::upper_bound(inside, steps.end(), end, {}, &Step::time);
   if (inside != steps.begin()) add(begin, inside == beyond ? end : inside->time, inside[-1]);
   if (inside == beyond) return;
   const Step& last = beyond[-1];
