@@ -10,7 +10,7 @@ void* library_symbol(const char* library, const char* name);
 
 }  // namespace bursar
 
-// NOLINTBEGIN(bugprone-macro-parentheses): these are names.
+// NOLINTBEGIN(bugprone-macro-parentheses,readability-identifier-naming): the names are the library's.
 #define BURSAR_SYMBOL_NAME(function) #function
 
 // The C function of that name, with the type that its header gives it.
@@ -23,4 +23,4 @@ void* library_symbol(const char* library, const char* name);
     static const auto loaded = BURSAR_LIBRARY_FUNCTION(library, function); \
     return loaded(arguments...);                                           \
   }
-// NOLINTEND(bugprone-macro-parentheses)
+// NOLINTEND(bugprone-macro-parentheses,readability-identifier-naming)

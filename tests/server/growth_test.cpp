@@ -48,6 +48,18 @@ TEST(Growth, EachNewcomerCostsAFewRowsAndTheAccountsStayExact) {
   EXPECT_EQ(world.budget("p3").allotment, third.allotment);
 }
 
+std::map<BudgetId, Fraction> shares_at(const History& history, Time time) {
+  std::map<BudgetId, Fraction> own;
+  for (const ShareStep& step : history.shares) {
+    if (step.time <= time) own[step.budget] = step.portion.whole;
+  }
+  std::map<BudgetId, Fraction> shares = own;
+  for (const ShareLink& link : history.share_links) {
+    if (link.time <= time) shares[link.budget] = own[link.leader];
+  }
+  return shares;
+}
+
 TEST(Growth, LinkedSharesReadBackAsTheStepsThatWereSaved) {
   const Scratch scratch;
   const auto db = scratch.open();
@@ -78,15 +90,7 @@ TEST(Growth, LinkedSharesReadBackAsTheStepsThatWereSaved) {
     History history;
     load_shares(*db, from, history);
     for (auto each = expected.lower_bound(from); each != expected.end(); ++each) {
-      std::map<BudgetId, Fraction> own;
-      for (const ShareStep& step : history.shares) {
-        if (step.time <= each->first) own[step.budget] = step.portion.whole;
-      }
-      std::map<BudgetId, Fraction> read = own;
-      for (const ShareLink& link : history.share_links) {
-        if (link.time <= each->first) read[link.budget] = own[link.leader];
-      }
-      ASSERT_EQ(read, each->second) << "at " << each->first.time_since_epoch().count();
+      ASSERT_EQ(shares_at(history, each->first), each->second) << "at " << each->first.time_since_epoch().count();
     }
   }
 }

@@ -47,7 +47,7 @@ TEST_F(QueuedRequests, OneBehindTheRevocationOfItsTokenIsRefused) {
   const std::string token{world.call("POST", "/v1/tokens").at("id").as_string()};
   world.caller.token_id = token;
   std::future<Response> before = send_job();
-  const std::future<Response> revoked = world.send("DELETE", "/v1/tokens/" + token);
+  world.send("DELETE", "/v1/tokens/" + token);
   std::future<Response> behind = send_job();
   world.settle();
   EXPECT_EQ(before.get().status, HttpStatus::created);

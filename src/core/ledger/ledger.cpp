@@ -65,8 +65,6 @@ Ledger::Revision Ledger::set_budgets(const BudgetTree& tree, std::string_view cl
   const std::vector<Portion> portions = tree.portions(cluster);
   const std::size_t known = accounts_.size();
   Revision revision;
-  revision.shares.reserve(budgets.size());
-  std::vector<ShareTable::Change> changes;
   bool reshaped = false;
   AccountPath path;  // Of the subtrees that the walk is in.
   for (std::size_t place = 0; place < budgets.size(); ++place) {
@@ -96,20 +94,30 @@ Ledger::Revision Ledger::set_budgets(const BudgetTree& tree, std::string_view cl
 
     const bool is_alike = terms() == before && is_slight_change(fraction(own), portions[place].own);
     revision.is_slight = revision.is_slight && (is_alike || own >= known);
-    const std::size_t earlier = changes.size();
-    if (fraction(own) != portions[place].own) changes.push_back({own, portions[place].own});
-    if (fraction(subtree) != portions[place].whole) changes.push_back({subtree, portions[place].whole});
-    if (changes.size() > earlier) {
-      revision.shares.push_back(
-          {.time = now_, .cluster = std::string{cluster}, .budget = budget.id, .portion = portions[place]});
-    }
   }
   if (reshaped) sum_subtrees();
   revision.is_slight = revision.is_slight && !reshaped;
-  shares_.set(changes, moment(now_));
+  revision.shares = set_shares(budgets, portions, cluster);
   flat_ = FlatWeights::of(tree, cluster);
   note_change_to_all();
   return revision;
+}
+
+std::vector<ShareStep> Ledger::set_shares(const std::vector<Budget>& budgets, const std::vector<Portion>& portions,
+                                          std::string_view cluster) {
+  std::vector<ShareStep> steps;
+  std::vector<ShareTable::Change> changes;
+  for (std::size_t place = 0; place < budgets.size(); ++place) {
+    const Portion portion = portions[place];
+    const AccountIndex own = account_of(budgets[place].id);
+    const Portion had{.whole = fraction(own + 1), .own = fraction(own)};
+    if (portion == had) continue;
+    if (portion.own != had.own) changes.push_back({own, portion.own});
+    if (portion.whole != had.whole) changes.push_back({own + 1, portion.whole});
+    steps.push_back({.time = now_, .cluster = std::string{cluster}, .budget = budgets[place].id, .portion = portion});
+  }
+  shares_.set(changes, moment(now_));
+  return steps;
 }
 
 Ledger::Revision Ledger::add_budget(const BudgetTree& tree, BudgetId added, std::string_view cluster) {

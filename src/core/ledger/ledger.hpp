@@ -141,6 +141,8 @@ class Ledger {
   };
 
   [[nodiscard]] ShareTable::Moment moment(Time time) const { return {time, window_, in_service_}; }
+  std::vector<ShareStep> set_shares(const std::vector<Budget>& budgets, const std::vector<Portion>& portions,
+                                    std::string_view cluster);  // Returns those that changed.
   void sum_subtrees();
   void note_change(AccountIndex index) { memos_[index] = {.changed_at = now_}; }
   void note_change_to_all();
