@@ -24,7 +24,11 @@ class Boxed {
   // NOLINTBEGIN(google-explicit-constructor): it stands in for a T.
   Boxed(T value) : value_{value.empty() ? nullptr : std::make_unique<const T>(std::move(value))} {}
   operator const T&() const { return get(); }
-  operator std::string_view() const requires std::same_as<T, std::string> { return get(); }
+  operator std::string_view() const
+    requires std::same_as<T, std::string>
+  {
+    return get();
+  }
   // NOLINTEND(google-explicit-constructor)
 
   [[nodiscard]] const T& get() const { return value_ ? *value_ : kEmpty; }

@@ -28,6 +28,7 @@ namespace bursar::core {
 
 // In the order that they are served. A job in the debug lane also waits among the funded ones.
 enum class QueueKind : std::uint8_t { debug, funded, free };
+inline constexpr std::array kQueueKinds{QueueKind::debug, QueueKind::funded, QueueKind::free};
 
 // Nodes that hold a job for certain once the victims, and the runs already leaving them, have gone.
 struct Placement {
@@ -58,9 +59,8 @@ class Cluster {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] Time now() const { return now_; }
-  [[nodiscard]] Time after_grace() const {
-    return now_ + settings_.max_grace;
-  }  // Any run stopped now has gone by then.
+  // Any run that is stopped now has gone by then.
+  [[nodiscard]] Time after_grace() const { return now_ + settings_.max_grace; }
   // A baseline has no debug lane and no bookings, and does not weigh what a preemption wastes.
   [[nodiscard]] bool is_baseline() const { return settings_.baseline != nullptr; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
@@ -128,7 +128,8 @@ class Cluster {
     need.slots &= side.left.gpus > 0 ? ~side.foreign_slots : side.own_slots;
     return need;
   }
-  [[nodiscard]] Time clear_by(const Placement& placement) const;  // At the latest.
+  // At the latest; kNever while a victim is itself still waiting for its room.
+  [[nodiscard]] Time clear_by(const Placement& placement) const;
   // Launches the job, or stops the victims, each for its reason, and holds their room.
   void take_room(JobIndex index, Placement placement, std::vector<StopReason> reasons);
 

@@ -27,6 +27,7 @@ Time stoppable_from(const LiveJob& job, Time now, Duration max_grace) {
 
 void drop_run(UnprotectedRuns& all, const LiveJob& job) {
   const auto runs = all.find(job.account);
+  if (runs == all.end()) return;  // An adopted run may have no node that is known.
   std::erase_if(runs->second, [&](const UnprotectedRun& run) { return run.job == job.index; });
   if (runs->second.empty()) all.erase(runs);
 }
@@ -34,6 +35,7 @@ void drop_run(UnprotectedRuns& all, const LiveJob& job) {
 }  // namespace
 
 Time Cluster::clear_by(const Placement& placement) const {
+  if (!std::ranges::all_of(placement.victims, [&](JobIndex run) { return jobs_[run].runs(); })) return kNever;
   Time by = now_;
   const auto include = [&](NodeIndex node, const auto& counts) {
     for (const Occupant& run : nodes_[node].occupants) by = counts(run) ? std::max(by, run.gone_by(now_)) : by;

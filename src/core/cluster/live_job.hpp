@@ -80,14 +80,14 @@ struct Rejection {
   int missing = 1;              // This many nodes must gain room first,
   Time retry_at = Time::min();  // or this time must come,
   MilliGpus holding = -1;       // or its budget must hold no more than this.
-  Tier tier = Tier::owed;       // Until then, the runs of better tiers are no room to it.
+
+  [[nodiscard]] bool is_for_room() const { return cause < WaitCause::max_gpus || cause > WaitCause::reservation; }
 
   // So that whatever could change the other wakes this one too.
   Rejection& include(const Rejection& other) {
     missing = std::min(missing, other.missing);
     retry_at = std::min(retry_at, other.retry_at);
     holding = std::max(holding, other.holding);
-    tier = std::min(tier, other.tier);
     return *this;
   }
 };

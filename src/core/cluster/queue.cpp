@@ -24,7 +24,7 @@ void Queue::add(const Ledger& ledger, const LiveJob& job) {
   line.tickets.insert(Ticket::of(job));
   if (line.head() != job.index && asks_like_head) return;
   line.rejection = {};
-  include(job.account, Summary::of(key, line.rejection));
+  include(job.account, Summary::of(key, line.rejection, Tier::owed));
 }
 
 void Queue::remove(const LiveJob& job) {
@@ -93,11 +93,11 @@ Lines& Queue::open_turn(AccountIndex account) {
   return budget.lines;
 }
 
-void Queue::close_turn(AccountIndex account) {
+void Queue::close_turn(AccountIndex account, Tier best) {
   Branch& budget = branch(account);
   budget.closed_in = round_;
   budget.summary = {.retry_at = budget.woken ? Time::min() : kNever};
-  for (const auto& [key, line] : budget.lines) budget.summary.include(Summary::of(key, line.rejection));
+  for (const auto& [key, line] : budget.lines) budget.summary.include(Summary::of(key, line.rejection, best));
   loosen_above(account);
 }
 

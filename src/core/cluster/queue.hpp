@@ -80,10 +80,10 @@ class Queue {
     Duration shortest_stay = Duration::max();
     Time retry_at = kNever;
     MilliGpus holding = -1;
-    Tier best_tier = Tier::rest;
+    Tier best_tier = Tier::rest;  // That its budgets could have, as they stood on their last turns.
 
-    static Summary of(const LineKey& key, const Rejection& last) {
-      return {key.shape.each.gpus, key.shape.stay(), last.retry_at, last.holding, last.tier};
+    static Summary of(const LineKey& key, const Rejection& last, Tier best) {
+      return {key.shape.each.gpus, key.shape.stay(), last.retry_at, last.holding, best};
     }
     void include(const Summary& other) {
       fewest_gpus = std::min(fewest_gpus, other.fewest_gpus);
@@ -122,7 +122,7 @@ class Queue {
 
   // A budget's turn in a pass: open it, note a rejection on each line that was tried, and close it.
   Lines& open_turn(AccountIndex account);
-  void close_turn(AccountIndex account);
+  void close_turn(AccountIndex account, Tier best);
   void close_round();
 
  private:

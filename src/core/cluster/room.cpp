@@ -65,9 +65,8 @@ SlotSet Room::choose_slots(const Need& need, const Room& idle) const {
     const bool fits = slots[slot] >= need.of_slot && (any_spare || slots[slot] < kWholeSlot);
     if (fits && (need.slots & slot_bit(slot)) != 0) usable.push_back(slot);
   }
-  std::ranges::sort(usable, {}, [&](std::size_t slot) {
-    return std::tuple{idle.slots[slot] < need.of_slot, slots[slot], slot};
-  });
+  std::ranges::sort(usable, {},
+                    [&](std::size_t slot) { return std::tuple{idle.slots[slot] < need.of_slot, slots[slot], slot}; });
   SlotSet chosen = 0;
   for (const std::size_t slot : usable) chosen |= std::popcount(chosen) < need.each.gpus ? slot_bit(slot) : 0;
   return chosen;

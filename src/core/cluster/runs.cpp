@@ -11,6 +11,8 @@ namespace {
 // short one counts against the allowance as this part of the longest that the lane takes: 5 minutes of 15.
 constexpr int kShortestLaneRunsInLongest = 3;
 
+constexpr int kSlightReleases = 100;  // In an allotment. Like any drift, one of those is left to the next review.
+
 }  // namespace
 
 void Cluster::advance(Time now) {
@@ -196,7 +198,8 @@ Run Cluster::end_run(JobIndex index, Time at, bool finished) {
   return run;
 }
 
-// Less held may put the budget under its share or a cap, and so open room to it that is not fresh.
+// Less held may put the budget under a cap or in a better tier, and an early end lowers its standing at once. Either
+// opens room to it that is not fresh.
 void Cluster::wake_after_release(const LiveJob& job) {
   const auto is_capped = [&](AccountIndex above) { return ledger_[above].is_capped(); };
   const AccountPath& path = ledger_[job.account].path;
@@ -211,15 +214,16 @@ void Cluster::wake_after_release(const LiveJob& job) {
       if (ledger_.is_under(account, *top)) queue.wake(account, by_cap);
     }
   }
-  if (!job.funded) return;
-  const MilliGpus holding = ledger_.holding(job.account);
-  const bool may_stand_lower = is_baseline() && holding < ledger_.share_now(job.account);
   Queue& funded = queue_to_serve(QueueKind::funded);
-  if (!funded.accounts().contains(job.account) || (!may_stand_lower && holding > funded.summary(job.account).holding))
-    return;
-  funded.wake(job.account, [&](const Rejection& was) {
-    return holding <= was.holding || (may_stand_lower && was.cause == WaitCause::outranked);
-  });
+  if (!job.funded || !funded.accounts().contains(job.account)) return;
+  const Charge released = job.rate * (job.protected_until() - now_).count();
+  const bool stands_lower = job.refund || released > ledger_.gauge(job.account).allotment / kSlightReleases;
+  const MilliGpus holding = ledger_.holding(job.account);
+  if (stands_lower || (is_baseline() && holding < ledger_.share_now(job.account))) {
+    funded.wake(job.account, [](const Rejection& was) { return was.cause == WaitCause::outranked; });
+  } else if (holding <= funded.summary(job.account).holding) {
+    funded.wake(job.account, [&](const Rejection& was) { return holding <= was.holding; });
+  }
 }
 
 void Cluster::resume_run(JobRequest request, const Run& run) {

@@ -80,8 +80,8 @@ void Cluster::recount_least(Line& line) const {
 
 bool Cluster::qualifies_for_lane(const JobRequest& request, const Shape& shape) const {
   // The lane's allowances are in GPUs, so they would not bound a job that has none.
-  return request.past_runs == 0 && !shape.reservation && shape.gpus() > 0 && shape.min_runtime > Duration::zero() &&
-         !shape.exceeds_debug(settings_);
+  return !is_baseline() && request.past_runs == 0 && !shape.reservation && shape.gpus() > 0 &&
+         shape.min_runtime > Duration::zero() && !shape.exceeds_debug(settings_);
 }
 
 void Cluster::transition(JobIndex index, Phase next) {
@@ -278,7 +278,7 @@ void Cluster::pass_on_delay(const LiveJob& job, Time planned, Time start) {
   const Time end = span_end(job.shape, start);
   for (const NodeIndex place : job.nodes) {
     for (const Span& span : nodes_[place].spans) {
-      if (!span.job) continue;
+      if (!span.job || (job.phase == Phase::booked && span.begin <= *job.booked_by)) continue;
       const LiveJob& next = jobs_[*span.job];
       const Time expected = span.end - (span_end(next.shape, start) - start);
       if (expected < span_end(job.shape, planned) || expected >= end) continue;

@@ -17,6 +17,9 @@ struct Headroom {
 
   MilliGpus to_share = kAny;
   MilliGpus to_floor = kAny;  // Only for an account that is over its limit.
+
+  [[nodiscard]] bool is_over() const { return to_floor != kAny; }
+  [[nodiscard]] MilliGpus left() const { return is_over() ? to_floor : to_share; }
 };
 
 // What the policy reads of an account.

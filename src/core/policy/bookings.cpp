@@ -42,7 +42,7 @@ std::pair<Time, Placement> earliest_of_type(const Cluster& cluster, const LiveJo
   return {kNever, {}};
 }
 
-// If it must go on waiting, this is how many nodes it lacks.
+// Returns how many nodes it still lacks: none, if it has started.
 int start_early(Cluster& cluster, const LiveJob& job) {
   auto room = find_room({cluster, job, ClaimKind::booking});
   if (!room) return room.error().missing;
@@ -78,7 +78,7 @@ void clear_if_due(Cluster& cluster, const LiveJob& job) {
   if (job.phase != Phase::booked || clearing_time(cluster, job) > cluster.now()) return;
   auto room = room_as_promised(cluster, job);
   if (!room) cluster.break_promise(job.index);
-  if (room && have_all_launched(cluster, *room)) start(cluster, job, std::move(*room), job.booked_by);
+  if (room && cluster.clear_by(*room) < kNever) start(cluster, job, std::move(*room), job.booked_by);
 }
 
 // A run that the booking cannot do without is stopped at its last save before then, rather than lose the work after it.
@@ -188,7 +188,7 @@ void restore_booking(Cluster& cluster, const LiveJob& job, const Booking& bookin
   const bool in_lane = job.in_lane;
   cluster.restore_booking(job.index, booking);
   if (job.phase != Phase::booked || booking.cause != BookingCause::clearing) return;
-  if (auto room = room_as_promised(cluster, job); room && have_all_launched(cluster, *room)) {
+  if (auto room = room_as_promised(cluster, job); room && cluster.clear_by(*room) < kNever) {
     room->through_lane = in_lane;
     take_room(cluster, job, std::move(*room));
   }

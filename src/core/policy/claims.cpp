@@ -15,10 +15,9 @@ constexpr Charge kMuchLighter = 2;
 constexpr double kOverdrawn = 2;
 
 // A budget has the worst tier on its path, so that no division of it makes a better claim than the whole has.
-MilliGpus left_in_tier(const Headroom& room) { return room.to_floor == Headroom::kAny ? room.to_share : room.to_floor; }
 Tier tier_with(const Headroom& room, MilliGpus extra) {
-  const Tier best = room.to_floor == Headroom::kAny ? Tier::owed : Tier::under_floor;
-  return static_cast<Tier>(std::to_underlying(best) + (extra > left_in_tier(room) ? 1 : 0));
+  if (room.is_over()) return extra <= room.to_floor ? Tier::under_floor : Tier::rest;
+  return extra <= room.to_share ? Tier::owed : Tier::under_allotment;
 }
 
 class BursarRules final : public Rules {
@@ -48,10 +47,8 @@ class BursarRules final : public Rules {
       if (tier_with(room, std::max<MilliGpus>(1, job.rate)) == Tier::owed) return StopCause::owed_budget;
     }
     const auto [ours, theirs] = ledger.parting(job.account, run.account);
-    const double added =
-        static_cast<double>(job.min_charge) / static_cast<double>(ledger.gauge(ours).window_allotment + 1);
-    const bool lower =
-        ledger.standing(ours) + (added / 2) + cluster.settings().preemption_margin < ledger.standing(theirs);
+    const double added = 0.5 * job.min_charge / (ledger.gauge(ours).window_allotment + 1);
+    const bool lower = ledger.standing(ours) + added + cluster.settings().preemption_margin < ledger.standing(theirs);
     return lower ? std::optional{StopCause::lower_standing} : std::nullopt;
   }
 
@@ -87,17 +84,16 @@ Claim claim_of_run(const Cluster& cluster, AccountIndex account, MilliGpus rate)
   return {account, cluster.ledger().gauge(account).exhausted ? Tier::rest : tier};
 }
 
-void note_claim(const Cluster& cluster, const LiveJob& job, Rejection& rejection) {
-  rejection.tier = claim_of(cluster, job).tier;
-  const MilliGpus left = left_in_tier(cluster.ledger().headroom(job.account));
-  const MilliGpus counted = rejection.tier == Tier::owed ? job.rate : job.rate / 2;
-  if (counted > left) rejection.holding = cluster.ledger().holding(job.account) + left - counted;
+MilliGpus holding_for_better_tier(const Cluster& cluster, const LiveJob& job) {
+  const Headroom room = cluster.ledger().headroom(job.account);
+  const MilliGpus excess = (tier_with(room, job.rate / 2) == Tier::owed ? job.rate : job.rate / 2) - room.left();
+  return excess > 0 ? cluster.ledger().holding(job.account) - excess : -1;
 }
 
 std::partial_ordering compare_standings(const Ledger& ledger, AccountIndex left, AccountIndex right) {
-  const auto [ours, theirs] = ledger.parting(left, right);
-  return std::pair{ledger.standing(ours), ledger[ours].budget} <=>
-         std::pair{ledger.standing(theirs), ledger[theirs].budget};
+  std::tie(left, right) = ledger.parting(left, right);
+  const auto order = ledger.standing(left) <=> ledger.standing(right);
+  return order != 0 ? order : ledger[left].budget <=> ledger[right].budget;
 }
 
 std::partial_ordering compare_budgets(const Cluster& cluster, QueueKind queue, AccountIndex left, AccountIndex right) {
@@ -124,20 +120,17 @@ Comparison standings_of(const Cluster& cluster, AccountIndex favoured, AccountIn
 }
 
 std::optional<StopCause> outranks(const Cluster& cluster, const LiveJob& job, const LiveJob& run) {
-  const Rules& rules = rules_of(cluster);
-  const auto cause = job.account == run.account ? rules.outranks_colleague(cluster, job, run)
-                                                : rules.outranks(cluster, claim_of(cluster, job),
-                                                                 claim_of_run(cluster, run.account, run.rate));
+  const Claim theirs = claim_of_run(cluster, run.account, run.rate);
+  const auto cause = job.account == run.account ? rules_of(cluster).outranks_colleague(cluster, job, run)
+                                                : rules_of(cluster).outranks(cluster, claim_of(cluster, job), theirs);
   return !cause && run.idle && cluster.settings().stop_idle_runs ? StopCause::idle : cause;
 }
 
 // Of its own budget's runs it takes the smaller and the later, which went round it. Equals do not stop each other.
 bool booking_may_stop(const Cluster& cluster, const LiveJob& booked, const LiveJob& run) {
   if (booked.account != run.account || !run.funded || outranks(cluster, booked, run)) return true;
-  const auto seniority = [](const LiveJob& job) {
-    return std::tuple{-job.shape.gpus(), job.request.submitted, job.request.id};
-  };
-  return seniority(booked) < seniority(run) && !rules_of(cluster).outranks_colleague(cluster, run, booked);
+  const auto key = [](const auto& job) { return std::tuple{-job.shape.gpus(), job.request.submitted, job.request.id}; };
+  return key(booked) < key(run) && !rules_of(cluster).outranks_colleague(cluster, run, booked);
 }
 
 // As with rights, half of the job is counted in, so that a budget of large jobs is as often over as under.
@@ -145,10 +138,8 @@ std::optional<std::pair<AccountIndex, Charge>> lack_of_cover(const Cluster& clus
   const Ledger& ledger = cluster.ledger();
   std::optional<std::pair<AccountIndex, Charge>> worst;
   for (const AccountIndex level : ledger[job.account].path) {
-    const auto allowed = [&](Charge all) {
-      return static_cast<Charge>(ledger.limit(level) * static_cast<double>(all));
-    };
     const Gauge& gauge = ledger.gauge(level);
+    const auto allowed = [limit = ledger.limit(level)](Charge all) { return static_cast<Charge>(limit * all); };
     const Charge other_bookings = ledger[level].usage.commitment.booked - job.tenure->commitment.booked;
     const Charge in_window = allowed(gauge.window_allotment) - other_bookings - (job.min_charge() / 2);
     const Charge lack = gauge.spent - std::min(in_window, allowed(gauge.allotment));
@@ -168,8 +159,8 @@ bool must_leave_room(const Cluster& cluster, const LiveJob& job) {
   const Queue& queue = cluster.queue(QueueKind::funded);
   MilliGpus left = kOneGpu * std::max(0, cluster.nodes().index(Depth::open).gpus() - job.shape.gpus());
   for (const AccountIndex other : queue.accounts()) {
-    if (tier_of(cluster, other) != Tier::owed) continue;
-    left -= std::min(kOneGpu * queue.gpus_wanted_by(other), ledger.gauge(other).to_share);
+    if (left >= 0 && tier_of(cluster, other) == Tier::owed)
+      left -= std::min(kOneGpu * queue.gpus_wanted_by(other), ledger.gauge(other).to_share);
   }
   return job.shape.gpus() > 0 && left < 0;
 }
@@ -182,11 +173,10 @@ bool may_use_lane(const Cluster& cluster, const LiveJob& job) {
   const Charge asked = job.shape.min_gpu_time();
   const Charge for_person = settings.debug_allowance_per_day.count() * kOneGpu;
   const Allowance& own = cluster.allowance(job.person);
-  if (cluster.is_baseline() || own.gpus + job.shape.gpus() > settings.debug_allowance_gpus) return false;
+  if (own.gpus + job.shape.gpus() > settings.debug_allowance_gpus) return false;
   if (own.used.since(period_begin) + own.promised + asked > for_person) return false;
   return std::ranges::all_of(ledger[job.account].path, [&](AccountIndex level) {
-    const auto for_budget =
-        static_cast<Charge>(settings.floor * static_cast<double>(ledger.share_now(level) * kLanePeriod.count()));
+    const auto for_budget = static_cast<Charge>(settings.floor * (ledger.share_now(level) * kLanePeriod.count()));
     const Charge drawn = ledger[level].lane.since(period_begin) + ledger[level].usage.commitment.in_lane;
     return drawn + asked <= std::max(for_person, for_budget);
   });

@@ -12,8 +12,8 @@ Tier tier_of(const Cluster& cluster, AccountIndex account, MilliGpus extra = 1);
 Claim claim_of(const Cluster& cluster, const LiveJob& job);
 Claim claim_of_run(const Cluster& cluster, AccountIndex account, MilliGpus rate = 0);
 
-// On a job that may stop too few runs: the tier that it has, and the holding of its budget that would give it a better.
-void note_claim(const Cluster& cluster, const LiveJob& job, Rejection& rejection);
+// The most that its budget may hold for the job to have a better tier than now; negative if that would not help.
+MilliGpus holding_for_better_tier(const Cluster& cluster, const LiveJob& job);
 
 // A job's place in its budget. Lower goes first.
 struct Rank {

@@ -132,12 +132,10 @@ Exposure exposure(const Cluster& cluster, const LiveJob& run) {
   }
   if (!run.funded) return exposure;
   const Queue& queue = cluster.queue(QueueKind::funded);
-  const auto may_stop_it = [&](const Line& line) {
-    return outranks(cluster, cluster.job(line.head()), run) != std::nullopt;
-  };
+  const auto stops = [&](const Line& line) { return outranks(cluster, cluster.job(line.head()), run).has_value(); };
   for (const AccountIndex account : queue.accounts()) {
     const auto lines = queue.lines(account) | std::views::values;
-    if (has_unpaid_harm(cluster, account) || std::ranges::none_of(lines, may_stop_it)) continue;
+    if (has_unpaid_harm(cluster, account) || std::ranges::none_of(lines, stops)) continue;
     exposure.outranked_by.push_back(cluster.ledger()[account].budget);
     exposure.standings.push_back(standings_of(cluster, account, run.account));
   }
@@ -164,10 +162,8 @@ std::optional<Stop> planned_stop(const Cluster& cluster, const LiveJob& run) {
 std::vector<JobIndex> queue_order(const Cluster& cluster) {
   // A stage is a queue, or before them all a promise. Within a queue, each budget's turn is worked out once.
   std::vector<std::array<std::int64_t, 3>> turns(cluster.ledger().size());
-  for (const QueueKind kind : {QueueKind::debug, QueueKind::funded, QueueKind::free}) {
-    const auto before = [&](AccountIndex left, AccountIndex right) {
-      return compare_budgets(cluster, kind, left, right) < 0;
-    };
+  for (const QueueKind kind : kQueueKinds) {
+    const auto before = [&](auto left, auto right) { return compare_budgets(cluster, kind, left, right) < 0; };
     std::vector<AccountIndex> order{cluster.queue(kind).accounts().begin(), cluster.queue(kind).accounts().end()};
     std::ranges::sort(order, before);
     for (const AccountIndex account : order)
@@ -193,7 +189,7 @@ std::vector<JobIndex> queue_order(const Cluster& cluster) {
 BudgetStatus budget_status(const Cluster& cluster, BudgetId budget) {
   const AccountIndex subtree = cluster.ledger().subtree_of(budget);
   BudgetStatus status = cluster.ledger().status(subtree);
-  status.owed_now = tier_of(cluster, subtree) == Tier::owed && status.standing < 1;
+  status.owed_now = tier_of(cluster, subtree) == Tier::owed;
   status.cluster = cluster.name();
   return status;
 }

@@ -9,18 +9,16 @@ namespace {
 Duration longest_stay_on(const Cluster& cluster, const Node& node, int gpus) {
   if (cluster.is_kept_for_debug(node.index)) return cluster.settings().debug_min_runtime + cluster.settings().max_grace;
   if (!node.is_planned || node.is_reserved) return Duration::max();
-  const auto shuts_out = [&](const Span& span) {
-    return span.exclusive || span.amount.gpus + gpus > node.capacity.gpus;
-  };
-  const auto span = std::ranges::find_if(node.spans, shuts_out);
-  return span == node.spans.end() ? Duration::max() : span->begin - cluster.now();
+  for (const Span& span : node.spans) {
+    if (span.exclusive || span.amount.gpus + gpus > node.capacity.gpus) return span.begin - cluster.now();
+  }
+  return Duration::max();
 }
 
 bool might_stop(const Cluster& cluster, const Claim& job, AccountIndex other) {
-  const bool is_own =
-      other == job.account || (Ledger::is_subtree(job.account) && cluster.ledger().is_under(other, job.account));
-  return is_own || cluster.settings().stop_idle_runs ||
-         rules_of(cluster).outranks(cluster, job, claim_of_run(cluster, other));
+  if (other == job.account || cluster.settings().stop_idle_runs) return true;
+  if (Ledger::is_subtree(job.account) && cluster.ledger().is_under(other, job.account)) return true;
+  return rules_of(cluster).outranks(cluster, job, claim_of_run(cluster, other)).has_value();
 }
 
 }  // namespace
@@ -33,9 +31,9 @@ int FeasibilityFilter::gpus_for(AccountIndex account, NodeIndex node) const {
   if (queue != QueueKind::funded || account == Queue::kRoot || gpus == cluster.nodes().index(Depth::open).gpus_on(node))
     return gpus;
   gpus = cluster.nodes().index(Depth::open).gpus_on(node);
+  const Claim claim{account, std::max(lines.best_tier, tier_of(cluster, account))};
   for (const Occupant& run : cluster.node(node).occupants) {
-    if (run.preemptibility == Preemptibility::unprotected &&
-        might_stop(cluster, {account, lines.best_tier}, run.account))
+    if (run.preemptibility == Preemptibility::unprotected && might_stop(cluster, claim, run.account))
       gpus += run.held.gpus();
   }
   return gpus < lines.fewest_gpus ? -1 : gpus;

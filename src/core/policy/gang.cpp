@@ -1,5 +1,7 @@
 #include "core/policy/gang.hpp"
 
+#include <numeric>
+
 #include "core/policy/harm.hpp"
 
 namespace bursar::core {
@@ -33,49 +35,52 @@ void spare_needless(Ask ask, Pods& pods, std::size_t count, JobSet& victims) {
   }
 }
 
-// First from racks already in use, then from the smallest that has all that is missing, or else from the largest.
-void add_in_fewest_racks(const Cluster& cluster, std::span<const NodeIndex> pool, int count,
-                         std::vector<NodeIndex>& nodes) {
-  std::map<std::uint32_t, std::vector<NodeIndex>> racks;
-  for (const NodeIndex node : pool) racks[cluster.node(node).rack].push_back(node);
-  const auto missing = [&] { return count - std::ssize(nodes); };
+// First from racks already in use, then from those that have most of what is missing: the cheapest, and smallest.
+void add_in_fewest_racks(const Cluster& cluster, const Pool& pool, int count, std::vector<NodeIndex>& nodes) {
+  std::map<std::uint32_t, Pool> racks;
+  for (const auto& [node, cost] : pool) racks[cluster.node(node).rack].emplace_back(node, cost);
+  const auto useful = [&](const Pool& rack) { return rack | std::views::take(count - std::ssize(nodes)); };
   const auto take = [&](std::uint32_t rack) {
-    std::ranges::copy(racks[rack] | std::views::take(missing()), std::back_inserter(nodes));
+    std::ranges::copy(useful(racks[rack]) | std::views::keys, std::back_inserter(nodes));
     racks.erase(rack);
   };
   for (const NodeIndex node : std::vector{nodes}) take(cluster.node(node).rack);
   const auto misfit = [&](const auto& rack) {
-    return std::pair{std::max(missing() - std::ssize(rack.second), {}), rack.second.size()};
+    const auto costs = useful(rack.second) | std::views::values;
+    return std::tuple{-std::ranges::ssize(costs), std::reduce(costs.begin(), costs.end()), rack.second.size()};
   };
-  while (missing() > 0 && !racks.empty()) take(std::ranges::min_element(racks, {}, misfit)->first);
+  while (std::ssize(nodes) < count && !racks.empty()) take(std::ranges::min_element(racks, {}, misfit)->first);
 }
 
 Placement place_gang(const Ask& ask, const std::vector<Offer>& offers) {
   const Cluster& cluster = ask.cluster;
   const int count = ask.job.shape.nodes;
   std::vector<std::tuple<Worth, Charge, Duration, int, NodeIndex>> order;
+  order.reserve(offers.size());
   for (const Offer& each : offers)
     order.emplace_back(worth_of(cluster, each), each.cost, each.delay, cluster.node(each.node).idle.gpus(), each.node);
   std::ranges::sort(order);
-  std::vector<NodeIndex> pool;
   std::vector<NodeIndex> cheapest;
-  std::vector<NodeIndex> ties;
+  Pool pool;
   for (const Worth& last = std::get<Worth>(order[count - 1]); const auto& [worth, cost, delay, idle, node] : order) {
-    pool.push_back(node);
-    if (worth <= last) (worth < last ? cheapest : ties).push_back(node);
+    if (worth < last) cheapest.push_back(node);
+    if (worth == last) pool.emplace_back(node, cost);
   }
-  add_in_fewest_racks(cluster, ties, count, cheapest);
+  add_in_fewest_racks(cluster, std::exchange(pool, {}), count, cheapest);
+  std::ranges::sort(cheapest);
 
   Placement room;
-  for (const Offer& offer : offers) {
-    if (std::ranges::count(cheapest, offer.node) > 0) room.victims.insert(offer.victims.begin(), offer.victims.end());
+  for (const Offer& each : offers) {
+    if (std::ranges::binary_search(cheapest, each.node)) room.victims.insert(each.victims.begin(), each.victims.end());
   }
   Pods clear;
-  for (const NodeIndex node : pool) {
-    if (holds_without(ask, cluster.node(node), room.victims)) clear[node] = ask.each;
+  for (const Offer& each : offers) {
+    if (holds_without(ask, cluster.node(each.node), room.victims)) clear[each.node] = ask.each;
   }
   spare_needless(ask, clear, count, room.victims);
-  std::erase_if(pool, [&](NodeIndex node) { return !clear.contains(node); });
+  for (const auto& [worth, cost, delay, idle, node] : order) {
+    if (clear.contains(node)) pool.emplace_back(node, cost);
+  }
   add_in_fewest_racks(cluster, pool, count, room.nodes);
   std::ranges::sort(room.nodes);
   return room;

@@ -4,9 +4,9 @@
 
 namespace bursar::core {
 
-// Adds from `pool`, which is in order of preference, until there are `count` nodes or no more to add.
-void add_in_fewest_racks(const Cluster& cluster, std::span<const NodeIndex> pool, int count,
-                         std::vector<NodeIndex>& nodes);
+// Adds from a pool of nodes and their costs, in order of preference, until there are `count` or no more to add.
+using Pool = std::vector<std::pair<NodeIndex, Charge>>;
+void add_in_fewest_racks(const Cluster& cluster, const Pool& pool, int count, std::vector<NodeIndex>& nodes);
 
 // From enough offers: the cheapest victims, none that is not needed, and the fewest racks.
 Placement place_gang(const Ask& ask, const std::vector<Offer>& offers);

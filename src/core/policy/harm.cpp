@@ -35,11 +35,10 @@ Duration unsaved_work(const Cluster& cluster, const LiveJob& run) {
 Charge gpu_time(const LiveJob& job, Duration time) { return (job.size > 0 ? job.size : kOneGpu) * time.count(); }
 
 bool exceeds_bound(const Cluster& cluster, AccountIndex account, Charge more_harm) {
-  const Ledger& ledger = cluster.ledger();
-  return std::ranges::any_of(ledger[account].path, [&](AccountIndex level) {
-    const Charge unpaid =
-        ledger.harm(level) + more_harm - (ledger.gauge(level).window_allotment / kAllotmentPerFreeHarm);
-    return unpaid > 0 && unpaid > ledger.gauge(level).spent / kChargePerHarm;
+  return std::ranges::any_of(cluster.ledger()[account].path, [&](AccountIndex level) {
+    const Gauge& gauge = cluster.ledger().gauge(level);
+    const Charge allowed = (gauge.spent / kChargePerHarm) + (gauge.window_allotment / kAllotmentPerFreeHarm);
+    return cluster.ledger().harm(level) + more_harm > allowed;
   });
 }
 

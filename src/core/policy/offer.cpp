@@ -21,11 +21,8 @@ Offer priced(Offer offer, const Stoppables& runs) {
 }
 
 bool can_be_gone(const Ask& ask, const Occupant& run) {
+  if (!ask.job.funded) return false;
   return ask.by ? run.gone_by(ask.cluster.now()) <= *ask.by : run.preemptibility <= ask.firmest;
-}
-
-bool is_leaving_in_time(const Ask& ask, const Occupant& run) {
-  return run.preemptibility == Preemptibility::leaving && ask.job.funded && can_be_gone(ask, run);
 }
 
 bool delays_no_span(const Ask& ask, const Node& node) {
@@ -47,7 +44,8 @@ bool is_open_to(const Ask& ask, const Node& node) {
   if (const LiveReservation* reservation = ask.cluster.find_reservation(shape.reservation)) {
     // A pod with no GPU, such as a launcher, may be on any other node that is not needed before the end.
     const bool is_spare = node.spans.empty() || node.spans.front().begin >= reservation->terms.end + shape.grace;
-    return Cluster::is_open_for(node, shape.reservation) || (ask.role && ask.role->each.gpus == 0 && is_spare);
+    return Cluster::is_open_for(node, shape.reservation) ||
+           (ask.role != nullptr && ask.role->each.gpus == 0 && is_spare);
   }
   return ask.kind == ClaimKind::promise || node.spans.empty() || delays_no_span(ask, node);
 }
@@ -64,7 +62,7 @@ bool is_enough(const Ask& ask, const Node& node, const Room& room, const JobSet&
 
 VictimTier tier_of_victim(const Ask& ask, const LiveJob& run) {
   using enum VictimTier;
-  if (!ask.job.funded || ask.job.shape.idle_only || (run.funded && ask.kind == ClaimKind::none)) return forbidden;
+  if (ask.job.shape.idle_only || (run.funded && ask.kind == ClaimKind::none)) return forbidden;
   if (!run.funded) return free_run;
   if (run.idle && ask.cluster.settings().stop_idle_runs) return none;
   const bool outranked = ask.kind == ClaimKind::debug || outranks(ask.cluster, ask.job, run);
@@ -79,7 +77,8 @@ VictimTier tier_of_victim(const Ask& ask, const LiveJob& run) {
 bool holds_without(const Ask& ask, const Node& node, const JobSet& victims) {
   Room room = node.idle;
   for (const Occupant& run : node.occupants) {
-    if (is_leaving_in_time(ask, run) || victims.contains(run.job)) room += run.held;
+    if ((run.preemptibility == Preemptibility::leaving && can_be_gone(ask, run)) || victims.contains(run.job))
+      room += run.held;
   }
   return is_enough(ask, node, room, victims);
 }
@@ -90,19 +89,22 @@ std::optional<Offer> offer_of(const Ask& ask, const Node& node) {
 
   Duration until_left{};
   Stoppables runs;
+  JobSet all;
   for (const Occupant& occupant : node.occupants) {
+    if (!can_be_gone(ask, occupant)) continue;
     const Duration delay = occupant.gone_by(ask.cluster.now()) - ask.cluster.now();
-    if (is_leaving_in_time(ask, occupant) && !occupant.held.is_empty()) until_left = std::max(until_left, delay);
-    if (occupant.preemptibility == Preemptibility::leaving || !can_be_gone(ask, occupant)) continue;
     const LiveJob& run = ask.cluster.job(occupant.job);
-    const VictimTier tier = tier_of_victim(ask, run);
-    if (tier == VictimTier::forbidden) continue;
-    const int useful_nodes = std::min(run.shape.nodes, ask.job.shape.nodes);  // A gang can use all of a victim's.
-    runs.emplace_back(tier, stop_cost(ask.cluster, run) / useful_nodes, run.start, delay, run.index);
+    if (occupant.preemptibility == Preemptibility::leaving) {
+      if (!occupant.held.is_empty()) until_left = std::max(until_left, delay);
+    } else if (const VictimTier tier = tier_of_victim(ask, run); tier != VictimTier::forbidden) {
+      const int useful_nodes = std::min(run.shape.nodes, ask.job.shape.nodes);  // A gang can use all of a victim's.
+      runs.emplace_back(tier, stop_cost(ask.cluster, run) / useful_nodes, run.start, delay, run.index);
+      all.insert(run.index);
+    }
   }
   const auto are_enough = [&](const JobSet& victims) { return holds_without(ask, node, victims); };
+  if (!are_enough(all)) return std::nullopt;
   Offer offer = priced({.node = node.index, .delay = until_left, .victims = fewest_of(runs, are_enough)}, runs);
-  if (offer.victims.size() == runs.size() && !are_enough(offer.victims)) return std::nullopt;
   // One run that is enough alone may cost less than several cheaper ones.
   for (const auto& [tier, cost, start, delay, run] : runs) {
     if (offer.victims.size() > 1 && tier <= offer.tier && cost <= offer.cost && are_enough({run}))

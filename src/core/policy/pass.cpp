@@ -36,7 +36,8 @@ class Round {
   struct Candidate {
     Rank rank;
     Line* line = nullptr;
-    std::optional<Rejection> before;  // Of those.
+    std::vector<Resources> too_much;  // What those asked for,
+    Rejection rejection;              // and why they failed.
 
     bool operator>(const Candidate& other) const { return rank > other.rank; }
   };
@@ -82,7 +83,10 @@ class Round {
       while (!candidates.empty()) {
         if (serve_first(candidates)) return true;
       }
-      for (const AccountIndex account : opened) queue_.close_turn(account);
+      for (const AccountIndex account : opened) {
+        const bool is_over = kind_ == QueueKind::funded && cluster_.ledger().standing(account) >= 1;
+        queue_.close_turn(account, is_over ? Tier::under_floor : Tier::owed);
+      }
     }
     return false;
   }
@@ -102,64 +106,64 @@ class Round {
         if (missing == 0 || gpus < key.shape.each.gpus || line.counted_in == queue_.round()) break;
         if (filter_.might_help(key.shape, line, node)) --missing;
       }
-      if (missing == 0) candidates.push({rank_of(cluster_, kind_, *line.tickets.begin()), &line});
-      if (missing > 0) std::tie(line.rejection.missing, line.counted_in) = std::pair{missing, queue_.round()};
+      if (missing == 0) {
+        candidates.push({rank_of(cluster_, kind_, *line.tickets.begin()), &line});
+      } else {
+        std::tie(line.rejection.missing, line.counted_in) = std::pair{missing, queue_.round()};
+      }
     }
-  }
-
-  std::expected<Placement, Rejection> attempt(const LiveJob& job, Resources each) {
-    effort_.steps += Effort::kSearch;
-    return try_job(cluster_, kind_, job, each, &filter_);
   }
 
   // Starts or books the job, or else notes on its line why not and when to try again.
   bool serve_first(Candidates& candidates) {
-    const auto [rank, line, before] = candidates.top();
+    Candidate first = candidates.top();
     candidates.pop();
-    const LiveJob& job = cluster_.job(rank.ticket.job);
-    auto room = attempt(job, job.shape.each);
-    if (room) {
-      start(cluster_, job, std::move(*room));
-      return true;
-    }
-    Rejection rejection = room.error();
-    const bool lacks_room = rejection.cause < WaitCause::max_gpus || rejection.cause > WaitCause::reservation;
-    if (kind_ == QueueKind::funded && book(job, lacks_room, rejection)) return true;
+    const LiveJob& job = cluster_.job(first.rank.ticket.job);
+    auto room = try_job(cluster_, kind_, job, job.shape.each, &filter_);
+    if (room) start(cluster_, job, std::move(*room));
+    if (room || (kind_ == QueueKind::funded && book(job, room.error()))) return true;
+    Rejection& rejection = room.error();
     // Only room can help a free job, but where roles go may also change with what others take.
     if (kind_ != QueueKind::free || job.shape.roles != nullptr)
       rejection.retry_at = std::min(rejection.retry_at, next_review(cluster_, job));
-    if (before) rejection = Rejection{*before}.include(rejection);
-    if (lacks_room && !line->is_uniform && look_behind(rank.ticket, *line, rejection, candidates)) return false;
-    line->rejection = rejection;
-    line->counted_in = queue_.round();
+    first.rejection = first.too_much.empty() ? rejection : first.rejection.include(rejection);
+    if (rejection.is_for_room() && !first.line->is_uniform && look_behind(job, first)) {
+      candidates.push(std::move(first));
+    } else {
+      std::tie(first.line->rejection, first.line->counted_in) = std::pair{first.rejection, queue_.round()};
+    }
     return false;
   }
 
-  bool book(const LiveJob& job, bool lacks_room, Rejection& rejection) {
-    if (rejection.cause == WaitCause::outranked && !cluster_.is_baseline()) note_claim(cluster_, job, rejection);
+  bool book(const LiveJob& job, Rejection& rejection) {
+    if (rejection.cause == WaitCause::outranked) rejection.holding = holding_for_better_tier(cluster_, job);
     if (const Time bookable = bookable_from(cluster_, job); bookable > cluster_.now()) {
       rejection.retry_at = std::min(rejection.retry_at, bookable);
-    } else if (is_next_to_book(cluster_, job) && (lacks_room || under_caps_by(cluster_, job) < kNever)) {
+    } else if (is_next_to_book(cluster_, job) && (rejection.is_for_room() || under_caps_by(cluster_, job) < kNever)) {
       effort_.spend_on_plan(cluster_);
       if (try_booking(cluster_, job)) return true;
-      if (lacks_room) rejection.cause = WaitCause::no_nodes;
+      if (rejection.is_for_room()) rejection.cause = WaitCause::no_nodes;
     }
     return false;
   }
 
   // It is worth it if the least that any of the line asks would fit, or if no node in service could hold this job.
-  bool look_behind(const Ticket& ticket, Line& line, Rejection& rejection, Candidates& candidates) {
-    const LiveJob& job = cluster_.job(ticket.job);
-    const auto least = attempt(job, line.least);
-    if (!least) rejection.include(least.error());
-    if (!least && (rejection.cause != WaitCause::no_nodes || cluster_.nodes().has_in_service(job.shape))) return false;
-    const auto asks_less = [&](const Ticket& other) {
-      return !cluster_.job(other.job).shape.each.covers(job.shape.each);
-    };
-    const auto next = std::find_if(line.tickets.upper_bound(ticket), line.tickets.end(), asks_less);
-    if (next != line.tickets.end()) candidates.push({rank_of(cluster_, kind_, *next), &line, rejection});
-    if (next == line.tickets.end()) cluster_.recount_least(line);
-    return next != line.tickets.end();
+  bool look_behind(const LiveJob& job, Candidate& next) {
+    Line& line = *next.line;
+    if (const auto least = try_job(cluster_, kind_, job, line.least, &filter_); !least) {
+      next.rejection.include(least.error());
+      if (next.rejection.cause != WaitCause::no_nodes || cluster_.nodes().has_in_service(job.shape)) return false;
+    }
+    std::erase_if(next.too_much, [&](const Resources& failed) { return failed.covers(job.shape.each); });
+    next.too_much.push_back(job.shape.each);
+    for (const Ticket& ticket : std::ranges::subrange{line.tickets.upper_bound(next.rank.ticket), line.tickets.end()}) {
+      const Resources& each = cluster_.job(ticket.job).shape.each;
+      if (std::ranges::any_of(next.too_much, [&](const Resources& failed) { return each.covers(failed); })) continue;
+      next.rank = rank_of(cluster_, kind_, ticket);
+      return true;
+    }
+    cluster_.recount_least(line);
+    return false;
   }
 
   Cluster& cluster_;
@@ -174,22 +178,17 @@ class Round {
 
 std::expected<Placement, Rejection> try_job(const Cluster& cluster, QueueKind queue, const LiveJob& job, Resources each,
                                             FeasibilityFilter* filter) {
-  const auto rejected = [](WaitCause cause, Time retry_at = kNever) {
-    return std::unexpected(Rejection{cause, 1, retry_at});
-  };
-  const LiveReservation* reservation = cluster.find_reservation(job.shape.reservation);
-  if (reservation != nullptr && reservation->terms.begin > cluster.after_grace())
-    return rejected(WaitCause::reservation);
+  const auto rejected = [](WaitCause why, Time until = kNever) { return std::unexpected(Rejection{why, 1, until}); };
+  if (filter != nullptr) filter->effort.steps += Effort::kSearch;
+  const LiveReservation* own = cluster.find_reservation(job.shape.reservation);
+  if (own != nullptr && own->terms.begin > cluster.after_grace()) return rejected(WaitCause::reservation);
   if (const auto cap = cap_in_the_way(cluster, job)) return rejected(*cap);
   if (queue == QueueKind::debug && !may_use_lane(cluster, job)) return rejected(WaitCause::not_covered);
-  Ask ask{.cluster = cluster, .job = job, .kind = ClaimKind::debug, .each = each};
-  if (queue != QueueKind::debug) {
-    const bool has_claim = job.funded && reservation == nullptr && !has_unpaid_harm(cluster, job.account);
-    ask.kind = has_claim ? ClaimKind::budget : ClaimKind::none;
-  }
-  auto room = find_room(ask, filter);
+  ClaimKind kind = queue == QueueKind::debug ? ClaimKind::debug : ClaimKind::none;
+  if (queue == QueueKind::funded && own == nullptr && !has_unpaid_harm(cluster, job.account)) kind = ClaimKind::budget;
+  auto room = find_room({.cluster = cluster, .job = job, .kind = kind, .each = each}, filter);
   if (room && !is_in_time(cluster, job, *room)) room = rejected(WaitCause::outranked);
-  if (!room && reservation != nullptr) room.error().cause = WaitCause::reservation_full;
+  if (!room && own != nullptr) room.error().cause = WaitCause::reservation_full;
   if (!room && job.shape.idle_only) room.error().cause = WaitCause::idle_only;
   const bool must_leave = room && queue == QueueKind::funded && must_leave_room(cluster, job);
   return must_leave ? rejected(WaitCause::overdrawn, cluster.now() + kRetryUnprompted) : std::move(room);
@@ -210,7 +209,7 @@ void run_pass(Cluster& cluster) {
     const std::vector<NodeIndex> fresh = cluster.take_fresh_nodes(true);
     serve_bookings(cluster, fresh, effort);
     keep_nodes_for_debug(cluster);
-    if (!cluster.is_baseline()) Round{cluster, QueueKind::debug, effort}.serve(fresh);
+    Round{cluster, QueueKind::debug, effort}.serve(fresh);
     Round{cluster, QueueKind::funded, effort}.serve(fresh);
     if (!has_more() && !effort.is_spent())
       Round{cluster, QueueKind::free, effort}.serve(cluster.take_fresh_nodes(false));
@@ -219,11 +218,9 @@ void run_pass(Cluster& cluster) {
 
 Time next_pass(const Cluster& cluster) {
   constexpr Duration kBetweenPasses = std::chrono::milliseconds{100};  // For what is due and was left undone.
-  const auto retry_at = [&](QueueKind queue) { return cluster.queue(queue).summary().retry_at; };
-  Time next = std::min(
-      {next_booking_event(cluster), cluster.next_deadline(), retry_at(QueueKind::funded), retry_at(QueueKind::free)});
+  Time next = std::min(next_booking_event(cluster), cluster.next_deadline());
+  for (const QueueKind kind : kQueueKinds) next = std::min(next, cluster.queue(kind).summary().retry_at);
   for (const auto& [id, reservation] : cluster.reservations()) next = std::min(next, reservation.review_at);
-  if (!cluster.is_baseline()) next = std::min(next, retry_at(QueueKind::debug));
   if (cluster.keeps_nodes()) next = std::min(next, lane_in_use_until(cluster));
   const bool is_due = next <= cluster.now() || cluster.nodes().any_fresh(true) || cluster.nodes().any_fresh(false);
   return is_due ? cluster.now() + kBetweenPasses : next;

@@ -11,7 +11,7 @@ namespace {
 // Nodes are visited tightest first, so on a large cluster the best is among the first that fit. A gang needs a wider
 // choice, to find its nodes in few racks. False once there are enough.
 bool collect_offer(const Ask& ask, NodeIndex node, std::vector<Offer>& offers) {
-  if (ask.avoids_kept_nodes && ask.cluster.is_kept_for_debug(node)) return true;
+  if (ask.avoids_kept_nodes && ask.cluster.is_kept_for_debug(node)) return true;  // Without reading the node.
   if (auto offer = offer_of(ask, ask.cluster.node(node))) offers.push_back(std::move(*offer));
   return std::ssize(offers) < (ask.job.shape.nodes == 1 ? 48 : 128 + (4 * ask.job.shape.nodes));
 }
@@ -40,8 +40,7 @@ int stranded_gpus(const Node& node, const Resources& left) {
 auto merit_of(const Ask& ask, const Offer& offer) {
   const LiveJob& job = ask.job;
   const Node& node = ask.cluster.node(offer.node);
-  const auto haste =
-      std::pair{offer.tier == VictimTier::session, ask.kind == ClaimKind::debug ? offer.delay : Duration{}};
+  const std::pair haste{offer.tier == VictimTier::session, ask.kind == ClaimKind::debug ? offer.delay : Duration{}};
   const Resources idle{node.idle.gpus(), node.idle.counted.millicpus, node.idle.counted.memory_mib};
   const int strands = stranded_gpus(node, idle - ask.each) - stranded_gpus(node, idle);
   // A part goes on the fullest GPU that holds it, so that whole ones stay whole.
@@ -71,6 +70,27 @@ std::optional<Placement> placement_from(const Ask& ask, const std::vector<Offer>
   return room;
 }
 
+// If there is none, or none yet, it adds that to the rejection.
+std::optional<Placement> room_at_depth(Ask ask, Depth depth, FeasibilityFilter* filter, Rejection& rejection) {
+  const Shape& shape = ask.job.shape;
+  const RoomIndex& index = ask.cluster.nodes().index(depth);
+  const std::vector<NodeIndex> nodes = filter != nullptr ? filter->nodes_for(ask.job) : std::vector<NodeIndex>{};
+  const int most = filter != nullptr ? static_cast<int>(nodes.size()) : index.counts().at_least(shape.each.gpus);
+  rejection.missing = shape.nodes - (most < shape.nodes ? most : 0);
+  if (most < shape.nodes) return std::nullopt;
+  for (const TypeIndex type : types_to_try(ask.cluster, shape)) {
+    ask.gpu_type = type;
+    const std::vector<Offer> offers = filter != nullptr ? offers_among(ask, nodes) : offers_in(ask, index);
+    rejection.missing = std::clamp(shape.nodes - static_cast<int>(offers.size()), 1, rejection.missing);
+    auto room = placement_from(ask, offers, {});
+    if (!room) continue;
+    const Time worth_it = patient_until(ask.cluster, ask.job, *room);
+    if (worth_it <= ask.cluster.now()) return room;
+    rejection = {WaitCause::costly_victims, 1, std::min(rejection.retry_at, worth_it)};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::vector<TypeIndex> types_to_try(const Cluster& cluster, const Shape& shape) {
@@ -98,23 +118,8 @@ std::expected<Placement, Rejection> find_room(Ask ask, FeasibilityFilter* filter
        {std::pair{Depth::idle, leaving}, {Depth::open, free}, {Depth::unprotected, unprotected}}) {
     if ((depth > Depth::idle && !ask.job.funded) || (depth == Depth::open && skips_free)) continue;
     ask.firmest = firmest;
-    const RoomIndex& index = ask.cluster.nodes().index(depth);
-    const int most = index.counts().at_least(shape.each.gpus);
-    const bool is_filtered = filter != nullptr && depth == Depth::unprotected && most >= shape.nodes;
-    const std::vector<NodeIndex> nodes = is_filtered ? filter->nodes_for(ask.job) : std::vector<NodeIndex>{};
-    rejection.missing = shape.nodes - (is_filtered ? static_cast<int>(nodes.size()) : most);
-    if (rejection.missing > 0) continue;
-    rejection.missing = shape.nodes;
-    for (const TypeIndex type : types_to_try(ask.cluster, shape)) {
-      ask.gpu_type = type;
-      const std::vector<Offer> offers = is_filtered ? offers_among(ask, nodes) : offers_in(ask, index);
-      rejection.missing = std::clamp(shape.nodes - static_cast<int>(offers.size()), 1, rejection.missing);
-      auto room = placement_from(ask, offers, {});
-      if (!room) continue;
-      const Time worth_it = patient_until(ask.cluster, ask.job, *room);
-      if (worth_it <= ask.cluster.now()) return std::move(*room);
-      rejection = {WaitCause::costly_victims, 1, std::min(rejection.retry_at, worth_it)};
-    }
+    if (auto room = room_at_depth(ask, depth, depth == Depth::unprotected ? filter : nullptr, rejection))
+      return std::move(*room);
   }
   return std::unexpected(rejection);
 }

@@ -37,9 +37,10 @@ std::vector<Gap> gaps_for(const Cluster& cluster, const LiveReservation& reserva
 
 // Each node that it lacks is the one that is free soonest, from then until the end.
 void add_missing_nodes(const Cluster& cluster, LiveReservation& reservation) {
-  std::map<Time, std::vector<NodeIndex>> by_time;
+  std::map<Time, Pool> by_time;
   for (const Gap& gap : gaps_for(cluster, reservation, {}, reservation.terms.end - Duration{1})) {
-    if (gap.latest >= reservation.terms.end + cluster.settings().max_grace) by_time[gap.earliest].push_back(gap.node);
+    if (gap.latest >= reservation.terms.end + cluster.settings().max_grace)
+      by_time[gap.earliest].emplace_back(gap.node, 0);
   }
   std::vector<NodeIndex> nodes;
   std::ranges::transform(reservation.sites, std::back_inserter(nodes), &ReservedSite::node);
@@ -73,7 +74,11 @@ void review(Cluster& cluster, LiveReservation reservation) {
   const auto is_short = [&] { return std::ssize(reservation.sites) < reservation.nodes_wanted; };
   const Time settles = settles_at(cluster, reservation.terms);
   const bool settles_now = settles <= cluster.now() && !std::exchange(reservation.settled, true);
-  if (settles_now && cluster.after_grace() < reservation.terms.begin) reservation.sites.clear();
+  if (settles_now && cluster.after_grace() < reservation.terms.begin) {
+    const std::vector<ReservedSite> had = std::exchange(reservation.sites, {});
+    add_missing_nodes(cluster, reservation);
+    if (is_short() || std::ranges::any_of(reservation.sites, is_late)) reservation.sites = had;
+  }
   std::erase_if(reservation.sites,
                 [&](const ReservedSite& site) { return is_late(site) || !still_holds(cluster, reservation, site); });
   if (is_short()) add_missing_nodes(cluster, reservation);

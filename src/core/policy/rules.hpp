@@ -15,8 +15,8 @@ struct Claim {
   Charge min_charge = 0;
 };
 
-// Order and rights among funded jobs: all that differs between bursar and the simulator's baselines. A subtree goes no
-// later than any budget in it, and has all their rights.
+// Order and rights among funded jobs: all that differs between bursar and the simulator's baselines. A subtree has all
+// the rights of the budgets in it.
 class Rules {
  public:
   virtual ~Rules() = default;

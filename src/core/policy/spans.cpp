@@ -17,7 +17,8 @@ Time clear_from(const Node& node, const Need& need, const std::function<Time(con
   std::ranges::sort(departures);
   Room room = node.idle;
   for (const auto& [gone, held] : departures) {
-    if ((room += *held).covers(need)) return gone;
+    room += *held;
+    if (room.covers(need)) return gone;
   }
   return kNever;
 }

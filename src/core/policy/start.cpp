@@ -6,15 +6,11 @@
 
 namespace bursar::core {
 
-bool have_all_launched(const Cluster& cluster, const Placement& room) {
-  return std::ranges::all_of(room.victims, [&](JobIndex run) { return cluster.job(run).runs(); });
-}
-
 bool is_in_time(const Cluster& cluster, const LiveJob& job, const Placement& room) {
-  std::optional<Time> promised = job.booked_by ? job.booked_by : job.booked_elsewhere;
-  if (const LiveReservation* own = cluster.find_reservation(job.shape.reservation))
-    promised = own->terms.end - Duration{1};
-  return have_all_launched(cluster, room) && (!promised || cluster.clear_by(room) <= *promised);
+  const LiveReservation* own = cluster.find_reservation(job.shape.reservation);
+  const Time by = cluster.clear_by(room);
+  if (own != nullptr) return by < own->terms.end;
+  return by < kNever && by <= job.booked_by.value_or(job.booked_elsewhere.value_or(kNever));
 }
 
 StopReason stop_reason(const Cluster& cluster, const LiveJob& job, const LiveJob& run, bool through_lane) {

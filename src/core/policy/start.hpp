@@ -6,10 +6,7 @@
 
 namespace bursar::core {
 
-// A victim that is itself still waiting for its room cannot be stopped yet.
-bool have_all_launched(const Cluster& cluster, const Placement& room);
-
-// That, and whether the room would be clear by the time promised to the job, and before its reservation ends.
+// Whether the room would be clear by the time promised to the job, and before its reservation ends.
 bool is_in_time(const Cluster& cluster, const LiveJob& job, const Placement& room);
 
 StopReason stop_reason(const Cluster& cluster, const LiveJob& job, const LiveJob& run, bool through_lane);
