@@ -104,7 +104,7 @@ TEST(Growth, ALedgerComesBackFromTheStoreAfterNewcomersAndOtherChanges) {
   std::mt19937 random{1};
   const Time begin{std::chrono::days{1}};
   Time now = begin;
-  core::Ledger ledger{kWindow, now};
+  core::Ledger ledger{Settings{.window = kWindow}, now};
   ledger.record_in_service(begin, kInService);
   BudgetTree tree;
   ShareWriter writer;
@@ -124,7 +124,7 @@ TEST(Growth, ALedgerComesBackFromTheStoreAfterNewcomersAndOtherChanges) {
 
     History history;
     load_shares(*db, now - kWindow, history);
-    core::Ledger restored{kWindow, now};
+    core::Ledger restored{Settings{.window = kWindow}, now};
     restored.record_in_service(begin, kInService);
     restored.recall_shares(history, "main");
     ASSERT_THAT(restored.set_budgets(tree, "main").shares, testing::IsEmpty()) << "turn " << turn;
