@@ -135,6 +135,41 @@ TEST(Growth, ALedgerComesBackFromTheStoreAfterNewcomersAndOtherChanges) {
   }
 }
 
+TEST(Growth, NewcomersCostAFewRowsInAStoreThatKeptEqualSharesApart) {
+  constexpr int kPeople = 30;
+  World world{"", ""};
+  world.add_cluster("main", 1);
+  world.start();
+  const auto welcome = [&](int from) {
+    for (int person = from; person < from + kPeople; ++person) {
+      world.caller.person = "p" + std::to_string(person);
+      world.submit({{"gpus", 8}});
+      world.pass_time(std::chrono::minutes{1});
+    }
+  };
+  welcome(0);
+  const Charge allotment = world.budget("p3").allotment;
+  world.kill();
+  {
+    const auto db = world.scratch.open();  // As format 1 had them.
+    db->execute(
+        "INSERT INTO share_steps (cluster, budget, since, whole, own) "
+        "SELECT l.cluster, l.budget, s.since, s.whole, s.own FROM share_links AS l "
+        "JOIN share_steps AS s ON s.budget = l.leader AND s.since >= l.since",
+        {});
+    db->execute("DELETE FROM share_links", {});
+    db->commit();
+  }
+  const auto rows = [&] {
+    return count_in(world, "SELECT (SELECT COUNT(*) FROM share_steps) + (SELECT COUNT(*) FROM share_links)");
+  };
+  const std::int64_t before = rows();
+  world.start();
+  EXPECT_EQ(world.budget("p3").allotment, allotment);
+  welcome(kPeople);
+  EXPECT_LE(rows() - before, 3 * kPeople);
+}
+
 TEST(Growth, AnArrayIsOneDependency) {
   World world{"", "budget,share\na,1\n"};
   PlayedCluster& cluster = world.add_cluster("main", 1);

@@ -124,6 +124,7 @@ std::vector<ShareStep> Ledger::set_shares(const std::vector<Budget>& budgets, co
     steps.push_back({.time = now_, .cluster = std::string{cluster}, .budget = budgets[place].id, .portion = portion});
   }
   shares_.set(changes, moment(now_));
+  if (!changes.empty()) may_have_twins_ = false;
   return steps;
 }
 
@@ -131,7 +132,7 @@ Ledger::Revision Ledger::add_budget(const BudgetTree& tree, BudgetId added, std:
   const Budget& budget = *tree.find(added);
   const Allocation allocation = budget.allocation_on(cluster);
   const bool is_newcomer = !by_budget_.contains(added) && !budget.retired && parent_path(budget.path).empty();
-  auto dilution = flat_ && is_newcomer ? flat_->add(allocation.share) : std::nullopt;
+  auto dilution = flat_ && is_newcomer && !may_have_twins_ ? flat_->add(allocation.share) : std::nullopt;
   if (!dilution) return set_budgets(tree, cluster);
 
   const AccountIndex own = open_account(added);
@@ -180,6 +181,7 @@ void Ledger::sum_subtrees() {
 }
 
 void Ledger::recall_shares(const History& history, std::string_view cluster) {
+  may_have_twins_ = true;
   std::map<AccountIndex, ShareTable::SeriesIndex> recorded;  // Each account's own steps.
   const auto record = [&](AccountIndex account, Time time, Fraction part) {
     const auto [series, is_new] = recorded.try_emplace(account);

@@ -171,6 +171,7 @@ class Ledger {
   Level in_service_;
   ShareTable shares_;
   std::optional<FlatWeights> flat_;
+  bool may_have_twins_ = false;  // A stored past may keep equal shares apart, until a change to each joins them.
   std::vector<LedgerAccount> accounts_;  // For each budget, its own and then its subtree's, which a leaf leaves unused.
   std::vector<Spender> spenders_;
   std::unordered_map<BudgetId, AccountIndex> by_budget_;

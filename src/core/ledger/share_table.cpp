@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 #include <utility>
 
 namespace bursar::core {
@@ -10,9 +11,10 @@ void ShareTable::set(std::span<const Change> changes, const Moment& moment) {
   std::map<std::pair<SeriesIndex, Fraction>, std::vector<AccountIndex>> groups;
   for (const auto& [account, fraction] : changes) groups[{present_series(account), fraction}].push_back(account);
 
-  // Where all its followers change alike, a series goes on.
+  // Where all its followers change alike, a series goes on, unless another has come to the same fraction.
+  std::set<Fraction> reached;
   for (auto& [key, accounts] : groups) {
-    if (accounts.size() != series_[key.first].followers) continue;
+    if (accounts.size() != series_[key.first].followers || !reached.insert(key.second).second) continue;
     extend(key.first, key.second, moment);
     accounts.clear();
   }
