@@ -199,7 +199,7 @@ Run Cluster::end_run(JobIndex index, Time at, bool finished) {
 }
 
 // Less held may put the budget under a cap or in a better tier, and an early end lowers its standing at once. Either
-// opens room to it that is not fresh.
+// opens room to it that is not fresh. A budget that is owed looks again in any case, since others' tiers change too.
 void Cluster::wake_after_release(const LiveJob& job) {
   const auto is_capped = [&](AccountIndex above) { return ledger_[above].is_capped(); };
   const AccountPath& path = ledger_[job.account].path;
@@ -219,7 +219,8 @@ void Cluster::wake_after_release(const LiveJob& job) {
   const Charge released = job.rate * (job.protected_until() - now_).count();
   const bool stands_lower = job.refund || released > ledger_.gauge(job.account).allotment / kSlightReleases;
   const MilliGpus holding = ledger_.holding(job.account);
-  if (stands_lower || (is_baseline() && holding < ledger_.share_now(job.account))) {
+  const bool is_owed = holding < ledger_.share_now(job.account) && (is_baseline() || ledger_.standing(job.account) < 1);
+  if (stands_lower || is_owed) {
     funded.wake(job.account, [](const Rejection& was) { return was.cause == WaitCause::outranked; });
   } else if (holding <= funded.summary(job.account).holding) {
     funded.wake(job.account, [&](const Rejection& was) { return holding <= was.holding; });
