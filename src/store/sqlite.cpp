@@ -75,6 +75,8 @@ class Sqlite final : public Database {
     sqlite3_busy_timeout(opened, 5000);
     // The kernel caches the file too, so a larger cache of our own would save only system calls.
     script("PRAGMA cache_size = -512");
+    // Most commits change one row in each of a few pages, and write those whole. A store that exists keeps its size.
+    if (access == StoreAccess::create) script("PRAGMA page_size = 2048");
     // FULL syncs the log at each commit, so that what was acknowledged also survives a power cut.
     script(only_reads(access) ? "PRAGMA query_only = ON"
                               : "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; "
