@@ -2,9 +2,10 @@
 
 import json
 import subprocess
+from http import HTTPStatus
 
 from harness import cannot_run, wait_until
-from kube_cluster import CHART, DEPLOY
+from kube_cluster import CHART, DEPLOY, ApiError
 from kube_operators import KINDS, install_definitions, manifest
 
 GATE = {"name": "bursar/admission"}
@@ -221,6 +222,19 @@ def test_where_it_is_served_the_chart_takes_a_mutating_policy_which_does_the_sam
     cluster.kubectl("create", "-f", "-", stdin=policy)
     lab.cleanup.callback(cluster.kubectl, "delete", "-f", "-", stdin=policy)
     lab.await_mutation()
+
+    # The API server polls for the schemas that a mutating policy needs, and answers 503 for a kind until it has one.
+    def has_schema(kind):
+        thing = manifest(lab, kind.name, "probe")
+        try:
+            lab.cluster.call("POST", f"{kind.path(lab.space)}?dryRun=All", thing, "ana")
+        except ApiError as error:
+            if error.status != HTTPStatus.SERVICE_UNAVAILABLE:
+                raise
+            return False
+        return True
+
+    wait_until(lambda: all(map(has_schema, KINDS.values())), "the API server to know every kind's schema")
     check_mutations(lab)
 
 
