@@ -236,10 +236,10 @@ class Simulation {
                                                  .stop = schedule_.until,
                                                  .end = schedule_.until,
                                                  .funded = run.funded,
-                                                 .rate = run.rate,
                                                  .resumed = run.number > 1,
+                                                 .slot = run.gpu_part < kOneGpu ? run.slots.front().front() : -1,
                                                  .gpu_part = run.gpu_part,
-                                                 .slot = run.gpu_part < kOneGpu ? run.slots.front().front() : -1});
+                                                 .rate = run.rate});
     if (run.reservation) scheduled.reserved_until = run.protected_until;
     for (const std::string& name : run.role_nodes) {
       ++nodes_[scheduled.role_nodes.emplace_back(place_of({run.cluster, name}))].runs;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -17,6 +18,9 @@ namespace bursar {
 enum class Outcome : std::uint8_t { completed, preempted, crashed, running };
 std::string_view name_of(Outcome outcome);
 
+// Places in Scenario::nodes. Millions of lasting allocations would scatter the scheduler's own data over the heap.
+using NodePlaces = boost::container::small_vector<std::uint32_t, 2>;
+
 struct ScheduledRun {
   JobId job{};
   Time start;
@@ -24,13 +28,13 @@ struct ScheduledRun {
   Time end;
   Outcome outcome = Outcome::running;
   bool funded = false;
-  MilliGpus rate = 0;
-  bool resumed = false;              // Not its job's first run.
-  std::vector<std::uint32_t> nodes;  // Places in Scenario::nodes.
-  std::vector<std::uint32_t> role_nodes;
+  bool resumed = false;  // Not its job's first run.
+  int slot = -1;         // The GPU of which it has a part.
   MilliGpus gpu_part = kOneGpu;
-  int slot = -1;  // The GPU of which it has that part.
+  MilliGpus rate = 0;
   std::optional<Time> reserved_until;
+  NodePlaces nodes;
+  NodePlaces role_nodes;
 };
 
 struct RefusedJob {

@@ -1,6 +1,8 @@
 #include "core/cluster/queue.hpp"
 
 #include <algorithm>
+#include <boost/container_hash/hash.hpp>
+#include <tuple>
 #include <utility>
 
 namespace bursar::core {
@@ -14,24 +16,43 @@ void count_in(auto& counts, auto key, int sign) {
 
 }  // namespace
 
+std::size_t hash_value(const LineKey& key) {
+  const Shape& shape = key.shape;
+  return boost::hash_value(std::tuple{key.spender, key.charge, shape.each.gpus, shape.nodes, shape.gpu_type,
+                                      shape.allowed_nodes, shape.min_runtime.count(), shape.grace.count(),
+                                      shape.gpu_memory_mib, shape.roles, shape.reservation, shape.tie.node});
+}
+
 void Queue::add(const Ledger& ledger, const LiveJob& job) {
   if (accounts_.insert(job.account).second) link(ledger, job.account);
-  const LineKey key = LineKey::of(job);
-  Line& line = branch(job.account).lines[key];
+  Lines& lines = branch(job.account).lines;
+  const auto [place, is_new] = places_.try_emplace(LineKey::of(job), lines.size());
+  Line& line = is_new ? lines.emplace_back(Line{.key = place->first}) : lines[place->second];
   const bool asks_like_head = !line.tickets.empty() && line.least == job.shape.each && line.is_uniform;
   line.is_uniform = line.tickets.empty() || asks_like_head;
   line.least = line.tickets.empty() ? job.shape.each : line.least.toward(job.shape.each);
-  line.tickets.insert(Ticket::of(job));
+  const Ticket& ticket = *line.tickets.insert(line.tickets.end(), Ticket::of(job));
+  if (is_new || ticket < line.first) line.first = ticket;
   if (line.head() != job.index && asks_like_head) return;
   line.rejection = {};
-  include(job.account, Summary::of(key, line.rejection, Tier::owed));
+  include(job.account, Summary::of(line, Tier::owed));
 }
 
 void Queue::remove(const LiveJob& job) {
   Lines& lines = branch(job.account).lines;
-  const auto line = lines.find(LineKey::of(job));
-  line->second.tickets.erase(Ticket::of(job));
-  if (line->second.tickets.empty()) lines.erase(line);
+  const auto place = places_.find(LineKey::of(job));
+  Line& line = lines[place->second];
+  line.tickets.erase(line.head() == job.index ? line.tickets.begin() : line.tickets.find(Ticket::of(job)));
+  if (!line.tickets.empty()) {
+    line.first = *line.tickets.begin();
+    return;
+  }
+  if (&line != &lines.back()) {
+    places_.at(lines.back().key) = place->second;
+    line = std::move(lines.back());
+  }
+  places_.erase(place);
+  lines.pop_back();
   if (!lines.empty()) return;
   accounts_.erase(job.account);
   loosen_above(job.account);
@@ -44,8 +65,8 @@ void Queue::remove(const LiveJob& job) {
 
 std::int64_t Queue::gpus_wanted_by(AccountIndex account) const {
   std::int64_t gpus = 0;
-  for (const auto& [key, line] : lines(account))
-    gpus += line.waits_for_room() ? key.shape.gpus() * std::ssize(line.tickets) : 0;
+  for (const Line& line : lines(account))
+    gpus += line.waits_for_room() ? line.key.shape.gpus() * std::ssize(line.tickets) : 0;
   return gpus;
 }
 
@@ -88,7 +109,7 @@ void Queue::wake_all() {
 Lines& Queue::open_turn(AccountIndex account) {
   Branch& budget = branch(account);
   if (std::exchange(budget.woken, false)) {
-    for (auto& [key, line] : budget.lines) line.rejection = {};
+    for (Line& line : budget.lines) line.rejection = {};
   }
   return budget.lines;
 }
@@ -97,7 +118,7 @@ void Queue::close_turn(AccountIndex account, Tier best) {
   Branch& budget = branch(account);
   budget.closed_in = round_;
   budget.summary = {.retry_at = budget.woken ? Time::min() : kNever};
-  for (const auto& [key, line] : budget.lines) budget.summary.include(Summary::of(key, line.rejection, best));
+  for (const Line& line : budget.lines) budget.summary.include(Summary::of(line, best));
   loosen_above(account);
 }
 

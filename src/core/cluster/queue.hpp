@@ -2,6 +2,7 @@
 
 #include <boost/container/flat_map.hpp>
 #include <boost/container/flat_set.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <climits>
 #include <cstdint>
 #include <map>
@@ -31,25 +32,6 @@ struct Ticket {
   auto operator<=>(const Ticket&) const = default;
 };
 
-// One person's waiting jobs of one shape and size, CPUs and memory aside. A pass tries the head, and the others only if
-// one that asked for the least of both would fit, so its cost does not grow with their number.
-struct Line {
-  Rejection rejection;           // Of the last try.
-  std::uint64_t counted_in = 0;  // The last round whose fresh nodes it has seen.
-  std::set<Ticket> tickets;
-  Resources least;         // No more than any of them asks,
-  bool is_uniform = true;  // and what all of them do.
-
-  // The reasons that are told, and the version of the cluster that they hold for.
-  mutable std::map<Resources, WaitCause> diagnoses;
-  mutable std::uint64_t diagnosed_in = 0;
-
-  [[nodiscard]] JobIndex head() const { return tickets.begin()->job; }
-  [[nodiscard]] bool waits_for_room() const {
-    return rejection.cause < WaitCause::max_gpus || rejection.cause == WaitCause::no_idle_gpus;
-  }
-};
-
 struct LineKey {
   Shape shape;  // With no CPUs and no memory.
   Charge charge = 0;
@@ -64,14 +46,36 @@ struct LineKey {
     }
     return key;
   }
-  auto operator<=>(const LineKey&) const = default;
+  bool operator==(const LineKey&) const = default;
+  friend std::size_t hash_value(const LineKey& key);
 };
-using Lines = std::map<LineKey, Line>;  // Those that ask least of a node first.
+
+// One person's waiting jobs of one shape and size, CPUs and memory aside. A pass tries the head, and the others only if
+// one that asked for the least of both would fit, so its cost does not grow with their number.
+struct Line {
+  Rejection rejection;           // Of the last try.
+  std::uint64_t counted_in = 0;  // The last round whose fresh nodes it has seen.
+  LineKey key;
+  Ticket first;            // A copy, since a pass ranks many more lines than it starts.
+  Resources least;         // No more than any of them asks,
+  bool is_uniform = true;  // and what all of them do.
+  std::set<Ticket> tickets;
+
+  // The reasons that are told, and the version of the cluster that they hold for.
+  mutable std::map<Resources, WaitCause> diagnoses;
+  mutable std::uint64_t diagnosed_in = 0;
+
+  [[nodiscard]] JobIndex head() const { return first.job; }
+  [[nodiscard]] bool waits_for_room() const {
+    return rejection.cause < WaitCause::max_gpus || rejection.cause == WaitCause::no_idle_gpus;
+  }
+};
+using Lines = std::vector<Line>;  // In no order.
 
 // The tree of the budgets that have waiting jobs, with each one's lines and when they are next worth trying.
 class Queue {
  public:
-  static constexpr AccountIndex kRoot = Gauge::kTop;
+  static constexpr AccountIndex kRoot = UINT32_MAX;
   using Accounts = boost::container::flat_set<AccountIndex>;
 
   // Bounds on the lines of a budget or a subtree, by which a pass skips them all without a look.
@@ -82,8 +86,8 @@ class Queue {
     MilliGpus holding = -1;
     Tier best_tier = Tier::rest;  // That its budgets could have, as they stood on their last turns.
 
-    static Summary of(const LineKey& key, const Rejection& last, Tier best) {
-      return {key.shape.each.gpus, key.shape.stay(), last.retry_at, last.holding, best};
+    static Summary of(const Line& line, Tier best) {
+      return {line.key.shape.each.gpus, line.key.shape.stay(), line.rejection.retry_at, line.rejection.holding, best};
     }
     void include(const Summary& other) {
       fewest_gpus = std::min(fewest_gpus, other.fewest_gpus);
@@ -102,7 +106,9 @@ class Queue {
   [[nodiscard]] const Accounts& children(AccountIndex account) const { return branch(account).children; }
   [[nodiscard]] const Summary& summary(AccountIndex account = kRoot) const { return branch(account).summary; }
   [[nodiscard]] const Lines& lines(AccountIndex account) const { return branch(account).lines; }
-  [[nodiscard]] const Line& line_of(const LiveJob& job) const { return lines(job.account).at(LineKey::of(job)); }
+  [[nodiscard]] const Line& line_of(const LiveJob& job) const {
+    return lines(job.account)[places_.at(LineKey::of(job))];
+  }
   [[nodiscard]] std::int64_t gpus_wanted_by(AccountIndex account) const;  // By its jobs that wait for room.
   [[nodiscard]] std::uint64_t round() const { return round_; }
   [[nodiscard]] bool has_had_turn(AccountIndex account) const { return branch(account).closed_in == round_; }
@@ -112,7 +118,7 @@ class Queue {
   template <typename Predicate>
   void wake(AccountIndex account, Predicate is_outdated) {
     if (!accounts_.contains(account)) return;
-    for (auto& [key, line] : branch(account).lines) {
+    for (Line& line : branch(account).lines) {
       if (!is_outdated(line.rejection)) continue;
       line.rejection.retry_at = Time::min();
       include(account, {.retry_at = Time::min()});
@@ -147,6 +153,7 @@ class Queue {
 
   std::vector<Branch> branches_{1};
   Accounts accounts_;
+  boost::unordered_flat_map<LineKey, std::size_t> places_;  // Of each line, among its budget's.
   std::uint64_t round_ = 1;
 };
 

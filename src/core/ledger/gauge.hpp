@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <utility>
 
-#include "core/ledger/share_table.hpp"
+#include "core/units.hpp"
 
 namespace bursar::core {
 
@@ -24,16 +25,27 @@ struct Headroom {
 
 // What the policy reads of an account.
 struct Gauge {
-  static constexpr AccountIndex kTop = UINT32_MAX;
-
-  AccountIndex parent = kTop;
-  bool exhausted = false;
   double standing = 0;
   MilliGpus to_share = 0;               // No more is owed to an account that has had its allotment, whatever its limit.
   std::array<MilliGpus, 3> to_floor{};  // By Margin.
   Charge spent = 0;
   Charge allotment = 0;
   Charge window_allotment = 0;  // As if its share had stood for a whole window.
+};
+
+// The least headroom of an account and all those above it.
+struct PathGauge {
+  MilliGpus to_share = Headroom::kAny;
+  std::array<MilliGpus, 3> to_floor{Headroom::kAny, Headroom::kAny, Headroom::kAny};
+  bool exhausted = false;
+
+  void include(const Gauge& level) {
+    to_share = std::min(to_share, level.to_share);
+    std::ranges::transform(to_floor, level.to_floor, to_floor.begin(), std::ranges::min);
+  }
+  [[nodiscard]] Headroom headroom(Margin margin = Margin::none) const {
+    return {to_share, to_floor[std::to_underlying(margin)]};
+  }
 };
 
 }  // namespace bursar::core

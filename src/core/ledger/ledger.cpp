@@ -13,7 +13,7 @@ constexpr int kHeadStartsInWindow = 42;
 
 constexpr int kSlightChanges = 100;  // In a whole share.
 
-constexpr int kTicksInWindow = 10'080;
+constexpr int kTicksInWindow = 672;
 
 double standing_of(Charge spent, Charge allotted) {
   if (spent <= 0) return 0;
@@ -27,20 +27,31 @@ bool is_slight_change(Fraction before, Fraction after) { return std::abs(after -
 
 void Ledger::advance(Time now) {
   now_ = now;
-  const Time tick = now - (now.time_since_epoch() % std::max(Duration{1}, window_ / kTicksInWindow));
-  if (std::exchange(tick_, tick) != tick) ++epoch_;
+  if (now < next_tick_) return;
+  const Duration length = std::max(Duration{1}, window_ / kTicksInWindow);
+  tick_ = now - (now.time_since_epoch() % length);
+  next_tick_ = tick_ + length;
+  epoch_ = ++version_;
 }
 
 void Ledger::set_limits(const Settings& settings) {
   floor_ = settings.floor;
   margin_ = settings.preemption_margin;
   parents_leeway_ = settings.parents_leeway;
-  ++epoch_;
+  epoch_ = ++version_;
+}
+
+void Ledger::note_change(const AccountPath& path) {
+  for (const AccountIndex index : path) {
+    memos_[index].changed_at = now_;
+    memos_[index].epoch = 0;
+  }
+  paths_[path.front()].changed_in = ++version_;
 }
 
 void Ledger::note_change_to_all() {
   all_changed_at_ = now_;
-  ++epoch_;
+  epoch_ = ++version_;
 }
 
 AccountIndex Ledger::open_account(BudgetId budget) {
@@ -49,6 +60,7 @@ AccountIndex Ledger::open_account(BudgetId budget) {
     accounts_.push_back({.budget = budget, .path = {found->second}});
     accounts_.push_back({.budget = budget});
     memos_.resize(accounts_.size());
+    paths_.resize(accounts_.size());
     shares_.resize(accounts_.size());
   }
   return found->second;
@@ -212,20 +224,19 @@ void Ledger::record_in_service(Time from, MilliGpus in_service) {
 void Ledger::charge(SpenderIndex spender, Time from, MilliGpus change) {
   if (change == 0) return;
   spenders_[spender].usage.charge(from, change, now_ - window_);
-  for (const AccountIndex index : accounts_[spenders_[spender].account].path) {
-    accounts_[index].usage.charge(from, change, now_ - window_);
-    note_change(index);
-  }
+  const AccountPath& path = accounts_[spenders_[spender].account].path;
+  for (const AccountIndex index : path) accounts_[index].usage.charge(from, change, now_ - window_);
+  note_change(path);
 }
 
 void Ledger::commit(SpenderIndex spender, const Commitment& before, const Commitment& after) {
+  if (before == after) return;
   Commitment change = after;
   change.add(before, -1);
   spenders_[spender].usage.commitment.add(change, 1);
-  for (const AccountIndex index : accounts_[spenders_[spender].account].path) {
-    accounts_[index].usage.commitment.add(change, 1);
-    note_change(index);
-  }
+  const AccountPath& path = accounts_[spenders_[spender].account].path;
+  for (const AccountIndex index : path) accounts_[index].usage.commitment.add(change, 1);
+  if (change.moves_gauge()) note_change(path);
 }
 
 void Ledger::add_harm(AccountIndex account, Time at, Charge amount) {
@@ -264,15 +275,24 @@ const Gauge& Ledger::read_gauge(AccountIndex index) const {
     const auto floor = static_cast<MilliGpus>(floor_ * static_cast<double>(share));
     return standing < limit(index) + relief ? Headroom::kAny : floor - holding(index);
   };
-  memo.gauge = {.parent = account.path.size() > 1 ? account.path[account.path.size() - 2] : Gauge::kTop,
-                .exhausted = account.exhausted,
-                .standing = standing,
+  memo.gauge = {.standing = standing,
                 .to_share = std::min(share - holding(index), standing < 1 ? Headroom::kAny : 0),
                 .to_floor = {to_floor(0), to_floor(-margin_), to_floor(margin_)},
                 .spent = spent,
                 .allotment = allotment,
                 .window_allotment = allotted + (share * (window_ - funded).count())};
   return memo.gauge;
+}
+
+const PathGauge& Ledger::read_path(AccountIndex index) const {
+  const AccountPath& path = accounts_[index].path;
+  PathGauge least = path.size() > 1 ? path_gauge(path[path.size() - 2]) : PathGauge{};
+  least.include(gauge(index));
+  least.exhausted = accounts_[index].exhausted;
+  PathMemo& memo = paths_[index];
+  memo.top = path.empty() ? index : path.front();
+  memo.read_in = version_;
+  return memo.gauge = least;
 }
 
 Charge Ledger::used_by(std::string_view person, BudgetId budget) const {

@@ -68,6 +68,7 @@ class Ledger {
   void set_limits(const Settings& settings);
 
   void advance(Time now);
+  [[nodiscard]] Time next_tick() const { return next_tick_; }
 
   struct Revision {
     std::vector<ShareStep> shares;  // Those that changed.
@@ -106,8 +107,8 @@ class Ledger {
   [[nodiscard]] Charge harm(AccountIndex index) const { return accounts_[index].harm.since(now_ - window_); }
   [[nodiscard]] Charge used_by(std::string_view person, BudgetId budget) const;
 
-  // As of the account's last change or the last tick, whichever is later. A tick is a minute of a week, in which no
-  // standing drifts enough to matter, and it spares a pass working out every budget's again.
+  // As of the account's last change or the last tick, whichever is later. A tick is 15 minutes of a week, in which
+  // standings drift by far less than the preemption margin. It spares a pass working out every budget's again.
   [[nodiscard]] const Gauge& gauge(AccountIndex index) const {
     const Memo& memo = memos_[index];
     return memo.epoch == epoch_ ? memo.gauge : read_gauge(index);
@@ -115,16 +116,9 @@ class Ledger {
   [[nodiscard]] double standing(AccountIndex index) const { return gauge(index).standing; }
   // The standing at which an account is over its allotment.
   [[nodiscard]] double limit(AccountIndex index) const { return is_subtree(index) ? 1 + parents_leeway_ : 1; }
-  // The least on its path.
-  [[nodiscard]] Headroom headroom(AccountIndex index, Margin margin = Margin::none) const {
-    Headroom least;
-    while (index != Gauge::kTop) {
-      const Gauge& level = gauge(index);
-      least.to_share = std::min(least.to_share, level.to_share);
-      least.to_floor = std::min(least.to_floor, level.to_floor[std::to_underlying(margin)]);
-      index = level.parent;
-    }
-    return least;
+  [[nodiscard]] const PathGauge& path_gauge(AccountIndex index) const {
+    const PathMemo& memo = paths_[index];
+    return memo.read_in >= std::max(epoch_, paths_[memo.top].changed_in) ? memo.gauge : read_path(index);
   }
   [[nodiscard]] MilliGpus holding(AccountIndex index) const { return accounts_[index].usage.commitment.holding; }
   [[nodiscard]] Fraction fraction(AccountIndex index) const { return shares_.fraction(index); }
@@ -148,16 +142,22 @@ class Ledger {
     Gauge gauge;
   };
 
+  // It holds until anything changes under the same top-level budget.
+  struct PathMemo {
+    std::uint64_t read_in = 0;
+    std::uint64_t changed_in = 0;  // Kept for top-level budgets.
+    AccountIndex top = 0;
+    PathGauge gauge;
+  };
+
   [[nodiscard]] ShareTable::Moment moment(Time time) const { return {time, window_, in_service_}; }
   std::vector<ShareStep> set_shares(const std::vector<Budget>& budgets, const std::vector<Portion>& portions,
                                     std::string_view cluster);  // Returns those that changed.
   void sum_subtrees();
-  void note_change(AccountIndex index) {
-    memos_[index].changed_at = now_;
-    memos_[index].epoch = 0;
-  }
+  void note_change(const AccountPath& path);
   void note_change_to_all();
   const Gauge& read_gauge(AccountIndex index) const;
+  const PathGauge& read_path(AccountIndex index) const;
   [[nodiscard]] Charge allotment(AccountIndex index, Time at, Duration most_ahead) const;
 
   Duration window_;
@@ -166,8 +166,10 @@ class Ledger {
   double parents_leeway_ = 0;
   Time now_;
   Time tick_;
+  Time next_tick_ = Time::min();
   Time all_changed_at_ = Time::min();
-  std::uint64_t epoch_ = 1;  // Ends with each tick, and each change to all accounts.
+  std::uint64_t version_ = 1;  // Counts the changes to gauges.
+  std::uint64_t epoch_ = 1;    // The version of the last tick, or change to all accounts.
   Level in_service_;
   ShareTable shares_;
   std::optional<FlatWeights> flat_;
@@ -176,6 +178,7 @@ class Ledger {
   std::vector<Spender> spenders_;
   std::unordered_map<BudgetId, AccountIndex> by_budget_;
   mutable std::vector<Memo> memos_;
+  mutable std::vector<PathMemo> paths_;
 };
 
 }  // namespace bursar::core

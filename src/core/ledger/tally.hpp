@@ -15,7 +15,8 @@ class Tally {
   void add(Time at, Charge amount, Time keep_from) {
     const auto half = entries_.begin() + (std::ssize(entries_) / 2);
     if (half != entries_.begin() && half->at < keep_from) entries_.erase(entries_.begin(), half);
-    auto entry = std::ranges::upper_bound(entries_, at, {}, &Entry::at);
+    auto entry = entries_.end();
+    while (entry != entries_.begin() && std::prev(entry)->at > at) --entry;
     entry = entries_.insert(entry, {.at = at, .sum_before = sum_before(entry)});
     for (++entry; entry != entries_.end(); ++entry) entry->sum_before += amount;
     sum_ += amount;

@@ -35,6 +35,12 @@ struct Commitment {
     protected_moment += static_cast<std::uint64_t>(sign) * other.protected_moment;
   }
 
+  bool operator==(const Commitment&) const = default;
+
+  // As a change: whether it alters what is held or promised.
+  [[nodiscard]] bool moves_gauge() const {
+    return holding != 0 || reserved != 0 || protected_rate != 0 || protected_moment != 0;
+  }
   [[nodiscard]] Charge promised(Time now) const {
     return reserved + static_cast<Charge>(protected_moment - moment(protected_rate, now));
   }

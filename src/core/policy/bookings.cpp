@@ -105,7 +105,7 @@ void serve_booking(Cluster& cluster, const LiveJob& job, std::span<const NodeInd
     // A smaller gain is not worth the nodes that it would begin to idle.
     auto [sooner, room] = earliest_room(cluster, job, *job.booked_by - cluster.settings().max_grace - Duration{1});
     if (sooner != kNever) cluster.book(job.index, std::move(room), sooner, BookingCause::earlier);
-    last_try = {.missing = 1, .retry_at = next_review(cluster, job)};
+    last_try = {.missing = 1, .retry_at = next_review(cluster)};
   }
   clear_if_due(cluster, job);
   if (job.phase != Phase::booked) return;
@@ -152,7 +152,7 @@ bool is_next_to_book(const Cluster& cluster, const LiveJob& job) {
   const Queue& queue = cluster.queue(QueueKind::funded);
   const auto goes_first = [&](AccountIndex other) {
     return compare_budgets(cluster, QueueKind::funded, other, job.account) < 0 && !has_unpaid_harm(cluster, other) &&
-           std::ranges::any_of(queue.lines(other), &Line::waits_for_room, &Lines::value_type::second);
+           std::ranges::any_of(queue.lines(other), &Line::waits_for_room);
   };
   return (is_overdue(cluster, job) || cluster.booked().empty()) && std::ranges::none_of(queue.accounts(), goes_first);
 }
@@ -178,7 +178,7 @@ bool try_booking(Cluster& cluster, const LiveJob& job, BookingCause cause) {
   const bool may_exceed = cause == BookingCause::node_failed || is_overdue(cluster, job);
   if (start_by == kNever || (!may_exceed && !can_afford_booking(cluster, job, start_by))) return false;
   cluster.book(job.index, std::move(room), start_by, cause);
-  cluster.rejection_of(job.index) = {.missing = missing, .retry_at = next_review(cluster, job)};
+  cluster.rejection_of(job.index) = {.missing = missing, .retry_at = next_review(cluster)};
   clear_if_due(cluster, job);
   return true;
 }

@@ -38,12 +38,12 @@ class BursarRules final : public Rules {
   std::optional<StopCause> outranks(const Cluster& cluster, const Claim& job, const Claim& run) const override {
     const Ledger& ledger = cluster.ledger();
     if (job.tier > run.tier) return std::nullopt;
-    if (ledger.gauge(run.account).exhausted) return StopCause::funded_job;
+    if (ledger.path_gauge(run.account).exhausted) return StopCause::funded_job;
     if (job.tier < run.tier)
       return job.tier == Tier::under_allotment ? StopCause::lower_standing : StopCause::owed_budget;
     if (run.tier == Tier::owed) {
       if (tier_of(cluster, run.account, 0) == Tier::owed) return std::nullopt;
-      const Headroom room = ledger.headroom(job.account, Margin::against);
+      const Headroom room = ledger.path_gauge(job.account).headroom(Margin::against);
       if (tier_with(room, std::max<MilliGpus>(1, job.rate)) == Tier::owed) return StopCause::owed_budget;
     }
     const auto [ours, theirs] = ledger.parting(job.account, run.account);
@@ -64,15 +64,14 @@ class BursarRules final : public Rules {
   }
 };
 
+constinit const BursarRules kRules;
+
 }  // namespace
 
-const Rules& rules_of(const Cluster& cluster) {
-  static constinit const BursarRules rules;
-  return cluster.is_baseline() ? *cluster.settings().baseline : rules;
-}
+const Rules& rules_of(const Cluster& cluster) { return cluster.is_baseline() ? *cluster.settings().baseline : kRules; }
 
 Tier tier_of(const Cluster& cluster, AccountIndex account, MilliGpus extra) {
-  return tier_with(cluster.ledger().headroom(account), extra);
+  return tier_with(cluster.ledger().path_gauge(account).headroom(), extra);
 }
 
 Claim claim_of(const Cluster& cluster, const LiveJob& job) {
@@ -80,12 +79,12 @@ Claim claim_of(const Cluster& cluster, const LiveJob& job) {
 }
 
 Claim claim_of_run(const Cluster& cluster, AccountIndex account, MilliGpus rate) {
-  const Tier tier = tier_with(cluster.ledger().headroom(account, Margin::in_favour), -rate / 2);
-  return {account, cluster.ledger().gauge(account).exhausted ? Tier::rest : tier};
+  const PathGauge& path = cluster.ledger().path_gauge(account);
+  return {account, path.exhausted ? Tier::rest : tier_with(path.headroom(Margin::in_favour), -rate / 2)};
 }
 
 MilliGpus holding_for_better_tier(const Cluster& cluster, const LiveJob& job) {
-  const Headroom room = cluster.ledger().headroom(job.account);
+  const Headroom room = cluster.ledger().path_gauge(job.account).headroom();
   const MilliGpus excess = (tier_with(room, job.rate / 2) == Tier::owed ? job.rate : job.rate / 2) - room.left();
   return excess > 0 ? cluster.ledger().holding(job.account) - excess : -1;
 }

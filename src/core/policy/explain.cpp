@@ -134,8 +134,7 @@ Exposure exposure(const Cluster& cluster, const LiveJob& run) {
   const Queue& queue = cluster.queue(QueueKind::funded);
   const auto stops = [&](const Line& line) { return outranks(cluster, cluster.job(line.head()), run).has_value(); };
   for (const AccountIndex account : queue.accounts()) {
-    const auto lines = queue.lines(account) | std::views::values;
-    if (has_unpaid_harm(cluster, account) || std::ranges::none_of(lines, stops)) continue;
+    if (has_unpaid_harm(cluster, account) || std::ranges::none_of(queue.lines(account), stops)) continue;
     exposure.outranked_by.push_back(cluster.ledger()[account].budget);
     exposure.standings.push_back(standings_of(cluster, account, run.account));
   }

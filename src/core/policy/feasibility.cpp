@@ -39,7 +39,8 @@ int FeasibilityFilter::gpus_for(AccountIndex account, NodeIndex node) const {
   return gpus < lines.fewest_gpus ? -1 : gpus;
 }
 
-bool FeasibilityFilter::might_help(const Shape& shape, const Line& line, NodeIndex node) const {
+bool FeasibilityFilter::might_help(const Line& line, NodeIndex node) const {
+  const Shape& shape = line.key.shape;
   if (longest_stay_on(cluster, cluster.node(node), shape.each.gpus) < shape.stay()) return false;
   if (shape.roles == nullptr && !Nodes::suits(cluster.node(node), shape)) return false;
   // Its right to funded victims also depends on the job's size and its owner.
@@ -50,13 +51,16 @@ bool FeasibilityFilter::might_help(const Shape& shape, const Line& line, NodeInd
 std::vector<NodeIndex> FeasibilityFilter::nodes_for(const LiveJob& job) {
   const Claim claim{job.account, claim_of(cluster, job).tier};
   if (const std::tuple key{job.account, claim.tier, cluster.version()}; std::exchange(found_for, key) != key) {
+    std::vector<std::uint32_t> places(cluster.nodes().all().size());  // In the list, counted from 1.
     stoppable.clear();
-    boost::unordered_flat_map<NodeIndex, std::size_t> places(cluster.unprotected_runs().size());
     for (const auto& [other, runs] : cluster.unprotected_runs()) {
       if (!might_stop(cluster, claim, other)) continue;
       for (const UnprotectedRun& run : runs) {
-        if (places.try_emplace(run.node, stoppable.size()).second) stoppable.emplace_back(run.node, 0);
-        stoppable[places[run.node]].second += run.gpus;
+        if (places[run.node] == 0) {
+          stoppable.emplace_back(run.node, 0);
+          places[run.node] = stoppable.size();
+        }
+        stoppable[places[run.node] - 1].second += run.gpus;
       }
     }
     effort.steps += cluster.unprotected_runs().size() + stoppable.size();

@@ -15,11 +15,10 @@ struct FeasibilityFilter {
   boost::container::small_vector<NodeIndex, 8> fresh;
 
   [[nodiscard]] int gpus_for(AccountIndex account, NodeIndex node) const;  // At most; negative if it is no use at all.
-  [[nodiscard]] bool might_help(const Shape& shape, const Line& line, NodeIndex node) const;
+  [[nodiscard]] bool might_help(const Line& line, NodeIndex node) const;
   std::vector<NodeIndex> nodes_for(const LiveJob& job);  // That it might have, if it may stop funded runs.
 
-  // The GPUs of the runs that the last job might stop, and what that depended on: budget, tier and the cluster's
-  // version.
+  // The GPUs that the last job might stop on each node, and what that depended on: budget, tier and cluster's version.
   std::vector<std::pair<NodeIndex, int>> stoppable;
   std::tuple<AccountIndex, Tier, std::uint64_t> found_for;
 };

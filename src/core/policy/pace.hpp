@@ -10,15 +10,9 @@ namespace bursar::core {
 // reservation's missing node could now be replaced.
 inline constexpr Duration kRetryUnprompted = std::chrono::minutes{1};
 
-// Standings drift without any event, so whatever waits is tried again every 15 minutes of a week, in which they move by
-// far less than the preemption margin. The budgets are spread evenly over that interval.
-inline Time next_review(const Cluster& cluster, const LiveJob& job) {
-  constexpr int kReviewsInWindow = 672;
-  constexpr std::uint32_t kGoldenRatio = 0x9E3779B9U;
-  const Duration interval = std::max<Duration>(std::chrono::seconds{1}, cluster.settings().window / kReviewsInWindow);
-  const std::uint32_t phase = static_cast<std::uint32_t>(cluster.ledger()[job.account].budget) * kGoldenRatio;
-  const auto offset = std::chrono::floor<std::chrono::seconds>(Duration{scaled(interval.count(), phase, 1LL << 32)});
-  return cluster.now() + interval - ((cluster.now().time_since_epoch() + offset) % interval);
+// Standings drift without any event, so whatever waits is tried again at each tick of the ledger, all in one order.
+inline Time next_review(const Cluster& cluster) {
+  return std::max(cluster.ledger().next_tick(), cluster.now() + std::chrono::seconds{1});
 }
 
 // A pass's work, in steps of about the time to look at one node. Once it is spent the rest is left to the next pass, so

@@ -47,17 +47,13 @@ class Round {
     return [this](AccountIndex left, AccountIndex right) { return compare_budgets(cluster_, kind_, left, right) > 0; };
   }
 
-  // A subtree's tier says little of its budgets', so only among free jobs does it wait for a turn of its own.
+  // No budget goes before the subtree that holds it, so a subtree is entered only when its own turn comes.
   void list_turns(AccountIndex parent) {
     for (const AccountIndex account : queue_.children(parent)) {
       effort_.steps += Effort::kLook;
       if (queue_.has_had_turn(account) || !is_worth_a_turn(account)) continue;
-      if (kind_ != QueueKind::free && Ledger::is_subtree(account)) {
-        list_turns(account);
-      } else {
-        turns_.push_back(account);
-        std::ranges::push_heap(turns_, later());
-      }
+      turns_.push_back(account);
+      std::ranges::push_heap(turns_, later());
     }
   }
 
@@ -96,18 +92,16 @@ class Round {
     for (const NodeIndex node : filter_.fresh) openings.emplace_back(filter_.gpus_for(account, node), node);
     std::ranges::sort(openings, std::greater{});
     effort_.steps += openings.size() / Effort::kLook;
-    const bool any_due = queue_.summary(account).retry_at <= cluster_.now();
-    for (auto& [key, line] : queue_.open_turn(account)) {
-      if (!any_due && key.shape.each.gpus > openings.front().first) break;
+    for (Line& line : queue_.open_turn(account)) {
       effort_.steps += Effort::kLook;
       // Each fresh node counts once against those that the line lacks.
       int missing = line.rejection.retry_at <= cluster_.now() ? 0 : line.rejection.missing;
       for (const auto& [gpus, node] : openings) {
-        if (missing == 0 || gpus < key.shape.each.gpus || line.counted_in == queue_.round()) break;
-        if (filter_.might_help(key.shape, line, node)) --missing;
+        if (missing == 0 || gpus < line.key.shape.each.gpus || line.counted_in == queue_.round()) break;
+        if (filter_.might_help(line, node)) --missing;
       }
       if (missing == 0) {
-        candidates.push({rank_of(cluster_, kind_, *line.tickets.begin()), &line});
+        candidates.push({rank_of(cluster_, kind_, line.first), &line});
       } else {
         std::tie(line.rejection.missing, line.counted_in) = std::pair{missing, queue_.round()};
       }
@@ -125,7 +119,7 @@ class Round {
     Rejection& rejection = room.error();
     // Only room can help a free job, but where roles go may also change with what others take.
     if (kind_ != QueueKind::free || job.shape.roles != nullptr)
-      rejection.retry_at = std::min(rejection.retry_at, next_review(cluster_, job));
+      rejection.retry_at = std::min(rejection.retry_at, next_review(cluster_));
     first.rejection = first.too_much.empty() ? rejection : first.rejection.include(rejection);
     if (rejection.is_for_room() && !first.line->is_uniform && look_behind(job, first)) {
       candidates.push(std::move(first));

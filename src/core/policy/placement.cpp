@@ -8,12 +8,13 @@
 namespace bursar::core {
 namespace {
 
-// Nodes are visited tightest first, so on a large cluster the best is among the first that fit. A gang needs a wider
-// choice, to find its nodes in few racks. False once there are enough.
+// Nodes are visited tightest first, so on a large cluster the best is among the first that fit. Funded victims differ
+// more in what they lose, and a gang needs a wider choice to find its nodes in few racks. False once there are enough.
 bool collect_offer(const Ask& ask, NodeIndex node, std::vector<Offer>& offers) {
   if (ask.avoids_kept_nodes && ask.cluster.is_kept_for_debug(node)) return true;  // Without reading the node.
   if (auto offer = offer_of(ask, ask.cluster.node(node))) offers.push_back(std::move(*offer));
-  return std::ssize(offers) < (ask.job.shape.nodes == 1 ? 48 : 128 + (4 * ask.job.shape.nodes));
+  const int for_one_node = ask.firmest == Preemptibility::unprotected ? 48 : 16;
+  return std::ssize(offers) < (ask.job.shape.nodes == 1 ? for_one_node : 128 + (4 * ask.job.shape.nodes));
 }
 
 std::vector<Offer> offers_among(const Ask& ask, std::span<const NodeIndex> nodes) {
