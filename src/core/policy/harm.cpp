@@ -89,17 +89,11 @@ Time patient_until(const Cluster& cluster, const LiveJob& job, const Placement& 
   return room.through_lane ? std::min(until, job.waiting_since + kLongestDebugPatience) : until;
 }
 
-Charge harm_of(const Cluster& cluster, const LiveJob& job, const Placement& room) {
-  Charge harm = 0;
-  bool overrides_claim = false;
-  for (const JobIndex victim : room.victims) {
-    const LiveJob& run = cluster.job(victim);
-    if (!run.funded || cluster.is_baseline() || room.through_lane) continue;
-    harm += waste_of_stop(cluster, run);
-    overrides_claim = overrides_claim || (run.account != job.account && !outranks(cluster, job, run));
-  }
-  // Time that is taken from a better claim, and that its budget does not cover, is all harm.
-  return overrides_claim && lack_of_cover(cluster, job) ? harm + job.min_charge() : harm;
+// Time that is taken from a better claim, and that the job's budget does not cover, is all harm.
+Charge harm_of_stop(const Cluster& cluster, const LiveJob& job, const LiveJob& run) {
+  if (!run.funded || cluster.is_baseline()) return 0;
+  const bool overrides = run.account != job.account && !outranks(cluster, job, run) && lack_of_cover(cluster, job);
+  return waste_of_stop(cluster, run) + (overrides ? std::min(run.rate, job.rate) * job.shape.min_runtime.count() : 0);
 }
 
 bool can_afford_booking(const Cluster& cluster, const LiveJob& job, Time start_by) {

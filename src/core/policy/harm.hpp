@@ -26,8 +26,8 @@ std::optional<Time> expected_save(const LiveJob& run, Time time);
 // When the job may stop these victims: once it has waited long enough to be worth the waste, and they have saved.
 Time patient_until(const Cluster& cluster, const LiveJob& job, const Placement& room);
 
-// What the job's budget is to answer for if it takes this placement.
-Charge harm_of(const Cluster& cluster, const LiveJob& job, const Placement& room);
+// What the job's budget is to answer for if it stops this run.
+Charge harm_of_stop(const Cluster& cluster, const LiveJob& job, const LiveJob& run);
 
 // Whether its budget could answer for a booking at that time, if half of the GPUs idled until then.
 bool can_afford_booking(const Cluster& cluster, const LiveJob& job, Time start_by);

@@ -28,7 +28,9 @@ void take_room(Cluster& cluster, const LiveJob& job, Placement room) {
 
 void start(Cluster& cluster, const LiveJob& job, Placement room, std::optional<Time> by) {
   if (job.request.most_nodes() > job.shape.nodes) room = grow(cluster, job, room, by);
-  cluster.add_harm(job.account, harm_of(cluster, job, room));
+  Charge harm = 0;
+  for (const JobIndex run : room.victims) harm += room.through_lane ? 0 : harm_of_stop(cluster, job, cluster.job(run));
+  cluster.add_harm(job.account, harm);
   take_room(cluster, job, std::move(room));
 }
 
