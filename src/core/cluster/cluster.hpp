@@ -114,6 +114,9 @@ class Cluster {
 
   // handover.cpp: room passing from idle GPUs and stopped runs to the job that they were stopped for.
   [[nodiscard]] const UnprotectedRuns& unprotected_runs() const { return unprotected_; }
+  // The jobs of a budget or a subtree that run or are clearing their room, and how soon one could have left its nodes.
+  [[nodiscard]] std::vector<JobIndex> holders_under(AccountIndex level) const;
+  [[nodiscard]] Time gone_by(const LiveJob& holder) const;
   // What the job needs of a node in order to have `each` of it.
   [[nodiscard]] static Need need_on(const Node& node, const LiveJob& job, const Resources& each) {
     return job.shape.gpu_memory_mib == 0 && job.shape.tie.node == kAnyNode ? Need{each}
@@ -292,7 +295,8 @@ class Cluster {
   std::array<Queue, 3> queues_;
   std::vector<Backlog> backlogs_;  // By spender.
   std::vector<JobIndex> booked_;
-  std::vector<JobIndex> broken_promises_;  // To be booked again, after a node's failure.
+  std::vector<JobIndex> broken_promises_;       // To be booked again, after a node's failure.
+  std::vector<std::vector<JobIndex>> holders_;  // By account.
   UnprotectedRuns unprotected_;
   Time lane_used_at_ = Time::min();
   std::optional<Readiness> kept_from_;

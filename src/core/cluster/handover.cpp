@@ -34,19 +34,33 @@ void drop_run(UnprotectedRuns& all, const LiveJob& job) {
 
 }  // namespace
 
+std::vector<JobIndex> Cluster::holders_under(AccountIndex level) const {
+  if (!Ledger::is_subtree(level)) return holders_[level];
+  std::vector<JobIndex> all;
+  for (AccountIndex account = 0; account < holders_.size(); ++account) {
+    if (!holders_[account].empty() && ledger_.is_under(account, level))
+      all.insert(all.end(), holders_[account].begin(), holders_[account].end());
+  }
+  return all;
+}
+
+Time Cluster::gone_by(const LiveJob& holder) const {
+  if (holder.nodes.empty()) return kNever;  // An adopted run may have no node that is known.
+  return std::ranges::find(nodes_[holder.nodes.front()].occupants, holder.index, &Occupant::job)->gone_by(now_);
+}
+
 Time Cluster::clear_by(const Placement& placement) const {
   if (!std::ranges::all_of(placement.victims, [&](JobIndex run) { return jobs_[run].runs(); })) return kNever;
   Time by = now_;
-  const auto include = [&](NodeIndex node, const auto& counts) {
-    for (const Occupant& run : nodes_[node].occupants) by = counts(run) ? std::max(by, run.gone_by(now_)) : by;
+  const auto include = [&](NodeIndex node) {
+    for (const Occupant& run : nodes_[node].occupants) {
+      if (run.preemptibility == Preemptibility::leaving || placement.victims.contains(run.job))
+        by = std::max(by, run.gone_by(now_));
+    }
   };
-  const auto is_leaving = [&](const Occupant& run) {
-    return run.preemptibility == Preemptibility::leaving || placement.victims.contains(run.job);
-  };
-  for (const NodeIndex node : placement.nodes) include(node, is_leaving);
-  for (const NodeIndex node : placement.role_nodes) include(node, is_leaving);
-  for (const JobIndex job : placement.must_leave)
-    include(jobs_[job].nodes.front(), [&](const Occupant& run) { return run.job == job; });
+  std::ranges::for_each(placement.nodes, include);
+  std::ranges::for_each(placement.role_nodes, include);
+  for (const JobIndex job : placement.must_leave) by = std::max(by, gone_by(jobs_[job]));
   return by;
 }
 

@@ -87,7 +87,9 @@ bool Cluster::qualifies_for_lane(const JobRequest& request, const Shape& shape) 
 void Cluster::transition(JobIndex index, Phase next) {
   ++changes_;
   count_phase(index, -1);
-  jobs_[index].phase = next;
+  const bool had_room = std::exchange(jobs_[index].phase, next) >= Phase::clearing;
+  if (!had_room && next >= Phase::clearing) holders_[jobs_[index].account].push_back(index);
+  if (had_room && next < Phase::clearing) std::erase(holders_[jobs_[index].account], index);
   count_phase(index, 1);
   recommit(jobs_[index]);
 }
@@ -152,6 +154,7 @@ JobIndex Cluster::admit(JobRequest request) {
          .request = std::move(request)};
   if (const auto requeued = requeued_at_.extract(job.request.id)) job.waiting_since = requeued.mapped();
   job.account = ledger_.account_of_spender(job.spender);
+  if (job.account >= holders_.size()) holders_.resize(job.account + 1);
   if (job.spender >= backlogs_.size()) backlogs_.resize(job.spender + 1);
   if (job.person >= spenders_.size()) spenders_.resize(job.person + 1);
   if (std::ranges::count(spenders_[job.person], job.spender) == 0) spenders_[job.person].push_back(job.spender);

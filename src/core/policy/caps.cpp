@@ -2,7 +2,6 @@
 
 #include "core/policy/claims.hpp"
 #include "core/policy/harm.hpp"
-#include "core/policy/offer.hpp"
 
 namespace bursar::core {
 namespace {
@@ -38,15 +37,14 @@ boost::container::small_vector<Cap, 4> caps_on(const Cluster& cluster, const Liv
 }
 
 // The runs that could give way under the cap, each with the earliest time at which it can be gone, in order.
-std::set<std::pair<Time, JobIndex>> runs_under(const Cluster& cluster, const Cap& cap) {
-  std::set<std::pair<Time, JobIndex>> runs;
-  for (const Node& node : cluster.nodes().all()) {
-    for (const Occupant& occupant : node.occupants) {
-      const LiveJob& run = cluster.job(occupant.job);
-      if (!run.stuck && !run.shape.reservation && cap.counts(cluster, run))
-        runs.emplace(occupant.gone_by(cluster.now()), run.index);
-    }
+std::vector<std::pair<Time, JobIndex>> runs_under(const Cluster& cluster, const Cap& cap) {
+  std::vector<std::pair<Time, JobIndex>> runs;
+  for (const JobIndex index : cluster.holders_under(cap.level)) {
+    const LiveJob& run = cluster.job(index);
+    if (!run.stuck && !run.shape.reservation && cap.counts(cluster, run))
+      runs.emplace_back(cluster.gone_by(run), index);
   }
+  std::ranges::sort(runs);
   return runs;
 }
 
@@ -64,6 +62,13 @@ Time under_cap_by(const Cluster& cluster, Cap cap, const LiveJob& job) {
 }
 
 }  // namespace
+
+std::size_t runs_under_caps(const Cluster& cluster, const LiveJob& job) {
+  std::size_t runs = 0;
+  for (const Cap& cap : caps_on(cluster, job))
+    runs += cap.excess + cap.free_size > 0 ? cluster.holders_under(cap.level).size() : 0;
+  return runs;
+}
 
 bool has_cap(const Cluster& cluster, const LiveJob& job) { return !caps_on(cluster, job).empty(); }
 
@@ -96,14 +101,19 @@ void shed_runs(const Cluster& cluster, const LiveJob& job, Placement& room) {
       runs.emplace_back(std::max(gone_by, due), stays, run.funded, !booking_may_stop(cluster, job, run),
                         stop_cost(cluster, run), index);
     }
-    const auto are_enough = [&](const JobSet& gone) {
-      MilliGpus excess = cap.excess + cap.free_size;
-      for (const JobIndex run : gone) excess -= cluster.job(run).size;
-      return excess <= 0;
-    };
-    for (const JobIndex run : fewest_of(runs, are_enough)) {
-      room.must_leave.push_back(run);
-      if (!cluster.job(run).tenure->pending_stop) room.victims.insert(run);
+    // As on one node: the first that are enough, less those that can be spared.
+    std::ranges::sort(runs);
+    MilliGpus excess = cap.excess + cap.free_size;
+    auto next = runs.begin();
+    while (excess > 0 && next != runs.end()) excess -= cluster.job(std::get<JobIndex>(*next++)).size;
+    while (next != runs.begin()) {
+      const LiveJob& run = cluster.job(std::get<JobIndex>(*--next));
+      if (excess + run.size <= 0) {
+        excess += run.size;
+        continue;
+      }
+      room.must_leave.push_back(run.index);
+      if (!run.tenure->pending_stop) room.victims.insert(run.index);
     }
   }
 }

@@ -7,6 +7,7 @@
 namespace bursar::core {
 
 bool has_cap(const Cluster& cluster, const LiveJob& job);
+std::size_t runs_under_caps(const Cluster& cluster, const LiveJob& job);  // Those that it would exceed.
 
 // A funded job need only fit beside the budget's other funded ones, since free runs give way to it.
 std::optional<WaitCause> cap_in_the_way(const Cluster& cluster, const LiveJob& job);

@@ -114,6 +114,7 @@ class Round {
     candidates.pop();
     const LiveJob& job = cluster_.job(first.rank.ticket.job);
     auto room = try_job(cluster_, kind_, job, job.shape.each, &filter_);
+    if (room && !room->must_leave.empty()) effort_.steps += Effort::kLook * runs_under_caps(cluster_, job);
     if (room) start(cluster_, job, std::move(*room));
     if (room || (kind_ == QueueKind::funded && book(job, room.error()))) return true;
     Rejection& rejection = room.error();
@@ -133,11 +134,18 @@ class Round {
     if (rejection.cause == WaitCause::outranked) rejection.holding = holding_for_better_tier(cluster_, job);
     if (const Time bookable = bookable_from(cluster_, job); bookable > cluster_.now()) {
       rejection.retry_at = std::min(rejection.retry_at, bookable);
-    } else if (is_next_to_book(cluster_, job) && (rejection.is_for_room() || under_caps_by(cluster_, job) < kNever)) {
-      effort_.spend_on_plan(cluster_);
-      if (try_booking(cluster_, job)) return true;
-      if (rejection.is_for_room()) rejection.cause = WaitCause::no_nodes;
+      return false;
     }
+    if (!is_next_to_book(cluster_, job)) return false;
+    if (std::exchange(has_planned_, true) && effort_.is_spent()) {  // Each round makes one plan, so none is starved.
+      rejection.retry_at = cluster_.now();
+      return false;
+    }
+    effort_.steps += Effort::kLook * runs_under_caps(cluster_, job);
+    if (!rejection.is_for_room() && under_caps_by(cluster_, job) == kNever) return false;
+    effort_.spend_on_plan(cluster_);
+    if (try_booking(cluster_, job)) return true;
+    if (rejection.is_for_room()) rejection.cause = WaitCause::no_nodes;
     return false;
   }
 
@@ -163,6 +171,7 @@ class Round {
   Cluster& cluster_;
   QueueKind kind_;
   Effort& effort_;
+  bool has_planned_ = false;
   Queue& queue_ = cluster_.queue_to_serve(kind_);
   FeasibilityFilter filter_{cluster_, kind_, effort_};
   boost::container::small_vector<AccountIndex, 32> turns_;  // A heap, with the first on top.
