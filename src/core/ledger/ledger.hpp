@@ -107,8 +107,8 @@ class Ledger {
   [[nodiscard]] Charge harm(AccountIndex index) const { return accounts_[index].harm.since(now_ - window_); }
   [[nodiscard]] Charge used_by(std::string_view person, BudgetId budget) const;
 
-  // As of the account's last change or the last tick, whichever is later. A tick is 15 minutes of a week, in which
-  // standings drift by far less than the preemption margin. It spares a pass working out every budget's again.
+  // As of the account's last change or the last tick, whichever is later, which spares a pass working out every
+  // budget's again. A tick is 15 minutes of a week: after a budget's first day, far less drift than the margin.
   [[nodiscard]] const Gauge& gauge(AccountIndex index) const {
     const Memo& memo = memos_[index];
     return memo.epoch == epoch_ ? memo.gauge : read_gauge(index);

@@ -90,7 +90,7 @@ void stop_runs_that_just_saved(Cluster& cluster, const LiveJob& job, const Node&
     if ((node.capacity - run.asks_of(node.index)).covers(job.asks_of(node.index))) continue;
     const auto next_save = expected_save(run, *run.saves.last_save + Duration{1});
     if (!next_save || *next_save + run.shape.grace <= *job.booked_by) continue;
-    cluster.add_harm(job.account, harm_of_stop(cluster, job, run));
+    cluster.add_harm(job.account, harm_of_stop(cluster, job, job.nodes, run));
     cluster.signal_stop(run.index, stop_reason(cluster, job, run, false));
   }
 }

@@ -90,10 +90,13 @@ Time patient_until(const Cluster& cluster, const LiveJob& job, const Placement& 
 }
 
 // Time that is taken from a better claim, and that the job's budget does not cover, is all harm.
-Charge harm_of_stop(const Cluster& cluster, const LiveJob& job, const LiveJob& run) {
+Charge harm_of_stop(const Cluster& cluster, const LiveJob& job, std::span<const NodeIndex> nodes, const LiveJob& run) {
   if (!run.funded || cluster.is_baseline()) return 0;
-  const bool overrides = run.account != job.account && !outranks(cluster, job, run) && lack_of_cover(cluster, job);
-  return waste_of_stop(cluster, run) + (overrides ? std::min(run.rate, job.rate) * job.shape.min_runtime.count() : 0);
+  const Charge waste = waste_of_stop(cluster, run);
+  if (run.account == job.account || outranks(cluster, job, run) || !lack_of_cover(cluster, job)) return waste;
+  const auto shared = std::ranges::count_if(run.nodes, [&](auto node) { return std::ranges::count(nodes, node) > 0; });
+  const MilliGpus on_node = std::min(run.rate / run.shape.nodes, job.rate / job.shape.nodes);
+  return waste + (std::max<std::int64_t>(1, shared) * on_node * job.shape.min_runtime.count());
 }
 
 bool can_afford_booking(const Cluster& cluster, const LiveJob& job, Time start_by) {

@@ -26,8 +26,8 @@ std::optional<Time> expected_save(const LiveJob& run, Time time);
 // When the job may stop these victims: once it has waited long enough to be worth the waste, and they have saved.
 Time patient_until(const Cluster& cluster, const LiveJob& job, const Placement& room);
 
-// What the job's budget is to answer for if it stops this run.
-Charge harm_of_stop(const Cluster& cluster, const LiveJob& job, const LiveJob& run);
+// What the job's budget is to answer for if it stops this run in order to have these nodes.
+Charge harm_of_stop(const Cluster& cluster, const LiveJob& job, std::span<const NodeIndex> nodes, const LiveJob& run);
 
 // Whether its budget could answer for a booking at that time, if half of the GPUs idled until then.
 bool can_afford_booking(const Cluster& cluster, const LiveJob& job, Time start_by);

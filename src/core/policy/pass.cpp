@@ -15,7 +15,8 @@ namespace {
 // line only if nodes that it could use have gained room, or its time to be tried again has come.
 class Round {
  public:
-  Round(Cluster& cluster, QueueKind kind, Effort& effort) : cluster_(cluster), kind_(kind), effort_(effort) {}
+  Round(Cluster& cluster, QueueKind kind, Effort& effort, Effort& planning)
+      : cluster_(cluster), kind_(kind), effort_(effort), planning_(planning) {}
 
   void serve(std::span<const NodeIndex> fresh) {
     filter_.fresh.assign(fresh.begin(), fresh.end());
@@ -114,9 +115,8 @@ class Round {
     candidates.pop();
     const LiveJob& job = cluster_.job(first.rank.ticket.job);
     auto room = try_job(cluster_, kind_, job, job.shape.each, &filter_);
-    if (room && !room->must_leave.empty()) effort_.steps += Effort::kLook * runs_under_caps(cluster_, job);
     if (room) start(cluster_, job, std::move(*room));
-    if (room || (kind_ == QueueKind::funded && book(job, room.error()))) return true;
+    if (room || (kind_ == QueueKind::funded && book(job, room.error(), first.too_much.empty()))) return true;
     Rejection& rejection = room.error();
     // Only room can help a free job, but where roles go may also change with what others take.
     if (kind_ != QueueKind::free || job.shape.roles != nullptr)
@@ -130,20 +130,21 @@ class Round {
     return false;
   }
 
-  bool book(const LiveJob& job, Rejection& rejection) {
+  // Plans for which this pass has no time get one later pass each. A line that has begun is finished.
+  bool book(const LiveJob& job, Rejection& rejection, bool is_head) {
     if (rejection.cause == WaitCause::outranked) rejection.holding = holding_for_better_tier(cluster_, job);
     if (const Time bookable = bookable_from(cluster_, job); bookable > cluster_.now()) {
       rejection.retry_at = std::min(rejection.retry_at, bookable);
       return false;
     }
     if (!is_next_to_book(cluster_, job)) return false;
-    if (std::exchange(has_planned_, true) && effort_.is_spent()) {  // Each round makes one plan, so none is starved.
-      rejection.retry_at = cluster_.now();
+    if (is_head && planning_.is_spent()) {
+      rejection.retry_at = std::min(rejection.retry_at, cluster_.now() + (++put_off_ * kBetweenPasses));
       return false;
     }
-    effort_.steps += Effort::kLook * runs_under_caps(cluster_, job);
+    planning_.steps += Effort::kLook * runs_under_caps(cluster_, job);
     if (!rejection.is_for_room() && under_caps_by(cluster_, job) == kNever) return false;
-    effort_.spend_on_plan(cluster_);
+    planning_.spend_on_plan(cluster_);
     if (try_booking(cluster_, job)) return true;
     if (rejection.is_for_room()) rejection.cause = WaitCause::no_nodes;
     return false;
@@ -171,7 +172,8 @@ class Round {
   Cluster& cluster_;
   QueueKind kind_;
   Effort& effort_;
-  bool has_planned_ = false;
+  Effort& planning_;
+  int put_off_ = 0;
   Queue& queue_ = cluster_.queue_to_serve(kind_);
   FeasibilityFilter filter_{cluster_, kind_, effort_};
   boost::container::small_vector<AccountIndex, 32> turns_;  // A heap, with the first on top.
@@ -190,6 +192,8 @@ std::expected<Placement, Rejection> try_job(const Cluster& cluster, QueueKind qu
   ClaimKind kind = queue == QueueKind::debug ? ClaimKind::debug : ClaimKind::none;
   if (queue == QueueKind::funded && own == nullptr && !has_unpaid_harm(cluster, job.account)) kind = ClaimKind::budget;
   auto room = find_room({.cluster = cluster, .job = job, .kind = kind, .each = each}, filter);
+  if (filter != nullptr && job.funded && (room || room.error().cause == WaitCause::costly_victims))
+    filter->effort.steps += Effort::kLook * runs_under_caps(cluster, job);
   if (room && !is_in_time(cluster, job, *room)) room = rejected(WaitCause::outranked);
   if (!room && own != nullptr) room.error().cause = WaitCause::reservation_full;
   if (!room && job.shape.idle_only) room.error().cause = WaitCause::idle_only;
@@ -200,7 +204,10 @@ std::expected<Placement, Rejection> try_job(const Cluster& cluster, QueueKind qu
 void run_pass(Cluster& cluster) {
   cluster.carry_out_due();
   cluster.recount_capacity();
+  // Plans look at every node, so they have allowances of their own and hold up no start.
   Effort effort;
+  Effort for_booked;
+  Effort for_unbooked;
   // Stopping a large run for a small job leaves room over, as does a suspended job that goes on, and a booking that
   // ends lets its budget have another.
   const auto has_more = [&] {
@@ -210,17 +217,16 @@ void run_pass(Cluster& cluster) {
     serve_reservations(cluster);
     keep_nodes_for_debug(cluster);
     const std::vector<NodeIndex> fresh = cluster.take_fresh_nodes(true);
-    serve_bookings(cluster, fresh, effort);
+    serve_bookings(cluster, fresh, for_booked);
     keep_nodes_for_debug(cluster);
-    Round{cluster, QueueKind::debug, effort}.serve(fresh);
-    Round{cluster, QueueKind::funded, effort}.serve(fresh);
+    Round{cluster, QueueKind::debug, effort, for_unbooked}.serve(fresh);
+    Round{cluster, QueueKind::funded, effort, for_unbooked}.serve(fresh);
     if (!has_more() && !effort.is_spent())
-      Round{cluster, QueueKind::free, effort}.serve(cluster.take_fresh_nodes(false));
+      Round{cluster, QueueKind::free, effort, for_unbooked}.serve(cluster.take_fresh_nodes(false));
   }
 }
 
 Time next_pass(const Cluster& cluster) {
-  constexpr Duration kBetweenPasses = std::chrono::milliseconds{100};  // For what is due and was left undone.
   Time next = std::min(next_booking_event(cluster), cluster.next_deadline());
   for (const QueueKind kind : kQueueKinds) next = std::min(next, cluster.queue(kind).summary().retry_at);
   for (const auto& [id, reservation] : cluster.reservations()) next = std::min(next, reservation.review_at);

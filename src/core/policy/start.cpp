@@ -29,7 +29,8 @@ void take_room(Cluster& cluster, const LiveJob& job, Placement room) {
 void start(Cluster& cluster, const LiveJob& job, Placement room, std::optional<Time> by) {
   if (job.request.most_nodes() > job.shape.nodes) room = grow(cluster, job, room, by);
   Charge harm = 0;
-  for (const JobIndex run : room.victims) harm += room.through_lane ? 0 : harm_of_stop(cluster, job, cluster.job(run));
+  for (const JobIndex run : room.victims)
+    harm += room.through_lane ? 0 : harm_of_stop(cluster, job, room.nodes, cluster.job(run));
   cluster.add_harm(job.account, harm);
   take_room(cluster, job, std::move(room));
 }
