@@ -126,7 +126,7 @@ class Cluster {
   [[nodiscard]] Need need_on_side(const Node& node, const LiveJob& job, const Resources& each,
                                   const JobSet& stopped = {}) const {
     Need need = need_on(node, job, each);
-    if (need.of_slot == kWholeSlot || !node.is_reserved || !job.funded) return need;
+    if (need.of_slot == kWholeSlot || !keeps_to_side(node, job)) return need;
     const Side side = side_of(node, job.shape.reservation, stopped);
     need.slots &= side.left.gpus > 0 ? ~side.foreign_slots : side.own_slots;
     return need;
@@ -173,6 +173,11 @@ class Cluster {
     SlotSet foreign_slots = 0;
   };
   [[nodiscard]] Side side_of(const Node& node, std::optional<ReservationId> side, const JobSet& stopped = {}) const;
+  // All funded jobs do, but one that was booked to have gone before the reservations begin.
+  [[nodiscard]] bool keeps_to_side(const Node& node, const LiveJob& job) const {
+    const auto meets = [&](const Span& span) { return span.open && span.begin < span_end(job.shape, *job.booked_by); };
+    return node.is_reserved && job.funded && (!job.booked_by || std::ranges::any_of(node.spans, meets));
+  }
   [[nodiscard]] static bool is_open_for(const Node& node, std::optional<ReservationId> reservation);
 
   void add_reservation(LiveReservation reservation);

@@ -54,7 +54,7 @@ bool is_open_to(const Ask& ask, const Node& node) {
 bool is_enough(const Ask& ask, const Node& node, const Room& room, const JobSet& victims) {
   Need need = ask.cluster.need_on_side(node, ask.job, ask.each, victims);
   if (!room.covers(need)) return false;
-  if (!node.is_reserved || !ask.job.funded) return true;
+  if (!ask.cluster.keeps_to_side(node, ask.job)) return true;
   if (ask.kind == ClaimKind::booking && ask.by > ask.cluster.after_grace()) return true;
   if (need.of_slot < kWholeSlot) need.each.gpus = 0;
   return ask.cluster.side_of(node, ask.job.shape.reservation, victims).left.covers(need.each);
