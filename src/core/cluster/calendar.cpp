@@ -56,8 +56,8 @@ bool Cluster::is_open_for(const Node& node, std::optional<ReservationId> reserva
 Cluster::Side Cluster::side_of(const Node& node, std::optional<ReservationId> side, const JobSet& stopped) const {
   Side result{.left = side ? Resources{} : node.available()};
   for (const Span& span : node.spans) {
-    if (span.open && !side) result.left -= node.portion(span.amount.gpus);
-    if (span.open && span.reservation == side) result.left += node.portion(span.amount.gpus);
+    if (span.open && !side) result.left -= node.amount_of(span);
+    if (span.open && span.reservation == side) result.left += node.amount_of(span);
   }
   for (const Occupant& occupant : node.occupants) {
     if (occupant.preemptibility <= Preemptibility::free || stopped.contains(occupant.job)) continue;

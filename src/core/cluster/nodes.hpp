@@ -100,6 +100,10 @@ struct Node {
   }
   // So many of its GPUs, with their proportion of the rest.
   [[nodiscard]] Resources portion(int gpus) const;
+  // A reservation's part of the memory follows what suspended jobs leave.
+  [[nodiscard]] Resources amount_of(const Span& span) const {
+    return span.reservation ? portion(span.amount.gpus) : span.amount;
+  }
 };
 
 // What a job must displace to get a node's room. Each includes the ones before it.

@@ -25,7 +25,8 @@ std::optional<Placement> room_to_grow(const Cluster& cluster, const LiveJob& job
   std::vector<NodeIndex> nodes;
   for (const Node& node : cluster.nodes().all()) {
     const bool has_already = !least.through_lane && std::ranges::binary_search(least.nodes, node.index);
-    if (has_already || offer_of(more, node)) nodes.push_back(node.index);
+    const bool has_time = has_already && (by || offer_of({cluster, job, ClaimKind::debug}, node));  // Despite a grace.
+    if (has_time || offer_of(more, node)) nodes.push_back(node.index);
   }
   auto room = find_room_among({cluster, job, ClaimKind::promise, by}, nodes);
   const bool is_due = room && (by || patient_until(cluster, job, *room) <= cluster.now());

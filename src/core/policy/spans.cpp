@@ -34,7 +34,7 @@ Room room_at(const Cluster& cluster, const Node& node, const Want& want, Time ti
   }
   for (const Span& span : node.spans) {
     if (span.begin - cluster.settings().max_grace > time) break;
-    if (is_in_the_way(span, want) && time < span.end) room.counted -= span.amount;
+    if (is_in_the_way(span, want) && time < span.end) room.counted -= node.amount_of(span);
   }
   return room;
 }
