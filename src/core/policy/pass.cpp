@@ -204,10 +204,8 @@ std::expected<Placement, Rejection> try_job(const Cluster& cluster, QueueKind qu
 void run_pass(Cluster& cluster) {
   cluster.carry_out_due();
   cluster.recount_capacity();
-  // Plans look at every node, so they have allowances of their own and hold up no start.
   Effort effort;
-  Effort for_booked;
-  Effort for_unbooked;
+  Effort planning;  // Plans look at every node, so they have an allowance of their own and hold up no start.
   // Stopping a large run for a small job leaves room over, as does a suspended job that goes on, and a booking that
   // ends lets its budget have another.
   const auto has_more = [&] {
@@ -217,12 +215,12 @@ void run_pass(Cluster& cluster) {
     serve_reservations(cluster);
     keep_nodes_for_debug(cluster);
     const std::vector<NodeIndex> fresh = cluster.take_fresh_nodes(true);
-    serve_bookings(cluster, fresh, for_booked);
+    serve_bookings(cluster, fresh, planning);
     keep_nodes_for_debug(cluster);
-    Round{cluster, QueueKind::debug, effort, for_unbooked}.serve(fresh);
-    Round{cluster, QueueKind::funded, effort, for_unbooked}.serve(fresh);
+    Round{cluster, QueueKind::debug, effort, planning}.serve(fresh);
+    Round{cluster, QueueKind::funded, effort, planning}.serve(fresh);
     if (!has_more() && !effort.is_spent())
-      Round{cluster, QueueKind::free, effort, for_unbooked}.serve(cluster.take_fresh_nodes(false));
+      Round{cluster, QueueKind::free, effort, planning}.serve(cluster.take_fresh_nodes(false));
   }
 }
 
