@@ -86,6 +86,10 @@ class Cluster {
   [[nodiscard]] const Queue& queue(QueueKind kind) const { return queues_[std::to_underlying(kind)]; }
   [[nodiscard]] const Backlog& backlog(SpenderIndex spender) const { return backlogs_[spender]; }  // Funded jobs.
   [[nodiscard]] const std::vector<JobIndex>& booked() const { return booked_; }  // The oldest booking first.
+  [[nodiscard]] bool has_booking_of(AccountIndex account, int least_gpus) const {
+    const auto found = booked_sizes_.lower_bound({account, least_gpus});
+    return found != booked_sizes_.end() && found->first == account;
+  }
   [[nodiscard]] Booking booking_of(const LiveJob& job, BookingCause cause) const;
   // From `start`, when a job that may first have to wait for victims is sure to be stoppable and gone.
   [[nodiscard]] Time span_end(const Shape& shape, Time start) const {
@@ -300,6 +304,7 @@ class Cluster {
   std::array<Queue, 3> queues_;
   std::vector<Backlog> backlogs_;  // By spender.
   std::vector<JobIndex> booked_;
+  boost::container::flat_multiset<std::pair<AccountIndex, int>> booked_sizes_;  // Their GPUs.
   std::vector<JobIndex> broken_promises_;       // To be booked again, after a node's failure.
   std::vector<std::vector<JobIndex>> holders_;  // By account.
   UnprotectedRuns unprotected_;

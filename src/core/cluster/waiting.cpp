@@ -98,8 +98,13 @@ void Cluster::count_phase(JobIndex index, int sign) {
   const LiveJob& job = jobs_[index];
   if (job.waits()) queued_gpus_ += sign * job.shape.gpus();
   if (job.runs()) count_running(job, sign);
-  if (job.phase == Phase::booked && sign > 0) booked_.push_back(index);
-  if (job.phase == Phase::booked && sign < 0) std::erase(booked_, index);
+  if (job.phase == Phase::booked && sign > 0) {
+    booked_.push_back(index);
+    booked_sizes_.emplace(job.account, job.shape.gpus());
+  } else if (job.phase == Phase::booked) {
+    std::erase(booked_, index);
+    booked_sizes_.erase(booked_sizes_.find({job.account, job.shape.gpus()}));
+  }
   if (job.phase != Phase::waiting) return;
   if (job.shape.idle_only) idle_only_jobs_ += sign;
   const auto change = [&](QueueKind kind) {

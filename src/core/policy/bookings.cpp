@@ -134,12 +134,7 @@ Time bookable_from(const Cluster& cluster, const LiveJob& job) {
   if (cluster.is_baseline() || !job.funded || job.booked_elsewhere || job.shape.reservation || job.shape.idle_only)
     return kNever;
   // Each booking idles GPUs while it gathers them, so a budget gets another only for a larger job.
-  const auto is_as_large = [&](JobIndex booked) {
-    return cluster.job(booked).account == job.account && cluster.job(booked).shape.gpus() >= job.shape.gpus();
-  };
-  const bool has_booking = cluster.ledger()[job.account].usage.commitment.booked > 0;
-  if ((has_booking && std::ranges::any_of(cluster.booked(), is_as_large)) || has_unpaid_harm(cluster, job.account))
-    return kNever;
+  if (cluster.has_booking_of(job.account, job.shape.gpus()) || has_unpaid_harm(cluster, job.account)) return kNever;
   if (lack_of_cover(cluster, job)) return job.waiting_since + wait_without_cover(cluster, job);
   if (job.request.past_runs > 0) return job.waiting_since + cluster.settings().rebook_after;
   return job.waiting_since + (job.shape.nodes > 1 ? Duration{} : cluster.settings().book_after);

@@ -23,7 +23,7 @@ struct Effort {
   static constexpr std::size_t kLook = 4;  // At a line, or a budget.
   static constexpr std::size_t kSearch = 24;
   static constexpr std::size_t kPlan = 8;  // For each node, in the search for a booking.
-  static constexpr std::size_t kPass = 100'000;
+  static constexpr std::size_t kPass = 50'000;
   std::size_t steps = 0;
 
   [[nodiscard]] bool is_spent() const { return steps >= kPass; }
