@@ -275,8 +275,12 @@ void Scheduler::restore_run(JobRequest job, const Run& run) {
 }
 
 void Scheduler::restore_bookings(std::vector<Booking> bookings) {
-  // A suspended job can only have the GPUs that it had, which a job that clears room before it might take.
-  std::ranges::stable_partition(bookings, [&](const Booking& booking) { return suspension(booking.job).has_value(); });
+  // Each job that takes its room again counts those before it against its caps, so the earliest goes first. But a
+  // suspended one can only have the GPUs that it had, which another might take.
+  std::ranges::stable_sort(bookings, {}, [&](const Booking& booking) {
+    if (booking.cause != BookingCause::clearing) return kNever;
+    return suspension(booking.job).value_or(Suspension{}).slots.empty() ? booking.start_by : Time::min();
+  });
   for (const Booking& booking : bookings) {
     if (booking.nodes.empty()) continue;
     const auto node = state_->find_node({booking.cluster, booking.nodes.front()});

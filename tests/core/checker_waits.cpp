@@ -65,11 +65,12 @@ Checker::Options Checker::options_of(const Scheduler& scheduler, const JobReques
     };
     const bool is_elsewhere = frozen_.contains(job.id) && frozen_.at(job.id).node != node.spec.name;
     options.in_service += holds(node.spec.resources, job.each) && !is_elsewhere ? 1 : 0;
-    // Where a booking is clearing, runs that are still protected may already be sure to leave, from all their nodes.
+    // A run that is still protected may already be sure to leave all its nodes, for a booking on one or under its cap.
     const auto is_planned = [&](const std::string& name) { return !is_unplanned(scheduler.node(name).value()); };
     const auto stays = [&](const Stay& stay) {
-      return is_guaranteed(stay) &&
-             !(scheduler.planned_stop(stay.job.id) && std::ranges::any_of(stay.nodes, is_planned));
+      const bool is_in_the_way =
+          std::ranges::any_of(stay.nodes, is_planned) || is_capped(scheduler, stay.job.budget, cluster);
+      return is_guaranteed(stay) && !(is_in_the_way && scheduler.planned_stop(stay.job.id));
     };
     options.ignoring_promises += is_unplanned(node) ? beside(stays) : 1;
     if (!is_unplanned(node)) continue;

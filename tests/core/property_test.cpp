@@ -221,22 +221,32 @@ unsigned from_environment(const char* name, unsigned otherwise) {
   return written == nullptr ? otherwise : static_cast<unsigned>(std::stoul(written));
 }
 
+void expect_every_rule_kept(unsigned seed) {
+  RandomLab lab{seed};
+  try {
+    lab.live(150);
+    EXPECT_FALSE(lab.events().empty()) << "seed " << seed;
+  } catch (const std::exception& error) {
+    std::string last_events;
+    for (const Event& event : std::span{lab.events()}.last(std::min<std::size_t>(12, lab.events().size()))) {
+      last_events += fmt::format("\n  {} job {} {}", clock_text(event.time), event.job, event.text);
+    }
+    ADD_FAILURE() << "seed " << seed << ": " << error.what() << lab.state() << last_events;
+  }
+}
+
 // BURSAR_FIRST_SEED and BURSAR_SEEDS choose other seeds, or more.
 TEST(RandomLabs, KeepEveryRule) {
   const unsigned first = from_environment("BURSAR_FIRST_SEED", 1);
-  for (unsigned seed = first; seed < first + from_environment("BURSAR_SEEDS", 20); ++seed) {
-    RandomLab lab{seed};
-    try {
-      lab.live(150);
-      EXPECT_FALSE(lab.events().empty()) << "seed " << seed;
-    } catch (const std::exception& error) {
-      std::string last_events;
-      for (const Event& event : std::span{lab.events()}.last(std::min<std::size_t>(12, lab.events().size()))) {
-        last_events += fmt::format("\n  {} job {} {}", clock_text(event.time), event.job, event.text);
-      }
-      ADD_FAILURE() << "seed " << seed << ": " << error.what() << lab.state() << last_events;
-    }
-  }
+  for (unsigned seed = first; seed < first + from_environment("BURSAR_SEEDS", 20); ++seed) expect_every_rule_kept(seed);
+}
+
+TEST(RandomLabs, ARestartDelaysNoJobThatClearsItsRoomUnderACap) {
+  for (const unsigned seed : {4858, 21898}) expect_every_rule_kept(seed);
+}
+
+TEST(RandomLabs, SuspendedJobsBesideAReservationBreakNoBooking) {
+  for (const unsigned seed : {10666, 30742}) expect_every_rule_kept(seed);
 }
 
 // A pass looks only where its filters say that a job might fit. The reason for a wait is found without them.

@@ -53,17 +53,23 @@ bool Cluster::is_open_for(const Node& node, std::optional<ReservationId> reserva
                             node.spans, [&](const Span& span) { return span.open && span.reservation == reservation; });
 }
 
-Cluster::Side Cluster::side_of(const Node& node, std::optional<ReservationId> side, const JobSet& stopped) const {
+Cluster::Side Cluster::side_of(const Node& node, std::optional<ReservationId> side, const JobSet& stopped,
+                               Time by) const {
   Side result{.left = side ? Resources{} : node.available()};
   for (const Span& span : node.spans) {
     if (span.open && !side) result.left -= node.amount_of(span);
     if (span.open && span.reservation == side) result.left += node.amount_of(span);
   }
   for (const Occupant& occupant : node.occupants) {
-    if (occupant.preemptibility <= Preemptibility::free || stopped.contains(occupant.job)) continue;
+    if (occupant.preemptibility == Preemptibility::free || stopped.contains(occupant.job)) continue;
     const LiveJob& run = jobs_[occupant.job];
     const bool is_own = side == (is_open_for(node, run.shape.reservation) ? run.shape.reservation : std::nullopt);
     const bool is_part = run.gpu_part < kOneGpu;
+    if (occupant.preemptibility == Preemptibility::leaving) {
+      if (is_own && !is_part && run.is_protected && occupant.gone_by(now_) > by)
+        result.left.gpus -= occupant.held.gpus();
+      continue;
+    }
     if (is_part) (is_own ? result.own_slots : result.foreign_slots) |= run.tenure->slots.front();
     if (is_own) result.left -= run.asks_of(node.index) - Resources{.gpus = is_part ? 1 : 0};
   }

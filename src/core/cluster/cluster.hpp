@@ -170,13 +170,15 @@ class Cluster {
       std::optional<ReservationId> id) const;  // Null once it has ended.
   [[nodiscard]] ReservationStatus status_of(const LiveReservation& reservation) const;
   // Open reservations divide a node into sides: one for each, and one for all other funded jobs. This is what a side
-  // has left once `stopped` have gone, and the slots of its parts and of the other sides'.
+  // has left once `stopped` have gone, and the slots of its parts and of the other sides'. A run that is to leave when
+  // its protection ends still counts, unless it has gone `by` then.
   struct Side {
     Resources left;
     SlotSet own_slots = 0;
     SlotSet foreign_slots = 0;
   };
-  [[nodiscard]] Side side_of(const Node& node, std::optional<ReservationId> side, const JobSet& stopped = {}) const;
+  [[nodiscard]] Side side_of(const Node& node, std::optional<ReservationId> side, const JobSet& stopped,
+                             Time by = kNever) const;
   // All funded jobs do, but one that was booked to have gone before the reservations begin.
   [[nodiscard]] bool keeps_to_side(const Node& node, const LiveJob& job) const {
     const auto meets = [&](const Span& span) { return span.open && span.begin < span_end(job.shape, *job.booked_by); };

@@ -76,6 +76,12 @@ std::optional<Placement> room_as_promised(const Cluster& cluster, const LiveJob&
 
 void clear_if_due(Cluster& cluster, const LiveJob& job) {
   if (job.phase != Phase::booked || clearing_time(cluster, job) > cluster.now()) return;
+  const auto is_due_first = [&](const Span& span) {
+    return span.job && span.begin <= cluster.now() && span.begin < *job.booked_by;
+  };
+  for (const NodeIndex node : job.nodes) {
+    if (std::ranges::any_of(cluster.node(node).spans, is_due_first)) return;
+  }
   auto room = room_as_promised(cluster, job);
   if (!room) cluster.break_promise(job.index);
   if (room && cluster.clear_by(*room) < kNever) start(cluster, job, std::move(*room), job.booked_by);

@@ -1,5 +1,6 @@
 #include "core/policy/offer.hpp"
 
+#include "core/policy/caps.hpp"
 #include "core/policy/claims.hpp"
 #include "core/policy/harm.hpp"
 #include "core/policy/spans.hpp"
@@ -25,13 +26,26 @@ bool can_be_gone(const Ask& ask, const Occupant& run) {
   return ask.by ? run.gone_by(ask.cluster.now()) <= *ask.by : run.preemptibility <= ask.firmest;
 }
 
+// A later booking has been checked against a reservation's span instead of its side. A part's need names its slots.
+bool is_enough(const Ask& ask, const Node& node, const Room& room, const JobSet& victims) {
+  Need need = ask.cluster.need_on_side(node, ask.job, ask.each, victims);
+  if (!room.covers(need)) return false;
+  if (!ask.cluster.keeps_to_side(node, ask.job)) return true;
+  if (ask.kind == ClaimKind::booking && ask.by > ask.cluster.after_grace()) return true;
+  if (need.of_slot < kWholeSlot) need.each.gpus = 0;
+  const Resources left = ask.cluster.side_of(node, ask.job.shape.reservation, victims, ask.by.value_or(Time{})).left;
+  // A side's memory shifts as jobs are suspended and go on, which must break no promise.
+  return ask.kind == ClaimKind::promise ? left.gpus >= need.each.gpus : left.covers(need.each);
+}
+
 bool delays_no_span(const Ask& ask, const Node& node) {
   const Cluster& cluster = ask.cluster;
   const Shape& shape = ask.job.shape;
   const Want want{.need = Cluster::need_on(node, ask.job, ask.each), .job = &ask.job};
   if (ask.by) return cluster.span_end(shape, *ask.by) <= free_until(cluster, node, want, *ask.by);
   const bool waits_for_no_pod = (shape.nodes == 1 && shape.roles == nullptr) || !ask.job.funded;
-  const bool at_once = waits_for_no_pod && node.idle.covers(cluster.need_on_side(node, ask.job, ask.each));
+  const bool at_once =
+      waits_for_no_pod && is_enough(ask, node, node.idle, {}) && runs_under_caps(cluster, ask.job) == 0;
   const Time gone_by = at_once ? cluster.now() + shape.stay() : cluster.span_end(shape, cluster.after_grace());
   return std::max(gone_by, cluster.now() + Duration{1}) <= free_until(cluster, node, want, cluster.now(), gone_by);
 }
@@ -48,16 +62,6 @@ bool is_open_to(const Ask& ask, const Node& node) {
            (ask.role != nullptr && ask.role->each.gpus == 0 && is_spare);
   }
   return ask.kind == ClaimKind::promise || node.spans.empty() || delays_no_span(ask, node);
-}
-
-// A later booking has been checked against a reservation's span instead of its side. A part's need names its slots.
-bool is_enough(const Ask& ask, const Node& node, const Room& room, const JobSet& victims) {
-  Need need = ask.cluster.need_on_side(node, ask.job, ask.each, victims);
-  if (!room.covers(need)) return false;
-  if (!ask.cluster.keeps_to_side(node, ask.job)) return true;
-  if (ask.kind == ClaimKind::booking && ask.by > ask.cluster.after_grace()) return true;
-  if (need.of_slot < kWholeSlot) need.each.gpus = 0;
-  return ask.cluster.side_of(node, ask.job.shape.reservation, victims).left.covers(need.each);
 }
 
 VictimTier tier_of_victim(const Ask& ask, const LiveJob& run) {

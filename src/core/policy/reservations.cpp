@@ -100,13 +100,14 @@ void clear_side(Cluster& cluster, const Reservation& terms, const ReservedSite& 
   for (const Occupant& occupant : node.occupants) {
     const LiveJob& run = cluster.job(occupant.job);
     const Time gone_by = std::max(occupant.gone_by(cluster.now()), site.from);
-    const bool is_in_the_way =
-        occupant.preemptibility > Preemptibility::free && !Cluster::is_open_for(node, run.shape.reservation);
+    const bool is_in_the_way = run.funded && !Cluster::is_open_for(node, run.shape.reservation);
     if (is_in_the_way && run.runs() && gone_by <= cluster.after_grace())
-      runs.emplace_back(gone_by, stop_cost(cluster, run), run.index);
+      runs.emplace_back(gone_by, run.tenure->pending_stop ? 0 : stop_cost(cluster, run), run.index);
   }
-  const auto are_enough = [&](const JobSet& stopped) { return cluster.side_of(node, {}, stopped).left.covers({}); };
+  const Time by = cluster.now() <= site.from ? site.from : kNever;
+  const auto are_enough = [&](const JobSet& stopped) { return cluster.side_of(node, {}, stopped, by).left.covers({}); };
   for (const JobIndex run : fewest_of(runs, are_enough)) {
+    if (cluster.job(run).tenure->pending_stop) continue;
     cluster.add_harm(cluster.ledger().account_of(terms.budget), waste_of_stop(cluster, cluster.job(run)));
     cluster.schedule_stop(run, {.cause = StopCause::reservation, .for_reservation = terms.id});
   }
@@ -194,7 +195,7 @@ std::expected<LiveReservation, ReservationRefusal> plan_reservation(const Cluste
 
 void serve_reservations(Cluster& cluster) {
   for (const auto& [id, reservation] : cluster.reservations()) {
-    const bool is_short = reservation.settled && std::ssize(reservation.sites) < reservation.nodes_wanted;
+    const bool is_short = std::ssize(reservation.sites) < reservation.nodes_wanted;
     if (reservation.review_at <= cluster.now() || (is_short && cluster.nodes().any_fresh(true)))
       review(cluster, reservation);
     if (reservation.terms.begin > cluster.after_grace()) continue;

@@ -28,8 +28,9 @@ Time clear_from(const Node& node, const Need& need, const std::function<Time(con
 // A span's nodes begin to be cleared up to the longest grace ahead, so it counts from then.
 Room room_at(const Cluster& cluster, const Node& node, const Want& want, Time time) {
   Room room = node.idle;
+  const bool counts_spans = node.is_reserved && (want.job == nullptr || want.job->funded);  // In place of their runs.
   for (const Occupant& run : node.occupants) {
-    const bool within_span = node.is_reserved && Cluster::is_open_for(node, cluster.job(run.job).shape.reservation);
+    const bool within_span = counts_spans && Cluster::is_open_for(node, cluster.job(run.job).shape.reservation);
     if (within_span || run.gone_by(cluster.now()) <= time) room += run.held;
   }
   for (const Span& span : node.spans) {
