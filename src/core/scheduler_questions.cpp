@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "core/policy/explain.hpp"
+#include "core/policy/planned_stop.hpp"
 #include "core/scheduler_state.hpp"
 
 namespace bursar {

@@ -104,7 +104,9 @@ void Scheduler::State::enqueue(JobRequest job) {
   for (Cluster& cluster : clusters) {
     if (core::could_run(cluster, job)) able.push_back(&cluster);
   }
-  const auto over_limits = [&](Cluster* cluster) { return !core::is_within_limits(*cluster, job); };
+  const auto over_limits = [&](Cluster* cluster) {
+    return core::breach_of_limits(cluster->settings(), job).has_value();
+  };
   if (!std::ranges::all_of(able, over_limits)) std::erase_if(able, over_limits);
   // A job is not free by accident on one cluster while its budget has a share of another.
   const auto no_share = [&](Cluster* cluster) { return !cluster->has_share(job.budget); };
@@ -144,7 +146,8 @@ void Scheduler::State::settle_booking(const Cluster& decided, JobId job) {
 
 void Scheduler::State::offer_again(Cluster& cluster, const LiveJob& job) {
   if (!core::could_run(cluster, job.request) || (job.funded && !cluster.has_share(job.request.budget))) return;
-  if (!core::is_within_limits(cluster, job.request) || core::home_of(clusters, job.request) != nullptr) return;
+  if (core::breach_of_limits(cluster.settings(), job.request) || core::home_of(clusters, job.request) != nullptr)
+    return;
   cluster.submit(job.request);
   offered_again = true;
 }

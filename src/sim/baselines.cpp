@@ -21,10 +21,6 @@ int share_in_gpus(const Cluster& cluster, AccountIndex account) {
 // What they have in common: budgets by standing, jobs by priority and age, and no funded run is stopped.
 class Baseline : public core::Rules {
  public:
-  [[nodiscard]] std::partial_ordering compare(const Cluster& cluster, AccountIndex left,
-                                              AccountIndex right) const override {
-    return core::compare_standings(cluster.ledger(), left, right);
-  }
   [[nodiscard]] Charge weight(const Cluster& /*cluster*/, const core::Ticket& /*job*/) const override { return 0; }
   [[nodiscard]] std::optional<StopCause> outranks(const Cluster& /*cluster*/, const Claim& /*job*/,
                                                   const Claim& /*run*/) const override {
@@ -53,10 +49,7 @@ class FairShare final : public Baseline {
 // One queue for all budgets, each capped at its share. A job larger than the cap may run alone, or it would never run.
 class StrictPriority final : public Baseline {
  public:
-  [[nodiscard]] std::partial_ordering compare(const Cluster& /*cluster*/, AccountIndex /*left*/,
-                                              AccountIndex /*right*/) const override {
-    return std::partial_ordering::equivalent;
-  }
+  [[nodiscard]] bool is_one_queue() const override { return true; }
   [[nodiscard]] bool admits(const Cluster& cluster, const LiveJob& job) const override {
     const MilliGpus held = cluster.ledger()[job.account].usage.commitment.funded_size;
     return held == 0 || held + job.size <= kOneGpu * share_in_gpus(cluster, job.account);

@@ -45,7 +45,7 @@ struct UnprotectedRun {
   NodeIndex node = 0;
   int gpus = 0;
 };
-using UnprotectedRuns = boost::container::flat_map<AccountIndex, std::vector<UnprotectedRun>>;  // None is empty.
+using UnprotectedRuns = AccountTree<std::vector<UnprotectedRun>, Tier>;  // With the worst tier in each subtree.
 
 // All that is known about one cluster. It keeps itself consistent and decides nothing: the functions in policy/ read
 // it, and a pass tells it what they decided.
@@ -200,6 +200,8 @@ class Cluster {
   [[nodiscard]] bool is_kept_for_debug(NodeIndex node) const {
     return kept_from_ && nodes_.by_readiness().gpus_on(node) >= std::to_underlying(*kept_from_);
   }
+  // How many of those have so many GPUs without a funded victim.
+  [[nodiscard]] int kept_with(int open_gpus) const { return kept_from_ ? nodes_.at_least(*kept_from_, open_gpus) : 0; }
   [[nodiscard]] bool has_free_runs() const { return free_gpus_ > 0 || !shared_gpus_.empty(); }  // It may, at least.
   [[nodiscard]] bool keeps_nodes() const { return kept_from_.has_value(); }
   [[nodiscard]] bool has_broken_promises() const { return !broken_promises_.empty(); }

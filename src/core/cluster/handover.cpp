@@ -26,10 +26,9 @@ Time stoppable_from(const LiveJob& job, Time now, Duration max_grace) {
 }
 
 void drop_run(UnprotectedRuns& all, const LiveJob& job) {
-  const auto runs = all.find(job.account);
-  if (runs == all.end()) return;  // An adopted run may have no node that is known.
-  std::erase_if(runs->second, [&](const UnprotectedRun& run) { return run.job == job.index; });
-  if (runs->second.empty()) all.erase(runs);
+  if (!all.has_place_for(job.account)) return;  // An adopted run may have no node that is known.
+  std::erase_if(all[job.account], [&](const UnprotectedRun& run) { return run.job == job.index; });
+  if (all[job.account].empty()) all.erase(job.account);
 }
 
 }  // namespace
@@ -293,8 +292,9 @@ void Cluster::update_occupants(JobIndex index) {
       if (next == was) return;
       if (next < was && was != Preemptibility::free) nodes_.freshen_for(true, place);
       if (was == Preemptibility::unprotected && place == job.nodes.front()) drop_run(unprotected_, job);
-      if (next == Preemptibility::unprotected)
-        unprotected_[job.account].push_back({index, place, occupant->held.gpus()});
+      if (next != Preemptibility::unprotected) return;
+      unprotected_.insert(ledger_, job.account);
+      unprotected_[job.account].push_back({index, place, occupant->held.gpus()});
     });
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <boost/container/flat_set.hpp>
 #include <compare>
 #include <cstdint>
@@ -73,13 +74,13 @@ enum class Tier : std::uint8_t {
   under_floor,      // It holds less than the floor.
   rest,
 };
+inline constexpr std::array kTiers{Tier::owed, Tier::under_allotment, Tier::under_floor, Tier::rest};
 
 // How a search for room failed, which says what could change that.
 struct Rejection {
   WaitCause cause = WaitCause::next_pass;
   int missing = 1;              // This many nodes must gain room first,
-  Time retry_at = Time::min();  // or this time must come,
-  MilliGpus holding = -1;       // or its budget must hold no more than this.
+  Time retry_at = Time::min();  // or this time must come.
 
   [[nodiscard]] bool is_for_room() const { return cause < WaitCause::max_gpus || cause > WaitCause::reservation; }
 
@@ -87,7 +88,6 @@ struct Rejection {
   Rejection& include(const Rejection& other) {
     missing = std::min(missing, other.missing);
     retry_at = std::min(retry_at, other.retry_at);
-    holding = std::max(holding, other.holding);
     return *this;
   }
 };

@@ -240,6 +240,9 @@ void Nodes::refile(NodeIndex index) {
   node.is_reserved = std::ranges::any_of(node.spans, &Span::open);
   node.readiness = readiness_of(node);
   by_readiness_.file(index, std::to_underlying(node.readiness));
+  for (std::size_t nth = 0; nth < open_if_ready_.size(); ++nth)
+    open_if_ready_[nth].file(index,
+                             std::to_underlying(node.readiness) > nth ? std::max(0, open.gpus()) : RoomIndex::kAbsent);
   const std::array offers{node.idle.gpus(), open.gpus(), (unprotected += open).gpus()};
   for (std::size_t depth = 0; depth < offers.size(); ++depth) {
     indexes_[depth].file(index, node.service == Service::up ? std::max(0, offers[depth]) : RoomIndex::kAbsent);

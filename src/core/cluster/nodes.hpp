@@ -150,6 +150,9 @@ class Nodes {
   [[nodiscard]] int at_least(Readiness readiness) const {
     return by_readiness_.counts().at_least(std::to_underlying(readiness));
   }
+  [[nodiscard]] int at_least(Readiness readiness, int open_gpus) const {
+    return open_if_ready_[std::to_underlying(readiness) - 1].counts().at_least(open_gpus);
+  }
 
   // The only way to change a node, so that the indexes follow.
   template <typename Change>
@@ -206,6 +209,7 @@ class Nodes {
   std::vector<Node> nodes_;
   std::array<RoomIndex, 3> indexes_;
   RoomIndex by_readiness_;
+  std::array<RoomIndex, 2> open_if_ready_;  // The nodes that are at least stoppable, and those with short work.
   std::uint64_t changes_ = 0;
   bool counts_gpus_ = false;
   Time horizon_;

@@ -24,8 +24,8 @@ std::size_t hash_value(const LineKey& key) {
 }
 
 void Queue::add(const Ledger& ledger, const LiveJob& job) {
-  if (accounts_.insert(job.account).second) link(ledger, job.account);
-  Lines& lines = branch(job.account).lines;
+  tree_.insert(ledger, job.account);
+  Lines& lines = tree_[job.account].lines;
   const auto [place, is_new] = places_.try_emplace(LineKey::of(job), lines.size());
   Line& line = is_new ? lines.emplace_back(Line{.key = place->first}) : lines[place->second];
   const bool asks_like_head = !line.tickets.empty() && line.least == job.shape.each && line.is_uniform;
@@ -35,11 +35,12 @@ void Queue::add(const Ledger& ledger, const LiveJob& job) {
   if (is_new || ticket < line.first) line.first = ticket;
   if (line.head() != job.index && asks_like_head) return;
   line.rejection = {};
-  include(job.account, Summary::of(line, Tier::owed));
+  if (line.key.shape.each.gpus < summary(job.account).fewest_gpus) tree_.outdate(job.account);
+  include(job.account, Summary::of(line));
 }
 
 void Queue::remove(const LiveJob& job) {
-  Lines& lines = branch(job.account).lines;
+  Lines& lines = tree_[job.account].lines;
   const auto place = places_.find(LineKey::of(job));
   Line& line = lines[place->second];
   line.tickets.erase(line.head() == job.index ? line.tickets.begin() : line.tickets.find(Ticket::of(job)));
@@ -54,12 +55,11 @@ void Queue::remove(const LiveJob& job) {
   places_.erase(place);
   lines.pop_back();
   if (!lines.empty()) return;
-  accounts_.erase(job.account);
+  tree_.erase(job.account);
   loosen_above(job.account);
-  for (AccountIndex empty = job.account; empty != kRoot && children(empty).empty(); empty = branch(empty).parent) {
-    branch(empty).summary = {};
-    branch(empty).woken = false;
-    branch(branch(empty).parent).children.erase(empty);
+  for (AccountIndex empty = job.account; empty != kRoot && children(empty).empty(); empty = tree_.parent(empty)) {
+    tree_[empty].summary = {};
+    tree_[empty].woken = false;
   }
 }
 
@@ -71,54 +71,40 @@ std::int64_t Queue::gpus_wanted_by(AccountIndex account) const {
 }
 
 void Queue::follow_tree(const Ledger& ledger) {
-  for (Branch& each : branches_) {
-    if (each.lines.empty()) each = {};
-  }
-  for (const AccountIndex account : accounts_) {
-    link(ledger, account);
-    include(account, summary(account));
-  }
-}
-
-void Queue::link(const Ledger& ledger, AccountIndex account) {
-  branches_.resize(ledger.size() + 1);
-  AccountIndex parent = kRoot;
-  for (const AccountIndex level : ledger[account].path) {
-    branch(parent).children.insert(level);
-    branch(level).parent = std::exchange(parent, level);
-  }
+  tree_.follow(ledger);
+  for (const AccountIndex account : accounts()) include(account, summary(account));
 }
 
 void Queue::include(AccountIndex account, const Summary& summary) {
-  for (; account != kRoot; account = branch(account).parent) branch(account).summary.include(summary);
-  branch(kRoot).summary.include(summary);
+  for (; account != kRoot; account = tree_.parent(account)) tree_[account].summary.include(summary);
+  tree_[kRoot].summary.include(summary);
 }
 
 void Queue::wake(AccountIndex account) {
-  if (account + 1 >= branches_.size()) return;
+  if (!tree_.has_place_for(account)) return;
   for (const AccountIndex child : children(account)) wake(child);
   if (lines(account).empty()) return;
-  branch(account).woken = true;
-  include(account, {.retry_at = Time::min(), .best_tier = Tier::owed});
+  tree_[account].woken = true;
+  include(account, {.retry_at = Time::min()});
 }
 
 void Queue::wake_all() {
-  for (const AccountIndex account : accounts_) wake(account);
+  for (const AccountIndex account : accounts()) wake(account);
 }
 
 Lines& Queue::open_turn(AccountIndex account) {
-  Branch& budget = branch(account);
+  Branch& budget = tree_[account];
   if (std::exchange(budget.woken, false)) {
     for (Line& line : budget.lines) line.rejection = {};
   }
   return budget.lines;
 }
 
-void Queue::close_turn(AccountIndex account, Tier best) {
-  Branch& budget = branch(account);
+void Queue::close_turn(AccountIndex account) {
+  Branch& budget = tree_[account];
   budget.closed_in = round_;
   budget.summary = {.retry_at = budget.woken ? Time::min() : kNever};
-  for (const Line& line : budget.lines) budget.summary.include(Summary::of(line, best));
+  for (const Line& line : budget.lines) budget.summary.include(Summary::of(line));
   loosen_above(account);
 }
 
@@ -128,14 +114,14 @@ void Queue::close_round() {
 }
 
 void Queue::loosen_above(AccountIndex account) {
-  while (account != kRoot) branch(account = branch(account).parent).is_loose = true;
+  while (account != kRoot) tree_[account = tree_.parent(account)].is_loose = true;
 }
 
 const Queue::Summary& Queue::tighten(AccountIndex account) {
-  Branch& subtree = branch(account);
+  Branch& subtree = tree_[account];
   if (std::exchange(subtree.is_loose, false)) {
     subtree.summary = {};
-    for (const AccountIndex child : subtree.children) subtree.summary.include(tighten(child));
+    for (const AccountIndex child : children(account)) subtree.summary.include(tighten(child));
   }
   return subtree.summary;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <boost/container/flat_map.hpp>
-#include <boost/container/flat_set.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <climits>
 #include <cstdint>
@@ -10,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "core/cluster/account_tree.hpp"
 #include "core/cluster/live_job.hpp"
 
 namespace bursar::core {
@@ -75,50 +75,47 @@ using Lines = std::vector<Line>;  // In no order.
 // The tree of the budgets that have waiting jobs, with each one's lines and when they are next worth trying.
 class Queue {
  public:
-  static constexpr AccountIndex kRoot = UINT32_MAX;
-  using Accounts = boost::container::flat_set<AccountIndex>;
-
   // Bounds on the lines of a budget or a subtree, by which a pass skips them all without a look.
   struct Summary {
     int fewest_gpus = INT_MAX;  // On a node.
     Duration shortest_stay = Duration::max();
     Time retry_at = kNever;
-    MilliGpus holding = -1;
-    Tier best_tier = Tier::rest;  // That its budgets could have, as they stood on their last turns.
 
-    static Summary of(const Line& line, Tier best) {
-      return {line.key.shape.each.gpus, line.key.shape.stay(), line.rejection.retry_at, line.rejection.holding, best};
+    static Summary of(const Line& line) {
+      return {line.key.shape.each.gpus, line.key.shape.stay(), line.rejection.retry_at};
     }
     void include(const Summary& other) {
       fewest_gpus = std::min(fewest_gpus, other.fewest_gpus);
       shortest_stay = std::min(shortest_stay, other.shortest_stay);
       retry_at = std::min(retry_at, other.retry_at);
-      holding = std::max(holding, other.holding);
-      best_tier = std::min(best_tier, other.best_tier);
     }
   };
+  using FewestByTier = std::array<int, kTiers.size()>;  // Of the GPUs on a node, among budgets of that tier or better.
 
   void add(const Ledger& ledger, const LiveJob& job);
   void remove(const LiveJob& job);
   void follow_tree(const Ledger& ledger);  // After budgets have moved.
 
-  [[nodiscard]] const Accounts& accounts() const { return accounts_; }  // Those that have lines.
-  [[nodiscard]] const Accounts& children(AccountIndex account) const { return branch(account).children; }
-  [[nodiscard]] const Summary& summary(AccountIndex account = kRoot) const { return branch(account).summary; }
-  [[nodiscard]] const Lines& lines(AccountIndex account) const { return branch(account).lines; }
+  [[nodiscard]] const Accounts& accounts() const { return tree_.budgets(); }  // Those that have lines.
+  [[nodiscard]] const Accounts& children(AccountIndex account) const { return tree_.children(account); }
+  [[nodiscard]] const Summary& summary(AccountIndex account = kRoot) const { return tree_[account].summary; }
+  const FewestByTier& digest(const Ledger& ledger, AccountIndex subtree, const auto& make) const {
+    return tree_.digest(ledger, subtree, make);
+  }
+  [[nodiscard]] const Lines& lines(AccountIndex account) const { return tree_[account].lines; }
   [[nodiscard]] const Line& line_of(const LiveJob& job) const {
     return lines(job.account)[places_.at(LineKey::of(job))];
   }
   [[nodiscard]] std::int64_t gpus_wanted_by(AccountIndex account) const;  // By its jobs that wait for room.
   [[nodiscard]] std::uint64_t round() const { return round_; }
-  [[nodiscard]] bool has_had_turn(AccountIndex account) const { return branch(account).closed_in == round_; }
+  [[nodiscard]] bool has_had_turn(AccountIndex account) const { return tree_[account].closed_in == round_; }
 
   // Has the lines of a budget or a subtree tried again: all of them, or those whose rejection no longer holds.
   void wake(AccountIndex account);
   template <typename Predicate>
   void wake(AccountIndex account, Predicate is_outdated) {
-    if (!accounts_.contains(account)) return;
-    for (Line& line : branch(account).lines) {
+    if (!accounts().contains(account)) return;
+    for (Line& line : tree_[account].lines) {
       if (!is_outdated(line.rejection)) continue;
       line.rejection.retry_at = Time::min();
       include(account, {.retry_at = Time::min()});
@@ -128,31 +125,23 @@ class Queue {
 
   // A budget's turn in a pass: open it, note a rejection on each line that was tried, and close it.
   Lines& open_turn(AccountIndex account);
-  void close_turn(AccountIndex account, Tier best);
+  void close_turn(AccountIndex account);
   void close_round();
 
  private:
   struct Branch {
     Summary summary;
-    AccountIndex parent = kRoot;
     bool woken = false;     // All its lines are to be tried as if they were new.
     bool is_loose = false;  // Its children's summaries may have become tighter than its own.
     std::uint64_t closed_in = 0;
-    Accounts children;
     Lines lines;
   };
 
-  // The root's index wraps round to the first place.
-  [[nodiscard]] const Branch& branch(AccountIndex account) const { return branches_[AccountIndex{account + 1}]; }
-  Branch& branch(AccountIndex account) { return branches_[AccountIndex{account + 1}]; }
-
-  void link(const Ledger& ledger, AccountIndex account);
   void include(AccountIndex account, const Summary& summary);  // In its own, and in all those above.
   void loosen_above(AccountIndex account);
   const Summary& tighten(AccountIndex account);
 
-  std::vector<Branch> branches_{1};
-  Accounts accounts_;
+  AccountTree<Branch, FewestByTier> tree_;
   boost::unordered_flat_map<LineKey, std::size_t> places_;  // Of each line, among its budget's.
   std::uint64_t round_ = 1;
 };

@@ -220,11 +220,8 @@ void Cluster::wake_after_release(const LiveJob& job) {
   const bool stands_lower = job.refund || released > ledger_.gauge(job.account).allotment / kSlightReleases;
   const MilliGpus holding = ledger_.holding(job.account);
   const bool is_owed = holding < ledger_.share_now(job.account) && (is_baseline() || ledger_.standing(job.account) < 1);
-  if (stands_lower || is_owed) {
+  if (stands_lower || is_owed || ledger_.path_gauge(job.account).headroom().left() > 0)
     funded.wake(job.account, [](const Rejection& was) { return was.cause == WaitCause::outranked; });
-  } else if (holding <= funded.summary(job.account).holding) {
-    funded.wake(job.account, [&](const Rejection& was) { return holding <= was.holding; });
-  }
 }
 
 void Cluster::resume_run(JobRequest request, const Run& run) {

@@ -362,6 +362,7 @@ void Cluster::set_budgets(const BudgetTree& tree, std::optional<BudgetId> added)
   ++changes_;
   if (revision.is_slight) return;  // Like any drift of standings, it is left to the next review.
   for (Queue& queue : queues_) queue.follow_tree(ledger_);
+  unprotected_.follow(ledger_);
   next_to_refit_ = 0;
   refit_some();
 }

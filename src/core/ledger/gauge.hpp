@@ -31,6 +31,10 @@ struct Gauge {
   Charge spent = 0;
   Charge allotment = 0;
   Charge window_allotment = 0;  // As if its share had stood for a whole window.
+
+  [[nodiscard]] Headroom headroom(Margin margin = Margin::none) const {
+    return {to_share, to_floor[std::to_underlying(margin)]};
+  }
 };
 
 // The least headroom of an account and all those above it.

@@ -42,11 +42,11 @@ void Ledger::set_limits(const Settings& settings) {
 }
 
 void Ledger::note_change(const AccountPath& path) {
+  ++version_;
   for (const AccountIndex index : path) {
     memos_[index].changed_at = now_;
-    memos_[index].epoch = 0;
+    memos_[index].changed_in = version_;
   }
-  paths_[path.front()].changed_in = ++version_;
 }
 
 void Ledger::note_change_to_all() {
@@ -101,6 +101,8 @@ Ledger::Revision Ledger::set_budgets(const BudgetTree& tree, std::string_view cl
     accounts_[own].exhausted = budget.exhausted || (!path.empty() && accounts_[path.back() - 1].exhausted);
     if (has_children) path.push_back(subtree);
     accounts_[subtree].path.assign(path.begin(), has_children ? path.end() : path.begin());
+    accounts_[subtree].exhausted = false;
+    for (const AccountIndex above : path) accounts_[above].exhausted |= accounts_[own].exhausted;
     path.push_back(own);
     reshaped = reshaped || (own < known && path != accounts_[own].path);
     accounts_[own].path = path;
@@ -265,7 +267,7 @@ const Gauge& Ledger::read_gauge(AccountIndex index) const {
   const LedgerAccount& account = accounts_[index];
   Memo& memo = memos_[index];
   const Time at = std::max({memo.changed_at, all_changed_at_, tick_});
-  memo.epoch = epoch_;
+  memo.read_in = version_;
   const auto [allotted, funded] = shares_.allotted(index, at - window_, at, in_service_);
   const MilliGpus share = share_now(index);
   const Charge spent = account.usage.spent(at, window_);

@@ -33,10 +33,10 @@ inline constexpr Duration kLanePeriod = std::chrono::days{1};  // Over which tim
 // which its own jobs stand as one more child.
 struct LedgerAccount {
   BudgetId budget{};
-  AccountPath path;  // From the top of the tree down to this account.
+  bool exhausted = false;  // Its grant is spent, or one above it. For a subtree: of any budget in it.
+  AccountPath path;        // From the top of the tree down to this account.
   std::optional<int> max_gpus;
   std::optional<int> max_gpus_per_person;
-  bool exhausted = false;  // Its grant is spent, or one above it.
   Usage usage;
   Tally harm;
   Tally lane;  // Time in the debug lane, entered as each protection ends.
@@ -110,15 +110,19 @@ class Ledger {
   // As of the account's last change or the last tick, whichever is later, which spares a pass working out every
   // budget's again. A tick is 15 minutes of a week: after a budget's first day, far less drift than the margin.
   [[nodiscard]] const Gauge& gauge(AccountIndex index) const {
-    const Memo& memo = memos_[index];
-    return memo.epoch == epoch_ ? memo.gauge : read_gauge(index);
+    return memos_[index].read_in >= changed_in(index) ? memos_[index].gauge : read_gauge(index);
+  }
+  // The version rises with each change to a gauge, which is also one to those above it.
+  [[nodiscard]] std::uint64_t version() const { return version_; }
+  [[nodiscard]] std::uint64_t changed_in(AccountIndex index) const {
+    return std::max(epoch_, memos_[index].changed_in);
   }
   [[nodiscard]] double standing(AccountIndex index) const { return gauge(index).standing; }
   // The standing at which an account is over its allotment.
   [[nodiscard]] double limit(AccountIndex index) const { return is_subtree(index) ? 1 + parents_leeway_ : 1; }
   [[nodiscard]] const PathGauge& path_gauge(AccountIndex index) const {
     const PathMemo& memo = paths_[index];
-    return memo.read_in >= std::max(epoch_, paths_[memo.top].changed_in) ? memo.gauge : read_path(index);
+    return memo.read_in >= changed_in(memo.top) ? memo.gauge : read_path(index);
   }
   [[nodiscard]] MilliGpus holding(AccountIndex index) const { return accounts_[index].usage.commitment.holding; }
   [[nodiscard]] Fraction fraction(AccountIndex index) const { return shares_.fraction(index); }
@@ -138,14 +142,14 @@ class Ledger {
  private:
   struct Memo {
     Time changed_at = Time::min();
-    std::uint64_t epoch = 0;  // In which it was read.
+    std::uint64_t changed_in = 0;
+    std::uint64_t read_in = 0;
     Gauge gauge;
   };
 
   // It holds until anything changes under the same top-level budget.
   struct PathMemo {
     std::uint64_t read_in = 0;
-    std::uint64_t changed_in = 0;  // Kept for top-level budgets.
     AccountIndex top = 0;
     PathGauge gauge;
   };
@@ -168,8 +172,8 @@ class Ledger {
   Time tick_;
   Time next_tick_ = Time::min();
   Time all_changed_at_ = Time::min();
-  std::uint64_t version_ = 1;  // Counts the changes to gauges.
-  std::uint64_t epoch_ = 1;    // The version of the last tick, or change to all accounts.
+  std::uint64_t version_ = 1;
+  std::uint64_t epoch_ = 1;  // The version of the last tick, or change to all accounts.
   Level in_service_;
   ShareTable shares_;
   std::optional<FlatWeights> flat_;

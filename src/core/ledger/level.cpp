@@ -7,6 +7,12 @@ namespace bursar::core {
 
 void Level::add(Time from, std::int64_t change) {
   if (change == 0) return;
+  if (from < first_ends_) first_ends_ = Time::min();
+  if (!steps_.empty() && from > last_.time) {
+    last_ = {from, last_.level + change, last_.area_until(from)};
+    steps_.push_back(last_);
+    return;
+  }
   auto step = steps_.end();
   while (step != steps_.begin() && std::prev(step)->time >= from) --step;
   if (step == steps_.end() || step->time != from) {
@@ -25,7 +31,6 @@ void Level::add(Time from, std::int64_t change) {
     step->area = std::prev(step)->area_until(step->time);
   }
   last_ = steps_.back();
-  if (from < first_ends_) first_ends_ = Time::min();
 }
 
 Level Level::sum(const std::vector<const Level*>& parts) {
@@ -44,7 +49,8 @@ Level Level::sum(const std::vector<const Level*>& parts) {
 std::int64_t Level::search_area(Time begin, Time end) const {
   if (steps_.empty()) return 0;
   std::size_t last = steps_.size() - 1;
-  const std::uint64_t area = area_until(end, last) - area_until(begin, window_cursor_);
+  const std::uint64_t area =
+      (end >= last_.time ? last_.area_until(end) : area_until(end, last)) - area_until(begin, window_cursor_);
   const Step& step = steps_[window_cursor_];
   if (begin < step.time) {
     first_ = {.time = begin, .area = step.area};

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/policy/reserved_room.hpp"
+
 namespace bursar::core {
 namespace {
 
@@ -26,20 +28,6 @@ std::optional<std::string> nonsense_in(const JobRequest& job) {
   return std::nullopt;
 }
 
-std::optional<std::string> breach_of_limits(const Settings& settings, const JobRequest& job) {
-  if (job.min_runtime > settings.max_min_runtime) {
-    return fmt::format("the minimum runtime is at most {}, not {}; lower it, and the job still runs on after it ends",
-                       spelled(settings.max_min_runtime), spelled(job.min_runtime));
-  }
-  const bool free = job.min_runtime == Duration::zero() && !job.reservation;
-  const Duration longest = free ? std::min(settings.max_free_grace, settings.max_grace) : settings.max_grace;
-  if (job.grace > longest) {
-    return fmt::format("the grace of a {} job is at most {}, not {}; lower it", free ? "free" : "funded",
-                       spelled(longest), spelled(job.grace));
-  }
-  return std::nullopt;
-}
-
 // A budget whose max_gpus or max_gpus_per_person the job exceeds by itself.
 const LedgerAccount* too_small_a_cap(const Cluster& cluster, const JobRequest& job) {
   for (const AccountIndex above : cluster.ledger()[cluster.ledger().account_of(job.budget)].path) {
@@ -49,25 +37,6 @@ const LedgerAccount* too_small_a_cap(const Cluster& cluster, const JobRequest& j
       return &account;
   }
   return nullptr;
-}
-
-std::optional<std::string> misfit_in_reservation(const Cluster& cluster, const JobRequest& job) {
-  const LiveReservation* reservation = cluster.find_reservation(job.reservation);
-  if (reservation == nullptr) return std::nullopt;
-  const ReservationStatus has = cluster.status_of(*reservation);
-  const auto type = cluster.nodes().find_type(job.gpu_type);
-  if (!type || (*type > kMixedTypes && *type != reservation->gpu_type))
-    return "the reservation is of another type of GPU; leave the type out";
-  if (job.nodes > has.nodes_wanted || job.each.gpus > has.each.gpus || job.gpus() > has.terms.gpus) {
-    return fmt::format("the reservation is {} × {} GPUs; ask for no more nodes than that, and no more GPUs on each",
-                       has.nodes_wanted, has.each.gpus);
-  }
-  const auto exceeds = [](int asked, int most) { return most > 0 && asked > most; };
-  if (exceeds(job.each.millicpus, has.each.millicpus) || exceeds(job.each.memory_mib, has.each.memory_mib)) {
-    return fmt::format("the reservation has {:g} CPUs and {} MiB of memory on each node; ask for no more",
-                       has.each.millicpus / 1000.0, has.each.memory_mib);
-  }
-  return std::nullopt;
 }
 
 std::string why_no_node_suits(const Cluster& cluster, const JobRequest& job, bool knows_type) {
@@ -144,6 +113,20 @@ Admission admission_to(const Cluster& cluster, const JobRequest& job) {
 
 }  // namespace
 
+std::optional<std::string> breach_of_limits(const Settings& settings, const JobRequest& job) {
+  if (job.min_runtime > settings.max_min_runtime) {
+    return fmt::format("the minimum runtime is at most {}, not {}; lower it, and the job still runs on after it ends",
+                       spelled(settings.max_min_runtime), spelled(job.min_runtime));
+  }
+  const bool free = job.min_runtime == Duration::zero() && !job.reservation;
+  const Duration longest = free ? std::min(settings.max_free_grace, settings.max_grace) : settings.max_grace;
+  if (job.grace > longest) {
+    return fmt::format("the grace of a {} job is at most {}, not {}; lower it", free ? "free" : "funded",
+                       spelled(longest), spelled(job.grace));
+  }
+  return std::nullopt;
+}
+
 bool may_use(const Cluster& cluster, const JobRequest& job) {
   return job.clusters.empty() || std::ranges::find(job.clusters, cluster.name()) != job.clusters.end();
 }
@@ -153,10 +136,6 @@ const Cluster* home_of(std::span<const Cluster> clusters, const JobRequest& job)
     return cluster.find_reservation(job.reservation) != nullptr || cluster.suspension(job.id);
   });
   return home == clusters.end() ? nullptr : &*home;
-}
-
-bool is_within_limits(const Cluster& cluster, const JobRequest& job) {
-  return !breach_of_limits(cluster.settings(), job);
 }
 
 bool could_run(const Cluster& cluster, const JobRequest& job) {
@@ -184,7 +163,7 @@ std::expected<Admission, Refusal> check_job(std::span<const Cluster> clusters, c
   }
   std::optional<Admission> best;
   for (const Cluster& cluster : clusters) {
-    if (!could_run(cluster, job) || !is_within_limits(cluster, job)) continue;
+    if (!could_run(cluster, job) || breach_of_limits(cluster.settings(), job)) continue;
     if (!best || best->no_share) best = admission_to(cluster, job);
   }
   if (best) return *best;

@@ -11,7 +11,7 @@ namespace bursar::core {
 bool may_use(const Cluster& cluster, const JobRequest& job);
 // The cluster of its reservation or of its suspended processes, if it has either.
 const Cluster* home_of(std::span<const Cluster> clusters, const JobRequest& job);
-bool is_within_limits(const Cluster& cluster, const JobRequest& job);  // On its minimum runtime and its grace.
+std::optional<std::string> breach_of_limits(const Settings& settings, const JobRequest& job);  // On runtime and grace.
 
 // Whether the job may use this cluster, and its nodes could hold it if they were empty.
 bool could_run(const Cluster& cluster, const JobRequest& job);

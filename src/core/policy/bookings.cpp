@@ -152,7 +152,7 @@ bool is_next_to_book(const Cluster& cluster, const LiveJob& job) {
   if (!lack_of_cover(cluster, job)) return true;
   const Queue& queue = cluster.queue(QueueKind::funded);
   const auto goes_first = [&](AccountIndex other) {
-    return compare_budgets(cluster, QueueKind::funded, other, job.account) < 0 && !has_unpaid_harm(cluster, other) &&
+    return goes_before(cluster, QueueKind::funded, other, job.account) && !has_unpaid_harm(cluster, other) &&
            std::ranges::any_of(queue.lines(other), &Line::waits_for_room);
   };
   return (is_overdue(cluster, job) || cluster.booked().empty()) && std::ranges::none_of(queue.accounts(), goes_first);

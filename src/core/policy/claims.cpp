@@ -21,11 +21,6 @@ Tier tier_with(const Headroom& room, MilliGpus extra) {
 }
 
 class BursarRules final : public Rules {
-  std::partial_ordering compare(const Cluster& cluster, AccountIndex left, AccountIndex right) const override {
-    const auto by_tier = tier_of(cluster, left) <=> tier_of(cluster, right);
-    return by_tier != 0 ? by_tier : compare_standings(cluster.ledger(), left, right);
-  }
-
   Charge weight(const Cluster& cluster, const Ticket& job) const override {
     // Below its owner's highest priority a job counts as their largest, so that it never goes round their others.
     const Backlog& backlog = cluster.backlog(job.spender);
@@ -38,11 +33,11 @@ class BursarRules final : public Rules {
   std::optional<StopCause> outranks(const Cluster& cluster, const Claim& job, const Claim& run) const override {
     const Ledger& ledger = cluster.ledger();
     if (job.tier > run.tier) return std::nullopt;
-    if (ledger.path_gauge(run.account).exhausted) return StopCause::funded_job;
+    if (ledger[run.account].exhausted) return StopCause::funded_job;
     if (job.tier < run.tier)
       return job.tier == Tier::under_allotment ? StopCause::lower_standing : StopCause::owed_budget;
     if (run.tier == Tier::owed) {
-      if (tier_of(cluster, run.account, 0) == Tier::owed) return std::nullopt;
+      if (!Ledger::is_subtree(run.account) && tier_of(cluster, run.account, 0) == Tier::owed) return std::nullopt;
       const Headroom room = ledger.path_gauge(job.account).headroom(Margin::against);
       if (tier_with(room, std::max<MilliGpus>(1, job.rate)) == Tier::owed) return StopCause::owed_budget;
     }
@@ -74,6 +69,15 @@ Tier tier_of(const Cluster& cluster, AccountIndex account, MilliGpus extra) {
   return tier_with(cluster.ledger().path_gauge(account).headroom(), extra);
 }
 
+Tier own_tier(const Cluster& cluster, AccountIndex level) {
+  return tier_with(cluster.ledger().gauge(level).headroom(), 1);
+}
+
+Tier own_tier_of_runs(const Cluster& cluster, AccountIndex level) {
+  if (!Ledger::is_subtree(level) && cluster.ledger()[level].exhausted) return Tier::rest;
+  return tier_with(cluster.ledger().gauge(level).headroom(Margin::in_favour), 0);
+}
+
 Claim claim_of(const Cluster& cluster, const LiveJob& job) {
   return {job.account, tier_of(cluster, job.account, std::max<MilliGpus>(1, job.rate / 2)), job.rate, job.min_charge()};
 }
@@ -83,28 +87,21 @@ Claim claim_of_run(const Cluster& cluster, AccountIndex account, MilliGpus rate)
   return {account, path.exhausted ? Tier::rest : tier_with(path.headroom(Margin::in_favour), -rate / 2)};
 }
 
-MilliGpus holding_for_better_tier(const Cluster& cluster, const LiveJob& job) {
-  const Headroom room = cluster.ledger().path_gauge(job.account).headroom();
-  const MilliGpus excess = (tier_with(room, job.rate / 2) == Tier::owed ? job.rate : job.rate / 2) - room.left();
-  return excess > 0 ? cluster.ledger().holding(job.account) - excess : -1;
+bool goes_before(const Cluster& cluster, QueueKind queue, AccountIndex left, AccountIndex right) {
+  if (left == right || (queue != QueueKind::free && rules_of(cluster).is_one_queue())) return false;
+  const auto by_tier = tier_of(cluster, left) <=> tier_of(cluster, right);
+  return has_tiers(cluster, queue) && by_tier != 0 ? by_tier < 0 : goes_before_in_tier(cluster, queue, left, right);
 }
 
-std::partial_ordering compare_standings(const Ledger& ledger, AccountIndex left, AccountIndex right) {
-  std::tie(left, right) = ledger.parting(left, right);
-  const auto order = ledger.standing(left) <=> ledger.standing(right);
-  return order != 0 ? order : ledger[left].budget <=> ledger[right].budget;
-}
-
-std::partial_ordering compare_budgets(const Cluster& cluster, QueueKind queue, AccountIndex left, AccountIndex right) {
-  if (left == right) return std::partial_ordering::equivalent;
-  if (queue != QueueKind::free) return rules_of(cluster).compare(cluster, left, right);
-  // Siblings take turns, so a subtree gets one turn however many budgets it holds.
+bool goes_before_in_tier(const Cluster& cluster, QueueKind queue, AccountIndex left, AccountIndex right) {
   const Ledger& ledger = cluster.ledger();
-  const auto turn = [&](AccountIndex level) {
+  std::tie(left, right) = ledger.parting(left, right);
+  const auto by_standing = [&](AccountIndex level) { return std::pair{ledger.standing(level), ledger[level].budget}; };
+  // Siblings take turns, so a subtree gets one turn however many budgets it holds.
+  const auto by_turn = [&](AccountIndex level) {
     return std::tuple{ledger[level].usage.commitment.free_size, ledger[level].last_free_start, ledger[level].budget};
   };
-  const auto [on_left, on_right] = ledger.parting(left, right);
-  return turn(on_left) <=> turn(on_right);
+  return queue == QueueKind::free ? by_turn(left) < by_turn(right) : by_standing(left) < by_standing(right);
 }
 
 Rank rank_of(const Cluster& cluster, QueueKind queue, const Ticket& job) {

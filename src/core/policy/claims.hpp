@@ -8,12 +8,13 @@ namespace bursar::core {
 
 Tier tier_of(const Cluster& cluster, AccountIndex account, MilliGpus extra = 1);  // If it held that much more.
 
+// Of one level of a path, whatever those above it have: for a job of no size in particular, and for such a run.
+Tier own_tier(const Cluster& cluster, AccountIndex level);
+Tier own_tier_of_runs(const Cluster& cluster, AccountIndex level);
+
 // Half of a job is counted in, and half of a run out. A run also has the benefit of the margin.
 Claim claim_of(const Cluster& cluster, const LiveJob& job);
 Claim claim_of_run(const Cluster& cluster, AccountIndex account, MilliGpus rate = 0);
-
-// The most that its budget may hold for the job to have a better tier than now; negative if that would not help.
-MilliGpus holding_for_better_tier(const Cluster& cluster, const LiveJob& job);
 
 // A job's place in its budget. Lower goes first.
 struct Rank {
@@ -25,7 +26,11 @@ struct Rank {
 };
 
 // The order of a queue, which the pass follows and every listing shows: budgets first, then ranks.
-std::partial_ordering compare_budgets(const Cluster& cluster, QueueKind queue, AccountIndex left, AccountIndex right);
+inline bool has_tiers(const Cluster& cluster, QueueKind queue) {
+  return queue != QueueKind::free && !cluster.is_baseline();
+}
+bool goes_before(const Cluster& cluster, QueueKind queue, AccountIndex left, AccountIndex right);
+bool goes_before_in_tier(const Cluster& cluster, QueueKind queue, AccountIndex left, AccountIndex right);
 Rank rank_of(const Cluster& cluster, QueueKind queue, const Ticket& job);
 Comparison standings_of(const Cluster& cluster, AccountIndex favoured, AccountIndex other);  // Where their paths part.
 

@@ -10,7 +10,6 @@ namespace bursar::core {
 WaitReason wait_reason(const Cluster& cluster, const LiveJob& job);
 WaitExplanation explain_wait(const Cluster& cluster, const LiveJob& job);
 Exposure exposure(const Cluster& cluster, const LiveJob& run);
-std::optional<Stop> planned_stop(const Cluster& cluster, const LiveJob& run);
 
 // The waiting jobs, in the order that a pass would try them if none could start.
 std::vector<JobIndex> queue_order(const Cluster& cluster);

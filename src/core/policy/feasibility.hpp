@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/policy/claims.hpp"
 #include "core/policy/offer.hpp"
 #include "core/policy/pace.hpp"
-#include "core/policy/rules.hpp"
 
 namespace bursar::core {
 
@@ -13,10 +13,15 @@ struct FeasibilityFilter {
   Effort& effort;
   // Those that may have gained room since the queue was last served. A job that found none then needs one of them.
   boost::container::small_vector<NodeIndex, 8> fresh;
+  int most_gpus = -1;  // That any job might have on one of them,
+  int sure_gpus = -1;  // and that any might, whatever its claim and its length.
 
-  [[nodiscard]] int gpus_for(AccountIndex account, NodeIndex node) const;  // At most; negative if it is no use at all.
+  void drop_useless();  // Of the fresh nodes, after the cluster has changed.
+  // The best tier, from `best` on, in which a line of the budget or the subtree is due or might use a fresh node.
+  [[nodiscard]] std::optional<Tier> tier_of_turn(AccountIndex account, Tier best) const;
+  [[nodiscard]] int gpus_for(const Claim& claim, NodeIndex node) const;  // At most; negative if it is no use at all.
   [[nodiscard]] bool might_help(const Line& line, NodeIndex node) const;
-  std::vector<NodeIndex> nodes_for(const LiveJob& job);  // That it might have, if it may stop funded runs.
+  std::vector<NodeIndex> nodes_for(const Ask& ask);  // That it might have, if it may stop funded runs.
 
   // The GPUs that the last job might stop on each node, and what that depended on: budget, tier and cluster's version.
   std::vector<std::pair<NodeIndex, int>> stoppable;

@@ -3,6 +3,7 @@
 #include "core/policy/caps.hpp"
 #include "core/policy/claims.hpp"
 #include "core/policy/harm.hpp"
+#include "core/policy/reserved_room.hpp"
 #include "core/policy/spans.hpp"
 
 namespace bursar::core {
@@ -26,16 +27,9 @@ bool can_be_gone(const Ask& ask, const Occupant& run) {
   return ask.by ? run.gone_by(ask.cluster.now()) <= *ask.by : run.preemptibility <= ask.firmest;
 }
 
-// A later booking has been checked against a reservation's span instead of its side. A part's need names its slots.
 bool is_enough(const Ask& ask, const Node& node, const Room& room, const JobSet& victims) {
-  Need need = ask.cluster.need_on_side(node, ask.job, ask.each, victims);
-  if (!room.covers(need)) return false;
-  if (!ask.cluster.keeps_to_side(node, ask.job)) return true;
-  if (ask.kind == ClaimKind::booking && ask.by > ask.cluster.after_grace()) return true;
-  if (need.of_slot < kWholeSlot) need.each.gpus = 0;
-  const Resources left = ask.cluster.side_of(node, ask.job.shape.reservation, victims, ask.by.value_or(Time{})).left;
-  // A side's memory shifts as jobs are suspended and go on, which must break no promise.
-  return ask.kind == ClaimKind::promise ? left.gpus >= need.each.gpus : left.covers(need.each);
+  const Need need = ask.cluster.need_on_side(node, ask.job, ask.each, victims);
+  return room.covers(need) && (!ask.cluster.keeps_to_side(node, ask.job) || fits_its_side(ask, node, need, victims));
 }
 
 bool delays_no_span(const Ask& ask, const Node& node) {
@@ -52,15 +46,10 @@ bool delays_no_span(const Ask& ask, const Node& node) {
 
 bool is_open_to(const Ask& ask, const Node& node) {
   const Shape& shape = ask.job.shape;
-  if (ask.avoids_kept_nodes && ask.cluster.is_kept_for_debug(node.index)) return false;
+  if (ask.avoids(node.index)) return false;
   const bool suits = ask.role ? Nodes::suits(node, *ask.role, ask.gpu_type) : Nodes::suits(node, shape, ask.gpu_type);
   if (!suits || node.service != Service::up) return false;
-  if (const LiveReservation* reservation = ask.cluster.find_reservation(shape.reservation)) {
-    // A pod with no GPU, such as a launcher, may be on any other node that is not needed before the end.
-    const bool is_spare = node.spans.empty() || node.spans.front().begin >= reservation->terms.end + shape.grace;
-    return Cluster::is_open_for(node, shape.reservation) ||
-           (ask.role != nullptr && ask.role->each.gpus == 0 && is_spare);
-  }
+  if (const LiveReservation* own = ask.cluster.find_reservation(shape.reservation)) return is_open_in(*own, ask, node);
   return ask.kind == ClaimKind::promise || node.spans.empty() || delays_no_span(ask, node);
 }
 

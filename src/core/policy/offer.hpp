@@ -31,6 +31,14 @@ struct Ask {
   TypeIndex gpu_type = kAnyType;                         // Narrows a job that takes any.
   const JobRole* role = nullptr;                         // For a pod of this role, whose type of GPU is `gpu_type`.
   bool avoids_kept_nodes = job.exceeds_debug && !job.shape.reservation && !by && kind != ClaimKind::promise;
+
+  [[nodiscard]] bool avoids(NodeIndex node) const { return avoids_kept_nodes && cluster.is_kept_for_debug(node); }
+  // The others that have enough GPUs without a funded victim.
+  [[nodiscard]] int open_nodes() const {
+    const int gpus = job.shape.each.gpus;
+    return cluster.nodes().index(Depth::open).counts().at_least(gpus) -
+           (avoids_kept_nodes ? cluster.kept_with(gpus) : 0);
+  }
 };
 
 struct Offer {

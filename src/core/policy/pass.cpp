@@ -24,10 +24,10 @@ class Round {
     // A start changes standings and takes room, so all that was worked out before it is void.
     for (; serve_until_a_start(); has_started = true) keep_nodes_for_debug(cluster_);
     // What is due stays due. The fresh nodes are offered again, unless that might repeat a round that started nothing.
-    if (has_started && !turns_.empty()) {
+    if (has_started && !left_over_.empty()) {
       for (const NodeIndex node : filter_.fresh) cluster_.offer_again(kind_ != QueueKind::free, node);
     } else if (!filter_.fresh.empty()) {
-      for (const AccountIndex account : turns_) queue_.wake(account);
+      for (const AccountIndex account : left_over_) queue_.wake(account);
     }
     queue_.close_round();
   }
@@ -44,56 +44,71 @@ class Round {
   };
   using Candidates = std::priority_queue<Candidate, boost::container::small_vector<Candidate, 16>, std::greater<>>;
 
-  auto later() const {
-    return [this](AccountIndex left, AccountIndex right) { return compare_budgets(cluster_, kind_, left, right) > 0; };
-  }
-
-  // No budget goes before the subtree that holds it, so a subtree is entered only when its own turn comes.
-  void list_turns(AccountIndex parent) {
-    for (const AccountIndex account : queue_.children(parent)) {
-      effort_.steps += Effort::kLook;
-      if (queue_.has_had_turn(account) || !is_worth_a_turn(account)) continue;
-      turns_.push_back(account);
-      std::ranges::push_heap(turns_, later());
-    }
-  }
-
-  bool is_worth_a_turn(AccountIndex account) const {
-    return queue_.summary(account).retry_at <= cluster_.now() ||
-           std::ranges::any_of(filter_.fresh, [&](NodeIndex node) { return filter_.gpus_for(account, node) >= 0; });
-  }
+  using Turns = boost::container::small_vector<AccountIndex, 16>;
+  using TurnsByTier = std::array<Turns, kTiers.size()>;
 
   bool serve_until_a_start() {
-    const auto is_useless = [&](NodeIndex node) { return filter_.gpus_for(Queue::kRoot, node) < 0; };
-    filter_.fresh.erase(std::ranges::remove_if(filter_.fresh, is_useless).begin(), filter_.fresh.end());
-    turns_.clear();
-    if (is_worth_a_turn(Queue::kRoot)) list_turns(Queue::kRoot);
-    while (!turns_.empty() && !effort_.is_spent()) {
-      boost::container::small_vector<AccountIndex, 4> opened;  // The first budget, and any that are its equals.
-      Candidates candidates;
-      while (!turns_.empty() && (opened.empty() || !later()(turns_.front(), opened.front()))) {
-        std::ranges::pop_heap(turns_, later());
-        const AccountIndex account = turns_.back();
-        turns_.pop_back();
-        Ledger::is_subtree(account) ? list_turns(account) : list_heads(opened.emplace_back(account), candidates);
-      }
-      while (!candidates.empty()) {
-        if (serve_first(candidates)) return true;
-      }
-      for (const AccountIndex account : opened) {
-        const bool is_over = kind_ == QueueKind::funded && cluster_.ledger().standing(account) >= 1;
-        queue_.close_turn(account, is_over ? Tier::under_floor : Tier::owed);
+    filter_.drop_useless();
+    if (filter_.fresh.empty() && queue_.summary().retry_at > cluster_.now()) return false;
+    opened_.clear();
+    left_over_.clear();
+    TurnsByTier later;
+    Candidates candidates;
+    later.front() = list_turns(kRoot, Tier::owed, later);
+    for (const Tier tier : kTiers) {
+      if (serve_turns(later[std::to_underlying(tier)], tier, later, candidates)) return true;
+    }
+    return serve_open_budgets(candidates);
+  }
+
+  // Those of its children that have a turn in this tier. The ones whose turn is in a worse tier are put off until then.
+  Turns list_turns(AccountIndex parent, Tier tier, TurnsByTier& later) {
+    Turns turns;
+    for (const AccountIndex account : queue_.children(parent)) {
+      effort_.steps += Effort::kLook;
+      const auto own = queue_.has_had_turn(account) ? std::nullopt : filter_.tier_of_turn(account, tier);
+      if (own) (own == tier ? turns : later[std::to_underlying(*own)]).push_back(account);
+    }
+    return turns;
+  }
+
+  // Within a tier, all of a subtree goes before the next. Mostly the first has the room, so the rest are sorted late.
+  bool serve_turns(Turns& turns, Tier tier, TurnsByTier& later, Candidates& candidates) {
+    const auto is_later = [&](auto left, auto right) { return goes_before_in_tier(cluster_, kind_, right, left); };
+    for (int served = 0; !turns.empty() && !effort_.is_spent(); ++served, turns.pop_back()) {
+      if (served == 1) std::ranges::make_heap(turns, is_later);
+      if (served == 0)
+        std::swap(*std::ranges::max_element(turns, is_later), turns.back());
+      else
+        std::ranges::pop_heap(turns, is_later);
+      if (Ledger::is_subtree(turns.back())) {
+        Turns inside = list_turns(turns.back(), tier, later);
+        if (serve_turns(inside, tier, later, candidates)) return true;
+      } else {
+        list_heads({opened_.emplace_back(turns.back()), tier}, candidates);
+        if ((kind_ == QueueKind::free || !rules_of(cluster_).is_one_queue()) && serve_open_budgets(candidates))
+          return true;
       }
     }
+    left_over_.insert(left_over_.end(), turns.begin(), turns.end());
     return false;
   }
 
-  void list_heads(AccountIndex account, Candidates& candidates) {
+  bool serve_open_budgets(Candidates& candidates) {
+    while (!candidates.empty()) {
+      if (serve_first(candidates)) return true;
+    }
+    for (const AccountIndex account : opened_) queue_.close_turn(account);
+    opened_.clear();
+    return false;
+  }
+
+  void list_heads(const Claim& budget, Candidates& candidates) {
     boost::container::small_vector<std::pair<int, NodeIndex>, 8> openings;  // The largest first.
-    for (const NodeIndex node : filter_.fresh) openings.emplace_back(filter_.gpus_for(account, node), node);
+    for (const NodeIndex node : filter_.fresh) openings.emplace_back(filter_.gpus_for(budget, node), node);
     std::ranges::sort(openings, std::greater{});
     effort_.steps += openings.size() / Effort::kLook;
-    for (Line& line : queue_.open_turn(account)) {
+    for (Line& line : queue_.open_turn(budget.account)) {
       effort_.steps += Effort::kLook;
       // Each fresh node counts once against those that the line lacks.
       int missing = line.rejection.retry_at <= cluster_.now() ? 0 : line.rejection.missing;
@@ -132,7 +147,6 @@ class Round {
 
   // Plans for which this pass has no time get one later pass each. A line that has begun is finished.
   bool book(const LiveJob& job, Rejection& rejection, bool is_head) {
-    if (rejection.cause == WaitCause::outranked) rejection.holding = holding_for_better_tier(cluster_, job);
     if (const Time bookable = bookable_from(cluster_, job); bookable > cluster_.now()) {
       rejection.retry_at = std::min(rejection.retry_at, bookable);
       return false;
@@ -176,7 +190,8 @@ class Round {
   int put_off_ = 0;
   Queue& queue_ = cluster_.queue_to_serve(kind_);
   FeasibilityFilter filter_{cluster_, kind_, effort_};
-  boost::container::small_vector<AccountIndex, 32> turns_;  // A heap, with the first on top.
+  Turns opened_;
+  std::vector<AccountIndex> left_over_;  // For want of time.
 };
 
 }  // namespace

@@ -8,24 +8,17 @@
 namespace bursar::core {
 namespace {
 
-// Nodes are visited tightest first, so on a large cluster the best is among the first that fit. Funded victims differ
-// more in what they lose, and a gang needs a wider choice to find its nodes in few racks. False once there are enough.
+// False once there are enough to choose from, since a large cluster has many as good. A gang needs a wider choice, to
+// find its nodes in few racks.
 bool collect_offer(const Ask& ask, NodeIndex node, std::vector<Offer>& offers) {
-  if (ask.avoids_kept_nodes && ask.cluster.is_kept_for_debug(node)) return true;  // Without reading the node.
+  if (ask.avoids(node)) return true;  // Without reading the node.
   if (auto offer = offer_of(ask, ask.cluster.node(node))) offers.push_back(std::move(*offer));
-  const int for_one_node = ask.firmest == Preemptibility::unprotected ? 48 : 16;
-  return std::ssize(offers) < (ask.job.shape.nodes == 1 ? for_one_node : 128 + (4 * ask.job.shape.nodes));
+  return std::ssize(offers) < (ask.job.shape.nodes == 1 ? 16 : 128 + (4 * ask.job.shape.nodes));
 }
 
 std::vector<Offer> offers_among(const Ask& ask, std::span<const NodeIndex> nodes) {
   std::vector<Offer> offers;
   std::ranges::find_if_not(nodes, [&](NodeIndex node) { return collect_offer(ask, node, offers); });
-  return offers;
-}
-
-std::vector<Offer> offers_in(const Ask& ask, const RoomIndex& index) {
-  std::vector<Offer> offers;
-  index.scan(ask.job.shape.each.gpus, [&](NodeIndex node) { return collect_offer(ask, node, offers); });
   return offers;
 }
 
@@ -75,13 +68,16 @@ std::optional<Placement> placement_from(const Ask& ask, const std::vector<Offer>
 std::optional<Placement> room_at_depth(Ask ask, Depth depth, FeasibilityFilter* filter, Rejection& rejection) {
   const Shape& shape = ask.job.shape;
   const RoomIndex& index = ask.cluster.nodes().index(depth);
-  const std::vector<NodeIndex> nodes = filter != nullptr ? filter->nodes_for(ask.job) : std::vector<NodeIndex>{};
-  const int most = filter != nullptr ? static_cast<int>(nodes.size()) : index.counts().at_least(shape.each.gpus);
+  const std::vector<NodeIndex> nodes = filter != nullptr ? filter->nodes_for(ask) : std::vector<NodeIndex>{};
+  int most = filter != nullptr ? static_cast<int>(nodes.size()) : index.counts().at_least(shape.each.gpus);
+  if (depth < Depth::unprotected) most = std::min(most, ask.open_nodes());
   rejection.missing = shape.nodes - (most < shape.nodes ? most : 0);
   if (most < shape.nodes) return std::nullopt;
   for (const TypeIndex type : types_to_try(ask.cluster, shape)) {
     ask.gpu_type = type;
-    const std::vector<Offer> offers = filter != nullptr ? offers_among(ask, nodes) : offers_in(ask, index);
+    std::vector<Offer> offers = offers_among(ask, nodes);
+    if (filter == nullptr)
+      index.scan(shape.each.gpus, [&](NodeIndex node) { return collect_offer(ask, node, offers); });
     rejection.missing = std::clamp(shape.nodes - static_cast<int>(offers.size()), 1, rejection.missing);
     auto room = placement_from(ask, offers, {});
     if (!room) continue;

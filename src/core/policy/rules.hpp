@@ -21,7 +21,7 @@ class Rules {
  public:
   virtual ~Rules() = default;
 
-  virtual std::partial_ordering compare(const Cluster& cluster, AccountIndex left, AccountIndex right) const = 0;
+  virtual bool is_one_queue() const { return false; }  // No budget goes before another.
   virtual Charge weight(const Cluster& cluster, const Ticket& job) const = 0;
 
   // Why a waiting job may stop a funded run that is past its protection, if it may. A size never adds a right.
@@ -35,8 +35,5 @@ class Rules {
 };
 
 const Rules& rules_of(const Cluster& cluster);
-
-// Where the paths of two budgets part.
-std::partial_ordering compare_standings(const Ledger& ledger, AccountIndex left, AccountIndex right);
 
 }  // namespace bursar::core

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdlib>
 #include <memory>
 
@@ -135,11 +136,10 @@ void read_size(const CsvReader& row, JobRequest& request) {
   if (row.filled(job_column::cluster)) request.clusters = split_list(row.name(job_column::cluster), ",;| ");
 }
 
-void read_job(const CsvReader& row, const BudgetTree& budgets, ScenarioJob& job) {
+void read_job(const CsvReader& row, ScenarioJob& job) {
   JobRequest& request = job.request;
   job.name = row.name(job_column::name);
   request.person = row.name(job_column::user);
-  request.budget = budget_in(row, job_column::budget, budgets);
   read_size(row, request);
   job.duration = seconds_in(row, job_column::duration);
   request.min_runtime = seconds_in(row, job_column::min_runtime);
@@ -203,12 +203,15 @@ JobsFile read_jobs(const std::filesystem::path& path, const BudgetTree& budgets,
   TimeColumn submit{path, kJobColumns, job_column::submit};
   std::vector<ScenarioJob> jobs;
   std::vector<std::size_t> lines;
+  boost::unordered_flat_map<std::string, BudgetId> budget_ids;  // As they are written.
   jobs.reserve(expected);
   while (row.next()) {
     ScenarioJob& job = jobs.emplace_back();
     job.request.id = static_cast<JobId>(lines.size());
     lines.push_back(row.line());
-    read_job(row, budgets, job);
+    const auto [budget, is_new] = budget_ids.try_emplace(std::string{row.name(job_column::budget)});
+    job.request.budget = is_new ? budget->second = budget_in(row, job_column::budget, budgets) : budget->second;
+    read_job(row, job);
     if (row.filled(job_column::reservation)) job.request.reservation = reservation_in(row, reservations);
     job.request.submitted = std::chrono::floor<std::chrono::seconds>(as_utc(submit.read(row)));
   }
