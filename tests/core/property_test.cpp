@@ -249,23 +249,54 @@ TEST(RandomLabs, SuspendedJobsBesideAReservationBreakNoBooking) {
   for (const unsigned seed : {10666, 30742}) expect_every_rule_kept(seed);
 }
 
+Scheduler after_trying_all(Scheduler scheduler) {
+  for (bool decided = true; decided;) {
+    scheduler.set_settings(scheduler.settings());  // Every line is then due.
+    const Plan plan = scheduler.pass();
+    decided = !plan.starts.empty() || !plan.bookings.empty();
+  }
+  return scheduler;
+}
+
 // A pass looks only where its filters say that a job might fit. The reason for a wait is found without them.
 TEST(RandomLabs, APassSkipsNoJobThatFits) {
   for (unsigned seed = 1; seed <= 10; ++seed) {
     RandomLab lab{seed};
     for (int step = 0; step < 80; ++step) {
       lab.live(1);
-      Scheduler scheduler = lab.scheduler();
-      for (bool decided = true; decided;) {
-        scheduler.set_settings(scheduler.settings());  // Every line is then due.
-        const Plan plan = scheduler.pass();
-        decided = !plan.starts.empty() || !plan.bookings.empty();
-      }
+      const Scheduler scheduler = after_trying_all(lab.scheduler());
       for (const JobId job : scheduler.queue()) {
         ASSERT_NE(scheduler.wait_reason(job).cause, WaitCause::next_pass) << "seed " << seed << ", step " << step;
       }
     }
   }
+}
+
+// When a run ends, a pass looks only at the budgets and lines that might use its nodes.
+TEST(RandomLabs, FreedRoomGoesToTheSameJobAsIfAllWereTried) {
+  int compared = 0;
+  for (unsigned seed = 1; seed <= 10; ++seed) {
+    RandomLab lab{seed};
+    for (int step = 0; step < 80; ++step) {
+      lab.live(1);
+      const Scheduler settled = after_trying_all(lab.scheduler());
+      for (const NodeStatus& node : settled.nodes()) {
+        if (node.jobs.empty() || !settled.run(node.jobs.front())) continue;
+        Scheduler filtered = settled;
+        filtered.ended(node.jobs.front(), settled.now(), true);
+        Scheduler thorough = filtered;
+        thorough.set_settings(thorough.settings());
+        const Plan plan = thorough.pass();
+        // Elsewhere, the end may have changed who may stop whom, which waits for the next review.
+        if (plan.starts.empty() || plan.starts.front().nodes != std::vector{node.spec.name}) continue;
+        if (!plan.stops.empty() || !plan.bookings.empty()) continue;
+        const auto starts = filtered.pass().starts;
+        ASSERT_TRUE(!starts.empty() && starts.front().job == plan.starts.front().job) << seed << ", step " << step;
+        ++compared;
+      }
+    }
+  }
+  EXPECT_GT(compared, 100);
 }
 
 TEST(RandomLabs, TheSameInputsGiveTheSameDecisions) {

@@ -153,9 +153,11 @@ std::vector<NodeIndex> FeasibilityFilter::nodes_for(const Ask& ask) {
     const bool is_listed = job.shape.nodes > 1 && RoomCounts::bin_of(open.gpus_on(node)) >= RoomCounts::bin_of(wanted);
     if (!is_listed && open.gpus_on(node) + gpus >= wanted) add(node);
   }
-  // Only the first few are compared, and those must not always be the same budgets'.
-  if (job.shape.nodes == 1 && !nodes.empty())
-    std::ranges::rotate(nodes, nodes.begin() + (std::to_underlying(job.request.id) % std::ssize(nodes)));
+  effort.steps += (stoppable.size() / Effort::kLook) + nodes.size();
+  // In the order of a search with no filter, so that both compare the same few.
+  const RoomIndex& all = cluster.nodes().index(Depth::unprotected);
+  const auto place = [&](NodeIndex node) { return (RoomCounts::bin_of(all.gpus_on(node)) << 32U) + node; };
+  if (std::ssize(nodes) > ask.offers_wanted()) std::ranges::sort(nodes, {}, place);
   return nodes;
 }
 

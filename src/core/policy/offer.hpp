@@ -33,6 +33,10 @@ struct Ask {
   bool avoids_kept_nodes = job.exceeds_debug && !job.shape.reservation && !by && kind != ClaimKind::promise;
 
   [[nodiscard]] bool avoids(NodeIndex node) const { return avoids_kept_nodes && cluster.is_kept_for_debug(node); }
+  // Enough to choose from. Funded victims differ more than idle room, and a gang needs its nodes in few racks.
+  [[nodiscard]] int offers_wanted() const {
+    return job.shape.nodes > 1 ? 128 + (4 * job.shape.nodes) : firmest == Preemptibility::unprotected ? 48 : 16;
+  }
   // The others that have enough GPUs without a funded victim.
   [[nodiscard]] int open_nodes() const {
     const int gpus = job.shape.each.gpus;

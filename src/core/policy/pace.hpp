@@ -20,7 +20,7 @@ inline Time next_review(const Cluster& cluster) {
 // A pass's work, in steps of about the time to look at one node. Once it is spent the rest is left to the next pass, so
 // that the largest cluster holds its server for milliseconds. That takes thousands of lines, or of nodes.
 struct Effort {
-  static constexpr std::size_t kLook = 4;  // At a line, or a budget.
+  static constexpr std::size_t kLook = 4;  // At a line.
   static constexpr std::size_t kSearch = 24;
   static constexpr std::size_t kPlan = 8;  // For each node, in the search for a booking.
   static constexpr std::size_t kPass = 50'000;

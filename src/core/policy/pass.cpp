@@ -61,11 +61,14 @@ class Round {
     return serve_open_budgets(candidates);
   }
 
+  // However many budgets there are to list, one is served. A single queue's order needs them all.
+  bool has_time() const { return !effort_.is_spent() || !has_served_ || rules_of(cluster_).is_one_queue(); }
+
   // Those of its children that have a turn in this tier. The ones whose turn is in a worse tier are put off until then.
   Turns list_turns(AccountIndex parent, Tier tier, TurnsByTier& later) {
     Turns turns;
     for (const AccountIndex account : queue_.children(parent)) {
-      effort_.steps += Effort::kLook;
+      ++effort_.steps;
       const auto own = queue_.has_had_turn(account) ? std::nullopt : filter_.tier_of_turn(account, tier);
       if (own) (own == tier ? turns : later[std::to_underlying(*own)]).push_back(account);
     }
@@ -75,7 +78,7 @@ class Round {
   // Within a tier, all of a subtree goes before the next. Mostly the first has the room, so the rest are sorted late.
   bool serve_turns(Turns& turns, Tier tier, TurnsByTier& later, Candidates& candidates) {
     const auto is_later = [&](auto left, auto right) { return goes_before_in_tier(cluster_, kind_, right, left); };
-    for (int served = 0; !turns.empty() && !effort_.is_spent(); ++served, turns.pop_back()) {
+    for (int served = 0; !turns.empty() && has_time(); ++served, turns.pop_back()) {
       if (served == 1) std::ranges::make_heap(turns, is_later);
       if (served == 0)
         std::swap(*std::ranges::max_element(turns, is_later), turns.back());
@@ -85,6 +88,7 @@ class Round {
         Turns inside = list_turns(turns.back(), tier, later);
         if (serve_turns(inside, tier, later, candidates)) return true;
       } else {
+        has_served_ = true;
         list_heads({opened_.emplace_back(turns.back()), tier}, candidates);
         if ((kind_ == QueueKind::free || !rules_of(cluster_).is_one_queue()) && serve_open_budgets(candidates))
           return true;
@@ -110,11 +114,14 @@ class Round {
     effort_.steps += openings.size() / Effort::kLook;
     for (Line& line : queue_.open_turn(budget.account)) {
       effort_.steps += Effort::kLook;
-      // Each fresh node counts once against those that the line lacks.
+      // Each fresh node counts once against those that the line lacks, until a search would be quicker.
       int missing = line.rejection.retry_at <= cluster_.now() ? 0 : line.rejection.missing;
-      for (const auto& [gpus, node] : openings) {
+      for (std::size_t in_vain = 0; const auto& [gpus, node] : openings) {
         if (missing == 0 || gpus < line.key.shape.each.gpus || line.counted_in == queue_.round()) break;
-        if (filter_.might_help(line, node)) --missing;
+        if (filter_.might_help(line, node))
+          --missing;
+        else if (++in_vain > Effort::kSearch)
+          missing = 0;
       }
       if (missing == 0) {
         candidates.push({rank_of(cluster_, kind_, line.first), &line});
@@ -188,6 +195,7 @@ class Round {
   Effort& effort_;
   Effort& planning_;
   int put_off_ = 0;
+  bool has_served_ = false;
   Queue& queue_ = cluster_.queue_to_serve(kind_);
   FeasibilityFilter filter_{cluster_, kind_, effort_};
   Turns opened_;

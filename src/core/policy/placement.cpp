@@ -8,12 +8,11 @@
 namespace bursar::core {
 namespace {
 
-// False once there are enough to choose from, since a large cluster has many as good. A gang needs a wider choice, to
-// find its nodes in few racks.
+// False once there are enough. Any run is a better victim than a session, so the search does not end at one.
 bool collect_offer(const Ask& ask, NodeIndex node, std::vector<Offer>& offers) {
   if (ask.avoids(node)) return true;  // Without reading the node.
   if (auto offer = offer_of(ask, ask.cluster.node(node))) offers.push_back(std::move(*offer));
-  return std::ssize(offers) < (ask.job.shape.nodes == 1 ? 16 : 128 + (4 * ask.job.shape.nodes));
+  return std::ssize(offers) < ask.offers_wanted() || offers.back().tier == VictimTier::session;
 }
 
 std::vector<Offer> offers_among(const Ask& ask, std::span<const NodeIndex> nodes) {
