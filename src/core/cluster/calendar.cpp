@@ -15,6 +15,15 @@ Time next_change(const LiveReservation& reservation) {
   return next;
 }
 
+Resources size_of_side(const Node& node, std::optional<ReservationId> side) {
+  Resources size = side ? Resources{} : node.available();
+  for (const Span& span : node.spans) {
+    if (span.open && !side) size -= node.amount_of(span);
+    if (span.open && span.reservation == side) size += node.amount_of(span);
+  }
+  return size;
+}
+
 }  // namespace
 
 const LiveReservation* Cluster::find_reservation(std::optional<ReservationId> id) const {
@@ -55,11 +64,7 @@ bool Cluster::is_open_for(const Node& node, std::optional<ReservationId> reserva
 
 Cluster::Side Cluster::side_of(const Node& node, std::optional<ReservationId> side, const JobSet& stopped,
                                Time by) const {
-  Side result{.left = side ? Resources{} : node.available()};
-  for (const Span& span : node.spans) {
-    if (span.open && !side) result.left -= node.amount_of(span);
-    if (span.open && span.reservation == side) result.left += node.amount_of(span);
-  }
+  Side result{.left = size_of_side(node, side)};
   for (const Occupant& occupant : node.occupants) {
     if (occupant.preemptibility == Preemptibility::free || stopped.contains(occupant.job)) continue;
     const LiveJob& run = jobs_[occupant.job];

@@ -35,7 +35,8 @@ struct Ask {
   [[nodiscard]] bool avoids(NodeIndex node) const { return avoids_kept_nodes && cluster.is_kept_for_debug(node); }
   // Enough to choose from. Funded victims differ more than idle room, and a gang needs its nodes in few racks.
   [[nodiscard]] int offers_wanted() const {
-    return job.shape.nodes > 1 ? 128 + (4 * job.shape.nodes) : firmest == Preemptibility::unprotected ? 48 : 16;
+    if (job.shape.nodes > 1) return 128 + (4 * job.shape.nodes);
+    return firmest == Preemptibility::unprotected ? 48 : 16;
   }
   // The others that have enough GPUs without a funded victim.
   [[nodiscard]] int open_nodes() const {
