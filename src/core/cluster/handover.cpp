@@ -184,7 +184,8 @@ void Cluster::move_in(JobIndex index) {
                     .is_gang = job.nodes.size() > 1,
                     .has_saved = job.between_saves > Duration{},
                     .stoppable = job.protected_until(),
-                    .grace = job.shape.grace};
+                    .grace = job.shape.grace,
+                    .least_loss = job.least_loss()};
   for (std::size_t nth = 0; nth < job.nodes.size(); ++nth) {
     const NodeIndex place = job.nodes[nth];
     occupant.held = room_of(job, nth);

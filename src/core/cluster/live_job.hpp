@@ -167,6 +167,9 @@ struct LiveJob {
     return reserved_until ? std::max(start, *reserved_until) : start + shape.min_runtime;
   }
   [[nodiscard]] Charge min_charge() const { return rate * shape.min_runtime.count(); }
+  [[nodiscard]] Charge gpu_time(Duration time) const { return (size > 0 ? size : kOneGpu) * time.count(); }
+  // What a stop loses however well it saves. Never zero, so that fewer GPUs are always cheaper.
+  [[nodiscard]] Charge least_loss() const { return gpu_time(shape.grace + request.restart + Duration{1}); }
   // In steps of a tenth of a GPU, so that jobs which differ only a little in CPUs or memory are of one size.
   [[nodiscard]] Charge rounded_charge() const {
     constexpr MilliGpus kStep = kOneGpu / 10;

@@ -84,6 +84,7 @@ NodeIndex Nodes::set(const NodeSpec& spec, const Settings& settings) {
   const NodeIndex index = found->second;
   if (added) {
     nodes_.push_back({.index = index, .removed = true});
+    losses_.emplace_back();
     for (Fresh& fresh : fresh_) fresh.listed.push_back(false);
   }
   if (spec.resources.gpus > 0) count_in_gpus();
@@ -231,10 +232,15 @@ void Nodes::refile(NodeIndex index) {
   Node& node = nodes_[index];
   Room open = node.idle;
   Room unprotected;
+  std::optional<Losses> least;
   for (const Occupant& occupant : node.occupants) {
     if (occupant.preemptibility <= Preemptibility::free) open += occupant.held;
-    if (occupant.preemptibility == Preemptibility::unprotected) unprotected += occupant.held;
+    if (occupant.preemptibility != Preemptibility::unprotected) continue;
+    unprotected += occupant.held;
+    const Losses own{occupant.least_loss, occupant.least_loss / std::max(1, occupant.held.gpus())};
+    least = least ? Losses{std::min(least->of_a_run, own.of_a_run), std::min(least->per_gpu, own.per_gpu)} : own;
   }
+  losses_[index] = least.value_or(Losses{});
   node.is_planned =
       std::ranges::any_of(node.spans, [&](const Span& span) { return span.job || span.begin <= horizon_; });
   node.is_reserved = std::ranges::any_of(node.spans, &Span::open);

@@ -37,6 +37,7 @@ struct Occupant {
   Room held;               // When leaving: the part that no successor has yet.
   Time stoppable;          // When it was signalled, or else may first be.
   Duration grace{};
+  Charge least_loss = 0;  // Of the whole job.
 
   [[nodiscard]] Time gone_by(Time now) const {
     if (preemptibility == Preemptibility::stuck) return kNever;
@@ -154,6 +155,12 @@ class Nodes {
     return open_if_ready_[std::to_underlying(readiness) - 1].counts().at_least(open_gpus);
   }
 
+  // A lower bound on what the funded runs would lose that must be stopped for the node to offer so many GPUs.
+  [[nodiscard]] Charge least_loss(NodeIndex node, int gpus) const {
+    const int lacking = gpus - index(Depth::open).gpus_on(node);
+    return lacking > 0 ? std::max(losses_[node].of_a_run, lacking * losses_[node].per_gpu) : 0;
+  }
+
   // The only way to change a node, so that the indexes follow.
   template <typename Change>
   void change(NodeIndex index, Change apply) {
@@ -201,12 +208,18 @@ class Nodes {
     std::vector<NodeIndex> nodes;
     std::vector<bool> listed;
   };
+  // The least, among a node's runs that are past their protection.
+  struct Losses {
+    Charge of_a_run = 0;
+    Charge per_gpu = 0;
+  };
   struct Kind {
     Node sample;
     int nodes = 0;
   };
 
   std::vector<Node> nodes_;
+  std::vector<Losses> losses_;
   std::array<RoomIndex, 3> indexes_;
   RoomIndex by_readiness_;
   std::array<RoomIndex, 2> open_if_ready_;  // The nodes that are at least stoppable, and those with short work.

@@ -2,12 +2,34 @@
 
 #include <array>
 #include <bit>
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <vector>
 
 #include "core/cluster/live_job.hpp"
 
 namespace bursar::core {
+
+// Some of a cluster's nodes, a bit for each.
+class NodeSet {
+ public:
+  explicit NodeSet(std::size_t nodes) : words_((nodes / kWordBits) + 1) {}
+
+  void insert(NodeIndex node) {
+    std::uint64_t& word = words_[node / kWordBits];
+    size_ += (word & bit_of(node)) == 0 ? 1 : 0;
+    word |= bit_of(node);
+  }
+  [[nodiscard]] int size() const { return size_; }
+
+ private:
+  static constexpr std::size_t kWordBits = 64;
+  static std::uint64_t bit_of(NodeIndex node) { return std::uint64_t{1} << (node % kWordBits); }
+
+  boost::container::small_vector<std::uint64_t, 32> words_;
+  int size_ = 0;
+  friend class RoomIndex;
+};
 
 // How many nodes have a given number of GPUs to offer. Large numbers share the last bin.
 class RoomCounts {
@@ -48,11 +70,12 @@ class RoomIndex {
 
   // Visits the nodes that may offer `gpus`, those with least first, until `visit` returns false.
   template <typename Visit>
-  void scan(int gpus, Visit visit) const {
+  void scan(int gpus, Visit visit, const NodeSet* among = nullptr) const {
     for (std::size_t bin = RoomCounts::bin_of(gpus); bin < RoomCounts::kBins && counts_.at_least_[bin] > 0; ++bin) {
       if (counts_.at_least_[bin] == counts_.at_least_[bin + 1]) continue;
       for (std::size_t word = 0; word < bins_[bin].size(); ++word) {
-        for (std::uint64_t bits = bins_[bin][word]; bits != 0; bits &= bits - 1) {
+        const std::uint64_t wanted = among == nullptr ? UINT64_MAX : among->words_[word];
+        for (std::uint64_t bits = bins_[bin][word] & wanted; bits != 0; bits &= bits - 1) {
           if (!visit(static_cast<NodeIndex>((word * kWordBits) + std::countr_zero(bits)))) return;
         }
       }
@@ -60,12 +83,12 @@ class RoomIndex {
   }
 
  private:
-  static constexpr std::size_t kWordBits = 64;
+  static constexpr std::size_t kWordBits = NodeSet::kWordBits;
 
   void toggle(NodeIndex node, int sign) {
     const int gpus = filed_[node];
     if (gpus == kAbsent) return;
-    bins_[RoomCounts::bin_of(gpus)][node / kWordBits] ^= std::uint64_t{1} << (node % kWordBits);
+    bins_[RoomCounts::bin_of(gpus)][node / kWordBits] ^= NodeSet::bit_of(node);
     counts_.add(gpus, sign);
     gpus_ += sign * gpus;
   }

@@ -128,36 +128,33 @@ bool FeasibilityFilter::might_help(const Line& line, NodeIndex node) const {
          offer_of({.cluster = cluster, .job = cluster.job(line.head()), .each = line.least}, cluster.node(node));
 }
 
-std::vector<NodeIndex> FeasibilityFilter::nodes_for(const Ask& ask) {
+NodeSet FeasibilityFilter::nodes_for(const Ask& ask) {
   const LiveJob& job = ask.job;
+  const RoomIndex& open = cluster.nodes().index(Depth::open);
   const Claim claim{job.account, claim_of(cluster, job).tier};
   if (const std::tuple key{job.account, claim.tier, cluster.version()}; std::exchange(found_for, key) != key) {
     boost::container::small_vector<std::uint32_t, 2048> places(cluster.nodes().all().size());  // Counted from 1.
     stoppable.clear();
+    most_on_a_node = 0;
     visit_stoppable(cluster, claim, [&](const UnprotectedRun& run) {
       if (places[run.node] == 0) {
-        stoppable.emplace_back(run.node, 0);
+        stoppable.emplace_back(run.node, open.gpus_on(run.node));
         places[run.node] = stoppable.size();
       }
-      stoppable[places[run.node] - 1].second += run.gpus;
+      most_on_a_node = std::max(most_on_a_node, stoppable[places[run.node] - 1].second += run.gpus);
     });
     effort.steps += cluster.unprotected_runs().budgets().size() + stoppable.size();
   }
   // One node needs a funded victim, or an earlier search had found it. A gang may need only some.
-  const RoomIndex& open = cluster.nodes().index(Depth::open);
   const int wanted = job.shape.each.gpus;
-  std::vector<NodeIndex> nodes;
-  const auto add = [&](NodeIndex node) { return ask.avoids(node) || (nodes.push_back(node), true); };
+  NodeSet nodes{cluster.nodes().all().size()};
+  const auto add = [&](NodeIndex node) { return ask.avoids(node) || (nodes.insert(node), true); };
   if (job.shape.nodes > 1 && ask.open_nodes() > 0) open.scan(wanted, add);
+  if (wanted > most_on_a_node) return nodes;
   for (const auto& [node, gpus] : stoppable) {
-    const bool is_listed = job.shape.nodes > 1 && RoomCounts::bin_of(open.gpus_on(node)) >= RoomCounts::bin_of(wanted);
-    if (!is_listed && open.gpus_on(node) + gpus >= wanted) add(node);
+    if (gpus >= wanted) add(node);
   }
   effort.steps += (stoppable.size() / Effort::kLook) + nodes.size();
-  // In the order of a search with no filter, so that both compare the same few.
-  const RoomIndex& all = cluster.nodes().index(Depth::unprotected);
-  const auto place = [&](NodeIndex node) { return (RoomCounts::bin_of(all.gpus_on(node)) << 32U) + node; };
-  if (std::ssize(nodes) > ask.offers_wanted()) std::ranges::sort(nodes, {}, place);
   return nodes;
 }
 

@@ -21,10 +21,11 @@ struct FeasibilityFilter {
   [[nodiscard]] std::optional<Tier> tier_of_turn(AccountIndex account, Tier best) const;
   [[nodiscard]] int gpus_for(const Claim& claim, NodeIndex node) const;  // At most; negative if it is no use at all.
   [[nodiscard]] bool might_help(const Line& line, NodeIndex node) const;
-  std::vector<NodeIndex> nodes_for(const Ask& ask);  // That it might have, if it may stop funded runs.
+  NodeSet nodes_for(const Ask& ask);  // That it might have, if it may stop funded runs.
 
-  // The GPUs that the last job might stop on each node, and what that depended on: budget, tier and cluster's version.
+  // The GPUs that the last job might have on each node, and what that depended on: budget, tier and cluster's version.
   std::vector<std::pair<NodeIndex, int>> stoppable;
+  int most_on_a_node = 0;
   std::tuple<AccountIndex, Tier, std::uint64_t> found_for;
 };
 

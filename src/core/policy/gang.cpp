@@ -52,7 +52,7 @@ void add_in_fewest_racks(const Cluster& cluster, const Pool& pool, int count, st
   while (std::ssize(nodes) < count && !racks.empty()) take(std::ranges::min_element(racks, {}, misfit)->first);
 }
 
-Placement place_gang(const Ask& ask, const std::vector<Offer>& offers) {
+Placement place_gang(const Ask& ask, const Offers& offers) {
   const Cluster& cluster = ask.cluster;
   const int count = ask.job.shape.nodes;
   std::vector<std::tuple<Worth, Charge, Duration, int, NodeIndex>> order;

@@ -9,7 +9,7 @@ using Pool = std::vector<std::pair<NodeIndex, Charge>>;
 void add_in_fewest_racks(const Cluster& cluster, const Pool& pool, int count, std::vector<NodeIndex>& nodes);
 
 // From enough offers: the cheapest victims, none that is not needed, and the fewest racks.
-Placement place_gang(const Ask& ask, const std::vector<Offer>& offers);
+Placement place_gang(const Ask& ask, const Offers& offers);
 
 // A large victim chosen last may clear enough nodes by itself. So this spares whoever it can, costliest first, while
 // `count` of the nodes still hold their pods, and drops those that do not.

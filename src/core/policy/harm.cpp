@@ -32,8 +32,6 @@ Duration unsaved_work(const Cluster& cluster, const LiveJob& run) {
   return cluster.now() - std::clamp(run.saves.last_save.value_or(run.start), run.start, cluster.now());
 }
 
-Charge gpu_time(const LiveJob& job, Duration time) { return (job.size > 0 ? job.size : kOneGpu) * time.count(); }
-
 bool exceeds_bound(const Cluster& cluster, AccountIndex account, Charge more_harm) {
   return std::ranges::any_of(cluster.ledger()[account].path, [&](AccountIndex level) {
     const Gauge& gauge = cluster.ledger().gauge(level);
@@ -47,7 +45,7 @@ bool exceeds_bound(const Cluster& cluster, AccountIndex account, Charge more_har
 // What any stop wastes, however well the run saves. It is never more than the run has had.
 Charge waste_of_stop(const Cluster& cluster, const LiveJob& run) {
   const Duration declared = run.shape.grace + std::min(run.request.restart, kLongestRestartBelieved);
-  return gpu_time(run, std::clamp(cluster.now() - run.start, Duration{}, declared));
+  return run.gpu_time(std::clamp(cluster.now() - run.start, Duration{}, declared));
 }
 
 bool is_last_victim(const Cluster& cluster, const LiveJob& run) {
@@ -56,8 +54,8 @@ bool is_last_victim(const Cluster& cluster, const LiveJob& run) {
 
 Charge stop_cost(const Cluster& cluster, const LiveJob& run) {
   constexpr Charge kMoreThanAnyRun = 100'000 * kGpuHour;
-  return (is_last_victim(cluster, run) ? kMoreThanAnyRun : 0) +
-         gpu_time(run, run.shape.grace + run.request.restart + unsaved_work(cluster, run) + 1ms);
+  return (is_last_victim(cluster, run) ? kMoreThanAnyRun : 0) + run.least_loss() +
+         run.gpu_time(unsaved_work(cluster, run));
 }
 
 std::optional<Time> expected_save(const LiveJob& run, Time time) {
@@ -84,7 +82,7 @@ Time patient_until(const Cluster& cluster, const LiveJob& job, const Placement& 
     if (const auto save = expected_save(run, *run.saves.last_save + 1ms))
       saved_by = std::max(saved_by, *save + kJustSaved);
   }
-  const Duration worth = std::min(Duration{wasted / gpu_time(job, 1ms)} - kWorthAtOnce, kLongestPatience);
+  const Duration worth = std::min(Duration{wasted / job.gpu_time(1ms)} - kWorthAtOnce, kLongestPatience);
   const Time until = job.phase == Phase::booked ? saved_by : std::max(saved_by, job.waiting_since + worth);
   return room.through_lane ? std::min(until, job.waiting_since + kLongestDebugPatience) : until;
 }

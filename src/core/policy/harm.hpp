@@ -6,8 +6,7 @@
 
 namespace bursar::core {
 
-// The work that stopping a run now would lose: its grace, its restart and all that it has not saved. Never zero, so
-// that fewer GPUs are always cheaper.
+// The work that stopping a run now would lose: its grace, its restart and all that it has not saved.
 Charge stop_cost(const Cluster& cluster, const LiveJob& run);
 
 Charge waste_of_stop(const Cluster& cluster, const LiveJob& run);  // Of that, what whoever stops it answers for.

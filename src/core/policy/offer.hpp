@@ -20,6 +20,10 @@ enum class ClaimKind : std::uint8_t {
 // How readily a job takes a run's room, from the most.
 enum class VictimTier : std::uint8_t { none, free_run, outranked_run, any_run, session, forbidden };
 
+// Enough for a job on one node to choose from: where they cost the same, and where funded victims make them differ.
+inline constexpr int kEqualOffers = 16;
+inline constexpr int kPricedOffers = 48;
+
 // A job's request for room: now, or for a booking, by a later time.
 struct Ask {
   const Cluster& cluster;
@@ -33,10 +37,9 @@ struct Ask {
   bool avoids_kept_nodes = job.exceeds_debug && !job.shape.reservation && !by && kind != ClaimKind::promise;
 
   [[nodiscard]] bool avoids(NodeIndex node) const { return avoids_kept_nodes && cluster.is_kept_for_debug(node); }
-  // Enough to choose from. Funded victims differ more than idle room, and a gang needs its nodes in few racks.
   [[nodiscard]] int offers_wanted() const {
-    if (job.shape.nodes > 1) return 128 + (4 * job.shape.nodes);
-    return firmest == Preemptibility::unprotected ? 48 : 16;
+    if (job.shape.nodes > 1) return 128 + (4 * job.shape.nodes);  // It needs them in few racks.
+    return firmest == Preemptibility::unprotected ? kPricedOffers : kEqualOffers;
   }
   // The others that have enough GPUs without a funded victim.
   [[nodiscard]] int open_nodes() const {
@@ -53,6 +56,7 @@ struct Offer {
   Duration delay{};  // Until the room is clear.
   JobSet victims;
 };
+using Offers = boost::container::small_vector<Offer, kPricedOffers>;
 
 // The cheapest way to make room on the node, with no victim that is not needed.
 std::optional<Offer> offer_of(const Ask& ask, const Node& node);

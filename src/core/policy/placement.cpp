@@ -8,18 +8,24 @@
 namespace bursar::core {
 namespace {
 
-// False once there are enough. Any run is a better victim than a session, so the search does not end at one.
-bool collect_offer(const Ask& ask, NodeIndex node, std::vector<Offer>& offers) {
-  if (ask.avoids(node)) return true;  // Without reading the node.
-  if (auto offer = offer_of(ask, ask.cluster.node(node))) offers.push_back(std::move(*offer));
-  return std::ssize(offers) < ask.offers_wanted() || offers.back().tier == VictimTier::session;
-}
+// The offers that a job compares.
+struct Shortlist {
+  const Ask& ask;
+  Offers offers;
+  Charge least = INT64_MAX;  // Of their costs, if cost alone decides.
 
-std::vector<Offer> offers_among(const Ask& ask, std::span<const NodeIndex> nodes) {
-  std::vector<Offer> offers;
-  std::ranges::find_if_not(nodes, [&](NodeIndex node) { return collect_offer(ask, node, offers); });
-  return offers;
-}
+  // False once there are enough. Any run is a better victim than a session, so the search does not end at one.
+  bool operator()(NodeIndex node) {
+    const Charge bound = ask.cluster.nodes().least_loss(node, ask.each.gpus);
+    if (ask.avoids(node) || bound > least || (bound == least && std::ssize(offers) >= kEqualOffers)) return true;
+    auto offer = offer_of(ask, ask.cluster.node(node));
+    if (!offer) return true;
+    if (ask.kind == ClaimKind::budget && ask.job.shape.nodes == 1 && !ask.cluster.settings().stop_idle_runs)
+      least = std::min(least, offer->cost);
+    offers.push_back(std::move(*offer));
+    return std::ssize(offers) < ask.offers_wanted() || offers.back().tier == VictimTier::session;
+  }
+};
 
 // The GPUs that too few CPUs or too little memory are left to use, in their proportion on the node.
 int stranded_gpus(const Node& node, const Resources& left) {
@@ -47,8 +53,7 @@ auto merit_of(const Ask& ask, const Offer& offer) {
   return std::tuple{haste, offer.tier, offer.cost, slack, strands, !node.is_planned, loose, apart, offer.node};
 }
 
-std::optional<Placement> placement_from(const Ask& ask, const std::vector<Offer>& offers,
-                                        std::span<const NodeIndex> role_nodes) {
+std::optional<Placement> placement_from(const Ask& ask, const Offers& offers, std::span<const NodeIndex> role_nodes) {
   if (std::ssize(offers) < ask.job.shape.nodes) return std::nullopt;
   Placement room;
   if (ask.job.shape.nodes == 1) {
@@ -67,18 +72,17 @@ std::optional<Placement> placement_from(const Ask& ask, const std::vector<Offer>
 std::optional<Placement> room_at_depth(Ask ask, Depth depth, FeasibilityFilter* filter, Rejection& rejection) {
   const Shape& shape = ask.job.shape;
   const RoomIndex& index = ask.cluster.nodes().index(depth);
-  const std::vector<NodeIndex> nodes = filter != nullptr ? filter->nodes_for(ask) : std::vector<NodeIndex>{};
-  int most = filter != nullptr ? static_cast<int>(nodes.size()) : index.counts().at_least(shape.each.gpus);
+  const auto nodes = filter != nullptr ? std::optional{filter->nodes_for(ask)} : std::nullopt;
+  int most = nodes ? nodes->size() : index.counts().at_least(shape.each.gpus);
   if (depth < Depth::unprotected) most = std::min(most, ask.open_nodes());
   rejection.missing = shape.nodes - (most < shape.nodes ? most : 0);
   if (most < shape.nodes) return std::nullopt;
   for (const TypeIndex type : types_to_try(ask.cluster, shape)) {
     ask.gpu_type = type;
-    std::vector<Offer> offers = offers_among(ask, nodes);
-    if (filter == nullptr)
-      index.scan(shape.each.gpus, [&](NodeIndex node) { return collect_offer(ask, node, offers); });
-    rejection.missing = std::clamp(shape.nodes - static_cast<int>(offers.size()), 1, rejection.missing);
-    auto room = placement_from(ask, offers, {});
+    Shortlist found{ask};
+    index.scan(shape.each.gpus, std::ref(found), nodes ? &*nodes : nullptr);
+    rejection.missing = std::clamp(shape.nodes - static_cast<int>(found.offers.size()), 1, rejection.missing);
+    auto room = placement_from(ask, found.offers, {});
     if (!room) continue;
     const Time worth_it = patient_until(ask.cluster, ask.job, *room);
     if (worth_it <= ask.cluster.now()) return room;
@@ -122,7 +126,9 @@ std::expected<Placement, Rejection> find_room(Ask ask, FeasibilityFilter* filter
 
 std::optional<Placement> find_room_among(const Ask& ask, std::span<const NodeIndex> nodes,
                                          std::span<const NodeIndex> role_nodes) {
-  return placement_from(ask, offers_among(ask, nodes), role_nodes);
+  Shortlist found{ask};
+  std::ranges::find_if_not(nodes, std::ref(found));
+  return placement_from(ask, found.offers, role_nodes);
 }
 
 }  // namespace bursar::core
