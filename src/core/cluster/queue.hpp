@@ -66,6 +66,7 @@ struct Line {
   mutable std::uint64_t diagnosed_in = 0;
 
   [[nodiscard]] JobIndex head() const { return first.job; }
+  [[nodiscard]] MilliGpus rate() const { return key.charge / key.shape.min_runtime.count(); }  // If it is funded.
   [[nodiscard]] bool waits_for_room() const {
     return rejection.cause < WaitCause::max_gpus || rejection.cause == WaitCause::no_idle_gpus;
   }
@@ -116,7 +117,7 @@ class Queue {
   void wake(AccountIndex account, Predicate is_outdated) {
     if (!accounts().contains(account)) return;
     for (Line& line : tree_[account].lines) {
-      if (!is_outdated(line.rejection)) continue;
+      if (!is_outdated(line)) continue;
       line.rejection.retry_at = Time::min();
       include(account, {.retry_at = Time::min()});
     }

@@ -44,8 +44,8 @@ void Cluster::expire_protections() {
 void Cluster::end_protection(LiveJob& job, Time at) {
   if (!std::exchange(job.is_protected, false) || !job.in_lane) return;
   if (job.started) draw_on_lane(run_of(job), at);
-  queue_to_serve(QueueKind::debug).wake(job.account, [](const Rejection& was) {
-    return was.cause == WaitCause::not_covered;
+  queue_to_serve(QueueKind::debug).wake(job.account, [](const Line& line) {
+    return line.rejection.cause == WaitCause::not_covered;
   });
 }
 
@@ -199,13 +199,13 @@ Run Cluster::end_run(JobIndex index, Time at, bool finished) {
 }
 
 // Less held may put the budget under a cap or in a better tier, and an early end lowers its standing at once. Either
-// opens room to it that is not fresh. A budget that is owed looks again in any case, since others' tiers change too.
+// opens room to it that is not fresh. A job that is too large for the better tier is left to the next review.
 void Cluster::wake_after_release(const LiveJob& job) {
   const auto is_capped = [&](AccountIndex above) { return ledger_[above].is_capped(); };
   const AccountPath& path = ledger_[job.account].path;
   const auto top = std::ranges::find_if(path, is_capped);
-  const auto by_cap = [](const Rejection& was) {
-    return was.cause == WaitCause::max_gpus || was.cause == WaitCause::max_gpus_per_person;
+  const auto by_cap = [](const Line& line) {
+    return line.rejection.cause == WaitCause::max_gpus || line.rejection.cause == WaitCause::max_gpus_per_person;
   };
   for (Queue& queue : queues_) {
     if (is_baseline()) queue.wake(job.account, by_cap);
@@ -218,10 +218,14 @@ void Cluster::wake_after_release(const LiveJob& job) {
   if (!job.funded || !funded.accounts().contains(job.account)) return;
   const Charge released = job.rate * (job.protected_until() - now_).count();
   const bool stands_lower = job.refund || released > ledger_.gauge(job.account).allotment / kSlightReleases;
-  const MilliGpus holding = ledger_.holding(job.account);
-  const bool is_owed = holding < ledger_.share_now(job.account) && (is_baseline() || ledger_.standing(job.account) < 1);
-  if (stands_lower || is_owed || ledger_.path_gauge(job.account).headroom().left() > 0)
-    funded.wake(job.account, [](const Rejection& was) { return was.cause == WaitCause::outranked; });
+  const MilliGpus headroom = ledger_.path_gauge(job.account).headroom().left();
+  const bool wakes_all =
+      stands_lower ||
+      (is_baseline() && (headroom > 0 || ledger_.holding(job.account) < ledger_.share_now(job.account)));
+  if (!wakes_all && headroom <= 0) return;
+  funded.wake(job.account, [&](const Line& line) {
+    return line.rejection.cause == WaitCause::outranked && (wakes_all || line.rate() / 2 <= headroom);
+  });
 }
 
 void Cluster::resume_run(JobRequest request, const Run& run) {
