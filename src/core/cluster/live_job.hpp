@@ -28,6 +28,9 @@ inline constexpr TypeIndex kUnnamedType = 2;  // Of nodes that name none.
 
 inline constexpr NodeIndex kAnyNode = UINT32_MAX;
 
+// Rates are rounded up to this, so that jobs which differ only a little in CPUs or memory are of one size.
+inline constexpr MilliGpus kRateStep = kOneGpu / 10;
+
 // Where a suspended job's processes are.
 struct Tie {
   NodeIndex node = kAnyNode;
@@ -41,10 +44,10 @@ struct Tie {
 struct Shape {
   Resources each;
   int nodes = 1;
+  Duration min_runtime{};  // Zero when it runs as free.
+  Duration grace{};
   TypeIndex gpu_type = kAnyType;
   const std::vector<std::string>* allowed_nodes = nullptr;  // Sorted, and owned by the job's request.
-  Duration min_runtime{};                                   // Zero when it runs as free.
-  Duration grace{};
   int gpu_memory_mib = 0;
   int role_gpus = 0;
   const std::vector<JobRole>* roles = nullptr;  // Null for none.
@@ -170,10 +173,8 @@ struct LiveJob {
   [[nodiscard]] Charge gpu_time(Duration time) const { return (size > 0 ? size : kOneGpu) * time.count(); }
   // What a stop loses however well it saves. Never zero, so that fewer GPUs are always cheaper.
   [[nodiscard]] Charge least_loss() const { return gpu_time(shape.grace + request.restart + Duration{1}); }
-  // In steps of a tenth of a GPU, so that jobs which differ only a little in CPUs or memory are of one size.
   [[nodiscard]] Charge rounded_charge() const {
-    constexpr MilliGpus kStep = kOneGpu / 10;
-    return (rate + kStep - 1) / kStep * kStep * shape.min_runtime.count();
+    return (rate + kRateStep - 1) / kRateStep * kRateStep * shape.min_runtime.count();
   }
   [[nodiscard]] std::span<const NodeIndex> main() const { return std::span{nodes}.first(main_nodes); }
   [[nodiscard]] Resources asks_of(NodeIndex node) const {

@@ -51,8 +51,9 @@ struct LineKey {
 };
 
 // One person's waiting jobs of one shape and size, CPUs and memory aside. A pass tries the head, and the others only if
-// one that asked for the least of both would fit, so its cost does not grow with their number.
-struct Line {
+// one that asked for the least of both would fit, so its cost does not grow with their number. What it reads of
+// every line comes first, and fits one cache line.
+struct alignas(64) Line {
   Rejection rejection;           // Of the last try.
   std::uint64_t counted_in = 0;  // The last round whose fresh nodes it has seen.
   LineKey key;
@@ -66,7 +67,8 @@ struct Line {
   mutable std::uint64_t diagnosed_in = 0;
 
   [[nodiscard]] JobIndex head() const { return first.job; }
-  [[nodiscard]] MilliGpus rate() const { return key.charge / key.shape.min_runtime.count(); }  // If it is funded.
+  // Of its jobs, if they are funded.
+  [[nodiscard]] MilliGpus least_rate() const { return (key.charge / key.shape.min_runtime.count()) - kRateStep + 1; }
   [[nodiscard]] bool waits_for_room() const {
     return rejection.cause < WaitCause::max_gpus || rejection.cause == WaitCause::no_idle_gpus;
   }

@@ -199,7 +199,7 @@ Run Cluster::end_run(JobIndex index, Time at, bool finished) {
 }
 
 // Less held may put the budget under a cap or in a better tier, and an early end lowers its standing at once. Either
-// opens room to it that is not fresh. A job that is too large for the better tier is left to the next review.
+// opens room to it that is not fresh. A job that is too large for the headroom is left to the next review.
 void Cluster::wake_after_release(const LiveJob& job) {
   const auto is_capped = [&](AccountIndex above) { return ledger_[above].is_capped(); };
   const AccountPath& path = ledger_[job.account].path;
@@ -224,7 +224,7 @@ void Cluster::wake_after_release(const LiveJob& job) {
       (is_baseline() && (headroom > 0 || ledger_.holding(job.account) < ledger_.share_now(job.account)));
   if (!wakes_all && headroom <= 0) return;
   funded.wake(job.account, [&](const Line& line) {
-    return line.rejection.cause == WaitCause::outranked && (wakes_all || line.rate() / 2 <= headroom);
+    return line.rejection.cause == WaitCause::outranked && (wakes_all || line.least_rate() / 2 <= headroom);
   });
 }
 

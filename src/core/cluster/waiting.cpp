@@ -43,10 +43,10 @@ std::optional<Shape> Cluster::shape_of(const JobRequest& request) const {
   if (!type) return std::nullopt;
   Shape shape{.each = request.each,
               .nodes = request.nodes,
-              .gpu_type = *type,
-              .allowed_nodes = request.allowed_nodes.get(),
               .min_runtime = has_share(request.budget) ? request.min_runtime : Duration::zero(),
               .grace = request.grace,
+              .gpu_type = *type,
+              .allowed_nodes = request.allowed_nodes.get(),
               .gpu_memory_mib = request.gpu_memory_mib,
               .role_gpus = request.gpus() - (request.nodes * request.each.gpus),
               .roles = request.roles.empty() ? nullptr : &request.roles,
@@ -197,12 +197,11 @@ void Cluster::dequeue(JobIndex index) {
   if (!job.waits()) return;
   if (job.phase == Phase::booked) release_spans(index);
   if (job.phase == Phase::clearing) give_back_room(index);
-  // It counted against its budget, whose next job may now be due a booking or fit under max_gpus.
-  if (job.phase != Phase::waiting) {
-    if (job.phase == Phase::booked) queue_to_serve(QueueKind::funded).wake(job.account);
-    wake_after_release(job);
-  }
+  const Phase was = job.phase;
   transition(index, Phase::gone);
+  // It counted against its budget, whose next job may now be due a booking or fit under max_gpus.
+  if (was == Phase::booked) queue_to_serve(QueueKind::funded).wake(job.account);
+  if (was != Phase::waiting) wake_after_release(job);
   job.in_lane = job.is_protected = false;
 }
 

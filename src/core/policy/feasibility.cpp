@@ -150,11 +150,11 @@ NodeSet FeasibilityFilter::nodes_for(const Ask& ask) {
   NodeSet nodes{cluster.nodes().all().size()};
   const auto add = [&](NodeIndex node) { return ask.avoids(node) || (nodes.insert(node), true); };
   if (job.shape.nodes > 1 && ask.open_nodes() > 0) open.scan(wanted, add);
-  if (wanted > most_on_a_node) return nodes;
-  for (const auto& [node, gpus] : stoppable) {
+  const auto listed = std::span{stoppable}.first(wanted > most_on_a_node ? 0 : stoppable.size());
+  for (const auto& [node, gpus] : listed) {
     if (gpus >= wanted) add(node);
   }
-  effort.steps += (stoppable.size() / Effort::kLook) + nodes.size();
+  effort.steps += (listed.size() / Effort::kLook) + nodes.size();
   return nodes;
 }
 

@@ -12,16 +12,18 @@ namespace {
 struct Shortlist {
   const Ask& ask;
   Offers offers;
-  Charge least = INT64_MAX;  // Of their costs, if cost alone decides.
+  Charge least = INT64_MAX;  // Of their costs, if cost alone decides,
+  int equals = 0;            // and how many have it.
 
   // False once there are enough. Any run is a better victim than a session, so the search does not end at one.
   bool operator()(NodeIndex node) {
     const Charge bound = ask.cluster.nodes().least_loss(node, ask.each.gpus);
-    if (ask.avoids(node) || bound > least || (bound == least && std::ssize(offers) >= kEqualOffers)) return true;
+    if (ask.avoids(node) || bound > least || (bound == least && equals >= kEqualOffers)) return true;
     auto offer = offer_of(ask, ask.cluster.node(node));
     if (!offer) return true;
-    if (ask.kind == ClaimKind::budget && ask.job.shape.nodes == 1 && !ask.cluster.settings().stop_idle_runs)
-      least = std::min(least, offer->cost);
+    const bool by_cost = ask.kind == ClaimKind::budget && ask.job.shape.nodes == 1 && offer->tier < VictimTier::session;
+    if (by_cost && offer->cost <= least && !ask.cluster.settings().stop_idle_runs)
+      equals = std::exchange(least, offer->cost) == offer->cost ? equals + 1 : 1;
     offers.push_back(std::move(*offer));
     return std::ssize(offers) < ask.offers_wanted() || offers.back().tier == VictimTier::session;
   }
