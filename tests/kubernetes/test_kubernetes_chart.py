@@ -72,7 +72,10 @@ def leader(lab):
         statuses = pod["status"].get("containerStatuses", [])
         return statuses and statuses[0]["ready"] and "deletionTimestamp" not in pod["metadata"]
 
-    (pod,) = wait_until(lambda: list(filter(is_ready, pods_of_bursar(lab))), "the probes to pass", timeout=120)
+    try:
+        (pod,) = wait_until(lambda: list(filter(is_ready, pods_of_bursar(lab))), "the probes to pass", timeout=120)
+    except pytest.fail.Exception as failure:
+        pytest.fail(f"{failure}:\n{lab.cluster.kubectl('-n', 'bursar', 'describe', 'pods,persistentvolumeclaims')}")
     lab.await_mutation()
     return pod
 
@@ -90,7 +93,7 @@ def start_job(lab, name):
 
 
 def test_the_shipped_deployment_becomes_ready_and_schedules_with_its_service_account(lab, cluster, programs):
-    assert len(pods_of_bursar(lab)) == 1, "the restricted profile admits it as shipped"
+    assert len(wait_until(lambda: pods_of_bursar(lab), "the restricted profile to admit it as shipped")) == 1
     run_on_this_machine(lab, programs)
     # With a disk, the shipped pod would reach a kubelet that has neither an image nor a network for it.
     wait_until(lambda: all(pod["spec"].get("hostNetwork") for pod in pods_of_bursar(lab)), "the shipped pod to go")
