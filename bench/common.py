@@ -1,4 +1,4 @@
-"""What bench/suite and bench/speed share."""
+"""What the benchmarks share."""
 
 import os
 import subprocess

@@ -9,7 +9,7 @@
 
 namespace bursar::core {
 
-// Whether an account is over its limit is judged as it stands, or with the margin against it or in its favour.
+// Whether an account is over its allotment is judged as it stands, or with the margin against it or in its favour.
 enum class Margin : std::uint8_t { none, against, in_favour };
 
 // How much more may be held.
@@ -17,7 +17,7 @@ struct Headroom {
   static constexpr MilliGpus kAny = INT64_MAX;
 
   MilliGpus to_share = kAny;
-  MilliGpus to_floor = kAny;  // Only for an account that is over its limit.
+  MilliGpus to_floor = kAny;  // Only for an account that is over its allotment.
 
   [[nodiscard]] bool is_over() const { return to_floor != kAny; }
   [[nodiscard]] MilliGpus left() const { return is_over() ? to_floor : to_share; }
@@ -26,7 +26,7 @@ struct Headroom {
 // What the policy reads of an account.
 struct Gauge {
   double standing = 0;
-  MilliGpus to_share = 0;               // No more is owed to an account that has had its allotment, whatever its limit.
+  MilliGpus to_share = 0;  // No more is owed to an account that has had its allotment, whatever the margin.
   std::array<MilliGpus, 3> to_floor{};  // By Margin.
   Charge spent = 0;
   Charge allotment = 0;

@@ -274,8 +274,9 @@ const Gauge& Ledger::read_gauge(AccountIndex index) const {
   const Charge allotment = allotted + (share * std::min(window_ - funded, window_ / kHeadStartsInWindow).count());
   const double standing = standing_of(spent, allotment);
   const auto to_floor = [&](double relief) {
-    const auto floor = static_cast<MilliGpus>(floor_ * static_cast<double>(share));
-    return standing < limit(index) + relief ? Headroom::kAny : floor - holding(index);
+    const double part = is_subtree(index) && standing < 1 + parents_leeway_ + relief ? 1 : floor_;
+    const auto floor = static_cast<MilliGpus>(part * static_cast<double>(share));
+    return standing < 1 + relief ? Headroom::kAny : floor - holding(index);
   };
   memo.gauge = {.standing = standing,
                 .to_share = std::min(share - holding(index), standing < 1 ? Headroom::kAny : 0),

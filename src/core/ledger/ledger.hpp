@@ -118,8 +118,6 @@ class Ledger {
     return std::max(epoch_, memos_[index].changed_in);
   }
   [[nodiscard]] double standing(AccountIndex index) const { return gauge(index).standing; }
-  // The standing at which an account is over its allotment.
-  [[nodiscard]] double limit(AccountIndex index) const { return is_subtree(index) ? 1 + parents_leeway_ : 1; }
   [[nodiscard]] const PathGauge& path_gauge(AccountIndex index) const {
     const PathMemo& memo = paths_[index];
     return memo.read_in >= changed_in(memo.top) ? memo.gauge : read_path(index);

@@ -12,6 +12,7 @@ constexpr Charge kMuchLighter = 2;
 
 // Small protected runs in every gap keep larger jobs from whole nodes for good, so order alone would let a budget of 2%
 // hold a fifth of a cluster. From this standing on, a budget that holds more than its share is overdrawn.
+// A parent is at the end of its leeway, since its children can keep its runs protected by stopping each other.
 constexpr double kOverdrawn = 2;
 
 // A budget has the worst tier on its path, so that no division of it makes a better claim than the whole has.
@@ -129,13 +130,17 @@ bool booking_may_stop(const Cluster& cluster, const LiveJob& booked, const LiveJ
   return key(booked) < key(run) && !rules_of(cluster).outranks_colleague(cluster, run, booked);
 }
 
-// As with rights, half of the job is counted in, so that a budget of large jobs is as often over as under.
+// As with rights, half of the job is counted in, so that a budget of large jobs is as often over as under. A
+// parent's leeway is only for a job that fits whole, or many small children could each overshoot by it.
 std::optional<std::pair<AccountIndex, Charge>> lack_of_cover(const Cluster& cluster, const LiveJob& job) {
   const Ledger& ledger = cluster.ledger();
+  const bool fits_whole =
+      ledger.gauge(job.account).spent + job.min_charge() <= ledger.gauge(job.account).window_allotment;
   std::optional<std::pair<AccountIndex, Charge>> worst;
   for (const AccountIndex level : ledger[job.account].path) {
     const Gauge& gauge = ledger.gauge(level);
-    const auto allowed = [limit = ledger.limit(level)](Charge all) { return static_cast<Charge>(limit * all); };
+    const double limit = fits_whole && Ledger::is_subtree(level) ? 1 + cluster.settings().parents_leeway : 1;
+    const auto allowed = [limit](Charge all) { return static_cast<Charge>(limit * all); };
     const Charge other_bookings = ledger[level].usage.commitment.booked - job.tenure->commitment.booked;
     const Charge in_window = allowed(gauge.window_allotment) - other_bookings - (job.min_charge() / 2);
     const Charge lack = gauge.spent - std::min(in_window, allowed(gauge.allotment));
@@ -148,7 +153,8 @@ std::optional<std::pair<AccountIndex, Charge>> lack_of_cover(const Cluster& clus
 bool must_leave_room(const Cluster& cluster, const LiveJob& job) {
   const Ledger& ledger = cluster.ledger();
   const auto is_overdrawn = [&](AccountIndex level) {
-    return ledger.standing(level) > kOverdrawn && ledger.gauge(level).to_share < 0;
+    const double most = Ledger::is_subtree(level) ? 1 + cluster.settings().parents_leeway : kOverdrawn;
+    return ledger.standing(level) > most && ledger.gauge(level).to_share < 0;
   };
   if (cluster.is_baseline() || job.shape.reservation || std::ranges::none_of(ledger[job.account].path, is_overdrawn))
     return false;
