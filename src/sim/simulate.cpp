@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/heap/d_ary_heap.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <memory>
-#include <queue>
 #include <tuple>
 #include <utility>
 
+#include "core/prefetch.hpp"
 #include "sim/baselines.hpp"
 #include "sim/slurm/slurm_baseline.hpp"
 #include "sim/work.hpp"
@@ -61,8 +62,8 @@ class Simulation {
       : scenario_(scenario),
         core_(admitting(scenario, settings), Time{}),
         jobs_(scenario.jobs.size()),
-        nodes_(scenario.nodes.size()),
-        arrivals_(scenario.jobs.size()) {
+        may_give_up_(scenario.jobs.size(), true),
+        nodes_(scenario.nodes.size()) {
     schedule_.until = until;
     core_.set_budgets(scenario.budgets);
     for (std::uint32_t node = 0; node < scenario.nodes.size(); ++node) {
@@ -81,9 +82,12 @@ class Simulation {
     for (std::uint32_t place = 0; place < scenario.reservations.size(); ++place) {
       events_.push({scenario.reservations[place].made, Kind::reserved, place});
     }
-    for (std::uint32_t job = 0; job < arrivals_.size(); ++job)
-      arrivals_[job] = {scenario.jobs[job].request.submitted, job};
+    for (std::uint32_t place = 0; const ScenarioJob& job : scenario.jobs) {
+      if (job.give_up) deadlines_.emplace_back(job.request.submitted + *job.give_up, place);
+      arrivals_.emplace_back(job.request.submitted, place++);
+    }
     std::ranges::sort(arrivals_, std::greater{});
+    std::ranges::sort(deadlines_, std::greater{});
     schedule_.runs.reserve(scenario.jobs.size() * 3 / 2);
   }
 
@@ -122,7 +126,6 @@ class Simulation {
     Duration done{};
     Time over_at;
     std::uint32_t run = kNoRun;  // The current one.
-    bool has_run = false;
     bool signalled = false;
     std::optional<bool> saves_on_signal;  // A server learns this only from a stop.
   };
@@ -133,20 +136,26 @@ class Simulation {
     std::vector<std::uint32_t> awaiting_empty;  // Faults whose repair has not begun.
   };
 
-  template <typename Item>
-  using Earliest = std::priority_queue<Item, std::vector<Item>, std::greater<>>;
-
   static std::uint32_t place_of(JobId job) { return static_cast<std::uint32_t>(job); }
-  [[nodiscard]] std::uint32_t place_of(NodeRef node) const { return node_places_.at({node.cluster, node.name}); }
+  [[nodiscard]] std::uint32_t place_of(NodeRef node) const {
+    return node_places_.at({std::string{node.cluster}, std::string{node.name}});
+  }
 
   Time next_moment() {
-    while (!deadlines_.empty() && jobs_[deadlines_.top().second].has_run) deadlines_.pop();
-    while (!events_.empty() && is_stale(events_.top())) events_.pop();
+    while (!deadlines_.empty() && !may_give_up_[deadlines_.back().second]) deadlines_.pop_back();
+    while (!events_.empty() && is_stale(events_.top())) pop_event();
     Time next = std::chrono::ceil<std::chrono::seconds>(next_pass_);
     if (!events_.empty()) next = std::min(next, events_.top().time);
-    if (!deadlines_.empty()) next = std::min(next, deadlines_.top().first);
+    if (!deadlines_.empty()) next = std::min(next, deadlines_.back().first);
     if (!arrivals_.empty()) next = std::min(next, arrivals_.back().first);
     return std::max(next, now_);
+  }
+
+  void pop_event() {
+    events_.pop();
+    if (events_.empty() || events_.top().kind > Kind::saved) return;
+    prefetch(jobs_[events_.top().job]);
+    prefetch(schedule_.runs[events_.top().subject]);
   }
 
   [[nodiscard]] bool is_stale(const Event& event) const {
@@ -159,7 +168,7 @@ class Simulation {
     bool any = false;
     while (!events_.empty() && events_.top().time <= now_ && events_.top().kind <= last) {
       const Event event = events_.top();
-      events_.pop();
+      pop_event();
       if (is_stale(event)) continue;
       any = true;
       if (event.kind == Kind::fault) {
@@ -185,26 +194,22 @@ class Simulation {
   void submit_arrivals(const Onlooker& onlooker) {
     for (; !arrivals_.empty() && arrivals_.back().first <= now_; arrivals_.pop_back()) {
       const ScenarioJob& job = scenario_.jobs[arrivals_.back().second];
+      if (arrivals_.size() > 1) prefetch(scenario_.jobs[arrivals_.rbegin()[1].second]);
       if (auto admission = scheduler_->submit(job.request); !admission) {
         schedule_.refused.push_back({job.request.id, std::move(admission.error().message)});
-        continue;
+        may_give_up_[arrivals_.back().second] = false;
+      } else if (onlooker) {
+        onlooker(core_, schedule_, job.request.id);
       }
-      if (job.give_up) new_deadlines_.emplace_back(job.request.submitted + *job.give_up, arrivals_.back().second);
-      if (onlooker) onlooker(core_, schedule_, job.request.id);
     }
   }
 
   // True if that left promised room free.
   bool withdraw_due() {
-    for (const auto& deadline : new_deadlines_) {
-      if (!jobs_[deadline.second].has_run) deadlines_.push(deadline);
-    }
-    new_deadlines_.clear();
     bool freed = false;
-    for (; !deadlines_.empty() && deadlines_.top().first <= now_; deadlines_.pop()) {
-      const std::uint32_t job = deadlines_.top().second;
-      if (jobs_[job].has_run) continue;
-      freed = scheduler_->withdraw(JobId{job}) || freed;
+    for (; !deadlines_.empty() && deadlines_.back().first <= now_; deadlines_.pop_back()) {
+      const std::uint32_t job = deadlines_.back().second;
+      if (may_give_up_[job]) freed = scheduler_->withdraw(JobId{job}) || freed;
     }
     return freed;
   }
@@ -220,13 +225,15 @@ class Simulation {
   }
 
   void start_run(const Run& run) {
-    scheduler_->started(run.job, now_);
-    if (run.funded) next_pass_ = std::min(next_pass_, run.protected_until);
     JobState& job = jobs_[place_of(run.job)];
     const ScenarioJob& asked = scenario_.jobs[place_of(run.job)];
+    prefetch(job);
+    prefetch(asked);
+    scheduler_->started(run.job, now_);
+    if (run.funded) next_pass_ = std::min(next_pass_, run.protected_until);
     job.run = static_cast<std::uint32_t>(schedule_.runs.size());
-    job.over_at = now_ + (job.has_run ? asked.request.restart : Duration{}) + asked.duration - job.done;
-    job.has_run = true;
+    job.over_at = now_ + (run.number > 1 ? asked.request.restart : Duration{}) + asked.duration - job.done;
+    may_give_up_[place_of(run.job)] = false;
     job.signalled = false;
     events_.push({job.over_at, Kind::run_over, job.run, place_of(run.job)});
 
@@ -277,7 +284,7 @@ class Simulation {
     run.end = now_;
     run.outcome = outcome;
     if (outcome == Outcome::preempted) job.saves_on_signal = !scenario_.jobs[place_of(id)].checkpoint;
-    job.done += work_kept(scenario_.jobs[place_of(id)], run);
+    if (outcome != Outcome::completed) job.done += work_kept(scenario_.jobs[place_of(id)], run);
     scheduler_->ended(id, now_, outcome == Outcome::completed);
     for (const auto* places : {&run.nodes, &run.role_nodes}) {
       for (const std::uint32_t node : *places) {
@@ -320,12 +327,12 @@ class Simulation {
   Time now_;
   Time next_pass_;
   std::vector<JobState> jobs_;
+  std::vector<bool> may_give_up_;  // By job: until it is refused or first starts.
   std::vector<NodeState> nodes_;
-  boost::unordered_flat_map<std::pair<std::string_view, std::string_view>, std::uint32_t> node_places_;
-  std::vector<std::pair<Time, std::uint32_t>> arrivals_;  // The next one last.
-  Earliest<Event> events_;
-  Earliest<std::pair<Time, std::uint32_t>> deadlines_;
-  std::vector<std::pair<Time, std::uint32_t>> new_deadlines_;  // Most jobs start in their first pass, and need none.
+  boost::unordered_flat_map<std::pair<std::string, std::string>, std::uint32_t> node_places_;
+  std::vector<std::pair<Time, std::uint32_t>> arrivals_;   // The next one last,
+  std::vector<std::pair<Time, std::uint32_t>> deadlines_;  // and so for the times at which jobs give up.
+  boost::heap::d_ary_heap<Event, boost::heap::arity<4>, boost::heap::compare<std::greater<>>> events_;
 };
 
 }  // namespace

@@ -229,6 +229,7 @@ class Cluster {
   void transition(JobIndex index, Phase next);
   void count_phase(JobIndex index, int sign);
   void recommit(LiveJob& job);
+  PersonIndex person_of(SpenderIndex spender, std::string_view name);
   JobIndex admit(JobRequest request);  // Makes a record that is in no queue yet.
   void fit_to_cluster(LiveJob& job, bool promised, int nodes);
   void enqueue(JobIndex index);
@@ -298,6 +299,7 @@ class Cluster {
   std::vector<NodeList> node_lists_;             // One copy of each, so that shapes compare by address.
   std::vector<std::shared_ptr<const std::vector<JobRole>>> role_lists_;
   std::vector<std::vector<SpenderIndex>> spenders_;  // By person.
+  std::vector<std::optional<PersonIndex>> people_;   // By spender.
   std::map<JobId, Tie> suspended_;
 
   std::map<ReservationId, LiveReservation> reservations_;

@@ -13,6 +13,7 @@
 #include "core/cluster/sparse.hpp"
 #include "core/job.hpp"
 #include "core/ledger/ledger.hpp"
+#include "core/prefetch.hpp"
 #include "core/settings.hpp"
 
 namespace bursar::core {
@@ -125,7 +126,10 @@ struct Tenure {
   Time signalled;
 };
 
-struct LiveJob {
+// What is read of a job that waits in vain, or of a run that is weighed as a victim, comes first.
+struct alignas(kCacheLine) LiveJob {
+  static constexpr std::size_t kOftenRead = 4 * kCacheLine;
+
   JobIndex index = 0;
   Phase phase = Phase::gone;
   bool funded = false;
@@ -144,22 +148,22 @@ struct LiveJob {
   MilliGpus rate = 0;  // Until it has nodes: the least that it could be.
   MilliGpus size = 0;  // In plain GPUs, a part as its fraction.
   Time waiting_since;
+  Time start;                            // While clearing: when the last victim must have left.
+  std::optional<Time> booked_elsewhere;  // The time that another cluster has promised it.
+  Sparse<Tenure> tenure;
+  Saves saves;
+  Duration between_saves{};  // The last gap between two saves, or from a start to the first; zero until then.
 
   std::vector<NodeIndex> nodes;  // From booked on, each once: the first `main_nodes`, and then those of roles alone.
   std::size_t main_nodes = 0;
   std::vector<NodeIndex> role_nodes;  // For each pod of its roles.
   MilliGpus gpu_part = kOneGpu;
-  std::optional<Time> reserved_until;    // In a reservation: when its protection ends.
-  std::optional<Time> booked_by;         // Kept while clearing, so that a promise broken by a failure can be renewed.
-  std::optional<Time> booked_elsewhere;  // The time that another cluster has promised it.
+  std::optional<Time> reserved_until;  // In a reservation: when its protection ends.
+  std::optional<Time> booked_by;       // Kept while clearing, so that a promise broken by a failure can be renewed.
   Time booked_at;
   Time idling_counted_at;  // While booked, as is the next.
   int idle_when_counted = 0;
   Rejection rejection;  // While booked: of its last try for an earlier start.
-  Time start;           // While clearing: when the last victim must have left.
-  Saves saves;
-  Duration between_saves{};  // The last gap between two saves, or from a start to the first; zero until then.
-  Sparse<Tenure> tenure;
 
   JobRequest request;
   std::shared_ptr<const std::vector<JobRole>> roles;  // The copy that all jobs with these roles share.

@@ -67,7 +67,7 @@ struct Span {
 };
 
 // idle + held_by_others + suspended_mib + Σ occupants' held = capacity
-struct Node {
+struct alignas(kCacheLine) Node {
   Room idle;
   NodeIndex index = 0;
   TypeIndex gpu_type = kUnnamedType;

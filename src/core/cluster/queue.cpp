@@ -43,6 +43,7 @@ void Queue::remove(const LiveJob& job) {
   Lines& lines = tree_[job.account].lines;
   const auto place = places_.find(LineKey::of(job));
   Line& line = lines[place->second];
+  prefetch(lines.back());
   line.tickets.erase(line.head() == job.index ? line.tickets.begin() : line.tickets.find(Ticket::of(job)));
   if (!line.tickets.empty()) {
     line.first = *line.tickets.begin();

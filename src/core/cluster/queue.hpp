@@ -53,13 +53,13 @@ struct LineKey {
 // One person's waiting jobs of one shape and size, CPUs and memory aside. A pass tries the head, and the others only if
 // one that asked for the least of both would fit, so its cost does not grow with their number. What it reads of
 // every line comes first, and fits one cache line.
-struct alignas(64) Line {
+struct alignas(kCacheLine) Line {
   Rejection rejection;           // Of the last try.
   std::uint64_t counted_in = 0;  // The last round whose fresh nodes it has seen.
+  bool is_uniform = true;        // All its jobs ask for `least`.
   LineKey key;
-  Ticket first;            // A copy, since a pass ranks many more lines than it starts.
-  Resources least;         // No more than any of them asks,
-  bool is_uniform = true;  // and what all of them do.
+  Ticket first;     // A copy, since a pass ranks many more lines than it starts.
+  Resources least;  // No more than any of them asks.
   std::set<Ticket> tickets;
 
   // The reasons that are told, and the version of the cluster that they hold for.
@@ -150,7 +150,7 @@ class Queue {
 };
 
 // The priorities and minimum charges of one person's waiting jobs in one budget.
-class Backlog {
+class alignas(kCacheLine) Backlog {
  public:
   void count(const LiveJob& job, int sign);
 

@@ -35,7 +35,9 @@ std::shared_ptr<const List> intern(std::vector<std::shared_ptr<const List>>& kno
 
 std::optional<JobIndex> Cluster::find(JobId id) const {
   const auto found = jobs_by_id_.find(id);
-  return found == jobs_by_id_.end() ? std::nullopt : std::optional{found->second};
+  if (found == jobs_by_id_.end()) return std::nullopt;
+  prefetch(jobs_[found->second]);
+  return found->second;
 }
 
 std::optional<Shape> Cluster::shape_of(const JobRequest& request) const {
@@ -139,6 +141,15 @@ void Cluster::recommit(LiveJob& job) {
   allowances_[job.person].gpus += after.in_lane > 0 ? job.shape.gpus() : -job.shape.gpus();
 }
 
+PersonIndex Cluster::person_of(SpenderIndex spender, std::string_view name) {
+  if (spender >= people_.size()) people_.resize(spender + 1);
+  if (people_[spender]) return *people_[spender];
+  const PersonIndex person = people_[spender].emplace(allowances_.open(name));
+  if (person >= spenders_.size()) spenders_.resize(person + 1);
+  spenders_[person].push_back(spender);
+  return person;
+}
+
 JobIndex Cluster::admit(JobRequest request) {
   auto index = static_cast<JobIndex>(jobs_.size());
   if (vacant_jobs_.empty()) {
@@ -146,23 +157,23 @@ JobIndex Cluster::admit(JobRequest request) {
   } else {
     index = vacant_jobs_.back();
     vacant_jobs_.pop_back();
+    prefetch(jobs_[index]);
   }
   jobs_by_id_.emplace(request.id, index);
   nodes_.count_asked(nodes_.intern_type(request.gpu_type), request.gpus());
   if (request.allowed_nodes) request.allowed_nodes = intern(node_lists_, std::move(request.allowed_nodes));
 
   LiveJob& job = jobs_[index];
+  const SpenderIndex spender = ledger_.open_spender(request.budget, request.person);
   job = {.index = index,
-         .spender = ledger_.open_spender(request.budget, request.person),
-         .person = allowances_.open(request.person),
+         .spender = spender,
+         .person = person_of(spender, request.person),
          .waiting_since = std::min(request.submitted, now_),
          .request = std::move(request)};
   if (const auto requeued = requeued_at_.extract(job.request.id)) job.waiting_since = requeued.mapped();
   job.account = ledger_.account_of_spender(job.spender);
   if (job.account >= holders_.size()) holders_.resize(job.account + 1);
   if (job.spender >= backlogs_.size()) backlogs_.resize(job.spender + 1);
-  if (job.person >= spenders_.size()) spenders_.resize(job.person + 1);
-  if (std::ranges::count(spenders_[job.person], job.spender) == 0) spenders_[job.person].push_back(job.spender);
   if (!job.request.roles.empty())
     job.roles = intern(role_lists_, std::make_shared<const std::vector<JobRole>>(job.request.roles));
   return index;

@@ -19,6 +19,7 @@
 #include "core/ledger/tally.hpp"
 #include "core/ledger/usage.hpp"
 #include "core/plan.hpp"
+#include "core/prefetch.hpp"
 #include "core/settings.hpp"
 #include "core/views.hpp"
 
@@ -47,7 +48,7 @@ struct LedgerAccount {
 };
 
 // One person in one budget.
-struct Spender {
+struct alignas(kCacheLine) Spender {
   AccountIndex account = 0;
   Usage usage;
 };
@@ -146,7 +147,7 @@ class Ledger {
   };
 
   // It holds until anything changes under the same top-level budget.
-  struct PathMemo {
+  struct alignas(kCacheLine) PathMemo {
     std::uint64_t read_in = 0;
     AccountIndex top = 0;
     PathGauge gauge;

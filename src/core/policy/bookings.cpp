@@ -34,7 +34,8 @@ std::pair<Time, Placement> earliest_of_type(const Cluster& cluster, const LiveJo
   const Duration length = cluster.span_end(job.shape, Time{}) - Time{};
   const Time soonest = under_caps_by(cluster, job);
   for (Duration delay{}; soonest < kNever && delay <= cluster.settings().window; delay = (2 * delay) + 1min) {
-    const std::vector<Gap> gaps = find_gaps(cluster, length, soonest + delay, latest, want_of, gone_by);
+    const std::vector<Gap> gaps =
+        find_gaps(cluster, length, soonest + delay, latest, job.shape.nodes, want_of, gone_by);
     const auto [time, open] = first_common_gap(gaps, job.shape.nodes);
     if (time == kNever) break;
     if (auto room = find_room_among({cluster, job, ClaimKind::booking, time}, open)) return {time, std::move(*room)};

@@ -134,14 +134,14 @@ bool booking_may_stop(const Cluster& cluster, const LiveJob& booked, const LiveJ
 // parent's leeway is only for a job that fits whole, or many small children could each overshoot by it.
 std::optional<std::pair<AccountIndex, Charge>> lack_of_cover(const Cluster& cluster, const LiveJob& job) {
   const Ledger& ledger = cluster.ledger();
-  const bool fits_whole =
-      ledger.gauge(job.account).spent + job.min_charge() <= ledger.gauge(job.account).window_allotment;
+  const bool fits_whole = ledger.gauge(job.account).left_in_window() >= job.min_charge();
+  const Charge own_booking = job.phase == Phase::booked ? job.min_charge() : 0;
   std::optional<std::pair<AccountIndex, Charge>> worst;
   for (const AccountIndex level : ledger[job.account].path) {
     const Gauge& gauge = ledger.gauge(level);
     const double limit = fits_whole && Ledger::is_subtree(level) ? 1 + cluster.settings().parents_leeway : 1;
     const auto allowed = [limit](Charge all) { return static_cast<Charge>(limit * all); };
-    const Charge other_bookings = ledger[level].usage.commitment.booked - job.tenure->commitment.booked;
+    const Charge other_bookings = ledger[level].usage.commitment.booked - own_booking;
     const Charge in_window = allowed(gauge.window_allotment) - other_bookings - (job.min_charge() / 2);
     const Charge lack = gauge.spent - std::min(in_window, allowed(gauge.allotment));
     if (lack > 0 && (!worst || lack > worst->second)) worst = {level, lack};

@@ -1,7 +1,5 @@
 #include "core/policy/feasibility.hpp"
 
-#include "core/policy/claims.hpp"
-
 namespace bursar::core {
 namespace {
 
@@ -150,7 +148,7 @@ NodeSet FeasibilityFilter::nodes_for(const Ask& ask) {
   NodeSet nodes{cluster.nodes().all().size()};
   const auto add = [&](NodeIndex node) { return ask.avoids(node) || (nodes.insert(node), true); };
   if (job.shape.nodes > 1 && ask.open_nodes() > 0) open.scan(wanted, add);
-  const auto listed = std::span{stoppable}.first(wanted > most_on_a_node ? 0 : stoppable.size());
+  const auto listed = std::span{stoppable.data(), wanted > most_on_a_node ? 0 : stoppable.size()};
   for (const auto& [node, gpus] : listed) {
     if (gpus >= wanted) add(node);
   }

@@ -24,7 +24,7 @@ struct FeasibilityFilter {
   NodeSet nodes_for(const Ask& ask);  // That it might have, if it may stop funded runs.
 
   // The GPUs that the last job might have on each node, and what that depended on: budget, tier and cluster's version.
-  std::vector<std::pair<NodeIndex, int>> stoppable;
+  boost::container::small_vector<std::pair<NodeIndex, int>, 256> stoppable;
   int most_on_a_node = 0;
   std::tuple<AccountIndex, Tier, std::uint64_t> found_for;
 };

@@ -87,6 +87,7 @@ std::optional<Offer> offer_of(const Ask& ask, const Node& node) {
     if (!can_be_gone(ask, occupant)) continue;
     const Duration delay = occupant.gone_by(ask.cluster.now()) - ask.cluster.now();
     const LiveJob& run = ask.cluster.job(occupant.job);
+    prefetch(run);
     if (occupant.preemptibility == Preemptibility::leaving) {
       if (!occupant.held.is_empty()) until_left = std::max(until_left, delay);
     } else if (const VictimTier tier = tier_of_victim(ask, run); tier != VictimTier::forbidden) {

@@ -42,7 +42,7 @@ class Round {
 
     bool operator>(const Candidate& other) const { return rank > other.rank; }
   };
-  using Candidates = std::priority_queue<Candidate, boost::container::small_vector<Candidate, 16>, std::greater<>>;
+  using Candidates = boost::container::small_vector<Candidate, 16>;  // A heap, while they are served.
 
   using Turns = boost::container::small_vector<AccountIndex, 16>;
   using TurnsByTier = std::array<Turns, kTiers.size()>;
@@ -99,7 +99,10 @@ class Round {
   }
 
   bool serve_open_budgets(Candidates& candidates) {
-    while (!candidates.empty()) {
+    for (Candidate& each : candidates) {
+      if (candidates.size() > 1) each.rank = rank_of(cluster_, kind_, each.rank.ticket);
+    }
+    for (std::ranges::make_heap(candidates, std::greater{}); !candidates.empty();) {
       if (serve_first(candidates)) return true;
     }
     for (const AccountIndex account : opened_) queue_.close_turn(account);
@@ -124,7 +127,8 @@ class Round {
           missing = 0;
       }
       if (missing == 0) {
-        candidates.push({rank_of(cluster_, kind_, line.first), &line});
+        prefetch(cluster_.job(line.head()), LiveJob::kOftenRead);
+        candidates.push_back({{.ticket = line.first}, &line});
       } else {
         std::tie(line.rejection.missing, line.counted_in) = std::pair{missing, queue_.round()};
       }
@@ -133,8 +137,8 @@ class Round {
 
   // Starts or books the job, or else notes on its line why not and when to try again.
   bool serve_first(Candidates& candidates) {
-    Candidate first = candidates.top();
-    candidates.pop();
+    std::ranges::pop_heap(candidates, std::greater{});
+    Candidate& first = candidates.back();
     const LiveJob& job = cluster_.job(first.rank.ticket.job);
     auto room = try_job(cluster_, kind_, job, job.shape.each, &filter_);
     if (room) start(cluster_, job, std::move(*room));
@@ -145,9 +149,10 @@ class Round {
       rejection.retry_at = std::min(rejection.retry_at, next_review(cluster_));
     first.rejection = first.too_much.empty() ? rejection : first.rejection.include(rejection);
     if (rejection.is_for_room() && !first.line->is_uniform && look_behind(job, first)) {
-      candidates.push(std::move(first));
+      std::ranges::push_heap(candidates, std::greater{});
     } else {
       std::tie(first.line->rejection, first.line->counted_in) = std::pair{first.rejection, queue_.round()};
+      candidates.pop_back();
     }
     return false;
   }

@@ -32,7 +32,7 @@ std::vector<Gap> gaps_for(const Cluster& cluster, const LiveReservation& reserva
   const auto gone_by = [&](const Occupant& run) {
     return cluster.job(run.job).shape.reservation == reservation.terms.id ? cluster.now() : run.gone_by(cluster.now());
   };
-  return find_gaps(cluster, length, reservation.terms.begin, latest, want_of, gone_by);
+  return find_gaps(cluster, length, reservation.terms.begin, latest, INT_MAX, want_of, gone_by);
 }
 
 // Each node that it lacks is the one that is free soonest, from then until the end.

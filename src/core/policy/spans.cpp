@@ -57,16 +57,19 @@ Time free_until(const Cluster& cluster, const Node& node, const Want& want, Time
 }
 
 // One may begin once the runs have gone, and after each span that is in the way.
-std::vector<Gap> find_gaps(const Cluster& cluster, Duration length, Time soonest, Time latest,
+std::vector<Gap> find_gaps(const Cluster& cluster, Duration length, Time soonest, Time latest, int count,
                            const std::function<std::optional<Want>(const Node&)>& want_of,
                            const std::function<Time(const Occupant&)>& gone_by) {
   std::vector<Gap> gaps;
+  std::priority_queue<Time> for_good;
   for (const Node& node : cluster.nodes().all()) {
     const std::optional<Want> want = want_of(node);
     Time from = want ? std::max({cluster.now(), soonest, clear_from(node, want->need, gone_by)}) : kNever;
     while (from <= latest && from < kNever) {
       const Time until = free_until(cluster, node, *want, from);
       if (from + length <= until) gaps.push_back({from, node.index, until - length});
+      if (until == kNever) for_good.push(from);
+      if (std::ssize(for_good) > count) latest = (for_good.pop(), for_good.top());
       from = kNever;
       for (const Span& span : node.spans) from = span.end > until ? std::min(from, span.end) : from;
     }
