@@ -34,7 +34,7 @@ struct Settings {
   double floor = 0.7;              // The part of its share that a budget keeps however much it has used.
   double preemption_margin = 0.1;  // How much lower a standing must be to stop a run.
   // Not configured. On a full cluster every busy parent stands near 1, so until this far over it keeps its
-  // whole share as its floor, and covers what its children can pay for.
+  // whole share as its floor, and covers a job that fits whole in a child's allotment.
   double parents_leeway = 0.25;
 
   // How long a job waits before it may be booked:

@@ -41,7 +41,7 @@ class Gaming : public ::testing::TestWithParam<unsigned> {
   }
 
   static constexpr const char* kTwoDays = "; until 1d; mark; until 3d";
-  // A parent's leeway is a quarter, and jobs are whole.
+  // x's share is 3.2 GPUs, so whole jobs move it by a third. bench/splitting holds a week's gain to a tenth.
   static constexpr double kMostGain = 1.35;
 
  private:

@@ -32,7 +32,6 @@ struct Gauge {
   Charge allotment = 0;
   Charge window_allotment = 0;  // As if its share had stood for a whole window.
 
-  [[nodiscard]] Charge left_in_window() const { return window_allotment - spent; }
   [[nodiscard]] Headroom headroom(Margin margin = Margin::none) const {
     return {to_share, to_floor[std::to_underlying(margin)]};
   }

@@ -12,7 +12,7 @@ constexpr Charge kMuchLighter = 2;
 
 // Small protected runs in every gap keep larger jobs from whole nodes for good, so order alone would let a budget of 2%
 // hold a fifth of a cluster. From this standing on, a budget that holds more than its share is overdrawn.
-// A parent is at the end of its leeway, since its children can keep its runs protected by stopping each other.
+// A parent is so once past its leeway, since its children can keep its runs protected by stopping each other.
 constexpr double kOverdrawn = 2;
 
 // A budget has the worst tier on its path, so that no division of it makes a better claim than the whole has.
@@ -134,19 +134,23 @@ bool booking_may_stop(const Cluster& cluster, const LiveJob& booked, const LiveJ
 // parent's leeway is only for a job that fits whole, or many small children could each overshoot by it.
 std::optional<std::pair<AccountIndex, Charge>> lack_of_cover(const Cluster& cluster, const LiveJob& job) {
   const Ledger& ledger = cluster.ledger();
-  const bool fits_whole = ledger.gauge(job.account).left_in_window() >= job.min_charge();
   const Charge own_booking = job.phase == Phase::booked ? job.min_charge() : 0;
-  std::optional<std::pair<AccountIndex, Charge>> worst;
-  for (const AccountIndex level : ledger[job.account].path) {
+  const auto lack = [&](AccountIndex level, double limit, Charge counted_in) {
     const Gauge& gauge = ledger.gauge(level);
-    const double limit = fits_whole && Ledger::is_subtree(level) ? 1 + cluster.settings().parents_leeway : 1;
     const auto allowed = [limit](Charge all) { return static_cast<Charge>(limit * all); };
     const Charge other_bookings = ledger[level].usage.commitment.booked - own_booking;
-    const Charge in_window = allowed(gauge.window_allotment) - other_bookings - (job.min_charge() / 2);
-    const Charge lack = gauge.spent - std::min(in_window, allowed(gauge.allotment));
-    if (lack > 0 && (!worst || lack > worst->second)) worst = {level, lack};
+    const Charge in_window = allowed(gauge.window_allotment) - other_bookings - counted_in;
+    return std::pair{gauge.spent - std::min(in_window, allowed(gauge.allotment)), level};
+  };
+  auto strict = lack(job.account, 1, job.min_charge() / 2);
+  auto by_leeway = lack(job.account, 1, job.min_charge());
+  for (const AccountIndex level : ledger[job.account].path | std::views::filter(Ledger::is_subtree)) {
+    strict = std::max(strict, lack(level, 1, job.min_charge() / 2));
+    by_leeway = std::max(by_leeway, lack(level, 1 + cluster.settings().parents_leeway, job.min_charge() / 2));
   }
-  return worst;
+  const bool could_fit = job.min_charge() <= ledger.gauge(job.account).window_allotment;
+  const auto [amount, level] = could_fit ? std::min(strict, by_leeway) : strict;
+  return amount > 0 ? std::optional{std::pair{level, amount}} : std::nullopt;
 }
 
 // It leaves no more idle than the others are owed and wait for, so nobody can idle more than their own share by this.

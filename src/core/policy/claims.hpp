@@ -41,7 +41,7 @@ bool booking_may_stop(const Cluster& cluster, const LiveJob& booked, const LiveJ
 // How much a budget's use must fall before it covers the job, at the level of the path that lacks most.
 std::optional<std::pair<AccountIndex, Charge>> lack_of_cover(const Cluster& cluster, const LiveJob& job);
 
-// Whether the job must leave the room that it has found, because its budget is overdrawn and others are owed.
+// Whether the job must leave the room that it has found, because a budget on its path is overdrawn and others are owed.
 bool must_leave_room(const Cluster& cluster, const LiveJob& job);
 
 // Whether a job that qualifies for the debug lane is within its owner's allowance and its budget's.

@@ -99,8 +99,8 @@ class Round {
   }
 
   bool serve_open_budgets(Candidates& candidates) {
-    for (Candidate& each : candidates) {
-      if (candidates.size() > 1) each.rank = rank_of(cluster_, kind_, each.rank.ticket);
+    if (candidates.size() > 1) {  // A lone one needs only its ticket, and a rank reads much from memory.
+      for (Candidate& each : candidates) each.rank = rank_of(cluster_, kind_, each.rank.ticket);
     }
     for (std::ranges::make_heap(candidates, std::greater{}); !candidates.empty();) {
       if (serve_first(candidates)) return true;

@@ -31,8 +31,8 @@ struct Gap {
   auto operator<=>(const Gap&) const = default;
 };
 
-// The gaps of this length that begin from `soonest` to `latest`, in order. Those that begin when `count` nodes are
-// already free for good may be left out. `want_of` is empty for a node that is no use.
+// The gaps of this length that begin from `soonest` to `latest`, in order. Those that begin after `count` nodes are
+// free for good may be left out. `want_of` is empty for a node that is no use.
 std::vector<Gap> find_gaps(const Cluster& cluster, Duration length, Time soonest, Time latest, int count,
                            const std::function<std::optional<Want>(const Node&)>& want_of,
                            const std::function<Time(const Occupant&)>& gone_by);
