@@ -20,14 +20,19 @@ class Tally {
     entry = entries_.insert(entry, {.at = at, .sum_before = sum_before(entry)});
     for (++entry; entry != entries_.end(); ++entry) entry->sum_before += amount;
     sum_ += amount;
+    if (at < same_until_) same_until_ = Time::min();
   }
 
   // Constant time while `time` only creeps forward, as with a sliding window.
   [[nodiscard]] Charge since(Time time) const {
+    if (time >= same_from_ && time < same_until_) return sum_ - sum_at_cursor_;
     cursor_ = std::min(cursor_, std::ssize(entries_));
     while (cursor_ > 0 && entries_[cursor_ - 1].at > time) --cursor_;
     while (cursor_ < std::ssize(entries_) && entries_[cursor_].at <= time) ++cursor_;
-    return sum_ - sum_before(entries_.begin() + cursor_);
+    same_from_ = time;
+    same_until_ = cursor_ < std::ssize(entries_) ? entries_[cursor_].at : kNever;
+    sum_at_cursor_ = sum_before(entries_.begin() + cursor_);
+    return sum_ - sum_at_cursor_;
   }
 
   static Tally sum(const std::vector<const Tally*>& parts) {
@@ -55,7 +60,12 @@ class Tally {
 
   std::vector<Entry> entries_;  // In order of time.
   Charge sum_ = 0;
-  mutable std::ptrdiff_t cursor_ = 0;  // Where the last answer began.
+
+  // Where the last answer began, and the times for which it would begin there too, so that most answers read no entry.
+  mutable std::ptrdiff_t cursor_ = 0;
+  mutable Charge sum_at_cursor_ = 0;
+  mutable Time same_from_;
+  mutable Time same_until_;
 };
 
 }  // namespace bursar::core

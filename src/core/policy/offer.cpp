@@ -77,6 +77,7 @@ bool holds_without(const Ask& ask, const Node& node, const JobSet& victims) {
 }
 
 std::optional<Offer> offer_of(const Ask& ask, const Node& node) {
+  for (const Occupant& run : node.occupants) prefetch(run);
   if (!is_open_to(ask, node)) return std::nullopt;
   if (is_enough(ask, node, node.idle, {})) return Offer{.node = node.index};
 
