@@ -92,6 +92,8 @@ std::string Script::play(std::string_view line) {
     printed = run(words);
   } else if (verb == "why") {
     printed = why(words);
+  } else if (verb == "shortfall") {
+    printed = shortfall(words);
   } else if (verb == "queue") {
     printed = names_of(world().scheduler().queue());
   } else if (verb == "rivals") {
@@ -245,6 +247,14 @@ std::string Script::run(Words& words) {
 std::string Script::why(Words& words) {
   const WaitReason reason = world().scheduler().wait_reason(job_named(words.next()));
   return fmt::format("{}{}\n", name_of(reason.cause), reason.until ? " until " + clock_text(*reason.until) : "");
+}
+
+std::string Script::shortfall(Words& words) {
+  const Scheduler& scheduler = world().scheduler();
+  const WaitExplanation facts = scheduler.explain_wait(job_named(words.next()));
+  if (facts.covered) return "";
+  return fmt::format("{} by {:.0f}\n", scheduler.budgets().find(facts.short_budget)->path,
+                     in_gpu_hours(facts.short_by));
 }
 
 std::string Script::rivals(Words& words) {

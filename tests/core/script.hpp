@@ -34,6 +34,7 @@ class Script {
   std::string reserved_nodes(Words& words);
   std::string run(Words& words);
   std::string why(Words& words);
+  std::string shortfall(Words& words);
   std::string rivals(Words& words);
   std::string names_of(const std::vector<JobId>& jobs);
   void expect(Words& words);
