@@ -126,6 +126,7 @@ struct Booking {
   std::string cluster;
   std::vector<std::string> nodes;  // Empty when a node's failure ended the booking and no other could be made.
   BookingCause cause = BookingCause::booked;
+  std::vector<std::vector<int>> slots;  // While it clears its room: as its run will have them.
 
   bool operator==(const Booking&) const = default;
 };

@@ -275,11 +275,9 @@ void Scheduler::restore_run(JobRequest job, const Run& run) {
 }
 
 void Scheduler::restore_bookings(std::vector<Booking> bookings) {
-  // Each job that takes its room again counts those before it against its caps, so the earliest goes first. But a
-  // suspended one can only have the GPUs that it had, which another might take.
-  std::ranges::stable_sort(bookings, {}, [&](const Booking& booking) {
-    if (booking.cause != BookingCause::clearing) return kNever;
-    return suspension(booking.job).value_or(Suspension{}).slots.empty() ? booking.start_by : Time::min();
+  // Each job that takes its room again counts those before it against its caps, so the earliest goes first.
+  std::ranges::stable_sort(bookings, {}, [](const Booking& booking) {
+    return booking.cause == BookingCause::clearing ? booking.start_by : kNever;
   });
   for (const Booking& booking : bookings) {
     if (booking.nodes.empty()) continue;

@@ -49,8 +49,8 @@ inline constexpr auto kWaitCauses = std::to_array<WaitWords>({
      "Waiting for idle GPUs, because the preemptions and bookings of {budget} have wasted too much for the time it "
      "used"},
     {"overdrawn", "leaves GPUs for budgets that are owed",
-     "Waiting for its turn: {budget} or a budget above it is far over its allotment, so it leaves GPUs for budgets "
-     "that are owed"},
+     "Waiting for its turn: the jobs that name {budget}, or those of a budget above it, are far over their allotment, "
+     "so it leaves GPUs for budgets that are owed"},
     {"debug_nodes", "the room left is kept for short, small jobs",
      "Waiting for GPUs: the only room is on nodes that are kept for debug jobs and other short, small ones"},
     {"not_covered", "its budget does not cover it yet", "Waiting until {budget} has room for it in its allotment"},

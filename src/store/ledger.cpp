@@ -124,9 +124,12 @@ std::map<std::pair<std::string, BudgetId>, Charge> charges_since(Database& db, T
       "SELECT cluster, budget, SUM(rate * (COALESCE(ended_at, ?2) - CASE WHEN started_at > ?1 THEN started_at "
       "ELSE ?1 END)) FROM runs WHERE (ended_at > ?1 OR ended_at IS NULL) AND started = 1 AND refunded = 0 "
       "GROUP BY cluster, budget",
-      {from, now}, [&](const Row& row) { charges[{row.get<std::string>(0), row.get<BudgetId>(1)}] = row.integer(2); });
-  for_each_unused(db, from, now,
-                  [&](const UnusedSpan& span) { charges[{span.cluster, span.budget}] += span.charge(); });
+      {from, now}, [&](const Row& row) {
+        charges[{row.get<std::string>(0), row.get<BudgetId>(1)}] = row.integer(2);
+      });
+  for_each_unused(db, from, now, [&](const UnusedSpan& span) {
+    charges[{span.cluster, span.budget}] += span.charge();
+  });
   return charges;
 }
 
@@ -180,9 +183,10 @@ History load_history(Database& db, Time from, Time now) {
 
 void save_booking(Database& db, const Booking& booking) {
   db.execute(
-      "INSERT INTO bookings (job, made_at, start_by, nodes, cause, cluster) VALUES (?, ?, ?, ?, ?, ?) "
-      "ON CONFLICT (job) DO UPDATE SET made_at = ?2, start_by = ?3, nodes = ?4, cause = ?5, cluster = ?6",
-      {booking.job, booking.made, booking.start_by, list_text(booking.nodes), name_of(booking.cause), booking.cluster});
+      "INSERT INTO bookings (job, made_at, start_by, nodes, cause, cluster, slots) VALUES (?, ?, ?, ?, ?, ?, ?) "
+      "ON CONFLICT (job) DO UPDATE SET made_at = ?2, start_by = ?3, nodes = ?4, cause = ?5, cluster = ?6, slots = ?7",
+      {booking.job, booking.made, booking.start_by, list_text(booking.nodes), name_of(booking.cause), booking.cluster,
+       list_text(booking.slots)});
 }
 
 void drop_booking(Database& db, JobId job) { db.execute("DELETE FROM bookings WHERE job = ?", {job}); }
@@ -190,12 +194,14 @@ void drop_booking(Database& db, JobId job) { db.execute("DELETE FROM bookings WH
 std::vector<Booking> load_bookings(Database& db) {
   std::vector<Booking> bookings;
   const std::string_view sql =
-      "SELECT job, made_at, start_by, cluster, nodes, cause FROM bookings ORDER BY made_at, job";
+      "SELECT job, made_at, start_by, cluster, nodes, cause, slots FROM bookings ORDER BY made_at, job";
   db.query(sql, {}, [&](const Row& row) {
     Booking& booking = bookings.emplace_back();
     std::string_view nodes;
     std::string_view cause;
-    row.read(booking.job, booking.made, booking.start_by, booking.cluster, nodes, cause);
+    std::string_view slots;
+    row.read(booking.job, booking.made, booking.start_by, booking.cluster, nodes, cause, slots);
+    booking.slots = list_from<std::vector<int>>(slots);
     booking.nodes = list_from(nodes);
     booking.cause = enum_named<BookingCause>(cause).value_or(BookingCause::booked);
   });

@@ -31,10 +31,17 @@ bool is_capped(const Scheduler& scheduler, BudgetId id, const std::string& clust
   return false;
 }
 
+// The jobs that name a parent have what its children leave of its allotment.
 bool is_over_allotment(const Scheduler& scheduler, BudgetId budget, const std::string& cluster) {
-  return std::ranges::any_of(scheduler.budget_statuses(cluster), [&](const BudgetStatus& above) {
-    return above.standing > 1 && scheduler.budgets().is_within(budget, above.budget);
-  });
+  Charge own_excess = 0;
+  for (const BudgetStatus& status : scheduler.budget_statuses(cluster)) {
+    if (status.standing > 1 && scheduler.budgets().is_within(budget, status.budget)) return true;
+    const Budget* parent = scheduler.budgets().parent_of(status.budget);
+    const Charge excess = status.used + status.promised - status.allotment;
+    if (status.budget == budget) own_excess += excess;
+    if (parent != nullptr && parent->id == budget) own_excess -= excess;
+  }
+  return own_excess > 0;
 }
 
 // How many nodes may be kept from this job for the debug lane.

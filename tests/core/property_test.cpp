@@ -242,11 +242,21 @@ TEST(RandomLabs, KeepEveryRule) {
 }
 
 TEST(RandomLabs, ARestartDelaysNoJobThatClearsItsRoomUnderACap) {
-  for (const unsigned seed : {4858, 21898}) expect_every_rule_kept(seed);
+  for (const unsigned seed : {4858, 21898, 103970}) expect_every_rule_kept(seed);
 }
 
 TEST(RandomLabs, SuspendedJobsBesideAReservationBreakNoBooking) {
   for (const unsigned seed : {10666, 30742}) expect_every_rule_kept(seed);
+}
+
+TEST(RandomLabs, ARestartGivesAJobThatClearsItsRoomTheSameGpus) {
+  for (const unsigned seed : {45036, 54140, 57657}) expect_every_rule_kept(seed);
+}
+
+TEST(RandomLabs, ABookedJobTakesNoIdleGpuOfAReservation) { expect_every_rule_kept(210404); }
+
+TEST(RandomLabs, AParentsOwnJobsCanBeOverdrawn) {
+  for (const unsigned seed : {54971, 210482}) expect_every_rule_kept(seed);
 }
 
 Scheduler after_trying_all(Scheduler scheduler) {

@@ -59,6 +59,16 @@ TEST_F(Store, ARunComesBackAsItWasSaved) {
   EXPECT_TRUE(runs_of(*db, JobId{2}) == std::vector{run});
 }
 
+TEST_F(Store, ABookingComesBackAsItWasLastSaved) {
+  Booking booking{.job = JobId{1}, .made = at_ms(1), .start_by = at_ms(9), .cluster = "a", .nodes = {"n1", "n2"}};
+  save_booking(*db, booking);
+  EXPECT_TRUE(load_bookings(*db) == std::vector{booking});
+  booking.cause = BookingCause::clearing;
+  booking.slots = {{0, 7}, {}};
+  save_booking(*db, booking);
+  EXPECT_TRUE(load_bookings(*db) == std::vector{booking});
+}
+
 TEST_F(Store, AStrayByteInAQueryIsNoFailureOfTheStore) { EXPECT_EQ(fact(*db, "\xff"), std::nullopt); }
 
 TEST_F(Store, OthersSeeOnlyWhatIsCommitted) {

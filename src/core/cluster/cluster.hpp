@@ -126,10 +126,12 @@ class Cluster {
     return job.shape.gpu_memory_mib == 0 && job.shape.tie.node == kAnyNode ? Need{each}
                                                                            : need_of_slots(node, job.shape, each);
   }
-  // The same, narrowed for a part of a GPU to its side of a reserved node, as that is once `stopped` are leaving.
+  // The same, narrowed to its booked slots, and for a part of a GPU to its side of a reserved node once `stopped`
+  // leave.
   [[nodiscard]] Need need_on_side(const Node& node, const LiveJob& job, const Resources& each,
                                   const JobSet& stopped = {}) const {
     Need need = need_on(node, job, each);
+    if (job.has_booked_slots()) need.slots &= job.slots_on(node.index);
     if (need.of_slot == kWholeSlot || !keeps_to_side(node, job)) return need;
     const Side side = side_of(node, job.shape.reservation, stopped);
     need.slots &= side.left.gpus > 0 ? ~side.foreign_slots : side.own_slots;
@@ -243,9 +245,11 @@ class Cluster {
   [[nodiscard]] SlotSet slots_for(const LiveJob& job, const Node& node) const;
   void name_slots_on(NodeIndex index);
   void choose_slots(LiveJob& job) const;
+  void restore_slots(LiveJob& job, const std::vector<std::vector<int>>& slots) const;
   void move_in(JobIndex index);
   void take_from(JobIndex index, NodeIndex place, Node& node);
   void await(JobIndex successor, const Handover& handover);
+  void await_own_side(LiveJob& job, JobSet leaving);
   void give_back_room(JobIndex index);
   void vacate(JobIndex index);
   void update_occupants(JobIndex index);  // Brings them in line with the job's phase.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <ranges>
 #include <stdexcept>
 #include <utility>
@@ -64,15 +65,19 @@ Time Cluster::clear_by(const Placement& placement) const {
 }
 
 void Cluster::take_room(JobIndex index, Placement placement, std::vector<StopReason> reasons) {
+  LiveJob& job = jobs_[index];
+  const bool keeps_slots = job.has_booked_slots() && std::ranges::equal(placement.nodes, job.main()) &&
+                           placement.role_nodes == job.role_nodes;
   dequeue(index);
   auto reason = reasons.begin();
   for (const JobIndex victim : placement.victims) schedule_stop(victim, std::move(*reason++));
 
-  LiveJob& job = jobs_[index];
   // The job is about to leave the other cluster, so this one must keep that promise or renew it.
   if (job.booked_elsewhere) job.booked_by = std::exchange(job.booked_elsewhere, std::nullopt);
-  assign_nodes(job, placement);
-  choose_slots(job);
+  if (!keeps_slots) {
+    assign_nodes(job, placement);
+    choose_slots(job);
+  }
   hold_memory(job.shape.tie, -1);
   move_in(index);
   job.in_lane = placement.through_lane;
@@ -84,13 +89,7 @@ void Cluster::take_room(JobIndex index, Placement placement, std::vector<StopRea
     job.start = std::max(job.start, signalled + run.shape.grace);
     await(index, {.from = leaving, .node = run.nodes.front()});
   }
-  // Beside a reservation there may be idle room that the job must not have until its victims have gone.
-  for (const JobIndex victim : placement.victims) {
-    const LiveJob& run = jobs_[victim];
-    if (!run.is_protected || std::ranges::count(run.tenure->successors, index) > 0) continue;
-    job.start = std::max(job.start, run.protected_until() + run.shape.grace);
-    await(index, {.from = victim, .node = run.nodes.front()});
-  }
+  await_own_side(job, std::move(placement.victims));
   if (job.booked_by) pass_on_delay(job, *job.booked_by, job.start);
   if (job.tenure->handovers.empty() && job.start <= now_) {
     launch(index);
@@ -101,6 +100,26 @@ void Cluster::take_room(JobIndex index, Placement placement, std::vector<StopRea
   transition(index, Phase::clearing);
   update_occupants(index);
   plan_.bookings.push_back(booking_of(job, BookingCause::clearing));
+}
+
+// Beside a reservation there may be idle room that the job must not have until protected runs have gone: its victims,
+// and those that were to leave by its booking anyway.
+void Cluster::await_own_side(LiveJob& job, JobSet leaving) {
+  for (const NodeIndex place : job.nodes) {
+    const Node& node = nodes_[place];
+    if (!job.booked_by || !keeps_to_side(node, job)) continue;
+    for (const Occupant& run : node.occupants) {
+      if (run.preemptibility == Preemptibility::leaving && run.gone_by(now_) <= *job.booked_by &&
+          side_of(node, job.shape.reservation, leaving, now_).left.gpus < 0)
+        leaving.insert(run.job);
+    }
+  }
+  for (const JobIndex index : leaving) {
+    const LiveJob& run = jobs_[index];
+    if (!run.is_protected || std::ranges::count(run.tenure->successors, job.index) > 0) continue;
+    job.start = std::max(job.start, run.protected_until() + run.shape.grace);
+    await(job.index, {.from = index, .node = run.nodes.front()});
+  }
 }
 
 void Cluster::assign_nodes(LiveJob& job, Placement& room) {
@@ -138,6 +157,17 @@ SlotSet Cluster::slots_for(const LiveJob& job, const Node& node) const {
 void Cluster::choose_slots(LiveJob& job) const {
   if (std::ranges::all_of(job.nodes, [&](NodeIndex node) { return nodes_[node].idle.slots.empty(); })) return;
   for (const NodeIndex node : job.nodes) job.tenure.edit().slots.push_back(slots_for(job, nodes_[node]));
+}
+
+// Others were placed and booked around these, so any other choice could break their promises.
+void Cluster::restore_slots(LiveJob& job, const std::vector<std::vector<int>>& slots) const {
+  if (slots.size() != job.nodes.size()) return;
+  std::vector<SlotSet> had;
+  for (const NodeIndex node : job.nodes) {
+    had.push_back(slot_set(slots[had.size()]));
+    if (std::popcount(had.back()) != (nodes_[node].idle.slots.empty() ? 0 : job.asks_of(node).gpus)) return;
+  }
+  job.tenure.edit().slots = std::move(had);
 }
 
 // For the runs that were on a node before it had slots.

@@ -181,6 +181,12 @@ struct alignas(kCacheLine) LiveJob {
     return (rate + kRateStep - 1) / kRateStep * kRateStep * shape.min_runtime.count();
   }
   [[nodiscard]] std::span<const NodeIndex> main() const { return std::span{nodes}.first(main_nodes); }
+  // Only after a restart, until it has taken again the room that it was clearing.
+  [[nodiscard]] bool has_booked_slots() const { return phase == Phase::booked && !tenure->slots.empty(); }
+  [[nodiscard]] SlotSet slots_on(NodeIndex node) const {
+    const auto place = std::ranges::find(nodes, node);
+    return place == nodes.end() ? kAnySlot : tenure->slots[place - nodes.begin()];
+  }
   [[nodiscard]] Resources asks_of(NodeIndex node) const {
     return shape.roles == nullptr ? shape.each : amount_on(node, shape.each, main(), *shape.roles, role_nodes);
   }

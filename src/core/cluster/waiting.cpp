@@ -265,6 +265,7 @@ void Cluster::restore_booking(JobIndex index, const Booking& booking) {
   fit_to_cluster(jobs_[index], true, size);  // A promise outlives its budget's share.
   Placement room{.nodes = {nodes.begin(), nodes.begin() + size}, .role_nodes = {nodes.begin() + size, nodes.end()}};
   hold_spans(index, std::move(room), is_clearing ? std::max(booking.start_by, now_) : booking.start_by);
+  if (!booking.slots.empty()) restore_slots(jobs_[index], booking.slots);
 }
 
 void Cluster::hold_spans(JobIndex index, Placement room, Time start_by) {
@@ -358,12 +359,14 @@ void Cluster::add_harm(AccountIndex account, Charge amount) {
 Booking Cluster::booking_of(const LiveJob& job, BookingCause cause) const {
   std::vector<NodeIndex> pods{job.main().begin(), job.main().end()};
   pods.insert(pods.end(), job.role_nodes.begin(), job.role_nodes.end());
-  return {.job = job.request.id,
-          .made = job.booked_at,
-          .start_by = job.phase == Phase::clearing ? job.start : job.booked_by.value_or(kNever),
-          .cluster = name_,
-          .nodes = names_of(pods),
-          .cause = cause};
+  Booking booking{.job = job.request.id,
+                  .made = job.booked_at,
+                  .start_by = job.phase == Phase::clearing ? job.start : job.booked_by.value_or(kNever),
+                  .cluster = name_,
+                  .nodes = names_of(pods),
+                  .cause = cause};
+  if (!pods.empty()) std::ranges::transform(job.tenure->slots, std::back_inserter(booking.slots), slot_list);
+  return booking;
 }
 
 void Cluster::set_budgets(const BudgetTree& tree, std::optional<BudgetId> added) {

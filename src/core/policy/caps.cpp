@@ -48,6 +48,14 @@ std::vector<std::pair<Time, JobIndex>> runs_under(const Cluster& cluster, const 
   return runs;
 }
 
+// What reservations' jobs hold under a max_gpus, which they may have taken whatever others held.
+MilliGpus reserved_under(const Cluster& cluster, const Cap& cap) {
+  MilliGpus size = 0;
+  for (const JobIndex run : cluster.holders_under(cap.level))
+    size += cluster.job(run).shape.reservation && !cap.person ? cluster.job(run).size : 0;
+  return size;
+}
+
 // No two bookings count on the same funded runs.
 Time under_cap_by(const Cluster& cluster, Cap cap, const LiveJob& job) {
   if (cap.excess <= 0) return cluster.now();
@@ -104,8 +112,10 @@ void shed_runs(const Cluster& cluster, const LiveJob& job, Placement& room) {
     // As on one node: the first that are enough, less those that can be spared.
     std::ranges::sort(runs);
     MilliGpus excess = cap.excess + cap.free_size;
+    const MilliGpus exempt = job.booked_by ? reserved_under(cluster, cap) : 0;  // It must not make a booking late.
     auto next = runs.begin();
-    while (excess > 0 && next != runs.end()) excess -= cluster.job(std::get<JobIndex>(*next++)).size;
+    while (next != runs.end() && excess > (std::get<Time>(*next) > due ? exempt : 0))
+      excess -= cluster.job(std::get<JobIndex>(*next++)).size;
     while (next != runs.begin()) {
       const LiveJob& run = cluster.job(std::get<JobIndex>(*--next));
       if (excess + run.size <= 0) {

@@ -1,6 +1,7 @@
 ALTER TABLE jobs ADD COLUMN gpu_memory_mib BIGINT NOT NULL DEFAULT 0;  -- Zero for whole GPUs.
 
 ALTER TABLE runs ADD COLUMN slots TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE bookings ADD COLUMN slots TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE runs ADD COLUMN gpu_part BIGINT NOT NULL DEFAULT 1000;  -- In thousandths of its one GPU.
 
 ALTER TABLE nodes ADD COLUMN gpu_memory_mib BIGINT NOT NULL DEFAULT 0;
