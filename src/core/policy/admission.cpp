@@ -39,14 +39,14 @@ const LedgerAccount* too_small_a_cap(const Cluster& cluster, const JobRequest& j
   return nullptr;
 }
 
-std::string why_no_node_suits(const Cluster& cluster, const JobRequest& job, bool knows_type) {
+std::string why_no_node_suits(const Cluster& cluster, const JobRequest& job) {
   std::set<std::string_view> types;
   int largest_mib = 0;
   for (const Node& node : cluster.nodes().all() | std::views::filter(std::not_fn(&Node::removed))) {
     if (!node.spec.gpu_type.empty()) types.insert(node.spec.gpu_type);
     largest_mib = std::max(largest_mib, node.shareable_mib);
   }
-  if (const int mib = job.gpu_memory_mib; knows_type && mib > 0) {
+  if (const int mib = job.gpu_memory_mib; mib > 0 && cluster.nodes().find_type(job.gpu_type)) {
     if (largest_mib == 0) return fmt::format("no GPU of cluster {} can be shared; ask for a whole one", cluster.name());
     if (mib <= largest_mib) return "no GPU that the job may use has so much memory; loosen its constraints";
     return fmt::format("no GPU has {} MiB of memory: the largest has {} MiB; ask for less", mib, largest_mib);
@@ -67,7 +67,7 @@ std::string why_too_few_hold(const Cluster& cluster, const JobRequest& job, Shap
     ++suitable;
     largest += node.capacity - largest.toward(node.capacity);
   }
-  if (suitable == 0) return why_no_node_suits(cluster, job, true);
+  if (suitable == 0) return why_no_node_suits(cluster, job);
   const auto [gpus, millicpus, mib] = job.each;
   if (gpus > largest.gpus) {
     return fmt::format("no node has {} GPU{}: the largest has {}; ask for fewer on each node{}", gpus,
@@ -91,7 +91,7 @@ Refusal why_not(const Cluster& cluster, const BudgetTree& budgets, const JobRequ
     return {cluster.settings().cluster.empty() ? *breach : fmt::format("on cluster {}, {}", cluster.name(), *breach)};
   if (auto misfit = misfit_in_reservation(cluster, job)) return {std::move(*misfit)};
   const std::optional<Shape> shape = cluster.shape_of(job);
-  if (!shape) return {why_no_node_suits(cluster, job, false)};
+  if (!shape) return {why_no_node_suits(cluster, job)};
   if (cluster.nodes().capability(*shape).nodes < job.nodes) return {why_too_few_hold(cluster, job, *shape)};
   const LedgerAccount* capped = too_small_a_cap(cluster, job);
   if (capped == nullptr) return {"the nodes cannot hold the pods of all its roles at once; ask for less"};
@@ -167,8 +167,9 @@ std::expected<Admission, Refusal> check_job(std::span<const Cluster> clusters, c
     if (!best || best->no_share) best = admission_to(cluster, job);
   }
   if (best) return *best;
-  const auto nearest = std::ranges::max_element(
-      clusters, {}, [&](const Cluster& cluster) { return std::pair{may_use(cluster, job), could_run(cluster, job)}; });
+  const auto nearest = std::ranges::max_element(clusters, {}, [&](const Cluster& cluster) {
+    return std::pair{may_use(cluster, job), could_run(cluster, job)};
+  });
   return std::unexpected(why_not(*nearest, budgets, job));
 }
 

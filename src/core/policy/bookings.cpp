@@ -138,8 +138,7 @@ Duration wait_without_cover(const Cluster& cluster, const LiveJob& job) {
 }  // namespace
 
 Time bookable_from(const Cluster& cluster, const LiveJob& job) {
-  if (cluster.is_baseline() || !job.funded || job.booked_elsewhere || job.shape.reservation || job.shape.idle_only)
-    return kNever;
+  if (cluster.is_baseline() || job.booked_elsewhere || job.shape.reservation || job.shape.idle_only) return kNever;
   // Each booking idles GPUs while it gathers them, so a budget gets another only for a larger job.
   if (cluster.has_booking_of(job.account, job.shape.gpus()) || has_unpaid_harm(cluster, job.account)) return kNever;
   if (lack_of_cover(cluster, job)) return job.waiting_since + wait_without_cover(cluster, job);

@@ -6,7 +6,7 @@
 
 namespace bursar::core {
 
-// When a waiting job will have waited long enough for a booking; kNever while something else stands in the way.
+// When a funded job will have waited long enough for a booking; kNever while something else stands in the way.
 Time bookable_from(const Cluster& cluster, const LiveJob& job);
 
 // Once that time has come: whether it is covered, or no budget that waits has a better claim.

@@ -39,8 +39,6 @@ class Round {
     Line* line = nullptr;
     std::vector<Resources> too_much;  // What those asked for,
     Rejection rejection;              // and why they failed.
-
-    bool operator>(const Candidate& other) const { return rank > other.rank; }
   };
   using Candidates = boost::container::small_vector<Candidate, 16>;  // A heap, while they are served.
 
@@ -102,7 +100,7 @@ class Round {
     if (candidates.size() > 1) {  // A lone one needs only its ticket, and a rank reads much from memory.
       for (Candidate& each : candidates) each.rank = rank_of(cluster_, kind_, each.rank.ticket);
     }
-    for (std::ranges::make_heap(candidates, std::greater{}); !candidates.empty();) {
+    for (std::ranges::make_heap(candidates, std::greater{}, &Candidate::rank); !candidates.empty();) {
       if (serve_first(candidates)) return true;
     }
     for (const AccountIndex account : opened_) queue_.close_turn(account);
@@ -137,7 +135,7 @@ class Round {
 
   // Starts or books the job, or else notes on its line why not and when to try again.
   bool serve_first(Candidates& candidates) {
-    std::ranges::pop_heap(candidates, std::greater{});
+    std::ranges::pop_heap(candidates, std::greater{}, &Candidate::rank);
     Candidate& first = candidates.back();
     const LiveJob& job = cluster_.job(first.rank.ticket.job);
     auto room = try_job(cluster_, kind_, job, job.shape.each, &filter_);
@@ -149,7 +147,7 @@ class Round {
       rejection.retry_at = std::min(rejection.retry_at, next_review(cluster_));
     first.rejection = first.too_much.empty() ? rejection : first.rejection.include(rejection);
     if (rejection.is_for_room() && !first.line->is_uniform && look_behind(job, first)) {
-      std::ranges::push_heap(candidates, std::greater{});
+      std::ranges::push_heap(candidates, std::greater{}, &Candidate::rank);
     } else {
       std::tie(first.line->rejection, first.line->counted_in) = std::pair{first.rejection, queue_.round()};
       candidates.pop_back();

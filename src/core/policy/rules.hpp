@@ -1,6 +1,5 @@
 #pragma once
 
-#include <compare>
 #include <optional>
 
 #include "core/cluster/cluster.hpp"
