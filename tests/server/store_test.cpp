@@ -5,6 +5,7 @@
 
 #include "formats/input_error.hpp"
 #include "scratch.hpp"
+#include "server/control/node_records.hpp"
 #include "store/backup.hpp"
 #include "store/facts.hpp"
 #include "store/ledger.hpp"
@@ -67,6 +68,15 @@ TEST_F(Store, ABookingComesBackAsItWasLastSaved) {
   booking.slots = {{0, 7}, {}};
   save_booking(*db, booking);
   EXPECT_TRUE(load_bookings(*db) == std::vector{booking});
+}
+
+TEST_F(Store, ANodeKeepsWhichGpusOthersHold) {
+  NodeSeen seen{.node = {.name = "n1", .resources = {.gpus = 8}}, .held_by_others = {.gpus = 1}};
+  for (const int slot : {7, 3}) {
+    seen.held_slots = {slot};
+    save_node(*db, seen);
+    EXPECT_EQ(load_nodes(*db).at(0).held_slots, seen.held_slots);
+  }
 }
 
 TEST_F(Store, AStrayByteInAQueryIsNoFailureOfTheStore) { EXPECT_EQ(fact(*db, "\xff"), std::nullopt); }

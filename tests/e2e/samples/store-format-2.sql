@@ -11,7 +11,7 @@ CREATE TABLE bookings (
   start_by BIGINT NOT NULL,
   nodes TEXT NOT NULL,
   cause TEXT NOT NULL
-, cluster TEXT NOT NULL DEFAULT '');
+, cluster TEXT NOT NULL DEFAULT '', slots TEXT NOT NULL DEFAULT '[]');
 CREATE TABLE budget_answers (
   person TEXT NOT NULL,
   name TEXT NOT NULL,
@@ -32,8 +32,8 @@ CREATE TABLE budget_changes (
   reverts BIGINT,
   reverted_by BIGINT
 , operation TEXT NOT NULL DEFAULT '');
-INSERT INTO "budget_changes" VALUES(1,1798727000981,'','seed','from /state.csv','[{"before":{"id":1,"path":"lab","retired":true,"grants":{}},"after":{"id":1,"path":"lab","retired":false,"grants":{"":{"share":"1"}}}},{"before":{"id":2,"path":"lab/a","retired":true,"grants":{}},"after":{"id":2,"path":"lab/a","retired":false,"grants":{"":{"share":"1"}}}},{"before":{"id":3,"path":"lab/b","retired":true,"grants":{}},"after":{"id":3,"path":"lab/b","retired":false,"grants":{"":{"share":"1"}}}}]',NULL,NULL,NULL,'');
-INSERT INTO "budget_changes" VALUES(2,1798727001269,'root','set','a deadline','[{"before":{"id":3,"path":"lab/b","retired":false,"grants":{"":{"share":"1"}}},"after":{"id":3,"path":"lab/b","retired":false,"grants":{"":{"share":"2"}}}}]',NULL,NULL,NULL,'');
+INSERT INTO "budget_changes" VALUES(1,1798901346126,'','seed','from /state.csv','[{"before":{"id":1,"path":"lab","retired":true,"grants":{}},"after":{"id":1,"path":"lab","retired":false,"grants":{"":{"share":"1"}}}},{"before":{"id":2,"path":"lab/a","retired":true,"grants":{}},"after":{"id":2,"path":"lab/a","retired":false,"grants":{"":{"share":"1"}}}},{"before":{"id":3,"path":"lab/b","retired":true,"grants":{}},"after":{"id":3,"path":"lab/b","retired":false,"grants":{"":{"share":"1"}}}}]',NULL,NULL,NULL,'');
+INSERT INTO "budget_changes" VALUES(2,1798901346165,'root','set','a deadline','[{"before":{"id":3,"path":"lab/b","retired":false,"grants":{"":{"share":"1"}}},"after":{"id":3,"path":"lab/b","retired":false,"grants":{"":{"share":"2"}}}}]',NULL,NULL,NULL,'');
 CREATE TABLE budget_grants (
   budget INTEGER PRIMARY KEY,
   amount BIGINT NOT NULL,
@@ -103,8 +103,8 @@ CREATE TABLE capacity_steps (
   in_service BIGINT NOT NULL,
   PRIMARY KEY (cluster, since)
 );
-INSERT INTO "capacity_steps" VALUES('main',1798727000997,2,0,0,2000);
-INSERT INTO "capacity_steps" VALUES('main',1798727001053,2,1,0,1000);
+INSERT INTO "capacity_steps" VALUES('main',1798901346129,2,0,0,2000);
+INSERT INTO "capacity_steps" VALUES('main',1798901346132,2,1,0,1000);
 CREATE TABLE closed_lines (
   closing BIGINT NOT NULL,
   part BIGINT NOT NULL,
@@ -162,10 +162,10 @@ CREATE TABLE facts (
   value TEXT NOT NULL
 );
 INSERT INTO "facts" VALUES('format','2');
-INSERT INTO "facts" VALUES('store_id','33e47278697a8711');
+INSERT INTO "facts" VALUES('store_id','22dad7657da566c7');
 INSERT INTO "facts" VALUES('budgets_configured','1');
 INSERT INTO "facts" VALUES('prices_read','1');
-INSERT INTO "facts" VALUES('clock','1798721873985 0 1798727000984 an-earlier-boot');
+INSERT INTO "facts" VALUES('clock','1798864584093 0 1798901346127 an-earlier-boot');
 CREATE TABLE gpu_history (
   job BIGINT NOT NULL,
   node TEXT NOT NULL,
@@ -265,9 +265,9 @@ CREATE TABLE jobs (
   exit_code BIGINT,
   note TEXT NOT NULL
 , by_namespace BIGINT NOT NULL DEFAULT 0, failed_starts BIGINT NOT NULL DEFAULT 0, retry_at BIGINT, begin_at BIGINT, held_by TEXT NOT NULL DEFAULT '', labels TEXT NOT NULL DEFAULT '[]', git_commit TEXT NOT NULL DEFAULT '', git_clean BIGINT, notify_on TEXT NOT NULL DEFAULT '[]', notify_to TEXT NOT NULL DEFAULT '[]', checkpoint_of BIGINT, inherited_folders TEXT NOT NULL DEFAULT '[]', engine_array TEXT NOT NULL DEFAULT '', limit_from BIGINT NOT NULL DEFAULT 0, checkpoint_dir TEXT NOT NULL DEFAULT '', expired BIGINT NOT NULL DEFAULT 0, max_nodes BIGINT NOT NULL DEFAULT 0, notebook BIGINT NOT NULL DEFAULT 0, gpu_memory_mib BIGINT NOT NULL DEFAULT 0, reservation BIGINT, reservation_name TEXT NOT NULL DEFAULT '', roles TEXT NOT NULL DEFAULT '[]', role_gpus BIGINT NOT NULL DEFAULT 0, idle_only BIGINT NOT NULL DEFAULT 0, on_preempt TEXT NOT NULL DEFAULT 'restart', idle BIGINT NOT NULL DEFAULT 0, suspended BIGINT NOT NULL DEFAULT 0);
-INSERT INTO "jobs" VALUES(1,'root',0,0,1798727001062,1,0,'',NULL,NULL,NULL,'train',2,1,1,0,0,'','["main"]',NULL,0,30000,60000,0,0,1,NULL,0,'completed','none','main','','',2,0,90,1798727001062,1798727001081,1798727001209,'exited',0,'',0,0,NULL,NULL,'','[]','',NULL,'[]','[]',NULL,'[]','',0,'',0,0,0,0,NULL,'','[]',0,0,'restart',0,0);
-INSERT INTO "jobs" VALUES(2,'root',0,0,1798727001118,2,0,'',NULL,NULL,NULL,'rival',3,1,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'failed','none','main','','',1,0,14,1798727001118,1798727001172,1798727001186,'exited',3,'',0,0,NULL,NULL,'','[]','',NULL,'[]','[]',NULL,'[]','',0,'',0,0,0,0,NULL,'','[]',0,0,'restart',0,0);
-INSERT INTO "jobs" VALUES(3,'root',0,0,1798727001249,3,0,'',NULL,NULL,NULL,'waiting',2,2,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'queued','none','','','',0,0,0,1798727001249,NULL,NULL,NULL,NULL,'',0,0,NULL,NULL,'','[]','',NULL,'[]','[]',NULL,'[]','',0,'',0,0,0,0,NULL,'','[]',0,0,'restart',0,0);
+INSERT INTO "jobs" VALUES(1,'root',0,0,1798901346133,1,0,'',NULL,NULL,NULL,'train',2,1,1,0,0,'','["main"]',NULL,0,30000,60000,0,0,1,NULL,0,'completed','none','main','','',2,0,17,1798901346133,1798901346135,1798901346158,'exited',0,'',0,0,NULL,NULL,'','[]','',NULL,'[]','[]',NULL,'[]','',0,'',0,0,0,0,NULL,'','[]',0,0,'restart',0,0);
+INSERT INTO "jobs" VALUES(2,'root',0,0,1798901346149,2,0,'',NULL,NULL,NULL,'rival',3,1,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'failed','none','main','','',1,0,1,1798901346149,1798901346154,1798901346155,'exited',3,'',0,0,NULL,NULL,'','[]','',NULL,'[]','[]',NULL,'[]','',0,'',0,0,0,0,NULL,'','[]',0,0,'restart',0,0);
+INSERT INTO "jobs" VALUES(3,'root',0,0,1798901346162,3,0,'',NULL,NULL,NULL,'waiting',2,2,1,0,0,'','["main"]',NULL,3600000,30000,60000,0,0,1,NULL,0,'queued','none','','','',0,0,0,1798901346162,NULL,NULL,NULL,NULL,'',0,0,NULL,NULL,'','[]','',NULL,'[]','[]',NULL,'[]','',0,'',0,0,0,0,NULL,'','[]',0,0,'restart',0,0);
 CREATE TABLE messages (
   id INTEGER PRIMARY KEY,
   person TEXT NOT NULL,
@@ -293,7 +293,7 @@ CREATE TABLE node_health (
   saw_person BIGINT NOT NULL,
   CONSTRAINT node_health_key PRIMARY KEY (cluster, node)
 );
-INSERT INTO "node_health" VALUES('main','node2',1798727001053,'root','a new fan',NULL,'','out',0,0,0,'[]',1,0,1);
+INSERT INTO "node_health" VALUES('main','node2',1798901346132,'root','a new fan',NULL,'','out',0,0,0,'[]',1,0,1);
 CREATE TABLE node_outages (
   node TEXT NOT NULL,
   cluster TEXT NOT NULL,
@@ -303,7 +303,7 @@ CREATE TABLE node_outages (
   reason TEXT NOT NULL,
   needed_person BIGINT  -- NULL until it ends, and for one that the engine began and ended.
 );
-INSERT INTO "node_outages" VALUES('node2','main',1798727001053,NULL,'operator','a new fan',NULL);
+INSERT INTO "node_outages" VALUES('node2','main',1798901346132,NULL,'operator','a new fan',NULL);
 CREATE TABLE node_windows (
   id BIGINT NOT NULL,
   cluster TEXT NOT NULL,
@@ -328,11 +328,11 @@ CREATE TABLE nodes (
   held_gpus BIGINT NOT NULL,
   held_millicpus BIGINT NOT NULL,
   held_memory_mib BIGINT NOT NULL,
-  place BIGINT NOT NULL, gpu_memory_mib BIGINT NOT NULL DEFAULT 0, gpu_size BIGINT NOT NULL DEFAULT 1000,  -- The order in which they were first seen, which breaks ties in placement.
+  place BIGINT NOT NULL, gpu_memory_mib BIGINT NOT NULL DEFAULT 0, held_slots TEXT NOT NULL DEFAULT '[]', gpu_size BIGINT NOT NULL DEFAULT 1000,  -- The order in which they were first seen, which breaks ties in placement.
   CONSTRAINT nodes_key PRIMARY KEY (cluster, name)
 );
-INSERT INTO "nodes" VALUES('node1','main',1,0,0,'','','up','',0,0,0,1,81920,1000);
-INSERT INTO "nodes" VALUES('node2','main',1,0,0,'','','up','',0,0,0,2,81920,1000);
+INSERT INTO "nodes" VALUES('node1','main',1,0,0,'','','up','',0,0,0,1,81920,'[]',1000);
+INSERT INTO "nodes" VALUES('node2','main',1,0,0,'','','up','',0,0,0,2,81920,'[]',1000);
 CREATE TABLE price_steps (
   id INTEGER PRIMARY KEY,
   since BIGINT NOT NULL,
@@ -438,9 +438,9 @@ CREATE TABLE runs (
   favoured_standing DOUBLE PRECISION, slots TEXT NOT NULL DEFAULT '[]', gpu_part BIGINT NOT NULL DEFAULT 1000, reservation BIGINT, stop_for_reservation BIGINT, role_nodes TEXT NOT NULL DEFAULT '[]', role_gpus TEXT NOT NULL DEFAULT '[]', gpu_type TEXT NOT NULL DEFAULT '', millicpus BIGINT,
   PRIMARY KEY (job, number)
 );
-INSERT INTO "runs" VALUES(1,1,'main',2,'root','["node1"]',1,0,0,0,1798727001081,1,1798727001081,1798727001157,0,'stopped',143,'','[[0]]',1798727001145,'funded_job',2,'',2,0.0,3,0.0,'[[0]]',1000,NULL,NULL,'[]','[]','',NULL);
-INSERT INTO "runs" VALUES(2,1,'main',3,'root','["node1"]',1,1000,1,0,1798727001172,1,1798730601172,1798727001186,0,'exited',3,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[[0]]',1000,NULL,NULL,'[]','[]','',NULL);
-INSERT INTO "runs" VALUES(1,2,'main',2,'root','["node1"]',1,0,0,0,1798727001195,1,1798727001195,1798727001209,0,'exited',0,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[[0]]',1000,NULL,NULL,'[]','[]','',NULL);
+INSERT INTO "runs" VALUES(1,1,'main',2,'root','["node1"]',1,0,0,0,1798901346135,1,1798901346135,1798901346151,0,'stopped',143,'','[[0]]',1798901346150,'funded_job',2,'',2,0.0,3,0.0,'[[0]]',1000,NULL,NULL,'[]','[]','',NULL);
+INSERT INTO "runs" VALUES(2,1,'main',3,'root','["node1"]',1,1000,1,0,1798901346154,1,1798904946154,1798901346155,0,'exited',3,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[[0]]',1000,NULL,NULL,'[]','[]','',NULL);
+INSERT INTO "runs" VALUES(1,2,'main',2,'root','["node1"]',1,0,0,0,1798901346157,1,1798901346157,1798901346158,0,'exited',0,'','[[0]]',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[[0]]',1000,NULL,NULL,'[]','[]','',NULL);
 CREATE TABLE share_links (
   cluster TEXT NOT NULL,
   budget BIGINT NOT NULL,
@@ -448,8 +448,8 @@ CREATE TABLE share_links (
   leader BIGINT NOT NULL,
   PRIMARY KEY (cluster, budget, since)
 );
-INSERT INTO "share_links" VALUES('main',3,1798727000997,2);
-INSERT INTO "share_links" VALUES('main',3,1798727001269,3);
+INSERT INTO "share_links" VALUES('main',3,1798901346129,2);
+INSERT INTO "share_links" VALUES('main',3,1798901346165,3);
 CREATE TABLE share_steps (
   cluster TEXT NOT NULL,
   budget BIGINT NOT NULL,
@@ -458,10 +458,10 @@ CREATE TABLE share_steps (
   own BIGINT NOT NULL,
   PRIMARY KEY (cluster, budget, since)
 );
-INSERT INTO "share_steps" VALUES('main',1,1798727000997,1000000000,0);
-INSERT INTO "share_steps" VALUES('main',2,1798727000997,500000000,500000000);
-INSERT INTO "share_steps" VALUES('main',2,1798727001269,333333333,333333333);
-INSERT INTO "share_steps" VALUES('main',3,1798727001269,666666666,666666666);
+INSERT INTO "share_steps" VALUES('main',1,1798901346129,1000000000,0);
+INSERT INTO "share_steps" VALUES('main',2,1798901346129,500000000,500000000);
+INSERT INTO "share_steps" VALUES('main',2,1798901346165,333333333,333333333);
+INSERT INTO "share_steps" VALUES('main',3,1798901346165,666666666,666666666);
 CREATE TABLE stored_bytes (
   person TEXT PRIMARY KEY,
   bytes BIGINT NOT NULL,

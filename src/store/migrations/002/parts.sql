@@ -5,4 +5,5 @@ ALTER TABLE bookings ADD COLUMN slots TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE runs ADD COLUMN gpu_part BIGINT NOT NULL DEFAULT 1000;  -- In thousandths of its one GPU.
 
 ALTER TABLE nodes ADD COLUMN gpu_memory_mib BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE nodes ADD COLUMN held_slots TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE nodes ADD COLUMN gpu_size BIGINT NOT NULL DEFAULT 1000;  -- Less for MIG instances.
