@@ -26,6 +26,16 @@ Time stoppable_from(const LiveJob& job, Time now, Duration max_grace) {
   return job.protected_until();
 }
 
+// The soonest first.
+std::vector<const Occupant*> leaving_from(const Node& node, Time now) {
+  std::vector<const Occupant*> leaving;
+  for (const Occupant& run : node.occupants) {
+    if (run.preemptibility == Preemptibility::leaving) leaving.push_back(&run);
+  }
+  std::ranges::stable_sort(leaving, {}, [&](const Occupant* run) { return run->gone_by(now); });
+  return leaving;
+}
+
 void drop_run(UnprotectedRuns& all, const LiveJob& job) {
   if (!all.has_place_for(job.account)) return;  // An adopted run may have no node that is known.
   std::erase_if(all[job.account], [&](const UnprotectedRun& run) { return run.job == job.index; });
@@ -66,7 +76,7 @@ Time Cluster::clear_by(const Placement& placement) const {
 
 void Cluster::take_room(JobIndex index, Placement placement, std::vector<StopReason> reasons) {
   LiveJob& job = jobs_[index];
-  const bool keeps_slots = job.has_booked_slots() && std::ranges::equal(placement.nodes, job.main()) &&
+  const bool keeps_slots = job.has_booked_slots() && std::ranges::is_permutation(placement.nodes, job.main()) &&
                            placement.role_nodes == job.role_nodes;
   dequeue(index);
   auto reason = reasons.begin();
@@ -108,10 +118,9 @@ void Cluster::await_own_side(LiveJob& job, JobSet leaving) {
   for (const NodeIndex place : job.nodes) {
     const Node& node = nodes_[place];
     if (!job.booked_by || !keeps_to_side(node, job)) continue;
-    for (const Occupant& run : node.occupants) {
-      if (run.preemptibility == Preemptibility::leaving && run.gone_by(now_) <= *job.booked_by &&
-          side_of(node, job.shape.reservation, leaving, now_).left.gpus < 0)
-        leaving.insert(run.job);
+    for (const Occupant* run : leaving_from(node, now_)) {
+      if (run->gone_by(now_) > std::max(*job.booked_by, now_) + settings_.max_grace) break;  // It may have begun late.
+      if (side_of(node, job.shape.reservation, leaving, now_).left.gpus < 0) leaving.insert(run->job);
     }
   }
   for (const JobIndex index : leaving) {
@@ -141,14 +150,9 @@ Need Cluster::need_of_slots(const Node& node, const Shape& shape, const Resource
 // Those that are clear soonest.
 SlotSet Cluster::slots_for(const LiveJob& job, const Node& node) const {
   if (node.idle.slots.empty()) return 0;
-  std::vector<const Occupant*> leaving;
-  for (const Occupant& run : node.occupants) {
-    if (run.preemptibility == Preemptibility::leaving) leaving.push_back(&run);
-  }
-  std::ranges::stable_sort(leaving, {}, [&](const Occupant* run) { return run->gone_by(now_); });
   const Need need = need_on_side(node, job, job.asks_of(node.index));
   Room room = node.idle;
-  for (const Occupant* run : leaving) {
+  for (const Occupant* run : leaving_from(node, now_)) {
     if (!room.covers(need)) room += run->held;
   }
   return room.choose_slots(need, node.idle);

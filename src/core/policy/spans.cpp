@@ -56,7 +56,7 @@ Time free_until(const Cluster& cluster, const Node& node, const Want& want, Time
   return kNever;
 }
 
-// One may begin once the runs have gone, and after each span that is in the way.
+// One may begin once the runs have gone, and again after each span or run that leaves too little.
 std::vector<Gap> find_gaps(const Cluster& cluster, Duration length, Time soonest, Time latest, int count,
                            const std::function<std::optional<Want>(const Node&)>& want_of,
                            const std::function<Time(const Occupant&)>& gone_by) {
@@ -71,7 +71,10 @@ std::vector<Gap> find_gaps(const Cluster& cluster, Duration length, Time soonest
       if (until == kNever) for_good.push(from);
       if (std::ssize(for_good) > count) latest = (for_good.pop(), for_good.top());
       from = kNever;
+      if (until == kNever) break;
       for (const Span& span : node.spans) from = span.end > until ? std::min(from, span.end) : from;
+      for (const Time gone : node.occupants | std::views::transform(gone_by))
+        from = gone > until ? std::min(from, gone) : from;
     }
   }
   std::ranges::sort(gaps);
