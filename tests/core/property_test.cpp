@@ -253,7 +253,13 @@ TEST(RandomLabs, ARestartGivesAJobThatClearsItsRoomTheSameGpus) {
   for (const unsigned seed : {45036, 54140, 57657}) expect_every_rule_kept(seed);
 }
 
-TEST(RandomLabs, ABookedJobTakesNoIdleGpuOfAReservation) { expect_every_rule_kept(210404); }
+TEST(RandomLabs, ABookedJobBesideAReservationIsNeitherEarlyNorLate) {
+  for (const unsigned seed : {210404, 605975, 717786}) expect_every_rule_kept(seed);
+}
+
+TEST(RandomLabs, AReservationTakesTheNodeThatAnotherLeaves) { expect_every_rule_kept(711375); }
+
+TEST(RandomLabs, AFreeJobTakesTheRoomThatABookingNoLongerNeeds) { expect_every_rule_kept(701076); }
 
 TEST(RandomLabs, AParentsOwnJobsCanBeOverdrawn) {
   for (const unsigned seed : {54971, 210482}) expect_every_rule_kept(seed);

@@ -36,6 +36,7 @@ struct Placement {
   std::vector<NodeIndex> role_nodes;
   JobSet victims;
   std::vector<JobIndex> must_leave;  // Runs elsewhere that would keep its budget over max_gpus.
+  std::optional<Time> by;            // For a booking: when the runs that it counts on have gone.
   bool through_lane = false;
 };
 
@@ -249,7 +250,7 @@ class Cluster {
   void move_in(JobIndex index);
   void take_from(JobIndex index, NodeIndex place, Node& node);
   void await(JobIndex successor, const Handover& handover);
-  void await_own_side(LiveJob& job, JobSet leaving);
+  void await_own_side(LiveJob& job, JobSet leaving, std::optional<Time> by);
   void give_back_room(JobIndex index);
   void vacate(JobIndex index);
   void update_occupants(JobIndex index);  // Brings them in line with the job's phase.

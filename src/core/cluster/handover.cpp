@@ -99,7 +99,7 @@ void Cluster::take_room(JobIndex index, Placement placement, std::vector<StopRea
     job.start = std::max(job.start, signalled + run.shape.grace);
     await(index, {.from = leaving, .node = run.nodes.front()});
   }
-  await_own_side(job, std::move(placement.victims));
+  await_own_side(job, std::move(placement.victims), placement.by);
   if (job.booked_by) pass_on_delay(job, *job.booked_by, job.start);
   if (job.tenure->handovers.empty() && job.start <= now_) {
     launch(index);
@@ -113,14 +113,14 @@ void Cluster::take_room(JobIndex index, Placement placement, std::vector<StopRea
 }
 
 // Beside a reservation there may be idle room that the job must not have until protected runs have gone: its victims,
-// and those that were to leave by its booking anyway.
-void Cluster::await_own_side(LiveJob& job, JobSet leaving) {
+// and those that were to leave `by` its time anyway.
+void Cluster::await_own_side(LiveJob& job, JobSet leaving, std::optional<Time> by) {
   for (const NodeIndex place : job.nodes) {
     const Node& node = nodes_[place];
-    if (!job.booked_by || !keeps_to_side(node, job)) continue;
+    if (!by || !keeps_to_side(node, job)) continue;
     for (const Occupant* run : leaving_from(node, now_)) {
-      if (run->gone_by(now_) > std::max(*job.booked_by, now_) + settings_.max_grace) break;  // It may have begun late.
-      if (side_of(node, job.shape.reservation, leaving, now_).left.gpus < 0) leaving.insert(run->job);
+      if (run->gone_by(now_) <= *by && side_of(node, job.shape.reservation, leaving, now_).left.gpus < 0)
+        leaving.insert(run->job);
     }
   }
   for (const JobIndex index : leaving) {
@@ -326,6 +326,7 @@ void Cluster::update_occupants(JobIndex index) {
       occupant->has_saved = job.between_saves > Duration{};
       if (next == was) return;
       if (next < was && was != Preemptibility::free) nodes_.freshen_for(true, place);
+      if (next < was && node.is_planned) nodes_.freshen_for(false, place);  // A span may now do without idle room.
       if (was == Preemptibility::unprotected && place == job.nodes.front()) drop_run(unprotected_, job);
       if (next != Preemptibility::unprotected) return;
       unprotected_.insert(ledger_, job.account);

@@ -66,6 +66,7 @@ std::optional<Placement> placement_from(const Ask& ask, const Offers& offers, st
   }
   if (ask.job.shape.roles != nullptr && !place_roles(ask, role_nodes, room)) return std::nullopt;
   if (ask.kind != ClaimKind::booking || !ask.by) shed_runs(ask.cluster, ask.job, room);
+  room.by = ask.by;
   room.through_lane = ask.kind == ClaimKind::debug;
   return room;
 }

@@ -195,9 +195,11 @@ std::expected<LiveReservation, ReservationRefusal> plan_reservation(const Cluste
 
 void serve_reservations(Cluster& cluster) {
   for (const auto& [id, reservation] : cluster.reservations()) {
+    if (reservation.review_at <= cluster.now()) review(cluster, reservation);
+  }
+  for (const auto& [id, reservation] : cluster.reservations()) {
     const bool is_short = std::ssize(reservation.sites) < reservation.nodes_wanted;
-    if (reservation.review_at <= cluster.now() || (is_short && cluster.nodes().any_fresh(true)))
-      review(cluster, reservation);
+    if (is_short && cluster.nodes().any_fresh(true)) review(cluster, reservation);  // Another may just have left one.
     if (reservation.terms.begin > cluster.after_grace()) continue;
     for (const ReservedSite& site : reservation.sites) {
       if (Cluster::is_open_for(cluster.node(site.node), id)) clear_side(cluster, reservation.terms, site);
