@@ -257,6 +257,8 @@ TEST(RandomLabs, ABookedJobBesideAReservationIsNeitherEarlyNorLate) {
   for (const unsigned seed : {210404, 605975, 717786}) expect_every_rule_kept(seed);
 }
 
+TEST(RandomLabs, APartTakesNoIdleGpuOfAReservation) { expect_every_rule_kept(819187); }
+
 TEST(RandomLabs, AReservationTakesTheNodeThatAnotherLeaves) { expect_every_rule_kept(711375); }
 
 TEST(RandomLabs, AFreeJobTakesTheRoomThatABookingNoLongerNeeds) { expect_every_rule_kept(701076); }

@@ -129,12 +129,12 @@ class Cluster {
   }
   // The same, narrowed to its booked slots, and for a part of a GPU to its side of a reserved node once `stopped`
   // leave.
-  [[nodiscard]] Need need_on_side(const Node& node, const LiveJob& job, const Resources& each,
-                                  const JobSet& stopped = {}) const {
+  [[nodiscard]] Need need_on_side(const Node& node, const LiveJob& job, const Resources& each, const JobSet& stopped,
+                                  Time by) const {
     Need need = need_on(node, job, each);
     if (job.has_booked_slots()) need.slots &= job.slots_on(node.index);
     if (need.of_slot == kWholeSlot || !keeps_to_side(node, job)) return need;
-    const Side side = side_of(node, job.shape.reservation, stopped);
+    const Side side = side_of(node, job.shape.reservation, stopped, by);
     need.slots &= side.left.gpus > 0 ? ~side.foreign_slots : side.own_slots;
     return need;
   }
@@ -243,9 +243,9 @@ class Cluster {
 
   static void assign_nodes(LiveJob& job, Placement& room);
   [[nodiscard]] static Need need_of_slots(const Node& node, const Shape& shape, const Resources& each);
-  [[nodiscard]] SlotSet slots_for(const LiveJob& job, const Node& node) const;
+  [[nodiscard]] SlotSet slots_for(const LiveJob& job, const Node& node, Time by) const;
   void name_slots_on(NodeIndex index);
-  void choose_slots(LiveJob& job) const;
+  void choose_slots(LiveJob& job, Time by = kNever) const;
   void restore_slots(LiveJob& job, const std::vector<std::vector<int>>& slots) const;
   void move_in(JobIndex index);
   void take_from(JobIndex index, NodeIndex place, Node& node);

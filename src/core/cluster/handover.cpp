@@ -86,7 +86,7 @@ void Cluster::take_room(JobIndex index, Placement placement, std::vector<StopRea
   if (job.booked_elsewhere) job.booked_by = std::exchange(job.booked_elsewhere, std::nullopt);
   if (!keeps_slots) {
     assign_nodes(job, placement);
-    choose_slots(job);
+    choose_slots(job, placement.by.value_or(now_));
   }
   hold_memory(job.shape.tie, -1);
   move_in(index);
@@ -148,9 +148,9 @@ Need Cluster::need_of_slots(const Node& node, const Shape& shape, const Resource
 }
 
 // Those that are clear soonest.
-SlotSet Cluster::slots_for(const LiveJob& job, const Node& node) const {
+SlotSet Cluster::slots_for(const LiveJob& job, const Node& node, Time by) const {
   if (node.idle.slots.empty()) return 0;
-  const Need need = need_on_side(node, job, job.asks_of(node.index));
+  const Need need = need_on_side(node, job, job.asks_of(node.index), {}, by);
   Room room = node.idle;
   for (const Occupant* run : leaving_from(node, now_)) {
     if (!room.covers(need)) room += run->held;
@@ -158,9 +158,9 @@ SlotSet Cluster::slots_for(const LiveJob& job, const Node& node) const {
   return room.choose_slots(need, node.idle);
 }
 
-void Cluster::choose_slots(LiveJob& job) const {
+void Cluster::choose_slots(LiveJob& job, Time by) const {
   if (std::ranges::all_of(job.nodes, [&](NodeIndex node) { return nodes_[node].idle.slots.empty(); })) return;
-  for (const NodeIndex node : job.nodes) job.tenure.edit().slots.push_back(slots_for(job, nodes_[node]));
+  for (const NodeIndex node : job.nodes) job.tenure.edit().slots.push_back(slots_for(job, nodes_[node], by));
 }
 
 // Others were placed and booked around these, so any other choice could break their promises.

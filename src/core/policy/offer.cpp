@@ -28,7 +28,7 @@ bool can_be_gone(const Ask& ask, const Occupant& run) {
 }
 
 bool is_enough(const Ask& ask, const Node& node, const Room& room, const JobSet& victims) {
-  const Need need = ask.cluster.need_on_side(node, ask.job, ask.each, victims);
+  const Need need = ask.cluster.need_on_side(node, ask.job, ask.each, victims, ask.by.value_or(ask.cluster.now()));
   return room.covers(need) && (!ask.cluster.keeps_to_side(node, ask.job) || fits_its_side(ask, node, need, victims));
 }
 
