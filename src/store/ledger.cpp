@@ -124,12 +124,9 @@ std::map<std::pair<std::string, BudgetId>, Charge> charges_since(Database& db, T
       "SELECT cluster, budget, SUM(rate * (COALESCE(ended_at, ?2) - CASE WHEN started_at > ?1 THEN started_at "
       "ELSE ?1 END)) FROM runs WHERE (ended_at > ?1 OR ended_at IS NULL) AND started = 1 AND refunded = 0 "
       "GROUP BY cluster, budget",
-      {from, now}, [&](const Row& row) {
-        charges[{row.get<std::string>(0), row.get<BudgetId>(1)}] = row.integer(2);
-      });
-  for_each_unused(db, from, now, [&](const UnusedSpan& span) {
-    charges[{span.cluster, span.budget}] += span.charge();
-  });
+      {from, now}, [&](const Row& row) { charges[{row.get<std::string>(0), row.get<BudgetId>(1)}] = row.integer(2); });
+  for_each_unused(db, from, now,
+                  [&](const UnusedSpan& span) { charges[{span.cluster, span.budget}] += span.charge(); });
   return charges;
 }
 

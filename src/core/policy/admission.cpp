@@ -167,9 +167,8 @@ std::expected<Admission, Refusal> check_job(std::span<const Cluster> clusters, c
     if (!best || best->no_share) best = admission_to(cluster, job);
   }
   if (best) return *best;
-  const auto nearest = std::ranges::max_element(clusters, {}, [&](const Cluster& cluster) {
-    return std::pair{may_use(cluster, job), could_run(cluster, job)};
-  });
+  const auto nearest = std::ranges::max_element(
+      clusters, {}, [&](const Cluster& cluster) { return std::pair{may_use(cluster, job), could_run(cluster, job)}; });
   return std::unexpected(why_not(*nearest, budgets, job));
 }
 

@@ -23,6 +23,15 @@ Time clear_from(const Node& node, const Need& need, const std::function<Time(con
   return kNever;
 }
 
+// When a span next ends or a run can next have gone.
+Time next_release(const Node& node, Time after, const std::function<Time(const Occupant&)>& gone_by) {
+  Time next = kNever;
+  const auto include = [&](Time time) { next = time > after ? std::min(next, time) : next; };
+  std::ranges::for_each(node.spans, include, &Span::end);
+  std::ranges::for_each(node.occupants, include, std::cref(gone_by));
+  return next;
+}
+
 }  // namespace
 
 // A span's nodes begin to be cleared up to the longest grace ahead, so it counts from then.
@@ -70,11 +79,7 @@ std::vector<Gap> find_gaps(const Cluster& cluster, Duration length, Time soonest
       if (from + length <= until) gaps.push_back({from, node.index, until - length});
       if (until == kNever) for_good.push(from);
       if (std::ssize(for_good) > count) latest = (for_good.pop(), for_good.top());
-      from = kNever;
-      if (until == kNever) break;
-      for (const Span& span : node.spans) from = span.end > until ? std::min(from, span.end) : from;
-      for (const Time gone : node.occupants | std::views::transform(gone_by))
-        from = gone > until ? std::min(from, gone) : from;
+      from = until == kNever ? kNever : next_release(node, until, gone_by);
     }
   }
   std::ranges::sort(gaps);
