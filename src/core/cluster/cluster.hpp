@@ -127,8 +127,8 @@ class Cluster {
     return job.shape.gpu_memory_mib == 0 && job.shape.tie.node == kAnyNode ? Need{each}
                                                                            : need_of_slots(node, job.shape, each);
   }
-  // The same, narrowed to its booked slots, and for a part of a GPU to its side of a reserved node once `stopped`
-  // leave.
+  // The same, narrowed to its booked slots. A part of a GPU also keeps to its side of a reserved node, as `side_of`
+  // gives it for `stopped` and `by`.
   [[nodiscard]] Need need_on_side(const Node& node, const LiveJob& job, const Resources& each, const JobSet& stopped,
                                   Time by) const {
     Need need = need_on(node, job, each);
